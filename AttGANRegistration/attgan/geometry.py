@@ -1,0 +1,150 @@
+"""Grids, volumes and transforms, in RAS millimetres.
+
+There is one axis order: index 0 runs along array axis 0. Slicer and SimpleITK hand over arrays as [k, j, i] with a
+matrix for (i, j, k), so `Grid.from_ijk` and `Grid.ijk_to_ras` turn the matrix round at the border.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.errors import InputError
+
+Shape = tuple[int, int, int]
+_REVERSE_AXES = [2, 1, 0, 3]
+
+
+def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a 4 x 4 matrix to points shaped [..., 3]."""
+    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Where the voxel centres of an array lie in the world."""
+
+    shape: Shape
+    index_to_world: np.ndarray
+
+    def __post_init__(self) -> None:
+        if len(self.shape) != 3 or min(self.shape) < 1:
+            raise InputError(f"a volume needs three axes with voxels along each, not the shape {self.shape}")
+        if not np.isfinite(self.index_to_world).all() or np.linalg.matrix_rank(self.axes) < 3:
+            raise InputError("the voxel spacing or orientation is zero or not a number")
+
+    @classmethod
+    def from_ijk(cls, shape: tuple[int, ...], ijk_to_ras: np.ndarray) -> Grid:
+        """The grid of an array indexed [k, j, i], given that array's shape."""
+        return cls(tuple(map(int, shape)), np.asarray(ijk_to_ras, float)[:, _REVERSE_AXES])  # type: ignore[arg-type]
+
+    @property
+    def ijk_to_ras(self) -> np.ndarray:
+        return self.index_to_world[:, _REVERSE_AXES]
+
+    @property
+    def world_to_index(self) -> np.ndarray:
+        return np.linalg.inv(self.index_to_world)
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Column n is the world step from one voxel to the next along array axis n."""
+        return self.index_to_world[:3, :3]
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return np.linalg.norm(self.axes, axis=0)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return transform_points(self.index_to_world, (np.array(self.shape) - 1) / 2)
+
+    def points(self) -> np.ndarray:
+        """The world position of every voxel, shaped [*shape, 3]."""
+        return transform_points(self.index_to_world, np.moveaxis(np.indices(self.shape), 0, -1))
+
+    def index_to_index(self, other: Grid, linear: np.ndarray | None = None) -> np.ndarray:
+        """The matrix from this grid's indices to the other's, through a linear world map if there is one."""
+        return other.world_to_index @ (self.index_to_world if linear is None else linear @ self.index_to_world)
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """An image or a label map. `name` is what messages call it."""
+
+    array: np.ndarray
+    grid: Grid
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if self.array.shape != self.grid.shape:
+            raise InputError(f"{self.name or 'a volume'} has the shape {self.array.shape}, its grid {self.grid.shape}")
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A displacement at each voxel: float32 `steps[axis, ...]`, in voxels of its own grid.
+
+    It is trilinear between voxels and keeps its edge values beyond the grid, as in Slicer.
+    """
+
+    steps: np.ndarray
+    grid: Grid
+
+    @classmethod
+    def from_millimetres(cls, vectors: np.ndarray, grid: Grid) -> Field:
+        """From RAS vectors shaped [*shape, 3]."""
+        steps = np.linalg.inv(grid.axes) @ vectors.reshape(-1, 3).T
+        return cls(steps.astype(np.float32).reshape(3, *grid.shape), grid)
+
+    def to_millimetres(self) -> np.ndarray:
+        """Float32 RAS vectors shaped [*shape, 3]."""
+        return (self.steps.reshape(3, -1).T @ self.grid.axes.T.astype(np.float32)).reshape(*self.grid.shape, 3)
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        """The RAS displacement at world points shaped [..., 3]."""
+        indices = transform_points(self.grid.world_to_index, points).reshape(-1, 3).T
+        steps = [ndimage.map_coordinates(part, indices, float, order=1, mode="nearest") for part in self.steps]
+        return (np.stack(steps, -1) @ self.grid.axes.T).reshape(np.shape(points))
+
+
+@dataclass(frozen=True, eq=False)
+class Mapping:
+    """One direction of a transform: x goes to linear(x + field(x)). A linear result has no field."""
+
+    linear: np.ndarray
+    field: Field | None = None
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        points = np.asarray(points, float)
+        return transform_points(self.linear, points if self.field is None else points + self.field.at(points))
+
+    def displacement(self, grid: Grid) -> np.ndarray:
+        """The whole mapping, linear part included, as float32 RAS vectors shaped [*grid.shape, 3]."""
+        if self.field is None:
+            vectors = np.zeros((*grid.shape, 3), np.float32)
+        elif self.field.grid is grid:
+            to_world = (self.linear[:3, :3] @ grid.axes).astype(np.float32)
+            vectors = (self.field.steps.reshape(3, -1).T @ to_world.T).reshape(*grid.shape, 3)
+        else:
+            points = grid.points()
+            return (self(points) - points).astype(np.float32)
+        # The linear part is a sum of one term for each axis, which spares an array of all positions.
+        slope = ((self.linear - np.eye(4)) @ grid.index_to_world)[:3]
+        along = [np.arange(size)[:, None] * slope[:, axis] for axis, size in enumerate(grid.shape)]
+        vectors += (along[1][:, None] + along[2]).astype(np.float32)
+        vectors += (along[0] + slope[:, 3]).astype(np.float32)[:, None, None]
+        return vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """`forward` takes a fixed point to a moving point; `inverse` takes it back.
+
+    Images are pulled through `forward`. Points drawn on the moving image travel through `inverse`.
+    """
+
+    forward: Mapping
+    inverse: Mapping

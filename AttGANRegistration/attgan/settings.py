@@ -1,0 +1,62 @@
+"""Every setting, declared once with its default, range and help text; and the presets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from attgan.errors import InputError
+
+METHODS = {
+    "attgan": "Affine, attentional GAN, then refinement",
+    "refine": "Affine, then refinement",
+    "affine": "Affine only",
+    "rigid": "Rigid only",
+}
+DEVICES = ("auto", "cpu", "cuda")
+PRESETS: dict[str, dict[str, Any]] = {
+    "general": {},
+    "brain": {"finest_spacing": 1.0},
+}
+
+
+def setting(default: Any, description: str, *, choices: Any = None, limits: tuple[float, float] | None = None) -> Any:
+    return field(default=default, metadata={"help": description, "choices": choices, "limits": limits})
+
+
+def check_settings(settings: Any) -> None:
+    """Refuse a value of the wrong type, or outside its declared choices or limits."""
+    for declared in fields(settings):
+        value, kind = getattr(settings, declared.name), type(declared.default)
+        choices, limits = declared.metadata["choices"], declared.metadata["limits"]
+        if not isinstance(value, (int, float) if kind is float else kind):
+            raise InputError(f"{declared.name} must be of type {kind.__name__}, not {value!r}")
+        if choices and value not in choices:
+            raise InputError(f"{declared.name} must be one of {', '.join(choices)}, not {value!r}")
+        if limits and not limits[0] <= value <= limits[1]:
+            raise InputError(f"{declared.name} must be from {limits[0]:g} to {limits[1]:g}, not {value:g}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to register a pair. Make one with `Settings.from_preset`."""
+
+    preset: str = setting("general", "values suited to a kind of image", choices=tuple(PRESETS))
+    method: str = setting("attgan", "which stages run", choices=tuple(METHODS))
+    refine: bool = setting(True, "refine the generator's field on this pair")
+    model: str = setting("", "a model file from `attgan train`, in place of the shipped one")
+    device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
+    finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
+    gradient_sigma: float = setting(1.0, "smoothing of each refinement step, in voxels", limits=(0.3, 8))
+    field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.3, 4))
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    @classmethod
+    def from_preset(cls, preset: str = "general", **changes: Any) -> Settings:
+        """The preset's values, with `changes` on top."""
+        known = [declared.name for declared in fields(cls)]
+        if unknown := sorted(set(changes) - set(known)):
+            raise InputError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
+        return cls(preset=preset, **{**PRESETS.get(preset, {}), **changes})

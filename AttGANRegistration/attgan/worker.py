@@ -1,0 +1,65 @@
+"""The process that registers for Slicer: `python -m attgan.worker`.
+
+Each line on standard input is `{"folder": PATH}`, a job stored by `exchange.write_request`. Each line on standard
+output is an object whose "event" is one of:
+
+    progress   with "stage" (words for the user) and "share" (0 to 1)
+    done       `exchange.read_result` can read the folder
+    cancelled  after `exchange.request_cancel`
+    error      with "message", and "traceback" unless the input was at fault
+
+The worker stays warm between jobs and exits when its input closes.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attgan import exchange
+from attgan.errors import Cancelled, InputError
+
+Event = dict[str, Any]
+
+
+def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
+    """Run one job, sending its progress, and return the event that ends it."""
+
+    def progress(stage: str, share: float) -> None:
+        if exchange.cancel_requested(folder):
+            raise Cancelled
+        send({"event": "progress", "stage": stage, "share": share})
+
+    try:
+        progress("Starting", 0.0)
+        from attgan.pipeline import register  # here, so that a broken torch reaches the user as an error event
+
+        exchange.write_result(folder, register(*exchange.read_request(folder), progress))
+    except Cancelled:
+        return {"event": "cancelled"}
+    except InputError as error:
+        return {"event": "error", "message": str(error)}
+    except Exception as error:
+        return {"event": "error", "message": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+    return {"event": "done"}
+
+
+def main() -> None:
+    # Events keep the real standard output; whatever a library prints goes to standard error.
+    events = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def send(event: Event) -> None:
+        print(json.dumps(event), file=events, flush=True)
+
+    for line in sys.stdin.buffer:
+        send(run_job(Path(json.loads(line)["folder"]), send))
+
+
+if __name__ == "__main__":
+    main()

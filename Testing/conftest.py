@@ -1,0 +1,33 @@
+"""Fixtures for every test, and the rule that a skip fails in CI."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real scans, which may not be redistributed with the project."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the real scans in ../shared/data")
+    return SHARED / "data"
+
+
+def fail_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_skip_in_ci((yield))
