@@ -1,5 +1,8 @@
 """Files in and out. LPS coordinates, SimpleITK and nibabel appear only here, and torch never does."""
 
-from attgan.io.volumes import read_labels, read_volume
+from attgan.io.output_folder import check_output_folder
+from attgan.io.points import read_points
+from attgan.io.results import write_results
+from attgan.io.volumes import read_labels, read_volume, write_volume
 
-__all__ = ["read_labels", "read_volume"]
+__all__ = ["check_output_folder", "read_labels", "read_points", "read_volume", "write_results", "write_volume"]

@@ -1,0 +1,33 @@
+"""What every reader does before and around its own work."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from attgan.errors import InputError
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[Path]:
+    """Yield a file that exists and has content. An InputError from the block gets the file's name put before it."""
+    file = Path(path)
+    try:
+        if file.is_dir():
+            raise InputError("this is a folder, not a file (a DICOM series must first be saved as NRRD or NIfTI)")
+        with file.open("rb") as stream:
+            if not stream.read(1):
+                raise InputError("the file is empty")
+        yield file
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: there is no such file") from error
+    except OSError as error:
+        raise InputError(f"{path}: the file cannot be read ({error.strerror or error})") from error
+
+
+def suffix_among(path: Path, suffixes: Iterable[str]) -> str | None:
+    """The one of these lower-case suffixes that the name ends with, in any case."""
+    return next((suffix for suffix in suffixes if path.name.lower().endswith(suffix)), None)

@@ -1,0 +1,69 @@
+"""NRRD and MetaImage, through SimpleITK."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from attgan.errors import InputError
+from attgan.geometry import Grid
+from attgan.io import header_checks, lps
+from attgan.io.itk_messages import captured_messages
+
+_NRRD, _META = "NrrdImageIO", "MetaImageIO"
+SUFFIXES = {".nrrd": _NRRD, ".nhdr": _NRRD, ".mha": _META, ".mhd": _META}
+_BAD_HEADER = {
+    _NRRD: "this is not a NRRD file, or its header is truncated, damaged or of a kind that ITK does not read",
+    _META: "this is not a MetaImage file, or its header is truncated or damaged",
+}
+
+
+def read_with_itk(path: Path) -> tuple[np.ndarray, Grid]:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(SUFFIXES[path.suffix.lower()])  # Left to itself, ITK knows only lower-case suffixes.
+    reader.SetFileName(str(path))
+    with captured_messages() as printed:
+        try:
+            reader.ReadImageInformation()
+        except RuntimeError as error:
+            raise _failure(f"{error} {printed()}", _BAD_HEADER[reader.GetImageIO()]) from error
+        _require_real_scalars(reader)
+        grid = Grid.from_ijk(header_checks.array_shape(reader.GetSize()), _ijk_to_ras(reader))
+        try:
+            image = reader.Execute()
+        except RuntimeError as error:
+            raise _failure(f"{error} {printed()}", header_checks.CUT_SHORT) from error
+        if "Uncompress failed" in printed():  # MetaIO says so, and then reports success.
+            raise InputError(header_checks.CUT_SHORT)
+    return sitk.GetArrayFromImage(image).reshape(grid.shape), grid
+
+
+def _failure(itk_message: str, usual_cause: str) -> Exception:
+    if "Failed to allocate memory" in itk_message:
+        return MemoryError("there is not enough memory for the image")
+    if "Cannot open data file" in itk_message or "(data file" in itk_message:
+        return InputError("the data file that this header names is missing or cannot be opened")
+    return InputError(usual_cause)
+
+
+def _require_real_scalars(reader: sitk.ImageFileReader) -> None:
+    if reader.GetPixelID() in (sitk.sitkComplexFloat32, sitk.sitkComplexFloat64):
+        raise InputError(header_checks.COMPLEX)
+    components = reader.GetNumberOfComponents()
+    if components > 1 and reader.HasMetaDataKey("Segment0_ID"):
+        raise InputError(
+            f"this segmentation has overlapping segments, in {components} layers; export it from Slicer as a label map"
+        )
+    header_checks.require_scalar(components)
+
+
+def _ijk_to_ras(reader: sitk.ImageFileReader) -> np.ndarray:
+    dimension = reader.GetDimension()
+    axes = np.reshape(reader.GetDirection(), (dimension, dimension)) * reader.GetSpacing()
+    kept = min(dimension, 3)
+    ijk_to_lps = np.eye(4)
+    ijk_to_lps[:kept, :kept] = axes[:kept, :kept]
+    ijk_to_lps[:kept, 3] = reader.GetOrigin()[:kept]
+    return lps.FLIP @ ijk_to_lps

@@ -1,0 +1,79 @@
+"""Images and transforms as ITK stores them. The paths are in a staging folder and have lower-case suffixes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.io import lps
+from attgan.io.itk_messages import captured_messages
+from attgan.io.nifti_geometry import is_sheared
+
+IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
+_NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
+_DISK_BLOCK_BYTES = 4096
+
+
+def write_image(volume: Volume, path: Path) -> None:
+    dtype = volume.array.dtype.name
+    image = _image(np.ascontiguousarray(volume.array, _NEAREST_ITK_TYPE.get(dtype, dtype)), volume.grid, path)
+    with _writing(path):
+        sitk.WriteImage(image, str(path))
+
+
+def write_field(mapping: Mapping, grid: Grid, path: Path) -> None:
+    """The whole mapping as LPS displacements on the grid."""
+    vectors = mapping.displacement(grid)
+    vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(np.float32), grid.shape[2])  # By rows: fast.
+    if path.suffix == ".h5":
+        transform = sitk.DisplacementFieldTransform(_image(vectors.astype(np.float64), grid, path))
+        with _writing(path):
+            sitk.WriteTransform(transform, str(path))
+    else:
+        image = _image(vectors, grid, path)
+        with _writing(path):
+            sitk.WriteImage(image, str(path))
+
+
+def write_affine(linear: np.ndarray, path: Path) -> None:
+    matrix = lps.FLIP @ linear @ lps.FLIP
+    with _writing(path):
+        sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel().tolist(), matrix[:3, 3].tolist()), str(path))
+
+
+def _image(array: np.ndarray, grid: Grid, path: Path) -> sitk.Image:
+    if path.name.endswith((".nii", ".nii.gz")) and is_sheared(grid.axes):
+        raise InputError(f"{path.name}: Slicer and ITK would drop this grid's shear from a NIfTI file; write NRRD")
+    ijk_to_lps = lps.FLIP @ grid.ijk_to_ras
+    spacing = grid.spacing[::-1]
+    image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((ijk_to_lps[:3, :3] / spacing).ravel().tolist())
+    image.SetOrigin(ijk_to_lps[:3, 3].tolist())
+    return image
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """ITK's writers miss some failed writes and name the cause of none, so ask the disk once they are done."""
+    try:
+        with captured_messages():
+            yield
+    except RuntimeError as error:
+        _require_room_after(path)
+        raise OSError(f"ITK failed to write {path.name}") from error
+    _require_room_after(path)
+
+
+def _require_room_after(path: Path) -> None:
+    with path.open("ab") as file:
+        size = file.tell()
+        file.write(bytes(_DISK_BLOCK_BYTES))
+        file.flush()
+        file.truncate(size)

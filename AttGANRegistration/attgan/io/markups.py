@@ -1,0 +1,70 @@
+"""Slicer's .mrk.json."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.io import lps
+from attgan.job import Points
+
+# Slicer tells the version of the format from this name. Nothing is fetched from it.
+_SCHEMA = (
+    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
+    "markups-schema-v1.0.3.json#"
+)
+SIGNS_TO_RAS = {"LPS": lps.SIGNS, "RAS": np.ones(3)}
+NOT_PLACED = "has not been placed; place it, or delete it from both lists, since points are paired by their order"
+
+
+def parse_markups(text: str) -> Iterator[tuple[str, np.ndarray]]:
+    """The label and RAS position of each control point of each markup."""
+    try:
+        document = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"line {error.lineno} is not valid JSON ({error.msg})") from error
+    for markup in _objects(document, "markups"):
+        system = str(markup.get("coordinateSystem", "LPS")).strip().upper()
+        if system not in SIGNS_TO_RAS:
+            raise InputError(f"the coordinateSystem is {markup['coordinateSystem']!r}, not LPS or RAS")
+        units = markup.get("coordinateUnits", "mm")
+        if units != "mm" and not (isinstance(units, list) and units[:1] == ["mm"]):
+            raise InputError(f"the coordinateUnits are {units!r}, not mm")
+        for number, point in enumerate(_objects(markup, "controlPoints"), 1):
+            yield str(point.get("label") or ""), _position(point, number) * SIGNS_TO_RAS[system]
+
+
+def write_markups(points: Points, path: Path) -> None:
+    control_points = [
+        {"label": name, "position": position}
+        for name, position in zip(points.names, (points.positions * lps.SIGNS).tolist(), strict=True)
+    ]
+    markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": control_points}
+    document = {"@schema": _SCHEMA, "markups": [markup]}
+    path.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def _objects(parent: Any, key: str) -> list[dict[str, Any]]:
+    items = parent.get(key) if isinstance(parent, dict) else None
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise InputError(f'there is no list of "{key}", as in the markups that Slicer saves')
+    return items
+
+
+def _position(point: dict[str, Any], number: int) -> np.ndarray:
+    if point.get("positionStatus", "defined") != "defined":
+        raise InputError(f"point {number} {NOT_PLACED}")
+    position = point.get("position")
+    if not (
+        isinstance(position, list)
+        and len(position) == 3
+        and all(type(part) in (int, float) and math.isfinite(part) for part in position)
+    ):
+        raise InputError(f"the position of point {number} is {json.dumps(position)}, not three numbers")
+    return np.array(position, float)

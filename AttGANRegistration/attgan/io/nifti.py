@@ -1,0 +1,102 @@
+"""NIfTI-1 and NIfTI-2, through nibabel: ITK turns NaN into 0 and does not notice a truncated .nii.gz."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import math
+import zlib
+from pathlib import Path
+
+import numpy as np
+from nibabel.analyze import AnalyzeHeader
+from nibabel.nifti1 import Nifti1Header
+from nibabel.nifti2 import Nifti2Header
+from nibabel.volumeutils import array_from_file
+
+from attgan.errors import InputError
+from attgan.geometry import Grid
+from attgan.io import header_checks
+from attgan.io.input_file import suffix_among
+from attgan.io.nifti_geometry import ijk_to_ras
+
+_PARTNERS = {".hdr": ".img", ".img": ".hdr", ".hdr.gz": ".img.gz", ".img.gz": ".hdr.gz"}
+SUFFIXES = (".nii", ".nii.gz", *_PARTNERS)
+
+
+def read_nifti(path: Path) -> tuple[np.ndarray, Grid]:
+    header_file, voxel_file = _header_and_voxel_files(path)
+    try:
+        header = _read_header(header_file)
+        size = header["dim"][1 : header["dim"][0] + 1].tolist()
+        if len(size) > 4 and size[3] == 1:  # NIfTI keeps the parts of a vector along the fifth axis.
+            header_checks.require_scalar(math.prod(size[4:]))
+        grid = Grid.from_ijk(header_checks.array_shape(size), ijk_to_ras(header, size))
+        first_offset = header.single_vox_offset if voxel_file == header_file else 0  # Some writers leave it at 0.
+        voxels = _read_voxels(voxel_file, grid, _voxel_type(header), max(first_offset, header.get_data_offset()))
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"the compressed data is truncated or damaged ({error})") from error
+    return _scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"])), grid
+
+
+def _header_and_voxel_files(path: Path) -> tuple[Path, Path]:
+    suffix = suffix_among(path, _PARTNERS)
+    if suffix is None:
+        return path, path
+    stem, ending = path.name[: -len(suffix)], path.name[-len(suffix) :]
+    partner = path.with_name(stem + (_PARTNERS[suffix].upper() if ending[:4].isupper() else _PARTNERS[suffix]))
+    if not partner.is_file():
+        raise InputError(f"its other half, {partner.name}, is missing")
+    return (path, partner) if suffix.startswith(".hdr") else (partner, path)
+
+
+def _open(path: Path) -> io.BufferedIOBase:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _read_header(path: Path) -> Nifti1Header:
+    with _open(path) as stream:
+        block = stream.read(Nifti2Header.sizeof_hdr)
+    for kind in (Nifti2Header, Nifti1Header):
+        if kind.may_contain_header(block):
+            return kind(block[: kind.sizeof_hdr], check=False)  # nibabel's checks print, and alter the geometry.
+    if AnalyzeHeader.may_contain_header(block):
+        raise InputError("this is Analyze 7.5, which does not tell left from right; save it as NIfTI or NRRD")
+    raise InputError("this is not a NIfTI file, or its header is truncated or damaged")
+
+
+def _voxel_type(header: Nifti1Header) -> np.dtype:
+    try:
+        dtype: np.dtype = header.get_data_dtype()
+    except KeyError:
+        raise InputError(f"the header gives the unknown voxel type {header['datatype']}") from None
+    if dtype.names:
+        header_checks.require_scalar(len(dtype.names))
+    if dtype.kind == "c":
+        raise InputError(header_checks.COMPLEX)
+    if dtype.kind not in "iuf" or dtype.itemsize > 8:
+        raise InputError(f"the voxel type {header.get_value_label('datatype')} is not supported")
+    return dtype
+
+
+def _read_voxels(path: Path, grid: Grid, dtype: np.dtype, offset: int) -> np.ndarray:
+    with _open(path) as stream:
+        try:
+            voxels = array_from_file(grid.shape, dtype, stream, offset, order="C", mmap=False)
+        except OSError as error:
+            if error.errno is None:  # nibabel's own complaint about too few bytes
+                raise InputError(header_checks.CUT_SHORT) from error
+            raise
+        stream.read(1)  # gzip compares its checksum only on reaching the end.
+    return voxels.astype(dtype.newbyteorder("="), copy=False)
+
+
+def _scaled(voxels: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    """Scaled voxels are float32, as in Slicer, unless they were stored as float64."""
+    intercept = intercept if math.isfinite(intercept) else 0.0
+    if slope == 0 or not math.isfinite(slope) or (slope, intercept) == (1, 0):
+        return voxels
+    voxels = voxels.astype(np.float64 if voxels.dtype == np.float64 else np.float32, copy=False)
+    voxels *= slope
+    voxels += intercept
+    return voxels

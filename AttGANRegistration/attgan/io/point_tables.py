@@ -1,0 +1,90 @@
+"""Slicer's .fcsv and .csv point tables, also after a spreadsheet has saved them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.io.markups import NOT_PLACED, SIGNS_TO_RAS
+
+_FCSV_SYSTEM = re.compile(r"^\W*CoordinateSystem\s*=\s*(\w*)", re.IGNORECASE | re.MULTILINE)
+_FCSV_COLUMNS = re.compile(r"#\s*columns\s*=", re.IGNORECASE)
+_FCSV_SYSTEM_CODES = {"0": "RAS", "1": "LPS"}
+_FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")  # Slicer writes this column without naming it.
+
+
+def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:
+    """The label and RAS position in each row. The names of the columns give the coordinate system."""
+    table = _Table(text, ("lps", "ras"))
+    for line, cells in table.rows():
+        if any(cells[len(table.columns) :]):
+            raise InputError(f"line {line} has more cells than the header; write decimals with a point, quote labels")
+        if table.cell(cells, "defined").lower() in ("0", "false"):
+            raise InputError(f"the point on line {line} {NOT_PLACED}")
+        yield table.cell(cells, "label"), table.position(line, cells) * SIGNS_TO_RAS[table.axes.upper()]
+
+
+def parse_fcsv(text: str) -> Iterator[tuple[str, np.ndarray]]:
+    """The label and RAS position in each row. A file that names no coordinate system is old, and RAS."""
+    stated = _FCSV_SYSTEM.search(text)
+    system = _FCSV_SYSTEM_CODES.get(stated[1], stated[1].upper()) if stated else "RAS"
+    if system not in SIGNS_TO_RAS:
+        raise InputError(f"the CoordinateSystem is {system!r}, not LPS or RAS")
+    table = _Table(_FCSV_COLUMNS.sub("", text, count=1), ("xyz",))
+    for line, cells in table.rows():
+        if len(cells) > _FCSV_STATUS_COLUMN and cells[_FCSV_STATUS_COLUMN] in _FCSV_UNPLACED:
+            raise InputError(f"the point on line {line} {NOT_PLACED}")
+        yield table.cell(cells, "label"), table.position(line, cells) * SIGNS_TO_RAS[system]
+
+
+class _Table:
+    """The rows under the first line that names one of the given sets of three axes."""
+
+    def __init__(self, text: str, axis_sets: Sequence[str]) -> None:
+        for self._delimiter in ",;\t":
+            self._rows = _split(text, self._delimiter)
+            for _, cells in self._rows:
+                self.columns = [cell.lower() for cell in cells]
+                for self.axes in axis_sets:
+                    if all(self.columns.count(axis) == 1 for axis in self.axes):
+                        return
+        wanted = " or ".join(",".join(axes) for axes in axis_sets)
+        raise InputError(f"no header line names the columns {wanted} once each, so the coordinates are unknown")
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line number, but for blank rows and comments."""
+        for line, cells in self._rows:
+            is_comment = cells and cells[0].startswith("#") and not all(self.cell(cells, axis) for axis in self.axes)
+            if any(cells) and not is_comment:
+                yield line, cells
+
+    def cell(self, cells: list[str], column: str) -> str:
+        return dict(zip(self.columns, cells, strict=False)).get(column, "")
+
+    def position(self, line: int, cells: list[str]) -> np.ndarray:
+        return np.array([self._number(line, axis, self.cell(cells, axis)) for axis in self.axes])
+
+    def _number(self, line: int, axis: str, cell: str) -> float:
+        # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        try:
+            number = float(cell.replace(",", ".") if self._delimiter == ";" else cell)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"line {line} has {cell!r} in column {axis}, not a number of millimetres such as -12.5")
+        return number
+
+
+def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num} is not a row of a table ({error})") from error

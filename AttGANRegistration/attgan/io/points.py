@@ -1,0 +1,32 @@
+"""Point lists, by suffix."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.io.input_file import reading
+from attgan.io.markups import parse_markups
+from attgan.io.point_tables import parse_csv, parse_fcsv
+from attgan.job import Points
+
+_PARSERS = {".json": parse_markups, ".fcsv": parse_fcsv, ".csv": parse_csv, ".tsv": parse_csv}
+
+
+def read_points(path: str | Path) -> Points:
+    """RAS points in the file's order. One without a label is named by its place: P1, P2 and so on."""
+    with reading(path) as file:
+        parse = _PARSERS.get(file.suffix.lower())
+        if parse is None:
+            raise InputError("this format is not supported; save the points as .mrk.json, .fcsv or .csv")
+        try:
+            text = file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise InputError("this is not UTF-8 text; save it again with the encoding UTF-8") from error
+        points = list(parse(text))
+        if not points:
+            raise InputError("the file holds no points")
+    names = tuple(name or f"P{number}" for number, (name, _) in enumerate(points, 1))
+    return Points(np.array([position for _, position in points]), names)
