@@ -18,6 +18,7 @@ from attgan.io.nifti_geometry import is_sheared
 IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
 _NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
 _DISK_BLOCK_BYTES = 4096
+_HDF5_OVERHEAD_BYTES = 2**20
 
 
 def write_image(volume: Volume, path: Path) -> None:
@@ -33,6 +34,8 @@ def write_field(mapping: Mapping, grid: Grid, path: Path) -> None:
     vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(np.float32), grid.shape[2])  # By rows: fast.
     if path.suffix == ".h5":
         transform = sitk.DisplacementFieldTransform(_image(vectors.astype(np.float64), grid, path))
+        # After a failed write HDF5 crashes the process as it exits, so make sure of the room first.
+        _require_room_after(path, 2 * vectors.nbytes + _HDF5_OVERHEAD_BYTES)
         with _writing(path):
             sitk.WriteTransform(transform, str(path))
     else:
@@ -71,9 +74,10 @@ def _writing(path: Path) -> Iterator[None]:
     _require_room_after(path)
 
 
-def _require_room_after(path: Path) -> None:
+def _require_room_after(path: Path, room: int = _DISK_BLOCK_BYTES) -> None:
+    """Raise the system's own error if the file cannot grow by this many bytes."""
     with path.open("ab") as file:
         size = file.tell()
-        file.write(bytes(_DISK_BLOCK_BYTES))
+        file.write(bytes(room))
         file.flush()
         file.truncate(size)

@@ -58,8 +58,9 @@ def _objects(parent: Any, key: str) -> list[dict[str, Any]]:
 
 
 def _position(point: dict[str, Any], number: int) -> np.ndarray:
-    if point.get("positionStatus", "defined") != "defined":
-        raise InputError(f"point {number} {NOT_PLACED}")
+    status = point.get("positionStatus", "defined")
+    if status != "defined":
+        raise InputError(f'point {number}, whose positionStatus is {json.dumps(status)}, not "defined", {NOT_PLACED}')
     position = point.get("position")
     if not (
         isinstance(position, list)

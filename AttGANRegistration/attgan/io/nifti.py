@@ -32,8 +32,7 @@ def read_nifti(path: Path) -> tuple[np.ndarray, Grid]:
         if len(size) > 4 and size[3] == 1:  # NIfTI keeps the parts of a vector along the fifth axis.
             header_checks.require_scalar(math.prod(size[4:]))
         grid = Grid.from_ijk(header_checks.array_shape(size), ijk_to_ras(header, size))
-        first_offset = header.single_vox_offset if voxel_file == header_file else 0  # Some writers leave it at 0.
-        voxels = _read_voxels(voxel_file, grid, _voxel_type(header), max(first_offset, header.get_data_offset()))
+        voxels = _read_voxels(voxel_file, grid, _voxel_type(header), _offset(header, voxel_file == header_file))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the compressed data is truncated or damaged ({error})") from error
     return _scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"])), grid
@@ -77,6 +76,12 @@ def _voxel_type(header: Nifti1Header) -> np.dtype:
     if dtype.kind not in "iuf" or dtype.itemsize > 8:
         raise InputError(f"the voxel type {header.get_value_label('datatype')} is not supported")
     return dtype
+
+
+def _offset(header: Nifti1Header, follows_header: bool) -> int:
+    if not 0 <= header["vox_offset"] < 2**32:
+        raise InputError(f"the header is damaged: it has the voxels start at byte {header['vox_offset']}")
+    return max(header.get_data_offset(), header.single_vox_offset if follows_header else 0)  # Some writers leave 0.
 
 
 def _read_voxels(path: Path, grid: Grid, dtype: np.dtype, offset: int) -> np.ndarray:

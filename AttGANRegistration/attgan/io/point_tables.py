@@ -68,6 +68,8 @@ class _Table:
         return dict(zip(self.columns, cells, strict=False)).get(column, "")
 
     def position(self, line: int, cells: list[str]) -> np.ndarray:
+        if len(cells) == 1:
+            raise InputError(f"line {line} is not separated by {self._delimiter!r}, as the header is")
         return np.array([self._number(line, axis, self.cell(cells, axis)) for axis in self.axes])
 
     def _number(self, line: int, axis: str, cell: str) -> float:
