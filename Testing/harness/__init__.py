@@ -1,0 +1,1 @@
+"""A headless stand-in for the Slicer application, on Slicer's own libraries. See docs/harness.md."""

@@ -1,0 +1,99 @@
+"""Puts the parts together as `slicer.app`, `slicer.mrmlScene` and `slicer.modules`."""
+
+import atexit
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import slicer
+from PyQt5 import QtCore, QtGui, QtWidgets
+
+from harness import modules, pythonqt, qt_modules, scripted_module
+from harness.file_io import IOManager
+from harness.scene import create_scene
+from harness.slice_views import LayoutManager
+
+MODULE_NAME = "AttGANRegistration"
+MODULE_FOLDER = Path(__file__).resolve().parents[2] / MODULE_NAME
+
+
+class Application(QtWidgets.QApplication):
+    """In place of qSlicerApplication, started with --testing: dialogs answer themselves."""
+
+    startupCompleted = QtCore.pyqtSignal()
+
+    def __init__(self, logic):
+        super().__init__(["Slicer", "-platform", "offscreen"])
+        self.setFont(QtGui.QFont("DejaVu Sans", 9))
+        self._logic, self._layout = logic, LayoutManager(logic)
+        self._options = SimpleNamespace(runPythonAndExit=False, testingEnabled=True)
+
+    @QtCore.pyqtProperty(str)
+    def temporaryPath(self):
+        return self._logic.GetTemporaryPath()
+
+    def applicationLogic(self):
+        return self._logic
+
+    def mrmlScene(self):
+        return self._logic.GetMRMLScene()
+
+    def layoutManager(self):
+        return self._layout
+
+    def coreIOManager(self):
+        return IOManager()
+
+    def moduleManager(self):
+        return modules.ModuleManager()
+
+    def commandOptions(self):
+        return self._options
+
+    def testingEnabled(self):
+        return self._options.testingEnabled
+
+    def exit(self, status=0):
+        sys.exit(status)
+
+
+def start(module_folder=MODULE_FOLDER):
+    """Start the harness with the module loaded. Call it once in a process."""
+    home = Path(tempfile.mkdtemp(prefix="slicer-harness-"))
+    _add_launcher(home / "bin")
+    slicer.mrmlScene, logic, module_logics = create_scene(home)
+    QtCore.qInstallMessageHandler(_print_qt_message)
+    application = Application(logic)
+    atexit.register(_quit, application, home)
+
+    qt_modules.install()
+    slicer.app = pythonqt.to_script(application)
+    slicer.modules = SimpleNamespace(**{name.lower(): modules.CoreModule(it) for name, it in module_logics.items()})
+    slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted_module
+    slicer.qSlicerScriptedLoadableModule = modules.qSlicerScriptedLoadableModule
+    slicer.qSlicerScriptedLoadableModuleWidget = pythonqt.script_class(modules.qSlicerScriptedLoadableModuleWidget)
+    setattr(slicer.modules, MODULE_NAME.lower(), modules.qSlicerScriptedLoadableModule(module_folder, MODULE_NAME))
+    application.startupCompleted.emit()
+
+
+def _add_launcher(folder):
+    """Like the real PythonSlicer, this one stays between Slicer and Python, so killing it does not end Python."""
+    folder.mkdir()
+    launcher = folder / "PythonSlicer"
+    launcher.write_text(f'#!/bin/sh\n{shlex.quote(sys.executable)} "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+
+
+def _print_qt_message(_kind, _context, text):
+    if not any(noise in text for noise in ("propagateSizeHints", "XDG_RUNTIME_DIR")):  # of having no screen
+        print(text, file=sys.stderr)
+
+
+def _quit(application, home):
+    application.aboutToQuit.emit()
+    shutil.rmtree(home)

@@ -1,0 +1,55 @@
+"""What `slicer.modules` holds."""
+
+import importlib
+import sys
+
+import slicer
+from PyQt5 import QtWidgets
+
+from harness import pythonqt, widgets
+
+
+class CoreModule:
+    def __init__(self, logic):
+        self._logic = logic
+
+    def logic(self):
+        return self._logic
+
+
+class qSlicerScriptedLoadableModuleWidget(widgets.qMRMLWidget):
+    def self(self):
+        return self._script
+
+
+class qSlicerScriptedLoadableModule:
+    """A scripted module, loaded from its folder. Its panel is made when first asked for."""
+
+    __slots__ = (
+        *("_script", "_widget", "name", "path"),
+        *("acknowledgementText", "categories", "contributors", "dependencies", "helpText", "title"),
+    )
+
+    def __init__(self, folder, name):
+        sys.path.insert(0, str(folder))
+        self.name, self.path = name, str(folder / f"{name}.py")
+        self._script, self._widget = importlib.import_module(name), None
+        setattr(slicer.modules, f"{name}Instance", getattr(self._script, name)(self))
+
+    def widgetRepresentation(self):
+        if self._widget is None:
+            self._widget = self.createNewWidgetRepresentation()
+            setattr(slicer.modules, f"{self.name}Widget", self._widget.self())
+        return self._widget
+
+    def createNewWidgetRepresentation(self):
+        native = qSlicerScriptedLoadableModuleWidget()
+        QtWidgets.QVBoxLayout(native)
+        native._script = getattr(self._script, f"{self.name}Widget")(pythonqt.to_script(native))
+        native._script.setup()
+        return pythonqt.to_script(native)
+
+
+class ModuleManager:
+    def module(self, name):
+        return getattr(slicer.modules, name.lower(), None)
