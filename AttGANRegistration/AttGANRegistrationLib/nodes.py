@@ -1,0 +1,34 @@
+"""Adding nodes to the scene."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import slicer
+
+from attgan.geometry import Volume
+
+
+def add_node(class_name: str, name: str) -> slicer.vtkMRMLNode:
+    """A name that is taken gets a number, so a second result can be told from the first."""
+    return slicer.mrmlScene.AddNewNodeByClass(class_name, slicer.mrmlScene.GenerateUniqueName(name))
+
+
+def add_volume(volume: Volume, name: str, class_name: str = "vtkMRMLScalarVolumeNode") -> slicer.vtkMRMLVolumeNode:
+    unique_name = slicer.mrmlScene.GenerateUniqueName(name)
+    return slicer.util.addVolumeFromArray(volume.array, volume.grid.ijk_to_ras, unique_name, class_name)
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """If the block raises, take out every node that it added."""
+    scene = slicer.mrmlScene
+    before = set(scene.GetNodes())
+    try:
+        yield
+    except BaseException:
+        for node in set(scene.GetNodes()) - before:
+            if scene.IsNodePresent(node):  # a display node goes with its volume
+                scene.RemoveNode(node)
+        raise
