@@ -1,0 +1,78 @@
+"""The real worker around a pipeline that needs no torch and whose answer is known.
+
+The moving volume's name picks a misbehaviour.
+"""
+
+import runpy
+import sys
+import time
+from dataclasses import asdict
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.errors import InputError
+from attgan.geometry import Field, Mapping, Transform, Volume, transform_points
+from attgan.job import Result
+
+LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
+
+
+def displacement(points):
+    """Spreads the tissue around x = 14 and gathers it around x = -14."""
+    total = np.zeros(np.shape(points))
+    for centre, strength in (((14, 0, 0), 0.3), ((-14, 0, 0), -0.22)):
+        offset = points - np.array(centre)
+        total += strength * offset * np.exp(-np.sum(offset**2, -1, keepdims=True) / 200)
+    return total
+
+
+def true_mapping(points):
+    return (points + displacement(points)) @ LINEAR[:3, :3].T + LINEAR[:3, 3]
+
+
+def register(inputs, settings, progress):
+    behaviour = inputs.moving.name
+    progress("Pretending", 0.5)
+    while behaviour == "endless":
+        time.sleep(0.02)
+        progress("Pretending", 0.5)
+    if behaviour == "stuck":
+        time.sleep(120)
+    if behaviour == "refused":
+        raise InputError("the moving image is constant")
+    if behaviour == "faulty":
+        raise ZeroDivisionError("on purpose")
+    return known_result(inputs, settings)
+
+
+def known_result(inputs, settings):
+    grid, moving_grid, back = inputs.fixed.grid, inputs.moving.grid, np.linalg.inv(LINEAR)
+    transform = Transform(Mapping(LINEAR), Mapping(back))
+    if settings.method not in ("rigid", "affine"):
+        source = target = transform_points(back, moving_grid.points())
+        for _ in range(15):
+            source = target - displacement(source)
+        transform = Transform(
+            Mapping(LINEAR, Field.from_millimetres(displacement(grid.points()), grid)),
+            Mapping(back, Field.from_millimetres(transform_points(LINEAR, source) - moving_grid.points(), moving_grid)),
+        )
+    mapped = transform.forward(grid.points())
+
+    def pull(volume, order):
+        indices = np.moveaxis(transform_points(volume.grid.world_to_index, mapped), -1, 0)
+        return Volume(ndimage.map_coordinates(volume.array, indices, order=order), grid)
+
+    jacobian = np.linalg.det(np.stack(np.gradient(mapped, axis=(0, 1, 2)), -1)) / np.linalg.det(grid.axes)
+    quality = {"folded_cells": 0, "jacobian_min": jacobian.min(), "jacobian_max": jacobian.max()}
+    quality |= {"inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 0.9}
+    report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "quality": quality}
+    report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']
+    labels = inputs.moving_labels and pull(inputs.moving_labels, 0)
+    return Result(transform, pull(inputs.moving, 1), Volume(jacobian.astype(np.float32), grid), labels, None, report)
+
+
+if __name__ == "__main__":
+    sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
+    runpy.run_module("AttGANRegistrationLib.worker_entry", run_name="__main__")
