@@ -64,11 +64,13 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
             )
 
         def finish(run: Run) -> None:
-            if show and run.result is not None:
-                self.show(run.result)
-                views.fit_to_result()
-            if onFinished:
-                onFinished(run)
+            try:
+                if show and run.result is not None:
+                    self.show(run.result)
+                    views.fit_to_result()
+            finally:
+                if onFinished:
+                    onFinished(run)
 
         nodes = InputNodes(fixed, moving, movingLabels, fixedLabels)
         return Run(self.worker, nodes, _engine_settings(settings), onProgress, finish)

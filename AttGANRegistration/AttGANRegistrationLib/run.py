@@ -42,7 +42,7 @@ class Run:
         self.result: RegistrationResult | None = None
         self.error: Exception | None = None
         self._nodes, self._on_progress, self._on_finished = nodes, on_progress, on_finished
-        self._cancelled: Cancelled | None = None
+        self._dropped_for: Exception | None = None
         self._waiting = qt.QEventLoop()
         self._kill_timer = qt.QTimer()
         self._kill_timer.setSingleShot(True)
@@ -69,10 +69,7 @@ class Run:
 
     def cancel(self, reason: str = "") -> None:
         """Drop the run. It ends within two seconds, and adds nothing to the scene."""
-        if not self.finished and self._cancelled is None:
-            self._cancelled = Cancelled(reason)
-            self._kill_timer.start(KILL_AFTER_MS)
-            exchange.request_cancel(self._folder)
+        self._drop(Cancelled(reason))
 
     def wait(self) -> RegistrationResult:
         """Return the result or raise the error, keeping Slicer responsive until there is one."""
@@ -82,6 +79,12 @@ class Run:
             raise self.error or Cancelled("Slicer is closing")
         return self.result
 
+    def _drop(self, error: Exception) -> None:
+        if not self.finished and self._dropped_for is None:
+            self._dropped_for = error
+            self._kill_timer.start(KILL_AFTER_MS)
+            exchange.request_cancel(self._folder)
+
     def _cancel_if_input_is_gone(self, *_: Any) -> None:
         if not self._nodes.all_in_scene():
             self.cancel("an input was deleted")
@@ -89,14 +92,17 @@ class Run:
     def _on_event(self, event: Event) -> None:
         if event["event"] != "progress":
             self._finish(event)
-        elif self._cancelled is None:
-            self._on_progress(event["stage"], event["share"])
+        elif self._dropped_for is None:
+            try:
+                self._on_progress(event["stage"], event["share"])
+            except Exception as error:  # Qt would only print it, and the events behind this one would be lost
+                self._drop(error)
 
     def _finish(self, event: Event) -> None:
         self._kill_timer.stop()
         for observer in self._observers:
             slicer.mrmlScene.RemoveObserver(observer)
-        self.error = self._cancelled or _error_from(event)
+        self.error = self._dropped_for or _error_from(event)
         if self.error is None:
             try:
                 self.result = add_result(exchange.read_result(self._folder), self._nodes, self._moving_to_world)

@@ -24,8 +24,6 @@ MODULE_FOLDER = Path(__file__).resolve().parents[2] / MODULE_NAME
 class Application(QtWidgets.QApplication):
     """In place of qSlicerApplication, started with --testing: dialogs answer themselves."""
 
-    startupCompleted = QtCore.pyqtSignal()
-
     def __init__(self, logic):
         super().__init__(["Slicer", "-platform", "offscreen"])
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
@@ -76,8 +74,8 @@ def start(module_folder=MODULE_FOLDER):
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted_module
     slicer.qSlicerScriptedLoadableModule = modules.qSlicerScriptedLoadableModule
     slicer.qSlicerScriptedLoadableModuleWidget = pythonqt.script_class(modules.qSlicerScriptedLoadableModuleWidget)
+    slicer.util.moduleSelector = modules.ModuleSelector  # Slicer's own looks for the main window
     setattr(slicer.modules, MODULE_NAME.lower(), modules.qSlicerScriptedLoadableModule(module_folder, MODULE_NAME))
-    application.startupCompleted.emit()
 
 
 def _add_launcher(folder):
@@ -95,5 +93,7 @@ def _print_qt_message(_kind, _context, text):
 
 
 def _quit(application, home):
+    if panel := getattr(slicer.modules, f"{MODULE_NAME}Widget", None):
+        panel.cleanup()
     application.aboutToQuit.emit()
     shutil.rmtree(home)

@@ -50,6 +50,13 @@ class qSlicerScriptedLoadableModule:
         return pythonqt.to_script(native)
 
 
+class ModuleSelector:
+    def selectModule(self, name):
+        panel = slicer.util.getModule(name).widgetRepresentation()
+        panel.show()
+        panel.self().enter()
+
+
 class ModuleManager:
     def module(self, name):
         return getattr(slicer.modules, name.lower(), None)

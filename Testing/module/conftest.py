@@ -46,7 +46,7 @@ def pair():
 @pytest.fixture
 def real_ui():
     """The controls of the module's panel, with the real worker behind them."""
-    slicer.modules.attganregistration.widgetRepresentation().show()
+    slicer.util.selectModule("AttGANRegistration")
     return slicer.util.getModuleWidget("AttGANRegistration").ui
 
 

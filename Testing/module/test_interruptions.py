@@ -115,6 +115,12 @@ def test_an_error_in_the_worker_is_raised_with_its_message(logic, pair, before, 
     assert scene_state() == before
 
 
+def test_an_error_in_the_progress_callback_ends_the_run(logic, pair, before):
+    with pytest.raises(ZeroDivisionError):
+        logic.register(pair.fixed, pair.moving, onProgress=lambda stage, share: 1 / 0)
+    assert scene_state() == before
+
+
 def test_a_full_disk_leaves_no_job(logic, pair, before, monkeypatch):
     def fill_up(folder, *_):
         (folder / "fixed.npy").touch()
