@@ -22,6 +22,11 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
 
 
+def _vectors(steps: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Row by row: one huge product would wake BLAS's threads, which then fight the kernels for the cores."""
+    return np.moveaxis(steps, 0, -1) @ axes.T.astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """Where the voxel centres of an array lie in the world."""
@@ -65,6 +70,14 @@ class Grid:
         """The world position of every voxel, shaped [*shape, 3]."""
         return transform_points(self.index_to_world, np.moveaxis(np.indices(self.shape), 0, -1))
 
+    def index_of(self, points: np.ndarray) -> np.ndarray:
+        """The continuous indices of world points shaped [..., 3]."""
+        return transform_points(self.world_to_index, points)
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        indices = self.index_of(points) + 0.5
+        return ((indices >= 0) & (indices < self.shape)).all(-1)
+
     def index_to_index(self, other: Grid, linear: np.ndarray | None = None) -> np.ndarray:
         """The matrix from this grid's indices to the other's, through a linear world map if there is one."""
         return other.world_to_index @ (self.index_to_world if linear is None else linear @ self.index_to_world)
@@ -101,11 +114,11 @@ class Field:
 
     def to_millimetres(self) -> np.ndarray:
         """Float32 RAS vectors shaped [*shape, 3]."""
-        return (self.steps.reshape(3, -1).T @ self.grid.axes.T.astype(np.float32)).reshape(*self.grid.shape, 3)
+        return _vectors(self.steps, self.grid.axes)
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """The RAS displacement at world points shaped [..., 3]."""
-        indices = transform_points(self.grid.world_to_index, points).reshape(-1, 3).T
+        indices = self.grid.index_of(points).reshape(-1, 3).T
         steps = [ndimage.map_coordinates(part, indices, float, order=1, mode="nearest") for part in self.steps]
         return (np.stack(steps, -1) @ self.grid.axes.T).reshape(np.shape(points))
 
@@ -126,8 +139,7 @@ class Mapping:
         if self.field is None:
             vectors = np.zeros((*grid.shape, 3), np.float32)
         elif self.field.grid is grid:
-            to_world = (self.linear[:3, :3] @ grid.axes).astype(np.float32)
-            vectors = (self.field.steps.reshape(3, -1).T @ to_world.T).reshape(*grid.shape, 3)
+            vectors = _vectors(self.field.steps, self.linear[:3, :3] @ grid.axes)
         else:
             points = grid.points()
             return (self(points) - points).astype(np.float32)

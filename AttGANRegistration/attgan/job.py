@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from attgan.errors import InputError
 from attgan.geometry import Transform, Volume
+
+_NARROWEST = 8
 
 Progress = Callable[[str, float], None]
 """Called with the stage's name and the share of the run that is done. It may raise `Cancelled`."""
@@ -36,6 +39,23 @@ class Inputs:
     fixed_labels: Volume | None = None
     moving_points: Points | None = None
     fixed_points: Points | None = None
+
+    def check(self) -> None:
+        """Refuse what cannot be registered or scored, before any work is done."""
+        for image in (self.fixed, self.moving):
+            if image.array.dtype.kind not in "biuf":
+                raise InputError(f"{image.name or 'an image'} holds {image.array.dtype} voxels, not plain numbers")
+            if sorted(image.grid.shape)[1] < _NARROWEST:
+                raise InputError(
+                    f"{image.name or 'an image'} is too small: it needs {_NARROWEST} voxels along two axes"
+                )
+        for kind in ("labels", "points"):
+            if getattr(self, f"fixed_{kind}") and not getattr(self, f"moving_{kind}"):
+                raise InputError(f"fixed {kind} only score the moving {kind}, and none were given")
+        if self.fixed_points and self.moving_points:
+            fixed, moving = len(self.fixed_points.positions), len(self.moving_points.positions)
+            if fixed != moving:
+                raise InputError(f"points are paired by row, but there are {fixed} fixed and {moving} moving points")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,31 @@
+"""The entry point: exit status 0 is success, 2 is bad input and 1 is a failure."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from attgan import __version__
+from attgan.cli import demo, register, train
+from attgan.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="attgan", description="Fold-free deformable image registration.")
+    parser.add_argument("--version", action="version", version=f"attgan {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, command in (("demo", demo), ("register", register), ("train", train)):
+        subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except (InputError, OSError) as error:
+        print(f"attgan: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("attgan: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,69 @@
+"""`attgan register`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from attgan.cli.options import add_settings, given_settings
+from attgan.job import Inputs
+from attgan.settings import Settings
+
+HELP = "register a moving image to a fixed one"
+_EXTRA_INPUTS = {
+    "moving_labels": "a label map to carry onto the fixed image",
+    "fixed_labels": "a label map to score the carried one against",
+    "moving_points": "points (.mrk.json, .fcsv or CSV) to carry onto the fixed image",
+    "fixed_points": "points, paired by row, to score the result against",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("fixed", type=Path, metavar="FIXED", help="the image that stays (NIfTI, NRRD or MHA)")
+    parser.add_argument("moving", type=Path, metavar="MOVING", help="the image that is deformed")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+    for name, text in _EXTRA_INPUTS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="FILE", help=text)
+    parser.add_argument("--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="(default: nrrd)")
+    parser.add_argument("--transform-format", choices=("nrrd", "nii.gz", "h5"), default="nrrd", help="(default: nrrd)")
+    add_settings(parser, Settings)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from attgan import io
+    from attgan.cli.progress import progress_bar
+
+    settings = Settings.from_preset(**given_settings(arguments, Settings))
+    paths = {name: path for name in ("fixed", "moving", *_EXTRA_INPUTS) if (path := getattr(arguments, name))}
+    io.check_output_folder(arguments.output, arguments.overwrite, paths.values())
+    readers: dict[str, Any] = {"labels": io.read_labels, "points": io.read_points}
+    with progress_bar() as progress:
+        progress("Reading", 0)
+        inputs = Inputs(
+            **{name: readers.get(name.split("_")[-1], io.read_volume)(path) for name, path in paths.items()}
+        )
+        from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
+
+        result = register(inputs, settings, progress)
+        progress("Writing", 1)
+        formats = {"image_format": arguments.image_format, "transform_format": arguments.transform_format}
+        io.write_results(arguments.output, inputs, result, overwrite=arguments.overwrite, **formats)
+    print_summary(result.report, arguments.output)
+
+
+def print_summary(report: dict[str, Any], folder: Path) -> None:
+    quality = report["quality"]
+    print(f"Registered in {report['seconds']['total']:.1f} s on {report['device']}.")
+    print(f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after")
+    print(f"Folded cells: {quality['folded_cells']}; inverse error: {quality['inverse_error_mm']:.3f} mm")
+    if quality.get("dice") is not None:
+        print(f"Mean Dice: {quality['dice']:.3f}")
+    if "landmark_error_mm" in quality:
+        before, after = quality["landmark_error_before_mm"], quality["landmark_error_mm"]
+        print(f"Landmark error: {before:.2f} mm before, {after:.2f} mm after")
+    for warning in report["warnings"]:
+        print(f"Warning: {warning}", file=sys.stderr)
+    print(f"Results are in {folder}")

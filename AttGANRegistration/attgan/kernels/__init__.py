@@ -1,0 +1,20 @@
+"""The inner loops, behind one interface: torch for every device (the reference), Numba for the CPU."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+
+import torch
+
+from attgan.kernels.reference import Kernels
+
+__all__ = ["Kernels", "kernels_for"]
+
+
+def kernels_for(device: torch.device) -> Kernels:
+    """The fastest kernels for a device."""
+    if device.type == "cpu" and find_spec("numba"):
+        from attgan.kernels.fused import FusedKernels
+
+        return FusedKernels(device)
+    return Kernels(device)

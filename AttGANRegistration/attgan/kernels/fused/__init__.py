@@ -1,0 +1,88 @@
+"""The Numba kernels: the default on a CPU, tested equal to the torch ones. They carry no gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+
+from attgan.kernels import reference
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.fused import determinants, filters, sampling, steps
+from attgan.kernels.fused.compiler import over_planes
+from attgan.kernels.reference import IDENTITY, Kernels
+from attgan.kernels.taps import Taps
+
+
+def _empty(*shape: int) -> np.ndarray:
+    return np.empty(shape, np.float32)
+
+
+def _floats(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32)
+
+
+def _sample(stack: Tensor, field: np.ndarray, matrix: np.ndarray, shape: Sequence[int], add: bool = False) -> Tensor:
+    out = _empty(len(stack), *shape)
+    over_planes(sampling.sample, shape[0], to_array(stack), field, _floats(matrix), add, out)
+    return to_tensor(out)
+
+
+class FusedKernels(Kernels):
+    name = "numba"
+
+    def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
+        return _sample(stack, to_array(field), matrix, field.shape[1:])
+
+    def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
+        return _sample(stack, np.zeros((3, 1, 1, shape[2]), np.float32), matrix, shape)
+
+    def compose(self, field: Tensor, update: Tensor) -> Tensor:
+        return _sample(field, to_array(update), IDENTITY, update.shape[1:], add=True)
+
+    def advect(self, field: Tensor, update: Tensor) -> Tensor:
+        out = _empty(*field.shape)
+        over_planes(steps.advect, field.shape[1], to_array(field), to_array(update), out)
+        return to_tensor(out)
+
+    def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
+        out = _empty(*stack.shape)
+        over_planes(filters.smooth, stack.shape[1], to_array(stack), *map(_floats, taps), out)
+        return to_tensor(out)
+
+    def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
+        out = _empty(3, *image.shape)
+        over_planes(steps.gradient, len(image), to_array(image), to_array(weight), out)
+        return to_tensor(out)
+
+    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps) -> tuple[Tensor, Tensor]:
+        match, slope, terms = _empty(*fixed.shape), _empty(*fixed.shape), _empty(3, *fixed.shape)
+        given = (len(fixed), to_array(fixed), to_array(warped), _floats(window))
+        over_planes(filters.correlation_terms, *given, np.float32(reference.VARIANCE_FLOOR), match, terms)
+        over_planes(filters.correlation_slope, *given, terms, slope)
+        return to_tensor(match), to_tensor(slope)
+
+    def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:
+        first, second = reference.ADAM_DECAYS
+        constants = _floats([first, second, step / (1 - first**count), 1 / (1 - second**count), reference.ADAM_FLOOR])
+        out = _empty(*force.shape)
+        over_planes(steps.adam, force.shape[1], to_array(force), to_array(moments), constants, out)
+        return to_tensor(out)
+
+    def jacobian(self, field: Tensor) -> Tensor:
+        out = _empty(*field.shape[1:])
+        over_planes(determinants.jacobian, len(out), to_array(field), out)
+        return to_tensor(out)
+
+    def least_determinant(self, field: Tensor) -> Tensor:
+        slab = to_array(field.expand(3, *(max(size, 2) for size in field.shape[1:])))
+        out = _empty(*(size - 1 for size in slab.shape[1:]))
+        over_planes(determinants.least_determinant, len(out), slab, out)
+        return to_tensor(out)
+
+    def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
+        out = _empty(3, *shape)
+        limits = (reference.INVERSE_STEPS, np.float32(reference.INVERSE_TOLERANCE))
+        over_planes(sampling.invert, shape[0], to_array(field), _floats(matrix), *limits, out)
+        return self.rotate(to_tensor(out), np.linalg.inv(matrix))

@@ -1,0 +1,52 @@
+"""The grids that the stages work on: cubic voxels, in one axis order, whatever the files had."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from attgan.geometry import Grid, Volume, transform_points
+
+MOST_VOXELS = 8_000_000
+_BACKGROUND = 0.02
+
+
+def cubic_grid(grid: Grid, spacing: float) -> Grid:
+    """A grid of cubic voxels that covers `grid`, along its axes, reordered to run superior, anterior and right."""
+    left, _, right = np.linalg.svd(grid.axes / grid.spacing)
+    square = left @ right  # the nearest right angles, for a sheared grid
+    order = max(itertools.permutations(range(3)), key=lambda axes: np.abs(square[(2, 1, 0), axes]).sum())
+    directions = square[:, order] * np.where(square[(2, 1, 0), order] < 0, -1, 1)
+    extent = np.abs(directions.T @ grid.axes) @ (np.array(grid.shape) - 1)
+    steps = np.ceil(extent / spacing - 0.01).astype(int)
+    matrix = np.eye(4)
+    matrix[:3, :3] = directions * spacing
+    matrix[:3, 3] = grid.centre - matrix[:3, :3] @ steps / 2
+    return Grid(tuple((steps + 1).tolist()), matrix)
+
+
+def finest_spacing(grid: Grid) -> float:
+    """The thickness of a single slice says nothing of its detail."""
+    return float(min(step for step, size in zip(grid.spacing, grid.shape, strict=True) if size > 1))
+
+
+def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 8) -> Grid:
+    """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `MOST_VOXELS`."""
+    spacing = max(finest_spacing(scaled.grid), no_finer_than)
+    box = _foreground_box(scaled, margin * spacing)
+    while math.prod((grid := cubic_grid(box, spacing)).shape) > MOST_VOXELS:
+        spacing *= 1.05
+    return grid
+
+
+def _foreground_box(scaled: Volume, margin_mm: float) -> Grid:
+    grid, foreground = scaled.grid, scaled.array > _BACKGROUND
+    used = [np.flatnonzero(foreground.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    margin = np.ceil(margin_mm / grid.spacing - 0.01).astype(int)
+    first = np.maximum([indices[0] for indices in used] - margin, 0)
+    last = np.minimum([indices[-1] for indices in used] + margin, np.array(grid.shape) - 1)
+    matrix = grid.index_to_world.copy()
+    matrix[:3, 3] = transform_points(grid.index_to_world, first)
+    return Grid(tuple((last - first + 1).tolist()), matrix)

@@ -1,0 +1,39 @@
+"""Robust scaling of intensities to 0..1."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Volume
+
+_AIR_HU = (-1100, -900)
+
+
+def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None) -> Volume:
+    """Scale to 0..1 whatever the units. Outliers are clipped, and voxels that are not numbers become background."""
+    low, high = limits or intensity_range(volume)
+    array = volume.array.astype(np.float32)
+    array -= low
+    array /= high - low
+    array[~np.isfinite(array)] = 0
+    return Volume(array.clip(0, 1, out=array), volume.grid, volume.name)
+
+
+def intensity_range(volume: Volume) -> tuple[float, float]:
+    ordered = np.sort(volume.array[np.isfinite(volume.array)].astype(np.float32))
+    if not ordered.size or ordered[0] == ordered[-1]:
+        raise InputError(f"{volume.name or 'an image'} is blank: every voxel has the same value, or none")
+
+    def above(level: float) -> np.ndarray:
+        return ordered[np.searchsorted(ordered, np.float32(level), "right") :]
+
+    def quantile(values: np.ndarray, share: float) -> float:
+        return float(values[round(share * (values.size - 1))])
+
+    # CT scanners pad the corners of their field of view with a value far below air.
+    unpadded = above(_AIR_HU[0])
+    is_padded_ct = ordered[0] <= _AIR_HU[0] and unpadded.size and quantile(unpadded, 0.05) < _AIR_HU[1]
+    low = quantile(unpadded if is_padded_ct else ordered, 0.005)
+    # The top is taken among the rest, so it does not depend on how much background there is.
+    return (low, quantile(above(low), 0.995)) if low < ordered[-1] else (float(ordered[0]), low)

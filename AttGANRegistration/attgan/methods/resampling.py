@@ -1,0 +1,59 @@
+"""Images and labels brought onto another grid, by the same rules as ITK's and Slicer's resampling."""
+
+from __future__ import annotations
+
+import numpy as np
+from torch import Tensor
+
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.kernels import Kernels, taps
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.methods.estimate import Estimate
+
+_ANTIALIAS = 0.4
+_IDENTITY = Mapping(np.eye(4))
+
+
+def reduce_image(image: Tensor, source: Grid, target: Grid, kernels: Kernels) -> Tensor:
+    """The image on a grid of cubic voxels, blurred first along the axes where that grid is coarser."""
+    if target is source:
+        return image
+    sigmas = _ANTIALIAS * np.sqrt(np.maximum((target.spacing[0] / source.spacing) ** 2 - 1, 0))
+    smoothed = kernels.smooth(image[None], [taps.gaussian(sigma) for sigma in sigmas])
+    return kernels.resample(smoothed, target.shape, target.index_to_index(source))[0]
+
+
+def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
+    """Linear interpolation that keeps the type and units. What the image does not cover gets its lowest value."""
+    values = image.array.astype(np.float32)
+    missing = ~np.isfinite(values)
+    background = values[~missing].min()
+    values[missing] = background
+    field, matrix = _field_and_matrix(mapping, grid, image.grid, kernels)
+    warped = to_array(kernels.warp(to_tensor(values, kernels.device), field, matrix))
+    warped[~_inside(_nearest(field, matrix, kernels), image.grid)] = background
+    if image.array.dtype.kind != "f":
+        # Clipped in float64: float32 rounds the largest 32-bit integers up, and they would wrap round.
+        warped = np.rint(warped).astype(np.float64).clip(image.array.min(), image.array.max())
+    return Volume(warped.astype(image.array.dtype, copy=False), grid, image.name)
+
+
+def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
+    """Nearest neighbours, so no new value appears. What the labels do not cover is 0."""
+    indices = _nearest(*_field_and_matrix(mapping, grid, labels.grid, kernels), kernels)
+    picked = labels.array.ravel()[np.ravel_multi_index(tuple(indices), labels.grid.shape, mode="clip")]
+    picked[~_inside(indices, labels.grid)] = 0
+    return Volume(picked, grid, labels.name)
+
+
+def _field_and_matrix(mapping: Mapping, grid: Grid, source: Grid, kernels: Kernels) -> tuple[Tensor, np.ndarray]:
+    field = Estimate.from_mapping(mapping, kernels).field_on(grid, kernels)
+    return field, grid.index_to_index(source, mapping.linear)
+
+
+def _nearest(field: Tensor, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
+    return to_array(kernels.positions(field, matrix).add_(0.5).floor_()).astype(np.int32)
+
+
+def _inside(indices: np.ndarray, grid: Grid) -> np.ndarray:
+    return np.logical_and.reduce([(part >= 0) & (part < size) for part, size in zip(indices, grid.shape, strict=True)])

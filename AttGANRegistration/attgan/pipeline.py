@@ -1,0 +1,123 @@
+"""The one pipeline that the panel, the console and the command line all call."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from attgan import weights
+from attgan.devices import choose_device
+from attgan.geometry import Transform, Volume
+from attgan.job import Inputs, Points, Progress, Result, no_progress
+from attgan.kernels import Kernels, kernels_for
+from attgan.kernels.bridge import to_array
+from attgan.methods.affine import align_affine, align_rigid
+from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.finish import finish
+from attgan.methods.gan.generator import Generator
+from attgan.methods.gan.propose import propose, suits
+from attgan.methods.grids import working_grid
+from attgan.methods.intensity import scale_intensities
+from attgan.methods.pair import Pair
+from attgan.methods.refine import refine
+from attgan.methods.resampling import resample_image, resample_labels
+from attgan.settings import Settings
+from attgan.stopwatch import Stopwatch
+from attgan.summary import Findings, summarise
+
+_GENERATOR_VOXELS = 1_500_000
+
+
+def register(inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress) -> Result:
+    """Register `inputs.moving` to `inputs.fixed`. Raises `InputError` for input that cannot be used."""
+    settings = settings or Settings.from_preset()
+    inputs.check()
+    device, warnings = choose_device(settings.device), []
+    if device.type == "cuda":
+        try:
+            return _run(inputs, settings, kernels_for(device), progress, [])
+        except (RuntimeError, AssertionError) as error:  # torch raises either, for a GPU it cannot use
+            warnings.append(f"The GPU failed, so this ran on the CPU: {str(error).partition(chr(10))[0]}")
+        torch.cuda.empty_cache()
+    return _run(inputs, settings, kernels_for(torch.device("cpu")), progress, warnings)
+
+
+def _optional_stages(settings: Settings) -> list[str]:
+    wanted = {
+        "affine": settings.method != "rigid",
+        "generator": settings.method == "attgan",
+        "refine": settings.method in ("attgan", "refine") and settings.refine,
+    }
+    return [stage for stage, runs in wanted.items() if runs]
+
+
+@torch.no_grad()
+def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress, warnings: list[str]) -> Result:
+    fixed, moving, stages = inputs.fixed, inputs.moving, _optional_stages(settings)
+    watch = Stopwatch(["prepare", "rigid", *stages, "finish", "outputs"], progress)
+    with watch.stage("prepare"):
+        model = Path(settings.model or weights.SHIPPED_MODEL)
+        generator = weights.load_generator(model, kernels.device) if "generator" in stages else None
+        scaled = scale_intensities(fixed)
+        grid = working_grid(scaled, settings.finest_spacing)
+        pair = Pair.from_volumes(scaled, scale_intensities(moving), grid, kernels)
+        del scaled
+        estimate, finest = Estimate(np.eye(4)), pair.levels[-1]
+        findings = Findings(kernels, grid, finest.match(estimate), warnings)
+    with watch.stage("rigid") as tick:
+        estimate = align_rigid(pair, estimate, tick, finish="affine" not in stages)
+    if "affine" in stages:
+        with watch.stage("affine") as tick:
+            estimate = align_affine(pair, estimate, tick)
+    if generator is not None:
+        with watch.stage("generator") as tick:
+            estimate = _checked_proposal(inputs, pair, estimate, tick, generator, "refine" in stages, findings)
+    if "refine" in stages:
+        with watch.stage("refine") as tick:
+            estimate = refine(pair, estimate, tick, settings=settings, levels=pair.levels)
+    with watch.stage("finish") as tick:
+        finished = finish(estimate, finest, fixed.grid, moving.grid, tick)
+        transform = finished.transform
+    with watch.stage("outputs") as tick:
+        findings.match_after = finest.match(Estimate.from_mapping(transform.forward, kernels))
+        result = _carry(inputs, transform, kernels)
+        tick(0.6)
+        result.report.update(summarise(inputs, result, settings, finished, findings))
+    result.report["seconds"] = watch.seconds()
+    return result
+
+
+def _checked_proposal(
+    inputs: Inputs, pair: Pair, start: Estimate, tick: Tick, generator: Generator, refining: bool, findings: Findings
+) -> Estimate:
+    """The generator's estimate, unless it cannot serve these images or matches them worse than its start."""
+    if not suits(pair, *inputs.fixed.grid.shape, *inputs.moving.grid.shape):
+        findings.generator = "skipped"
+        findings.warnings.append("The generator was skipped: it needs a volume, not a single slice or a thin stack.")
+        return start
+    # Refinement does the finest level of a large image better, and in less time.
+    levels = pair.levels_up_to(_GENERATOR_VOXELS) if refining else pair.levels
+    proposal = propose(pair, start, tick, generator=generator, levels=levels)
+    if levels[-1].match(proposal) > levels[-1].match(start):
+        findings.generator = "used"
+        return proposal
+    findings.generator = "dropped"
+    findings.warnings.append("The generator's field was dropped: it matched the images no better than the affine did.")
+    return start
+
+
+def _carry(inputs: Inputs, transform: Transform, kernels: Kernels) -> Result:
+    """Everything of the moving image's, brought onto the fixed image."""
+    grid, forward, labels, points = inputs.fixed.grid, transform.forward, inputs.moving_labels, inputs.moving_points
+    field = Estimate.from_mapping(forward, kernels).field_on(grid, kernels)
+    jacobian = kernels.jacobian(field).mul_(float(np.linalg.det(forward.linear)))
+    return Result(
+        transform=transform,
+        warped=resample_image(inputs.moving, grid, kernels, forward),
+        jacobian=Volume(to_array(jacobian), grid, "Jacobian"),
+        labels=labels and resample_labels(labels, grid, kernels, forward),
+        points=points and Points(transform.inverse(points.positions), points.names),
+        report={},
+    )

@@ -1,0 +1,116 @@
+"""The report of a run: what was asked for, what ran, and how far the result can be trusted."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from attgan import __version__
+from attgan.geometry import Grid, Mapping
+from attgan.job import Inputs, Result
+from attgan.kernels import Kernels
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.methods.finish import INVERSE_ERROR_LIMIT, Finished
+from attgan.methods.resampling import resample_labels
+from attgan.quality.agreement import dice_by_label, distances
+from attgan.quality.determinants import count_folds
+from attgan.settings import Settings
+
+FORMAT_VERSION = 1
+JACOBIAN_MEANING = "Above 1, the structure is larger in the moving image; below 1, it is larger in the fixed image."
+_POOR_MATCH = 0.3
+
+
+@dataclass
+class Findings:
+    """What the stages notice on the way."""
+
+    kernels: Kernels
+    working_grid: Grid
+    match_before: float
+    warnings: list[str]
+    match_after: float = 0.0
+    generator: str = "not asked for"
+
+
+def summarise(
+    inputs: Inputs, result: Result, settings: Settings, finished: Finished, found: Findings
+) -> dict[str, Any]:
+    kernels, transform = found.kernels, result.transform
+    forward, inverse = (_least_determinant(mapping, kernels) for mapping in (transform.forward, transform.inverse))
+    quality = {
+        "correlation_before": found.match_before,
+        "correlation_after": found.match_after,
+        "folded_cells": count_folds(forward),
+        "inverse_folded_cells": count_folds(inverse),
+        "least_corner_jacobian": float(min(forward.min(), inverse.min())),
+        "repaired_voxels": finished.repaired_voxels,
+        "inverse_error_mm": finished.inverse_error,
+        "jacobian_min": float(result.jacobian.array.min()),
+        "jacobian_max": float(result.jacobian.array.max()),
+        "jacobian_meaning": JACOBIAN_MEANING,
+        **_label_figures(inputs, result, kernels),
+        **_point_figures(inputs, result),
+    }
+    libraries = ["numpy", "torch", *(["numba"] if kernels.name == "numba" else [])]
+    return {
+        "format_version": FORMAT_VERSION,
+        # Without its folder: a report gets passed on, and a path names its owner.
+        "settings": {**asdict(settings), "model": Path(settings.model).name},
+        "versions": {"attgan": __version__, **{name: metadata.version(name) for name in libraries}},
+        "device": "cpu" if kernels.device.type == "cpu" else f"cuda ({torch.cuda.get_device_name(kernels.device)})",
+        "kernels": kernels.name,
+        "threads": torch.get_num_threads(),
+        "working_spacing_mm": round(float(found.working_grid.spacing[0]), 4),
+        "generator": found.generator,
+        "extra_smoothing_mm": round(finished.extra_smoothing, 3),
+        "quality": quality,
+        "warnings": found.warnings + _warnings(quality, result),
+    }
+
+
+def _least_determinant(mapping: Mapping, kernels: Kernels) -> np.ndarray:
+    if mapping.field is None:
+        return np.ones(1)
+    return to_array(kernels.least_determinant(to_tensor(mapping.field.steps, kernels.device)))
+
+
+def _label_figures(inputs: Inputs, result: Result, kernels: Kernels) -> dict[str, Any]:
+    if inputs.fixed_labels is None or inputs.moving_labels is None or result.labels is None:
+        return {}
+    target = resample_labels(inputs.fixed_labels, inputs.fixed.grid, kernels).array
+    shared = np.intersect1d(np.unique(target), np.unique(inputs.moving_labels.array))
+    dice = dice_by_label(target, result.labels.array, shared[shared != 0])
+    mean = float(np.mean(list(dice.values()))) if dice else None
+    return {"dice": mean, "dice_by_label": {str(label): round(value, 4) for label, value in dice.items()}}
+
+
+def _point_figures(inputs: Inputs, result: Result) -> dict[str, float]:
+    if inputs.fixed_points is None or inputs.moving_points is None:
+        return {}
+    start, target = inputs.fixed_points.positions, inputs.moving_points.positions
+    return {
+        "landmark_error_before_mm": float(distances(start, target).mean()),
+        "landmark_error_mm": float(distances(result.transform.forward(start), target).mean()),
+    }
+
+
+def _warnings(quality: dict[str, Any], result: Result) -> list[str]:
+    # Different people never match closely under a linear map, so less is expected of one.
+    poor = _POOR_MATCH if result.transform.forward.field else _POOR_MATCH / 4
+    doubts = {
+        "The images still match poorly. They may show different anatomy or contrast: look before you use the result.": (
+            quality["correlation_after"] < poor
+        ),
+        f"The inverse is off by more than {INVERSE_ERROR_LIMIT} mm on average.": (
+            quality["inverse_error_mm"] > INVERSE_ERROR_LIMIT
+        ),
+        "The moving labels lie outside the fixed image, or are empty.": result.labels and not result.labels.array.any(),
+        "The two label maps share no label, so there is no Dice.": quality.get("dice", 0) is None,
+    }
+    return [text for text, holds in doubts.items() if holds]

@@ -1,0 +1,1 @@
+"""Training of the attentional GAN, from volumes that are already loaded."""

@@ -1,0 +1,108 @@
+"""Training scans: brought into one space once, then drawn as randomly altered images on one grid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Volume
+from attgan.kernels import Kernels, taps
+from attgan.kernels.bridge import to_tensor
+from attgan.methods.affine import align_affine, align_rigid
+from attgan.methods.estimate import Estimate, no_tick
+from attgan.methods.grids import cubic_grid, working_grid
+from attgan.methods.intensity import intensity_range, scale_intensities
+from attgan.methods.pair import Pair
+from attgan.methods.resampling import reduce_image, resample_labels
+
+_STRIPPED_SHARE = 0.85
+_MOST_VOXELS = 1_500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """`image` and `mask` lie on `grid`; `linear` takes the common space to this scan."""
+
+    image: Tensor
+    mask: Tensor | None
+    grid: Grid
+    linear: np.ndarray
+
+
+class ScanSet:
+    """Scans aligned to the first. A label map only tells where the anatomy is; its values are never used."""
+
+    def __init__(self, volumes: Iterable[tuple[Volume, Volume | None]], spacing: float, kernels: Kernels) -> None:
+        self.kernels, self.scans = kernels, list[Scan]()
+        reference = None
+        for image, labels in volumes:
+            inside = None if labels is None else resample_labels(labels, image.grid, kernels).array != 0
+            stripped = image if inside is None else _strip(image, inside)
+            limits = intensity_range(stripped)  # a whole head is drawn on the scale that suits its brain
+            scaled, anatomy = scale_intensities(image, limits), scale_intensities(stripped, limits)
+            if reference is None:
+                reference, self.grid = anatomy, _common_grid(anatomy, spacing)
+            pair = Pair.from_volumes(reference, anatomy, self.grid, kernels)
+            linear = align_affine(pair, align_rigid(pair, Estimate(np.eye(4)), no_tick, finish=False), no_tick).linear
+            grid = cubic_grid(image.grid, spacing)
+            reduced = [
+                reduce_image(to_tensor(array, kernels.device), image.grid, grid, kernels)
+                for array in ([scaled.array] if inside is None else [scaled.array, inside])
+            ]
+            self.scans.append(Scan(reduced[0], None if inside is None else reduced[1], grid, linear))
+
+    def plain(self, index: int) -> Tensor:
+        """A scan on the common grid, stripped if it has a mask."""
+        scan = self.scans[index]
+        return self._place(scan, scan.image if scan.mask is None else scan.image * scan.mask, np.eye(4))
+
+    def draw_pair(self, count: int, random: np.random.Generator) -> Tensor:
+        """Two of the first `count` scans, each with its own pose, contrast, bias field and noise."""
+        strip, widen, mirror = random.random(3) < (_STRIPPED_SHARE, 0.3, 0.5)
+        images = []
+        for index in random.choice(count, 2, replace=False):
+            scan = self.scans[index]
+            image = scan.image
+            if strip and scan.mask is not None:
+                # Brain extraction tools differ in how much fluid they leave around the brain.
+                wide = (self.kernels.smooth(scan.mask[None], [taps.gaussian(1)] * 3)[0] * 4).clamp_(0, 1)
+                image = image * (wide if widen else scan.mask)
+            pose = np.eye(4)
+            pose[:3, :3] += random.normal(0, 0.015, (3, 3))
+            pose[:3, 3] = (
+                self.grid.centre - pose[:3, :3] @ self.grid.centre + random.normal(0, 0.5, 3) * self.grid.spacing
+            )
+            images.append(self._alter(self._place(scan, image, pose), random))
+        return torch.stack(images).flip(3) if mirror else torch.stack(images)
+
+    def _place(self, scan: Scan, image: Tensor, pose: np.ndarray) -> Tensor:
+        matrix = self.grid.index_to_index(scan.grid, scan.linear @ pose)
+        return self.kernels.resample(image[None], self.grid.shape, matrix)[0]
+
+    def _alter(self, image: Tensor, random: np.random.Generator) -> Tensor:
+        knots = to_tensor(np.exp(random.normal(0, 0.08, (1, 4, 4, 4))), image.device)
+        bias = self.kernels.resample(knots, image.shape, np.diag([*(3 / np.array(image.shape)), 1]))[0]
+        noise = to_tensor(random.standard_normal(tuple(image.shape), np.float32), image.device)
+        altered = image.clamp(min=0) ** float(np.exp(random.normal(0, 0.25))) * bias
+        return (altered + noise * (image > 0.02) * random.uniform(0, 0.025)).clamp_(0, 1)
+
+
+def _strip(image: Volume, inside: np.ndarray) -> Volume:
+    return Volume(
+        np.where(inside, image.array, intensity_range(image)[0]), image.grid, f"{image.name} within its labels"
+    )
+
+
+def _common_grid(reference: Volume, spacing: float) -> Grid:
+    grid = working_grid(reference, spacing, margin=3)
+    if min(grid.shape) < 16 or np.prod(grid.shape) > _MOST_VOXELS:
+        raise InputError(
+            f"at a spacing of {spacing:g} mm the first scan is {' x '.join(map(str, grid.shape[::-1]))} voxels; "
+            f"training needs 16 or more along each axis and at most {_MOST_VOXELS:,} in all, so change the spacing"
+        )
+    return grid
