@@ -7,6 +7,7 @@ from typing import Any
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
+from AttGANRegistrationLib import deformation_grid
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel import Panel
 from AttGANRegistrationLib.transforms import restore_interpolation
@@ -27,7 +28,9 @@ class AttGANRegistration(ScriptedLoadableModule):
         )
         parent.acknowledgementText = "The shipped model was trained on the IXI data set (CC BY-SA 3.0)."
         # Here and not in the panel: a saved result must be right even if the panel is never opened.
-        slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda scene, _: restore_interpolation(scene))
+        scene = slicer.mrmlScene
+        scene.AddObserver(scene.EndImportEvent, _resume_loaded_results)
+        scene.AddObserver(scene.NodeRemovedEvent, lambda *_: deformation_grid.hide_orphans())
 
 
 class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
@@ -45,3 +48,8 @@ class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
 
     def cleanup(self) -> None:
         self.panel.close()
+
+
+def _resume_loaded_results(*_: Any) -> None:
+    restore_interpolation()
+    deformation_grid.resume()

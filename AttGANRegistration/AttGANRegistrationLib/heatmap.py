@@ -53,7 +53,7 @@ def _add_legend(jacobian: slicer.vtkMRMLScalarVolumeNode) -> None:
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetFontFamilyToArial()
         text.SetBackgroundColor(0, 0, 0)
-        text.SetBackgroundOpacity(0.8)  # the grid runs behind the words
+        text.SetBackgroundOpacity(0.8)  # a bright image or the grid may lie behind the words
     legend.SetVisibility(True)
 
 

@@ -76,11 +76,14 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
         return Run(self.worker, nodes, _engine_settings(settings), onProgress, finish)
 
     def show(self, result: RegistrationResult, **layers: bool) -> None:
-        """Show a result in the slice views and the panel. Pass `warped`, `grid`, `jacobian` or `labels` as False to
-        leave that part out."""
-        chosen = views.Layers(**layers)
-        views.show(result, chosen)
+        """Show a result in the slice views and the panel.
+
+        Pass `warped`, `grid`, `jacobian` or `labels` as False to leave that part out, and `everywhere=True` to draw
+        every overlay in every view, as is the default for a single slice or a short stack.
+        """
+        chosen = views.Layers(**{"everywhere": views.is_thin(result), **layers})
         Parameters(self.getParameterNode()).remember_shown(result, chosen)
+        views.show(result, chosen)
 
     def installDependencies(self) -> None:
         """Download and install what the worker needs into Slicer's Python, without asking."""

@@ -33,9 +33,9 @@ class Panel(slicer.util.VTKObservationMixin):
         ui.cancelButton.connect("clicked()", self._cancel)
         for event in (slicer.mrmlScene.EndBatchProcessEvent, slicer.mrmlScene.NodeRemovedEvent):
             self.addObserver(slicer.mrmlScene, event, self.refresh)
-        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.StartCloseEvent, self._forget_outcome)
+        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.EndCloseEvent, self._start_afresh)
         # The node is a singleton: it outlives closing and loading a scene.
-        self.addObserver(logic.getParameterNode(), vtk.vtkCommand.ModifiedEvent, self.refresh)
+        self.addObserver(logic.getParameterNode(), vtk.vtkCommand.ModifiedEvent, self._start_afresh)
         self.refresh()
 
     def close(self) -> None:
@@ -77,11 +77,13 @@ class Panel(slicer.util.VTKObservationMixin):
             return sentence(error)
         return ""
 
-    def _forget_outcome(self, *_: Any) -> None:
+    def _start_afresh(self, *_: Any) -> None:
+        """With other choices or another result, why the last run ended is no longer news."""
         self._outcome = ""
+        self.refresh()
 
     def _apply(self) -> None:
-        self._forget_outcome()
+        self._outcome = ""
         try:
             if self._install_if_allowed():
                 self._start()

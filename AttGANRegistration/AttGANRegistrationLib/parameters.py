@@ -36,7 +36,7 @@ class Parameters:
 
     @property
     def layers(self) -> Layers:
-        return Layers(*(self.node.GetParameter(f"show.{layer.name}") != "False" for layer in fields(Layers)))
+        return Layers(*(self.node.GetParameter(f"show.{layer.name}") == "True" for layer in fields(Layers)))
 
     def remember_shown(self, result: RegistrationResult, layers: Layers) -> None:
         with slicer.util.NodeModify(self.node):

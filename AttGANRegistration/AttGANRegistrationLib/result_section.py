@@ -8,7 +8,7 @@ from typing import Any
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.summary import describe_report
-from AttGANRegistrationLib.views import Layers
+from AttGANRegistrationLib.views import Layers, available_layers
 
 
 class ResultSection:
@@ -27,7 +27,7 @@ class ResultSection:
         self._ui.resultNameLabel.text = result.transform.GetName()
         self._ui.summaryLabel.text = describe_report(result.report)
         for name, switch in self._switches.items():
-            exists = getattr(result, name) is not None
+            exists = name in available_layers(result)
             was_blocked = switch.blockSignals(True)
             switch.enabled, switch.checked = exists, exists and getattr(parameters.layers, name)
             switch.blockSignals(was_blocked)

@@ -10,7 +10,6 @@ import slicer
 
 from attgan.geometry import Volume
 from attgan.job import Result
-from AttGANRegistrationLib.deformation_grid import add_grid
 from AttGANRegistrationLib.heatmap import style_as_heatmap
 from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.nodes import add_volume, all_or_nothing
@@ -35,7 +34,6 @@ class RegistrationResult:
     warped = _referenced(_PREFIX + "warped", "The moving volume on the fixed grid.")
     jacobian = _referenced(_PREFIX + "jacobian", "Volume in the moving image for each unit of volume in the fixed one.")
     labels = _referenced(_PREFIX + "labels", "The moving labels on the fixed grid.")
-    grid = _referenced(_PREFIX + "grid", "The transform that draws the deformation grid. A linear result has none.")
     fixed = _referenced(_FIXED, "The fixed volume that was registered.")
     moving = _referenced(_MOVING, "The moving volume that was registered.")
 
@@ -60,8 +58,6 @@ def add_result(result: Result, inputs: InputNodes, moving_to_world: np.ndarray) 
         if result.labels is not None and inputs.moving_labels is not None:
             labels_name = f"{inputs.moving_labels.GetName()} {onto_fixed} warped"
             parts["labels"] = _add_labels(result.labels, inputs.moving_labels, labels_name)
-        if result.transform.forward.field is not None:
-            parts["grid"] = add_grid(transform, result.warped.grid, f"{name} grid (display only)")
 
         for role, node in parts.items():
             transform.SetNodeReferenceID(_PREFIX + role, node.GetID())

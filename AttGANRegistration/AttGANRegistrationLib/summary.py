@@ -18,7 +18,7 @@ def describe_report(report: dict[str, Any]) -> str:
     folds = f"{quality['folded_cells']:,} folded cells" if quality["folded_cells"] else "none"
     lines = [
         *(f"Warning: {warning}" for warning in report["warnings"]),
-        f"Correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after",
+        f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after",
         f"Folds: {folds}",
         f"Jacobian: {quality['jacobian_min']:.2f} to {quality['jacobian_max']:.2f}",
         f"Inverse error: {quality['inverse_error_mm']:.3f} mm",

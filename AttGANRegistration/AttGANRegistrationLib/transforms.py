@@ -35,32 +35,16 @@ def add_transform_pair(
     )
 
 
-def add_field_alone(chain: slicer.vtkMRMLTransformNode, name: str) -> slicer.vtkMRMLTransformNode:
-    """A node that moves points by the field of `chain`, without its linear part. The two share their vectors."""
-    (field,) = _field_links(chain.GetTransformFromParent())
-    copy = slicer.vtkOrientedGridTransform()
-    copy.SetDisplacementGridData(field.GetDisplacementGrid())
-    copy.SetGridDirectionMatrix(field.GetGridDirectionMatrix())
-    copy.SetInterpolationModeToLinear()
-    node = add_node("vtkMRMLGridTransformNode", name)
-    node.SetAttribute(_LINEAR_INTERPOLATION, "true")
-    node.SetAndObserveTransformToParent(copy)
-    return node
-
-
-def restore_interpolation(scene: slicer.vtkMRMLScene) -> None:
+def restore_interpolation() -> None:
     """Slicer reads every field back as cubic, which can fold one that was checked as linear."""
-    for node in scene.GetNodes():
+    for node in slicer.util.getNodesByClass("vtkMRMLTransformNode"):
         if node.GetAttribute(_LINEAR_INTERPOLATION):
-            stored = node.GetTransformToParent()
-            if not slicer.vtkMRMLTransformNode.IsAbstractTransformComputedFromInverse(node.GetTransformFromParent()):
-                stored = node.GetTransformFromParent()
-            for field in _field_links(stored):
+            for field in field_links(node.GetTransformFromParent()):
                 field.SetInterpolationModeToLinear()
             node.TransformModified()
 
 
-def _field_links(transform: vtk.vtkAbstractTransform) -> list[slicer.vtkOrientedGridTransform]:
+def field_links(transform: vtk.vtkAbstractTransform) -> list[slicer.vtkOrientedGridTransform]:
     links = vtk.vtkCollection()
     slicer.vtkMRMLTransformNode.FlattenGeneralTransform(links, transform)
     return [link for link in links if link.IsA("vtkGridTransform")]

@@ -20,8 +20,8 @@ def add_pair(inputs):
     )
 
 
-def load_brain_pair(folder, fixed_name="IXI012", moving_name="IXI013"):
-    """Two scans of `folder`, each stripped to the brain with its label map."""
+def load_brain_pair(folder, fixed_name="IXI329", moving_name="IXI334"):
+    """Two scans of `folder`, each stripped with its label map. The default two are kept for validation."""
     fixed, fixed_labels = _load_stripped(folder, fixed_name)
     moving, moving_labels = _load_stripped(folder, moving_name)
     return SimpleNamespace(fixed=fixed, moving=moving, moving_labels=moving_labels, fixed_labels=fixed_labels)

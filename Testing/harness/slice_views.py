@@ -85,6 +85,7 @@ class SliceWidget:
         return self._logic.GetSliceCompositeNode()
 
     def _fill_window(self, *_):
+        self.mrmlSliceNode().SetMappedInLayout(True)
         self._logic.ResizeSliceNode(*VIEW_SIZE)
         self.mrmlSliceNode().Modified()
 

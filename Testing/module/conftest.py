@@ -9,6 +9,7 @@ from harness import application
 from harness.example_pairs import add_pair
 from module import fake_worker, helpers
 
+pytest.register_assert_rewrite("module.view_checks")
 application.start()  # before the test files are imported: the module's code imports `qt`
 
 from AttGANRegistration import AttGANRegistrationLogic  # noqa: E402
@@ -27,7 +28,8 @@ def _empty_scene_and_no_printed_errors(capfd):
 
 @pytest.fixture(scope="session")
 def _fake_worker():
-    worker = WorkerProcess([fake_worker.__file__])
+    # With -c, as with -m, Python imports from the worker's working directory.
+    worker = WorkerProcess(["-c", f"import runpy; runpy.run_path({fake_worker.__file__!r}, run_name='__main__')"])
     yield worker
     worker.stop()
 

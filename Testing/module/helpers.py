@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import slicer
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from attgan.geometry import Grid, Volume
@@ -80,18 +81,15 @@ def pixels(view="Red"):
 
 
 def values_under_pixels(node, view="Red"):
-    """The nearest voxel of a volume at each pixel of `pixels(view)`; NaN outside the volume."""
+    """The value of a volume at each pixel of `pixels(view)`; NaN outside the volume."""
     slice_node = slicer.app.layoutManager().sliceWidget(view).mrmlSliceNode()
     width, height, _ = slice_node.GetDimensions()
     rows, columns = np.indices((height, width))
     on_screen = np.stack([columns, height - 1 - rows, 0 * rows, 1 + 0 * rows], -1)
     to_index = grid_of(node).world_to_index @ slicer.util.arrayFromVTKMatrix(slice_node.GetXYToRAS())
-    index = np.rint(on_screen @ to_index[:3].T).astype(int)
-    array = slicer.util.arrayFromVolume(node)
-    inside = ((index >= 0) & (index < array.shape)).all(-1)
-    values = np.full((height, width), np.nan)
-    values[inside] = array[tuple(index[inside].T)]
-    return values
+    index = np.moveaxis(on_screen @ to_index[:3].T, -1, 0) + 1e-6  # VTK rounds a tie between voxels up
+    array = slicer.util.arrayFromVolume(node).astype(float)
+    return ndimage.map_coordinates(array, index, order=0 if node.IsA("vtkMRMLLabelMapVolumeNode") else 1, cval=np.nan)
 
 
 def grid_of(node):

@@ -83,6 +83,8 @@ def test_a_refusal_by_the_engine_is_shown(ui, pair):
     apply_and_wait(ui)
     assert ui.statusLabel.text == "Cannot register: the moving image is constant."
     assert ui.applyButton.enabled
+    ui.presetComboBox.currentText = "brain"
+    assert ui.statusLabel.text == ""
 
 
 def test_the_summary_gives_the_figures_and_keeps_names_as_text(ui, pair):

@@ -9,6 +9,7 @@ from attgan.errors import InputError
 from AttGANRegistrationLib import results
 from module.fake_worker import LINEAR, true_mapping
 from module.helpers import grid_of, job_folders, pixels, resampled_by_slicer, scene_state, through
+from module.view_checks import grid_pixels
 
 POINTS = np.random.default_rng(0).uniform(-22, 22, (60, 3))
 FIELD_SAMPLING_MM = 0.08  # what is lost by storing the known field on voxels of 2.6 mm
@@ -95,7 +96,6 @@ def test_a_linear_result_is_a_linear_transform_node(logic, pair):
     result = logic.register(pair.fixed, pair.moving, method="rigid")
     assert result.transform.GetClassName() == result.inverse.GetClassName() == "vtkMRMLLinearTransformNode"
     np.testing.assert_allclose(slicer.util.arrayFromTransformMatrix(result.inverse), LINEAR, atol=1e-9)
-    assert result.grid is None
 
 
 def test_labels_keep_their_values_colours_and_names(logic, pair):
@@ -133,7 +133,6 @@ def test_inputs_and_an_earlier_result_are_left_alone(logic, pair):
     assert content() == before
     for part in ("transform", "inverse", "warped", "jacobian", "labels"):
         assert getattr(first, part).GetName() != getattr(second, part).GetName()
-    assert not first.grid.GetDisplayNode().GetVisibility()
 
 
 def test_show_false_leaves_the_views_alone(logic, pair):
@@ -173,7 +172,7 @@ def test_a_failure_while_adding_nodes_leaves_none_of_them(logic, pair, monkeypat
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr(results, "add_grid", fail)  # the last node to be made
+    monkeypatch.setattr(results, "_add_labels", fail)  # the last node to be made
     before = scene_state()
     with pytest.raises(MemoryError):
         logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels)
@@ -190,6 +189,7 @@ def test_a_saved_scene_reopens_with_result_views_and_choices(logic, pair, ui, tm
     result.warped.GetDisplayNode().SetWindowLevel(140, 70)  # round numbers: a scene file keeps only six digits
     view.SetFieldOfView(150, 120, 2)
     view.JumpSliceByCentering(0.125, 0.125, 1)
+    ui.everywhereCheckBox.click()
     report, picture, summary = result.report, pixels(), ui.summaryLabel.text
     mapped = [through(node.GetTransformFromParent(), POINTS) for node in (result.transform, result.inverse)]
 
@@ -202,5 +202,7 @@ def test_a_saved_scene_reopens_with_result_views_and_choices(logic, pair, ui, tm
     np.testing.assert_array_equal(pixels(), picture)
     assert (ui.movingSelector.currentNode(), ui.presetComboBox.currentText) == (result.moving, "brain")
     assert ui.summaryLabel.text == summary
+    view.JumpSliceByCentering(0.125, 0.125, 9)
+    assert (grid_pixels(pixels()) != grid_pixels(picture)).sum() > 1000, "the grid should follow the slice"
     ui.gridCheckBox.click()
-    assert not result.grid.GetDisplayNode().GetVisibility()
+    assert not grid_pixels(pixels()).any()

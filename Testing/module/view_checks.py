@@ -4,7 +4,10 @@ import numpy as np
 import slicer
 from scipy import ndimage, spatial
 
-from module.helpers import pixels, through, values_under_pixels
+from attgan.geometry import transform_points
+from AttGANRegistrationLib import deformation_grid
+from AttGANRegistrationLib.grid_lines import cell_size
+from module.helpers import grid_of, pixels, through, values_under_pixels
 
 PARTS = ("warped", "grid", "jacobian", "labels")
 
@@ -32,7 +35,7 @@ def check_warped(ui, result, view):
     assert not np.ptp(picture, axis=-1).any(), "it should be grey"
     for shown, node, other in ((picture, result.warped, result.fixed), (fixed_picture, result.fixed, result.warped)):
         match = correlation(shown[..., 0], values_under_pixels(node, view))
-        assert match > max(0.97, correlation(shown[..., 0], values_under_pixels(other, view)))
+        assert match > max(0.99, correlation(shown[..., 0], values_under_pixels(other, view)))
 
 
 def check_jacobian(ui, result, view):
@@ -65,37 +68,39 @@ def check_labels(ui, result, view):
     assert (abs(picture[in_table] - expected) < 2).all(-1).mean() > 0.99
 
 
+def grid_pixels(picture):
+    return (abs(picture - 255 * np.array(deformation_grid.COLOR)) < 3).all(-1)
+
+
 def check_grid(ui, result, view):
     """Each drawn pixel must lie on a straight line of the fixed image, moved by the result's field."""
     picture = show_only(ui, view, "warped", "grid")
-    rows, columns = np.nonzero(picture[..., 1] > picture[..., 0] + 20)
+    rows, columns = np.nonzero(grid_pixels(picture))
     drawn = np.stack([columns, len(picture) - 1 - rows], -1)
     assert len(drawn) > 5000
 
     slice_node = slicer.app.layoutManager().sliceWidget(view).mrmlSliceNode()
     to_world = slicer.util.arrayFromVTKMatrix(slice_node.GetXYToRAS())
-    straight = _straight_lines(slice_node, result.grid.GetDisplayNode().GetGridSpacingMm())
-    world = straight @ to_world[:3, :2].T + to_world[:3, 3]
+    to_screen, fixed = np.linalg.inv(to_world), grid_of(result.warped)
+    cell = cell_size(fixed) / np.linalg.norm(to_world[:3, 0])
+    crossing = transform_points(to_screen, fixed.centre)[:2]
+    everywhere = np.stack([*np.indices(picture.shape[1::-1]), np.zeros(picture.shape[1::-1])], -1).reshape(-1, 3)
+    straight = everywhere[(abs((everywhere[:, :2] - crossing + cell / 2) % cell - cell / 2) <= 0.5).any(-1)]
     field = result.transform.GetTransformFromParent().GetConcatenatedTransform(0)
-    moved = ((through(field, world) - to_world[:3, 3]) @ np.linalg.inv(to_world[:3, :3]).T)[:, :2]
-    off_moved, off_straight = (spatial.KDTree(lines).query(drawn + 0.5)[0] for lines in (moved, straight))
+    moved = transform_points(to_screen, through(field, transform_points(to_world, straight)))
+    off_moved, off_straight = (spatial.KDTree(lines[:, :2]).query(drawn)[0] for lines in (moved, straight))
     assert (off_moved < 2).mean() > 0.99
     assert (off_straight > 2).mean() > 0.02, "the grid should be visibly deformed"
 
 
-def _straight_lines(slice_node, cell_mm):
-    """Points a pixel apart, in pixels, on the lines of a grid that is centred in the view."""
-    size = np.array(slice_node.GetDimensions()[:2])
-    field_of_view = np.array(slice_node.GetFieldOfView()[:2])
-    cells, cell = np.floor(field_of_view / cell_mm), cell_mm * size / field_of_view
-    xs, ys = (size[axis] / 2 + cell[axis] * (np.arange(cells[axis] + 1) - cells[axis] / 2) for axis in (0, 1))
-    upright = [(x, y) for x in xs for y in np.arange(ys[0], ys[-1])]
-    level = [(x, y) for y in ys for x in np.arange(xs[0], xs[-1])]
-    return np.array(upright + level)
-
-
-def check_all_four(ui, result, view="Red"):
-    after_apply = pixels(view)
-    for check in (check_warped, check_jacobian, check_labels, check_grid):
+def check_all_four(ui, result):
+    """Each overlay is checked in the view that shows it after Apply."""
+    after_apply = {view: pixels(view) for view in ("Red", "Green", "Yellow")}
+    check_warped(ui, result, "Red")
+    for check, part, view in (
+        (check_labels, "labels", "Red"),
+        (check_grid, "grid", "Green"),
+        (check_jacobian, "jacobian", "Yellow"),
+    ):
         check(ui, result, view)
-    np.testing.assert_array_equal(show_only(ui, view, *PARTS), after_apply)
+        np.testing.assert_array_equal(show_only(ui, view, "warped", part), after_apply[view])
