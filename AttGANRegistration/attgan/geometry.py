@@ -70,6 +70,12 @@ class Grid:
         """The world position of every voxel, shaped [*shape, 3]."""
         return transform_points(self.index_to_world, np.moveaxis(np.indices(self.shape), 0, -1))
 
+    def part(self, start: np.ndarray, stop: np.ndarray) -> Grid:
+        """The grid of `array[start[0]:stop[0], ...]`."""
+        matrix = self.index_to_world.copy()
+        matrix[:3, 3] = transform_points(matrix, start)
+        return Grid(tuple((stop - start).tolist()), matrix)
+
     def index_of(self, points: np.ndarray) -> np.ndarray:
         """The continuous indices of world points shaped [..., 3]."""
         return transform_points(self.world_to_index, points)

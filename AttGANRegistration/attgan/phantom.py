@@ -35,8 +35,8 @@ def _waves(points: np.ndarray, wavelength: float, count: int, seed: int) -> np.n
     return total * (2 / count) ** 0.5
 
 
-def anatomy(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Intensities and labels at RAS points: 1 cortex, 2 white matter, 3 ventricles, 4 nuclei."""
+def anatomy(points: np.ndarray, edge: float = 3) -> tuple[np.ndarray, np.ndarray]:
+    """Intensities, with edges `edge` mm wide, and labels: 1 cortex, 2 white matter, 3 ventricles, 4 nuclei."""
 
     def within(centre: tuple[float, ...], radii: np.ndarray | tuple[float, ...]) -> np.ndarray:
         """About the depth, in mm, inside an ellipsoid and its mirror image."""
@@ -52,7 +52,7 @@ def anatomy(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ]
     image, labels = np.zeros(depth.shape), np.zeros(depth.shape, np.uint8)
     for label, (inside, brightness) in enumerate(layers, 1):
-        image += (brightness - image) * np.clip(0.5 + inside / 3, 0, 1)
+        image += (brightness - image) * np.clip(0.5 + inside / edge, 0, 1)
         labels[inside > 0] = label
     return (image * (1 + 0.06 * _waves(points, 17, 10, 2))).astype(np.float32), labels
 

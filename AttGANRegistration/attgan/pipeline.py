@@ -17,6 +17,7 @@ from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.estimate import Estimate, Tick
 from attgan.methods.finish import finish
 from attgan.methods.gan.generator import Generator
+from attgan.methods.gan.loading import load_generator
 from attgan.methods.gan.propose import propose, suits
 from attgan.methods.grids import working_grid
 from attgan.methods.intensity import scale_intensities
@@ -59,7 +60,7 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
     watch = Stopwatch(["prepare", "rigid", *stages, "finish", "outputs"], progress)
     with watch.stage("prepare"):
         model = Path(settings.model or weights.SHIPPED_MODEL)
-        generator = weights.load_generator(model, kernels.device) if "generator" in stages else None
+        generator = load_generator(model, kernels.device) if "generator" in stages else None
         scaled = scale_intensities(fixed)
         grid = working_grid(scaled, settings.finest_spacing)
         pair = Pair.from_volumes(scaled, scale_intensities(moving), grid, kernels)

@@ -8,23 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import safetensors
-import torch
+from safetensors.numpy import save
 from torch import Tensor
 
 from attgan.errors import InputError
 from attgan.kernels.bridge import to_array
-from attgan.methods.gan.generator import Generator
 
 SHIPPED_MODEL = Path(__file__).parent / "models" / "brain.safetensors"
 FORMAT_VERSION = 1
-ARCHITECTURE = "coarse-to-fine attention U-Net"
 _KEY = "attgan"
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str, Any]) -> None:
     """Replace the file in one step, so that a kill leaves the old one whole."""
-    from safetensors.numpy import save
-
     arrays = {name: to_array(tensor) for name, tensor in tensors.items()}
     content = save(arrays, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **description})})
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
@@ -53,19 +49,3 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 def with_prefix(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     """The tensors whose names start with the prefix, named without it."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-
-
-def load_generator(path: Path, device: torch.device) -> Generator:
-    """The generator that registers moving to fixed."""
-    tensors, description = read_tensors(path)
-    weights = with_prefix(tensors, "generators.0.")
-    try:
-        if description["architecture"]["name"] != ARCHITECTURE:
-            raise KeyError("architecture")
-        generator = Generator(len(weights["fine.0.bias"]))
-        generator.load_state_dict(weights)
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{path}: this model does not hold a {ARCHITECTURE}") from error
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise InputError(f"{path}: some of this model's weights are not numbers")
-    return generator.to(device).eval()

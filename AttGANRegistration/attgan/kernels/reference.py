@@ -77,11 +77,14 @@ class Kernels:
         """The image's central differences along each axis, times a weight at each voxel."""
         return torch.stack([_central_difference(image, axis) * weight for axis in range(3)])
 
-    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps) -> tuple[Tensor, Tensor]:
-        """Squared local correlation at each voxel, and the derivative of its sum by each voxel of `warped`."""
+    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
+        """Squared local correlation at each voxel, and the derivative of its sum by each voxel of `warped`.
+
+        `offset` is added to the covariance. With `VARIANCE_FLOOR`, equal images score 1 everywhere and feel no force.
+        """
         moments = torch.stack([fixed, warped, fixed * fixed, warped * warped, fixed * warped])
         fixed_mean, warped_mean, fixed_square, warped_square, product = self.smooth(moments, [window] * 3)
-        covariance = product - fixed_mean * warped_mean
+        covariance = product - fixed_mean * warped_mean + offset
         fixed_variance = fixed_square - fixed_mean**2 + VARIANCE_FLOOR
         warped_variance = warped_square - warped_mean**2 + VARIANCE_FLOOR
         pull = covariance / (fixed_variance * warped_variance)

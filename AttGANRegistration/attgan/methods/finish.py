@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from attgan.geometry import Field, Grid, Mapping, Transform, transform_points
+from attgan.geometry import Field, Grid, Mapping, Shape, Transform, transform_points
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate, Tick
@@ -41,8 +41,8 @@ def finish(estimate: Estimate, level: Level, fixed: Grid, moving: Grid, tick: Ti
         raw = to_array(_smoothed(estimate, sigma, kernels).field_on(fixed, kernels))
         forward = _repair(raw, kernels, lambda: tick(0.2))
         tick(0.5)
-        inverse = kernels.invert(to_tensor(forward, kernels.device), moving.shape, moving.index_to_index(fixed, back))
-        backward = _repair(to_array(inverse), kernels, lambda: tick(0.8))
+        inverse = _invert(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
+        backward = _repair(inverse, kernels, lambda: tick(0.8))
         transform = Transform(Mapping(linear, Field(forward, fixed)), Mapping(back, Field(backward, moving)))
         landed = anatomy[moving.contains(transform.forward(anatomy))]
         error = float(inverse_errors(transform, landed).mean()) if len(landed) else 0.0
@@ -59,6 +59,14 @@ def _smoothed(estimate: Estimate, sigma: float, kernels: Kernels) -> Estimate:
         return estimate
     field = kernels.smooth(estimate.field, [taps.gaussian(sigma / step) for step in estimate.grid.spacing])
     return Estimate(estimate.linear, field, estimate.grid)
+
+
+def _invert(steps: np.ndarray, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
+    """An inverse that is exact at its voxels cuts corners between them. Taking off the round trip's miss evens that."""
+    field, back = to_tensor(steps, kernels.device), np.linalg.inv(matrix)
+    inverse = kernels.invert(field, shape, matrix)
+    miss = kernels.sample(inverse, field, back).add_(kernels.rotate(field, back))
+    return to_array(inverse.sub_(kernels.sample(miss, inverse, matrix)))
 
 
 def _repair(steps: np.ndarray, kernels: Kernels, on_round: Callable[[], None]) -> np.ndarray:

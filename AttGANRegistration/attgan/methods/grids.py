@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from attgan.geometry import Grid, Volume, transform_points
+from attgan.geometry import Grid, Volume
 
 MOST_VOXELS = 8_000_000
 _BACKGROUND = 0.02
@@ -47,6 +47,4 @@ def _foreground_box(scaled: Volume, margin_mm: float) -> Grid:
     margin = np.ceil(margin_mm / grid.spacing - 0.01).astype(int)
     first = np.maximum([indices[0] for indices in used] - margin, 0)
     last = np.minimum([indices[-1] for indices in used] + margin, np.array(grid.shape) - 1)
-    matrix = grid.index_to_world.copy()
-    matrix[:3, 3] = transform_points(grid.index_to_world, first)
-    return Grid(tuple((last - first + 1).tolist()), matrix)
+    return grid.part(first, last + 1)

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from attgan.kernels import taps
+from torch import Tensor
+
+from attgan.kernels import Kernels, taps
+from attgan.kernels.reference import VARIANCE_FLOOR
 from attgan.methods.estimate import Estimate, Tick
 from attgan.methods.pair import WINDOW, Level, Pair
 from attgan.quality.determinants import LEAST_JACOBIAN
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
+_SETTLING_STEPS = 6
+_SMALL_MISMATCH = 0.1
+# Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
+_INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
 _WORK = 35_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (15, 80)
 
@@ -23,17 +30,27 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, level
         field = estimate.field_on(level.grid, kernels)
         overlap = level.overlap(start.linear, field)
         stiffness, moments = overlap * settings.volume_stiffness, field.new_zeros(4, *level.grid.shape)
-        for count in range(1, _step_count(level) + 1):
+        fixed, steps = kernels.smooth(level.fixed[None], [_INTERPOLATION_BLUR] * 3)[0], _step_count(level)
+        for count in range(1, steps + 1):
             tick(done / total)
-            warped = level.warp(start.linear, field)
-            force = kernels.gradient(warped, kernels.correlation(level.fixed, warped, WINDOW)[1].mul_(overlap))
+            force = _image_force(kernels, fixed, level.warp(start.linear, field), overlap)
             # A pressure that evens out volume change: without it, a sulcus that only one brain has is crushed flat.
             force += kernels.gradient(kernels.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_(), stiffness)
-            update = kernels.adam(kernels.smooth(force, gradient_taps), moments, count, _STEP)
+            # Adam never comes to rest by itself, and its jitter would stay in the result.
+            step = _STEP * min((steps + 1 - count) / _SETTLING_STEPS, 1) if level is levels[-1] else _STEP
+            update = kernels.adam(kernels.smooth(force, gradient_taps), moments, count, step)
             field = kernels.smooth(kernels.advect(field, update), field_taps)
             done += level.fixed.numel()
         estimate = Estimate(start.linear, field, level.grid)
     return estimate
+
+
+def _image_force(kernels: Kernels, fixed: Tensor, warped: Tensor, overlap: Tensor) -> Tensor:
+    # Without the offset, correlation rewards steepening a smooth ramp, and images that are aligned drift apart.
+    match, slope = kernels.correlation(fixed, warped, WINDOW, VARIANCE_FLOOR)
+    # Where the match is all but perfect, what is left is mostly the blur of interpolation, and should move nothing.
+    slope *= match.neg_().add_(1).div_(_SMALL_MISMATCH).clamp_(0, 1)
+    return kernels.gradient(warped, slope.mul_(overlap))
 
 
 def _step_count(level: Level) -> int:

@@ -22,7 +22,10 @@ def _blur(stack: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def repair_folds(
-    steps: np.ndarray, check: ArrayFunction = least_determinant, blur: Blur = _blur, on_round: Callable[[], None] = bool
+    steps: np.ndarray,
+    check: ArrayFunction = least_determinant,
+    blur: Blur = _blur,
+    on_round: Callable[[], None] = lambda: None,
 ) -> np.ndarray:
     """A field with a determinant of at least `SAFE_JACOBIAN` at every corner: `steps` itself if it has that already.
 

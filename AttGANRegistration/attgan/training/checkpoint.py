@@ -8,6 +8,7 @@ from typing import Any
 
 from attgan import __version__, weights
 from attgan.errors import InputError
+from attgan.methods.gan.loading import ARCHITECTURE
 from attgan.training.gan import Gan
 
 
@@ -63,7 +64,7 @@ def load_checkpoint(path: Path, gan: Gan, data: dict[str, Any]) -> History:
 
 def _describe(gan: Gan, history: History, data: dict[str, Any]) -> dict[str, Any]:
     return {
-        "architecture": {"name": weights.ARCHITECTURE, "width": gan.generators[0].width},
+        "architecture": {"name": ARCHITECTURE, "width": gan.generator.width},
         "recipe": asdict(gan.recipe),
         "training_data": data,
         "history": asdict(history),

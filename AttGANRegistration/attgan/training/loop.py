@@ -79,7 +79,7 @@ def _step(gan: Gan, scans: ScanSet, count: int, history: History, progress: Prog
     gan.set_learning_rate(recipe.learning_rate * ramp * (0.51 + 0.49 * math.cos(math.pi * share)))
     images = scans.draw_pair(count, random)
     if warming_up:
-        figures = gan.warm_up_step(images)
+        figures = gan.warm_up_step(images, random)
         history.warm_up_steps += 1
     else:
         if not history.adversarial_steps:
@@ -96,6 +96,6 @@ def _validate(gan: Gan, scans: ScanSet, count: int) -> dict[str, float]:
     matches = []
     for first, second in itertools.islice(itertools.pairwise(range(count, len(scans.scans))), 0, 10, 2):
         pair = Pair.on_one_grid(scans.plain(first), scans.plain(second), scans.grid, scans.kernels)
-        estimate = propose(pair, Estimate(np.eye(4)), no_tick, generator=gan.generators[0], levels=pair.levels)
+        estimate = propose(pair, Estimate(np.eye(4)), no_tick, generator=gan.generator, levels=pair.levels)
         matches.append(pair.levels[-1].match(estimate))
     return {"validation_match": float(np.mean(matches))} if matches else {}

@@ -1,6 +1,6 @@
-"""The losses. A field's gradient is the one for a small update composed before it, as the generator's updates are.
+"""The losses. Their gradients by a generator's update are worked out by hand, as refinement's are.
 
-That is what refinement follows too, and it lets the fast kernels, which carry no gradients, serve in training.
+That lets the fast kernels, which carry no gradients, serve in training.
 """
 
 from __future__ import annotations
@@ -12,27 +12,29 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from attgan.kernels import Kernels
+from attgan.kernels import Kernels, taps
 from attgan.methods.pair import WINDOW
+from attgan.quality.determinants import LEAST_JACOBIAN
 
+_BLUR = [taps.gaussian(1.0)] * 3
 _REAL_LABEL = 0.9
 _KEEP_LABEL = 0.9
 
 
 class _Warp(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, field: Tensor, warped: Tensor, kernels: Kernels) -> Tensor:
-        context.kernels, context.warped = kernels, warped
+    def forward(context: Any, warped: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
+        context.kernels, context.warped = kernels, warped.detach()
         return warped.clone()
 
     @staticmethod
-    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, None, None]:
-        return context.kernels.gradient(context.warped, slopes[0]), None, None
+    def backward(context: Any, *slopes: Tensor) -> tuple[Tensor, Tensor, None]:
+        return slopes[0], context.kernels.gradient(context.warped, slopes[0]), None
 
 
-def tie_to_field(warped: Tensor, field: Tensor, kernels: Kernels) -> Tensor:
-    """The image that `field` warped, made differentiable by that field."""
-    return _Warp.apply(field, warped, kernels)
+def tie_to_update(warped: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
+    """The warped image, made differentiable by the last update of the field that warped it."""
+    return _Warp.apply(warped, update, kernels)
 
 
 def _with_gradient(value: Tensor, variable: Tensor, gradient: Tensor) -> Tensor:
@@ -46,21 +48,19 @@ def correlation_loss(fixed: Tensor, warped: Tensor, kernels: Kernels) -> Tensor:
     return _with_gradient(-match.mean(), warped, slope.div_(-match.numel()))
 
 
-def smoothness_loss(field: Tensor) -> Tensor:
-    """The squared differences between neighbours, summed over the axes and components, per voxel."""
-    plain, total, gradient = field.detach(), field.new_zeros(()), torch.zeros_like(field)
-    for axis in (1, 2, 3):
-        steps = plain.diff(dim=axis)
-        total += torch.dot(steps.flatten(), steps.flatten())
-        gradient.narrow(axis, 1, steps.shape[axis]).add_(steps)
-        gradient.narrow(axis, 0, steps.shape[axis]).sub_(steps)
-    return _with_gradient(total / field[0].numel(), field, gradient.mul_(2 / field[0].numel()))
+def bending_loss(field: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
+    """The squared difference between the field and its blur, per voxel. Even stretching costs nothing."""
+    rough = field - kernels.smooth(field, _BLUR)
+    slope = (rough - kernels.smooth(rough, _BLUR)).mul_(2 / field[0].numel())
+    gradient = sum((kernels.gradient(part, weight) for part, weight in zip(field, slope, strict=True)), slope)
+    return _with_gradient(rough.square_().sum() / field[0].numel(), update, gradient)
 
 
-def volume_loss(field: Tensor, kernels: Kernels) -> Tensor:
+def volume_loss(field: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
     """The mean squared log Jacobian. Its gradient evens out the log Jacobian, as a pressure would."""
-    size = kernels.jacobian(field.detach()).clamp_(min=0.05).log_()
-    return _with_gradient(size.square().mean(), field, kernels.gradient(size, torch.full_like(size, -2 / size.numel())))
+    size = kernels.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_()
+    gradient = kernels.gradient(size, torch.full_like(size, -2 / size.numel()))
+    return _with_gradient(size.square().mean(), update, gradient)
 
 
 def discriminator_loss(logits: Tensor, random: np.random.Generator) -> Tensor:

@@ -1,4 +1,4 @@
-"""Training scans: brought into one space once, then drawn as randomly altered images on one grid."""
+"""Training scans: brought into one space once, then drawn as random pairs on one grid."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
-from attgan.kernels import Kernels, taps
+from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.estimate import Estimate, no_tick
@@ -19,8 +19,10 @@ from attgan.methods.grids import cubic_grid, working_grid
 from attgan.methods.intensity import intensity_range, scale_intensities
 from attgan.methods.pair import Pair
 from attgan.methods.resampling import reduce_image, resample_labels
+from attgan.training import augment
 
 _STRIPPED_SHARE = 0.85
+_SWOLLEN_SHARE = 0.25
 _MOST_VOXELS = 1_500_000
 
 
@@ -59,37 +61,23 @@ class ScanSet:
     def plain(self, index: int) -> Tensor:
         """A scan on the common grid, stripped if it has a mask."""
         scan = self.scans[index]
-        return self._place(scan, scan.image if scan.mask is None else scan.image * scan.mask, np.eye(4))
+        image = scan.image if scan.mask is None else scan.image * scan.mask
+        return self.kernels.resample(image[None], self.grid.shape, self.grid.index_to_index(scan.grid, scan.linear))[0]
 
     def draw_pair(self, count: int, random: np.random.Generator) -> Tensor:
-        """Two of the first `count` scans, each with its own pose, contrast, bias field and noise."""
+        """Two of the first `count` scans, each in a pose and shape of its own."""
         strip, widen, mirror = random.random(3) < (_STRIPPED_SHARE, 0.3, 0.5)
-        images = []
+        images, kernels = [], self.kernels
         for index in random.choice(count, 2, replace=False):
             scan = self.scans[index]
-            image = scan.image
-            if strip and scan.mask is not None:
-                # Brain extraction tools differ in how much fluid they leave around the brain.
-                wide = (self.kernels.smooth(scan.mask[None], [taps.gaussian(1)] * 3)[0] * 4).clamp_(0, 1)
-                image = image * (wide if widen else scan.mask)
-            pose = np.eye(4)
-            pose[:3, :3] += random.normal(0, 0.015, (3, 3))
-            pose[:3, 3] = (
-                self.grid.centre - pose[:3, :3] @ self.grid.centre + random.normal(0, 0.5, 3) * self.grid.spacing
-            )
-            images.append(self._alter(self._place(scan, image, pose), random))
+            image, field = scan.image, kernels.zero_field(self.grid.shape)
+            if scan.mask is not None and strip:
+                image = image * (augment.widen_mask(scan.mask, kernels) if widen else scan.mask)
+            if scan.mask is not None and random.random() < _SWOLLEN_SHARE:
+                field = augment.swelling(self.plain(index), random, kernels)
+            linear = scan.linear @ augment.random_pose(self.grid, random)
+            images.append(kernels.warp(image, field, self.grid.index_to_index(scan.grid, linear)))
         return torch.stack(images).flip(3) if mirror else torch.stack(images)
-
-    def _place(self, scan: Scan, image: Tensor, pose: np.ndarray) -> Tensor:
-        matrix = self.grid.index_to_index(scan.grid, scan.linear @ pose)
-        return self.kernels.resample(image[None], self.grid.shape, matrix)[0]
-
-    def _alter(self, image: Tensor, random: np.random.Generator) -> Tensor:
-        knots = to_tensor(np.exp(random.normal(0, 0.08, (1, 4, 4, 4))), image.device)
-        bias = self.kernels.resample(knots, image.shape, np.diag([*(3 / np.array(image.shape)), 1]))[0]
-        noise = to_tensor(random.standard_normal(tuple(image.shape), np.float32), image.device)
-        altered = image.clamp(min=0) ** float(np.exp(random.normal(0, 0.25))) * bias
-        return (altered + noise * (image > 0.02) * random.uniform(0, 0.025)).clamp_(0, 1)
 
 
 def _strip(image: Volume, inside: np.ndarray) -> Volume:

@@ -56,10 +56,12 @@ class FusedKernels(Kernels):
         over_planes(steps.gradient, len(image), to_array(image), to_array(weight), out)
         return to_tensor(out)
 
-    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps) -> tuple[Tensor, Tensor]:
+    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
         match, slope, terms = _empty(*fixed.shape), _empty(*fixed.shape), _empty(3, *fixed.shape)
         given = (len(fixed), to_array(fixed), to_array(warped), _floats(window))
-        over_planes(filters.correlation_terms, *given, np.float32(reference.VARIANCE_FLOOR), match, terms)
+        over_planes(
+            filters.correlation_terms, *given, np.float32(reference.VARIANCE_FLOOR), np.float32(offset), match, terms
+        )
         over_planes(filters.correlation_slope, *given, terms, slope)
         return to_tensor(match), to_tensor(slope)
 

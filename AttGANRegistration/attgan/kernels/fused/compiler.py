@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import torch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,6 +19,10 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # NaN keeps its mean
 
 def compiled(function: Function) -> Function:
     return numba.njit(function, cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+
+
+# Numba compiles a function anew for each literal that it is called with; an int64 constant is not a literal.
+ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 
 def over_planes(loop: Callable[..., None], planes: int, *arguments: Any) -> None:

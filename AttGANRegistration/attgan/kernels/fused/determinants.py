@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32, ndarray
 
-from attgan.kernels.fused.compiler import compiled
+from attgan.kernels.fused.compiler import ZERO, compiled
 
 Vector = tuple[float32, float32, float32]
 
@@ -55,7 +55,7 @@ def least_determinant(field: ndarray, out: ndarray, start: int, stop: int) -> No
 @compiled
 def jacobian(field: ndarray, out: ndarray, start: int, stop: int) -> None:
     _, planes, rows, columns = field.shape
-    slopes, last, zero = np.zeros((3, 3, columns), float32), columns - 1, np.int64(0)
+    slopes, last = np.zeros((3, 3, columns), float32), columns - 1
     for i in range(start, stop):
         above, below = min(i + 1, planes - 1), max(i - 1, 0)
         for j in range(rows):
@@ -68,4 +68,4 @@ def jacobian(field: ndarray, out: ndarray, start: int, stop: int) -> None:
                 along[0] = row[min(1, last)] - row[0] + float32(part == 2)
                 along[last] = row[last] - row[max(last - 1, 0)] + float32(part == 2)
             out[i, j].fill(np.inf)
-            _keep_least(out[i, j], slopes[0], slopes[1], slopes[2], zero, zero, zero)
+            _keep_least(out[i, j], slopes[0], slopes[1], slopes[2], ZERO, ZERO, ZERO)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32, ndarray
 
-from attgan.kernels.fused.compiler import compiled
+from attgan.kernels.fused.compiler import ONE, ZERO, compiled
 
 
 @compiled
@@ -40,7 +40,7 @@ def _filter_run(out: ndarray, source: ndarray, centre: int, stride: int, low: in
 
 @compiled
 def _filter_across(out: ndarray, volume: ndarray, i: int, taps: ndarray) -> None:
-    _filter_run(out, volume, i * out.size, out.size, np.int64(0), volume.size - out.size, taps)
+    _filter_run(out, volume, i * out.size, out.size, ZERO, volume.size - out.size, taps)
 
 
 @compiled
@@ -51,15 +51,15 @@ def _scratch(rows: int, columns: int, row_taps: ndarray, column_taps: ndarray) -
 @compiled
 def _filter_within(plane: ndarray, columns: int, row_taps: ndarray, column_taps: ndarray, scratch: ndarray) -> None:
     rows, top, left = plane.size // columns, row_taps.size // 2, column_taps.size // 2
-    width, padded, half_done, zero = columns + 2 * left, scratch[0], scratch[1], np.int64(0)
+    width, padded, half_done = columns + 2 * left, scratch[0], scratch[1]
     for j in range(rows + 2 * top):
         source, row = plane[min(max(j - top, 0), rows - 1) * columns :], padded[j * width :]
         _copy(row[left : left + columns], source)
         for k in range(left):
             row[k] = source[0]
             row[left + columns + k] = source[columns - 1]
-    _filter_run(half_done[: rows * width], padded, top * width, width, zero, padded.size, row_taps)
-    _filter_run(padded[: rows * width], half_done, left, np.int64(1), zero, padded.size, column_taps)
+    _filter_run(half_done[: rows * width], padded, top * width, width, ZERO, padded.size, row_taps)
+    _filter_run(padded[: rows * width], half_done, left, ONE, ZERO, padded.size, column_taps)
     for j in range(rows):
         _copy(plane[j * columns : (j + 1) * columns], padded[j * width :])
 
@@ -91,6 +91,7 @@ def correlation_terms(
     warped: ndarray,
     taps: ndarray,
     floor: float32,
+    offset: float32,
     match: ndarray,
     terms: ndarray,
     start: int,
@@ -115,7 +116,7 @@ def correlation_terms(
         matches, pull, hold, rest = match[i].ravel(), terms[0, i].ravel(), terms[1, i].ravel(), terms[2, i].ravel()
         # Three short loops: with too many arrays in one, the compiler gives up on vectorising it.
         for n in range(product.size):
-            product[n] -= fixed_mean[n] * warped_mean[n]
+            product[n] += offset - fixed_mean[n] * warped_mean[n]
             fixed_square[n] += floor - fixed_mean[n] * fixed_mean[n]
             warped_square[n] += floor - warped_mean[n] * warped_mean[n]
         for n in range(product.size):

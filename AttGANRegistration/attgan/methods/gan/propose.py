@@ -9,7 +9,6 @@ from attgan.methods.gan.features import describe
 from attgan.methods.gan.generator import Generator
 from attgan.methods.pair import Level, Pair
 
-PASSES = 2
 _THINNEST = 16  # slices
 
 
@@ -18,14 +17,20 @@ def suits(pair: Pair, *slice_counts: int) -> bool:
     return min(*slice_counts, *pair.levels[-1].grid.shape) >= _THINNEST
 
 
+def pass_count(level: Level) -> int:
+    """Coarse levels are cheap, and are where large differences get settled."""
+    voxels = level.fixed.numel()
+    return 8 if voxels < 30_000 else 4 if voxels < 200_000 else 2
+
+
 @torch.no_grad()
 def propose(pair: Pair, start: Estimate, tick: Tick, *, generator: Generator, levels: list[Level]) -> Estimate:
     estimate, kernels = start, pair.kernels
-    total, done = PASSES * sum(level.fixed.numel() for level in levels), 0
+    total, done = sum(level.fixed.numel() * pass_count(level) for level in levels), 0
     for level in levels:
         field = estimate.field_on(level.grid, kernels)
         overlap = level.overlap(start.linear, field)
-        for _ in range(PASSES):
+        for _ in range(pass_count(level)):
             tick(done / total)
             features = describe(kernels, level.fixed, level.warp(start.linear, field), field, overlap)
             field = kernels.compose(field, generator(features) * overlap)

@@ -1,0 +1,115 @@
+"""Accuracy and time on brain pairs, beside greedy: whole processes, from files in to transforms out.
+
+    pip install ".[benchmark]"
+    python Testing/benchmarks/brains.py [--pairs cases|other|ixi] [--runs NAME ...]
+
+Run it on an idle machine. It needs the scans and the scorer in ../shared.
+"""
+
+import argparse
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+OPTIONS = {
+    "default": [],
+    "no-refine": ["--no-refine"],
+    "refine": ["--method", "refine"],
+    "affine": ["--method", "affine"],
+}
+GREEDY = """
+from picsl_greedy import Greedy3D
+pair = "-i fixed.nii.gz moving.nii.gz -m NCC 2x2x2 -V 0"
+Greedy3D().execute(f"{pair} -a -dof 12 -ia-image-centers -n 100x50x0 -o affine.mat")
+Greedy3D().execute(f"{pair} -it affine.mat -n 100x50x10 -o warp.nii")
+"""
+# The same people as the cases, paired otherwise; and the scans that training held out, from another site.
+OTHER = [(1001, 1002), (1006, 1007), (1008, 1009), (1101, 1119), (1019, 1000)]
+HELD_OUT = 10
+
+
+def list_pairs(kind, judge):
+    if kind == "cases":
+        return [case for name, case in judge["load_cases"]().items() if name.startswith("brain-")]
+    if kind == "other":
+        stems = [[SHARED / f"data/brain/{number}" for number in pair] for pair in OTHER]
+    else:
+        scans = sorted(str(path).removesuffix("_labels.nii.gz") for path in SHARED.glob("data/train/*_labels.nii.gz"))
+        stems = zip(scans[-HELD_OUT::2], scans[1 - HELD_OUT :: 2], strict=True)
+    return [
+        {
+            "name": f"{Path(fixed).name}-{Path(moving).name}",
+            **{role: f"{stem}.nii.gz" for role, stem in (("fixed", fixed), ("moving", moving))},
+            **{f"{role}_labels": f"{stem}_labels.nii.gz" for role, stem in (("fixed", fixed), ("moving", moving))},
+        }
+        for fixed, moving in stems
+    ]
+
+
+def place_inputs(case, folder, strip):
+    for role in ("fixed", "moving"):
+        image = sitk.ReadImage(case[role])
+        if strip:
+            image = sitk.Mask(image, sitk.ReadImage(case[f"{role}_labels"]) > 0)
+        sitk.WriteImage(image, folder / f"{role}.nii.gz")
+
+
+def timed(command, folder):
+    """Seconds and peak gigabytes of one process. A small launcher starts it, or it would inherit this one's peak."""
+    launcher = "import os, subprocess, sys; _, code, use = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)"
+    launcher += "; print(use.ru_maxrss); sys.exit(bool(code))"
+    started = time.perf_counter()
+    run = subprocess.run([sys.executable, "-c", launcher, *command], cwd=folder, capture_output=True, text=True)
+    if run.returncode:
+        sys.exit(run.stderr)
+    return {"seconds": time.perf_counter() - started, "gigabytes": int(run.stdout.split()[-1]) * 1024 / 1e9}
+
+
+def run_ours(name, folder, judge):
+    command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite", "--preset", "brain"]
+    cost = timed([sys.executable, "-m", "attgan", *command, *OPTIONS[name]], folder)
+    return cost, [judge["read_transform"]([folder / file]) for file in ("transform.nrrd", "inverse.nrrd")]
+
+
+def run_greedy(folder, judge):
+    cost = timed([sys.executable, "-c", GREEDY], folder)
+    flip = np.diag([-1, -1, 1, 1])  # greedy's matrix is in RAS, its field in LPS
+    matrix = flip @ np.loadtxt(folder / "affine.mat") @ flip
+    sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel(), matrix[:3, 3]), str(folder / "greedy.tfm"))
+    return cost, [judge["read_transform"]([folder / "warp.nii", folder / "greedy.tfm"])]
+
+
+def show(label, figures):
+    print(f"{label:32}", *(f"{name} {value:<8.4g}" for name, value in figures.items()), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--pairs", choices=("cases", "other", "ixi"), default="cases")
+    parser.add_argument("--runs", nargs="+", choices=(*OPTIONS, "greedy"), default=[*OPTIONS, "greedy"])
+    arguments, judge = parser.parse_args(), runpy.run_path(str(SHARED / "score.py"))
+    scores = {name: [] for name in arguments.runs}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        timed([sys.executable, "-m", "attgan", "demo"], folder)  # fills the cache of compiled kernels
+        for case in list_pairs(arguments.pairs, judge):
+            place_inputs(case, folder, strip=arguments.pairs == "ixi")
+            for name in arguments.runs:
+                cost, transforms = run_greedy(folder, judge) if name == "greedy" else run_ours(name, folder, judge)
+                scores[name].append({**judge["score"](case, *transforms), **cost})
+                show(f"{scores[name][-1].pop('case')} {name}", scores[name][-1])
+    print(f"\nMeans, on {os.cpu_count()} cores")
+    for name, rows in scores.items():
+        show(name, {figure: np.mean([row[figure] for row in rows]) for figure in rows[0]})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""The Numba kernels equal the torch ones, and the torch ones equal outside references."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from attgan.kernels import Kernels, kernels_for, taps
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.quality import determinants
+from engine.scenes import smooth_field
+
+CPU = torch.device("cpu")
+TORCH, NUMBA = Kernels(CPU), kernels_for(CPU)
+SHAPES = [(13, 18, 21), (1, 17, 12), (11, 1, 9), (10, 14, 1), (2, 3, 40)]
+MATRIX = np.array([[1.05, 0.1, 0, -0.7], [-0.1, 0.95, 0.03, 1.2], [0.02, 0, 1.1, -0.4], [0, 0, 0, 1]])
+
+
+def arguments(shape):
+    fixed, warped = (to_tensor(image) for image in np.random.default_rng(0).random((2, *shape)))
+    field, wild = to_tensor(smooth_field(shape, 1, 0.4)), to_tensor(smooth_field(shape, 2, 4, sigma=1))
+    return {
+        "sample": (wild, wild.flip(0), MATRIX),
+        "warp": (fixed, wild, MATRIX),
+        "resample": (wild, (7, 9, 8), MATRIX),
+        "regrid": (wild, (7, 9, 8), MATRIX),
+        "compose": (wild, field),
+        "advect": (wild, field),
+        "smooth": (wild, [taps.gaussian(1.7), taps.gaussian(0), taps.box(3)]),
+        "gradient": (fixed, warped),
+        "correlation": (fixed, warped, taps.box(5), 0.01),
+        "jacobian": (field,),
+        "least_determinant": (wild / 4,),
+    }
+
+
+def test_numba_is_the_default_on_a_cpu_and_torch_on_a_gpu():
+    assert NUMBA.name == "numba"
+    assert kernels_for(torch.device("cuda")).name == "torch"
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("kernel", arguments((4, 4, 4)))
+def test_numba_equals_torch(kernel, shape):
+    given = arguments(shape)[kernel]
+    torch.testing.assert_close(getattr(NUMBA, kernel)(*given), getattr(TORCH, kernel)(*given), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_adam_is_equal_over_several_steps(shape):
+    ours, theirs = torch.zeros(4, *shape), torch.zeros(4, *shape)
+    for count in range(1, 5):
+        force = to_tensor(smooth_field(shape, count, 0.1))
+        torch.testing.assert_close(NUMBA.adam(force, ours, count, 0.5), TORCH.adam(force, theirs, count, 0.5))
+    torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("kernels", [TORCH, NUMBA], ids=["torch", "numba"])
+@pytest.mark.parametrize("shape", SHAPES[:2], ids=str)
+def test_the_inverse_leads_back_to_each_voxel(kernels, shape):
+    field = to_tensor(smooth_field(shape, 3, 0.6, sigma=3))
+    assert TORCH.least_determinant(field).min() > 0.2
+    landed = TORCH.positions(inverse := kernels.invert(field, (9, 20, 15), MATRIX), MATRIX)
+    target = TORCH.positions(torch.zeros_like(inverse), MATRIX)
+    assert (landed + TORCH.sample(field, inverse, MATRIX) - target).norm(dim=0).max() < 0.006
+
+
+@pytest.mark.parametrize("kernel", [*arguments((4, 4, 4)), "adam", "invert"])
+def test_torch_kernels_stay_on_their_device(kernel):
+    """A tensor on the meta device refuses to meet one on the CPU, as one on a GPU does."""
+    field = torch.zeros(3, 6, 7, 8)
+    given = {
+        **arguments((6, 7, 8)),
+        "adam": (field, torch.zeros(4, 6, 7, 8), 1, 0.5),
+        "invert": (field, (4, 4, 4), MATRIX),
+    }
+    moved = [part.to("meta") if torch.is_tensor(part) else part for part in given[kernel]]
+    assert getattr(Kernels(torch.device("meta")), kernel)(*moved)[0].is_meta
+
+
+def test_warp_and_smooth_equal_scipy():
+    image, field, _ = arguments(SHAPES[0])["warp"]
+    positions = np.einsum("ab,b...->a...", MATRIX[:3, :3], np.indices(image.shape) + to_array(field))
+    expected = ndimage.map_coordinates(
+        to_array(image), positions + MATRIX[:3, 3, None, None, None], order=1, mode="nearest"
+    )
+    np.testing.assert_allclose(to_array(TORCH.warp(image, field, MATRIX)), expected, atol=1e-5)
+    expected = ndimage.gaussian_filter(to_array(image), 1.7, mode="nearest", radius=5)
+    np.testing.assert_allclose(to_array(TORCH.smooth(image[None], [taps.gaussian(1.7)] * 3)[0]), expected, atol=1e-5)
+
+
+def test_the_correlations_slope_equals_autograd_away_from_the_edges():
+    fixed, warped, *options = arguments(SHAPES[0])["correlation"]
+    match, slope = TORCH.correlation(fixed, warped.requires_grad_(), *options)
+    match.sum().backward()
+    torch.testing.assert_close(slope[2:-2, 2:-2, 2:-2], warped.grad[2:-2, 2:-2, 2:-2], atol=1e-5, rtol=1e-4)
+
+
+def test_advect_is_compose_where_the_field_is_linear():
+    field = TORCH.positions(TORCH.zero_field(SHAPES[0]), MATRIX - np.eye(4))
+    update = to_tensor(smooth_field(SHAPES[0], 2, 0.2))
+    inner = np.s_[:, 1:-1, 1:-1, 1:-1]
+    torch.testing.assert_close(TORCH.advect(field, update)[inner], TORCH.compose(field, update)[inner])
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("kernel", ["jacobian", "least_determinant"])
+def test_determinants_equal_the_numpy_ones(kernel, shape):
+    field = smooth_field(shape, 4, 1)
+    ours = to_array(getattr(NUMBA, kernel)(to_tensor(field)))
+    np.testing.assert_allclose(ours, getattr(determinants, kernel)(field), atol=1e-5)
+
+
+def test_a_position_that_is_not_a_number_reads_inside_the_image():
+    image, field, _ = arguments(SHAPES[0])["warp"]
+    field[:, 3, 4, 5], field[:, 5, 5, 5] = torch.nan, torch.inf
+    assert NUMBA.warp(image, field, MATRIX).isfinite().all()

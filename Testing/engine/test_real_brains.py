@@ -1,0 +1,27 @@
+"""Accuracy on real brains, judged on the saved transforms by the scorer that comes with the scans."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from attgan.cli.main import main
+
+
+@pytest.mark.parametrize(
+    ("options", "least_dice"), [([], 0.625), (["--no-refine"], 0.56)], ids=["default", "no-refine"]
+)
+def test_the_five_brain_pairs(shared_data, tmp_path, options, least_dice):
+    judge = runpy.run_path(str(shared_data.parent / "score.py"))
+    cases, scores = [case for name, case in judge["load_cases"]().items() if name.startswith("brain-")], []
+    for case in cases:
+        command = ["register", case["fixed"], case["moving"], "-o", str(tmp_path), "--overwrite", "--preset", "brain"]
+        assert main([*command, *options]) == 0
+        saved = (judge["read_transform"]([tmp_path / name]) for name in ("transform.nrrd", "inverse.nrrd"))
+        scores.append(judge["score"](case, *saved))
+    assert len(scores) == 5
+    assert np.mean([score["dice"] for score in scores]) >= least_dice
+    assert max(score["folded_cells"] for score in scores) == 0
+    assert max(score["inverse_error_mm"] for score in scores) <= 0.1
+    if not options:
+        assert np.mean([score["sd_log_jacobian"] for score in scores]) <= 0.46
