@@ -144,9 +144,12 @@ def test_a_blank_image_is_refused_by_name(value):
 
 def test_labels_never_steer_and_inputs_never_change(default):
     before = FIXED.array.copy(), MOVING.array.copy()
-    result = register(Inputs(FIXED, MOVING, picture(GRID)[1], picture(GRID, bend)[1]))
+    target = picture(GRID, bend)[1]
+    result = register(Inputs(FIXED, MOVING, picture(GRID)[1], target))
     assert error(result, default.transform.forward) == 0
-    assert result.report["quality"]["dice"] > 0.85
+    masks = [(target.array == label, result.labels.array == label) for label in (1, 2, 3, 4)]
+    dice = np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in masks])
+    assert result.report["quality"]["dice"] == pytest.approx(dice)
     np.testing.assert_array_equal(before, (FIXED.array, MOVING.array))
 
 

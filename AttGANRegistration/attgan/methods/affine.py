@@ -12,6 +12,7 @@ from torch import Tensor
 from attgan.geometry import Grid, transform_points
 from attgan.kernels.bridge import to_array
 from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.grids import voxel_size
 from attgan.methods.pair import Level, Pair
 
 _MOST_VOXELS = 1_000_000
@@ -93,8 +94,8 @@ class _Search:
         index_to_unit[:3, 3] = (1 - np.array(level.grid.shape)) / 2 / self.radius
         self.world_to_unit = index_to_unit @ level.grid.world_to_index
         self.places = torch.cat([level.kernels.positions(self.still, index_to_unit), self.still[:1] + 1]).flatten(1)
-        masses = [float(level.fixed.sum()), float(level.moving.sum()) * _volume_ratio(level)]
-        self.smaller_mass = max(min(masses), 1e-6)
+        moving_voxel = float(np.prod(voxel_size(level.moving_grid) / level.grid.spacing[0]))
+        self.smaller_mass = max(min(float(level.fixed.sum()), float(level.moving.sum()) * moving_voxel), 1e-6)
 
     def climb(self, linear: np.ndarray) -> _Fit:
         fit = self._evaluate(linear)
@@ -149,9 +150,3 @@ def _gram(rows: Tensor, weight: Tensor) -> np.ndarray:
     """Weighted sums of the rows' products. Float32 is too coarse for one long sum, so blocks are added in float64."""
     blocks = rows.view(len(rows), len(weight), -1).transpose(0, 1)
     return to_array((blocks * weight.view(len(weight), 1, -1)) @ blocks.mT).sum(0, np.float64)
-
-
-def _volume_ratio(level: Level) -> float:
-    """A moving voxel's size in fixed voxels. The thickness of a single slice is arbitrary, and is left out."""
-    moving = [step for step, size in zip(level.moving_grid.spacing, level.moving_grid.shape, strict=True) if size > 1]
-    return float(np.prod(moving / level.grid.spacing[0]))

@@ -27,18 +27,29 @@ def cubic_grid(grid: Grid, spacing: float) -> Grid:
     return Grid(tuple((steps + 1).tolist()), matrix)
 
 
-def finest_spacing(grid: Grid) -> float:
-    """The thickness of a single slice says nothing of its detail."""
-    return float(min(step for step, size in zip(grid.spacing, grid.shape, strict=True) if size > 1))
+def voxel_size(grid: Grid) -> np.ndarray:
+    """The spacing, without the thickness of a single slice, which is arbitrary."""
+    return grid.spacing[np.array(grid.shape) > 1]
 
 
 def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 8) -> Grid:
     """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `MOST_VOXELS`."""
-    spacing = max(finest_spacing(scaled.grid), no_finer_than)
-    box = _foreground_box(scaled, margin * spacing)
-    while math.prod((grid := cubic_grid(box, spacing)).shape) > MOST_VOXELS:
+    spacing = max(voxel_size(scaled.grid).min(), no_finer_than)
+    return _cubic_grid_under(MOST_VOXELS, _foreground_box(scaled, margin * spacing), spacing)
+
+
+def sampling_grid(moving: Grid, working_spacing: float) -> Grid:
+    """The moving image's own grid if it will do, since resampling blurs; otherwise a cubic one."""
+    spacing = max(voxel_size(moving).min(), working_spacing)
+    if all(spacing / 1.5 <= step <= spacing * 1.5 for step in voxel_size(moving)):
+        return moving
+    return _cubic_grid_under(4 * MOST_VOXELS, moving, spacing)
+
+
+def _cubic_grid_under(voxels: int, grid: Grid, spacing: float) -> Grid:
+    while math.prod((cubic := cubic_grid(grid, spacing)).shape) > voxels:
         spacing *= 1.05
-    return grid
+    return cubic
 
 
 def _foreground_box(scaled: Volume, margin_mm: float) -> Grid:

@@ -14,7 +14,7 @@ from attgan.geometry import Grid, Volume
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.methods.grids import cubic_grid, finest_spacing
+from attgan.methods.grids import cubic_grid, sampling_grid
 from attgan.methods.resampling import reduce_image
 
 WINDOW = taps.box(5)
@@ -72,8 +72,7 @@ class Pair:
     def from_volumes(cls, fixed: Volume, moving: Volume, grid: Grid, kernels: Kernels) -> Pair:
         """The pair whose finest level lies on the cubic `grid`."""
         images = [to_tensor(volume.array, kernels.device) for volume in (fixed, moving)]
-        spacing = float(grid.spacing[0])
-        moving_grid = cubic_grid(moving.grid, spacing) if finest_spacing(moving.grid) < spacing / 1.5 else moving.grid
+        moving_grid = sampling_grid(moving.grid, grid.spacing[0])
         return cls(Level(kernels, images[0], fixed.grid, images[1], moving.grid).reduced(grid, moving_grid))
 
     @classmethod

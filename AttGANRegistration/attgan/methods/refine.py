@@ -12,7 +12,7 @@ from attgan.quality.determinants import LEAST_JACOBIAN
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
-_SETTLING_STEPS = 6
+_SETTLING_SHARE = 0.4
 _SMALL_MISMATCH = 0.1
 # Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
 _INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
@@ -37,7 +37,7 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, level
             # A pressure that evens out volume change: without it, a sulcus that only one brain has is crushed flat.
             force += kernels.gradient(kernels.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_(), stiffness)
             # Adam never comes to rest by itself, and its jitter would stay in the result.
-            step = _STEP * min((steps + 1 - count) / _SETTLING_STEPS, 1) if level is levels[-1] else _STEP
+            step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if level is levels[-1] else _STEP
             update = kernels.adam(kernels.smooth(force, gradient_taps), moments, count, step)
             field = kernels.smooth(kernels.advect(field, update), field_taps)
             done += level.fixed.numel()

@@ -15,12 +15,18 @@ _IDENTITY = Mapping(np.eye(4))
 
 
 def reduce_image(image: Tensor, source: Grid, target: Grid, kernels: Kernels) -> Tensor:
-    """The image on a grid of cubic voxels, blurred first along the axes where that grid is coarser."""
+    """The image on a grid of cubic voxels along the same axes, with only the detail that both grids can hold."""
     if target is source:
         return image
-    sigmas = _ANTIALIAS * np.sqrt(np.maximum((target.spacing[0] / source.spacing) ** 2 - 1, 0))
-    smoothed = kernels.smooth(image[None], [taps.gaussian(sigma) for sigma in sigmas])
-    return kernels.resample(smoothed, target.shape, target.index_to_index(source))[0]
+
+    def blur(stack: Tensor, ratios: np.ndarray) -> Tensor:
+        sigmas = _ANTIALIAS * np.sqrt(np.maximum(ratios**2 - 1, 0))
+        return kernels.smooth(stack, [taps.gaussian(sigma) for sigma in sigmas])
+
+    matrix = target.index_to_index(source)
+    resampled = kernels.resample(blur(image[None], target.spacing[0] / source.spacing), target.shape, matrix)
+    # Interpolation leaves a kink at each thick slice, and two images would snap to where their kinks line up.
+    return blur(resampled, 1 / np.linalg.norm(matrix[:3, :3], axis=0))[0]
 
 
 def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
