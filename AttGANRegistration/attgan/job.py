@@ -12,6 +12,7 @@ from attgan.errors import InputError
 from attgan.geometry import Transform, Volume
 
 _NARROWEST = 8
+_SIZE_RATIO = 50
 
 Progress = Callable[[str, float], None]
 """Called with the stage's name and the share of the run that is done. It may raise `Cancelled`."""
@@ -49,6 +50,12 @@ class Inputs:
                 raise InputError(
                     f"{image.name or 'an image'} is too small: it needs {_NARROWEST} voxels along two axes"
                 )
+        widths = [max(image.grid.spacing * (np.array(image.grid.shape) - 1)) for image in (self.fixed, self.moving)]
+        if max(widths) > _SIZE_RATIO * min(widths):
+            raise InputError(
+                f"the fixed image is {widths[0]:.4g} mm wide and the moving one {widths[1]:.4g} mm; "
+                "check the units of their spacing"
+            )
         for kind in ("labels", "points"):
             if getattr(self, f"fixed_{kind}") and not getattr(self, f"moving_{kind}"):
                 raise InputError(f"fixed {kind} only score the moving {kind}, and none were given")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ from attgan.settings import Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
 
-_GENERATOR_VOXELS = 1_500_000
+_GENERATOR_VOXELS = 200_000
 
 
 def register(inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress) -> Result:
@@ -41,7 +42,8 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
             return _run(inputs, settings, kernels_for(device), progress, [])
         except (RuntimeError, AssertionError) as error:  # torch raises either, for a GPU it cannot use
             warnings.append(f"The GPU failed, so this ran on the CPU: {str(error).partition(chr(10))[0]}")
-        torch.cuda.empty_cache()
+        with suppress(RuntimeError):  # some GPU errors make every later call fail
+            torch.cuda.empty_cache()
     return _run(inputs, settings, kernels_for(torch.device("cpu")), progress, warnings)
 
 
@@ -77,7 +79,7 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
             estimate = _checked_proposal(inputs, pair, estimate, tick, generator, "refine" in stages, findings)
     if "refine" in stages:
         with watch.stage("refine") as tick:
-            estimate = refine(pair, estimate, tick, settings=settings, levels=pair.levels)
+            estimate = refine(pair, estimate, tick, settings=settings)
     with watch.stage("finish") as tick:
         finished = finish(estimate, finest, fixed.grid, moving.grid, tick)
         transform = finished.transform
@@ -98,10 +100,10 @@ def _checked_proposal(
         findings.generator = "skipped"
         findings.warnings.append("The generator was skipped: it needs a volume, not a single slice or a thin stack.")
         return start
-    # Refinement does the finest level of a large image better, and in less time.
+    # Refinement starts again from the coarsest level, so finer detail would be lost on it.
     levels = pair.levels_up_to(_GENERATOR_VOXELS) if refining else pair.levels
     proposal = propose(pair, start, tick, generator=generator, levels=levels)
-    if levels[-1].match(proposal) > levels[-1].match(start):
+    if levels[-1].beats_linear(proposal):
         findings.generator = "used"
         return proposal
     findings.generator = "dropped"

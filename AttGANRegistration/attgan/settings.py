@@ -47,12 +47,16 @@ class Settings:
     model: str = setting("", "a model file from `attgan train`, in place of the shipped one")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
-    gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(0.3, 8))
-    field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.3, 4))
-    volume_stiffness: float = setting(0.15, "how firmly refinement evens out volume change", limits=(0, 2))
+    gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
+    field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.5, 4))
+    volume_stiffness: float = setting(0.15, "how firmly refinement evens out volume change", limits=(0, 0.5))
 
     def __post_init__(self) -> None:
         check_settings(self)
+        if self.method == "refine" and not self.refine:
+            raise InputError("the method refine without refinement leaves only the affine; choose that method")
+        if self.model and self.method != "attgan":
+            raise InputError(f"a model was given, but the method {self.method} uses none")
 
     @classmethod
     def from_preset(cls, preset: str = "general", **changes: Any) -> Settings:

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 
 from attgan import __version__
+from attgan.doubts import doubts
 from attgan.geometry import Grid, Mapping
 from attgan.job import Inputs, Result
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.methods.finish import INVERSE_ERROR_LIMIT, Finished
+from attgan.methods.finish import Finished
 from attgan.methods.resampling import resample_labels
 from attgan.quality.agreement import dice_by_label, distances
 from attgan.quality.determinants import count_folds
@@ -23,7 +24,6 @@ from attgan.settings import Settings
 
 FORMAT_VERSION = 1
 JACOBIAN_MEANING = "Above 1, the structure is larger in the moving image; below 1, it is larger in the fixed image."
-_POOR_MATCH = 0.3
 
 
 @dataclass
@@ -46,6 +46,7 @@ def summarise(
     quality = {
         "correlation_before": found.match_before,
         "correlation_after": found.match_after,
+        "overlap": finished.overlap,
         "folded_cells": count_folds(forward),
         "inverse_folded_cells": count_folds(inverse),
         "least_corner_jacobian": float(min(forward.min(), inverse.min())),
@@ -70,7 +71,7 @@ def summarise(
         "generator": found.generator,
         "extra_smoothing_mm": round(finished.extra_smoothing, 3),
         "quality": quality,
-        "warnings": found.warnings + _warnings(quality, result),
+        "warnings": found.warnings + doubts(quality, result, finished.extra_smoothing),
     }
 
 
@@ -98,19 +99,3 @@ def _point_figures(inputs: Inputs, result: Result) -> dict[str, float]:
         "landmark_error_before_mm": float(distances(start, target).mean()),
         "landmark_error_mm": float(distances(result.transform.forward(start), target).mean()),
     }
-
-
-def _warnings(quality: dict[str, Any], result: Result) -> list[str]:
-    # Different people never match closely under a linear map, so less is expected of one.
-    poor = _POOR_MATCH if result.transform.forward.field else _POOR_MATCH / 4
-    doubts = {
-        "The images still match poorly. They may show different anatomy or contrast: look before you use the result.": (
-            quality["correlation_after"] < poor
-        ),
-        f"The inverse is off by more than {INVERSE_ERROR_LIMIT} mm on average.": (
-            quality["inverse_error_mm"] > INVERSE_ERROR_LIMIT
-        ),
-        "The moving labels lie outside the fixed image, or are empty.": result.labels and not result.labels.array.any(),
-        "The two label maps share no label, so there is no Dice.": quality.get("dice", 0) is None,
-    }
-    return [text for text, holds in doubts.items() if holds]

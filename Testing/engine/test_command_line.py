@@ -57,6 +57,8 @@ def test_results_are_replaced_only_on_request(folder):
         ("--model cut.safetensors", "cut.safetensors: this is not a whole model file"),
         ("--model future.safetensors", "needs a newer attgan"),
         ("--device cuda", "finds no CUDA GPU"),
+        ("--method refine --no-refine", "leaves only the affine"),
+        ("--method affine --model a.nrrd", "uses none"),
         ("--field-sigma 99", "field_sigma must be from"),
         ("--field-sigma nan", "field_sigma must be from"),
         ("--fixed-points one.csv", "none were given"),
@@ -67,7 +69,8 @@ def test_bad_input_gets_one_message_and_leaves_nothing(folder, capsys, monkeypat
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     torch.save({"weights": torch.zeros(3)}, "pickled.pt")
     (folder / "cut.safetensors").write_bytes(weights.SHIPPED_MODEL.read_bytes()[:-1000])
-    weights.write_tensors(folder / "future.safetensors", {}, {"format_version": weights.FORMAT_VERSION + 1})
+    future = {"format_version": weights.FORMAT_VERSION + 1}
+    weights.write_tensors(folder / "future.safetensors", {"weights": torch.zeros(3)}, future)
     (folder / "one.csv").write_text("label,l,p,s\na,1,2,3\n")
     (folder / "two.csv").write_text("label,l,p,s\na,1,2,3\nb,4,5,6\n")
     assert main(["register", "a.nrrd", "a.nrrd", "-o", "out", *options.split()]) == 2

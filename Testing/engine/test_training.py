@@ -99,6 +99,13 @@ def test_an_interrupted_run_resumes_but_not_with_other_settings(tmp_path, monkey
     assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"]
 
 
+def test_a_run_that_diverges_writes_no_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(losses, "volume_loss", lambda field, update, kernels: update.mean() * torch.nan)
+    with pytest.raises(InputError, match="diverged"):
+        loop.train(SCANS, tmp_path / "model.safetensors", Recipe(minutes=0.01))
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_command_makes_a_model_that_registers_and_names_no_scan(tmp_path):
     for number, (image, labels) in enumerate(SCANS):
         io.write_volume(image, tmp_path / f"Doe{number}.nii.gz")

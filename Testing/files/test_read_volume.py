@@ -164,6 +164,11 @@ def test_labels_stored_as_floats_become_integers(tmp_path, highest, dtype):
     assert_array_equal(read_labels(path).array, labels.astype(dtype), strict=True)
 
 
-def test_the_file_layer_does_not_import_torch():
+def test_the_file_layer_does_not_import_torch(pytestconfig):
     code = "import sys, attgan.io; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+    assert (
+        subprocess.check_output(
+            [sys.executable, "-c", code], cwd=pytestconfig.rootpath / "AttGANRegistration", text=True
+        ).strip()
+        == "False"
+    )

@@ -25,6 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"attgan: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except MemoryError:
+        print("attgan: there is not enough memory; crop the images or resample them to larger voxels", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("attgan: interrupted", file=sys.stderr)
         return 130

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
+from contextlib import suppress
 
 import torch
 
@@ -13,8 +13,9 @@ __all__ = ["Kernels", "kernels_for"]
 
 def kernels_for(device: torch.device) -> Kernels:
     """The fastest kernels for a device."""
-    if device.type == "cpu" and find_spec("numba"):
-        from attgan.kernels.fused import FusedKernels
+    if device.type == "cpu":
+        with suppress(ImportError):  # Numba is absent, or refuses this numpy
+            from attgan.kernels.fused import FusedKernels
 
-        return FusedKernels(device)
+            return FusedKernels(device)
     return Kernels(device)

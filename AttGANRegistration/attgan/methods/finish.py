@@ -14,6 +14,7 @@ from attgan.geometry import Field, Grid, Mapping, Shape, Transform, transform_po
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.grids import voxel_size
 from attgan.methods.pair import Level
 from attgan.quality.agreement import inverse_errors
 from attgan.quality.repair import repair_folds
@@ -27,6 +28,7 @@ _ATTEMPTS = 12
 @dataclass(frozen=True, eq=False)
 class Finished:
     transform: Transform
+    overlap: float  # the share of the fixed anatomy that lands inside the moving image
     inverse_error: float = 0.0
     repaired_voxels: int = 0
     extra_smoothing: float = 0.0  # sigma in mm
@@ -34,31 +36,36 @@ class Finished:
 
 def finish(estimate: Estimate, level: Level, fixed: Grid, moving: Grid, tick: Tick) -> Finished:
     linear, back, kernels = estimate.linear, np.linalg.inv(estimate.linear), level.kernels
-    if estimate.field is None:
-        return Finished(Transform(Mapping(linear), Mapping(back)))
     anatomy, sigma = _anatomy_points(level), 0.0
+    if estimate.field is None:
+        transform = Transform(Mapping(linear), Mapping(back))
+        return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
     for _ in range(_ATTEMPTS):
-        raw = to_array(_smoothed(estimate, sigma, kernels).field_on(fixed, kernels))
+        raw = to_array(_smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels))
         forward = _repair(raw, kernels, lambda: tick(0.2))
         tick(0.5)
         inverse = _invert(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
         backward = _repair(inverse, kernels, lambda: tick(0.8))
         transform = Transform(Mapping(linear, Field(forward, fixed)), Mapping(back, Field(backward, moving)))
-        landed = anatomy[moving.contains(transform.forward(anatomy))]
-        error = float(inverse_errors(transform, landed).mean()) if len(landed) else 0.0
-        finished = Finished(transform, error, int(np.count_nonzero((forward != raw).any(0))), sigma)
+        inside = moving.contains(transform.forward(anatomy))
+        error = float(inverse_errors(transform, anatomy[inside]).mean()) if inside.any() else 0.0
+        repaired = int(np.count_nonzero((forward != raw).any(0)))
+        finished = Finished(transform, float(inside.mean()), error, repaired, sigma)
         if error <= _AIM:
             break
         # The moving grid is too coarse to hold the inverse of so fine a field.
-        sigma = 1.4 * sigma or 0.6 * float(level.grid.spacing[0])
+        sigma = 1.3 * sigma or 0.4 * float(max(voxel_size(moving).max(), level.grid.spacing[0]))
     return finished
 
 
-def _smoothed(estimate: Estimate, sigma: float, kernels: Kernels) -> Estimate:
+def _smoothed(estimate: Estimate, sigma: float, moving: Grid, kernels: Kernels) -> Estimate:
+    """By `sigma` across the moving image's thickest slices, and less along the axes where its voxels are shorter."""
     if not sigma or estimate.field is None or estimate.grid is None:
         return estimate
-    field = kernels.smooth(estimate.field, [taps.gaussian(sigma / step) for step in estimate.grid.spacing])
-    return Estimate(estimate.linear, field, estimate.grid)
+    voxel_edges = moving.index_to_index(estimate.grid, np.linalg.inv(estimate.linear))[:3, :3]
+    lengths = np.linalg.norm(voxel_edges[:, np.array(moving.shape) > 1], axis=1)
+    sigmas = sigma / estimate.grid.spacing * lengths / lengths.max()
+    return Estimate(estimate.linear, kernels.smooth(estimate.field, list(map(taps.gaussian, sigmas))), estimate.grid)
 
 
 def _invert(steps: np.ndarray, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
@@ -81,6 +88,6 @@ def _repair(steps: np.ndarray, kernels: Kernels, on_round: Callable[[], None]) -
 
 def _anatomy_points(level: Level) -> np.ndarray:
     """A repeatable sample of the fixed image's voxels that are not background."""
-    brightness = to_array(level.fixed)
+    brightness = to_array(level.fixed * level.fixed_known)
     voxels = np.random.default_rng(0).choice(np.flatnonzero(brightness > 0.1 * brightness.max()), _SAMPLE)
     return transform_points(level.grid.index_to_world, np.stack(np.unravel_index(voxels, level.grid.shape), -1))

@@ -7,9 +7,11 @@ import math
 
 import numpy as np
 
+from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 
 MOST_VOXELS = 8_000_000
+_FEWEST_VOXELS = 32
 _BACKGROUND = 0.02
 
 
@@ -35,7 +37,13 @@ def voxel_size(grid: Grid) -> np.ndarray:
 def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 8) -> Grid:
     """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `MOST_VOXELS`."""
     spacing = max(voxel_size(scaled.grid).min(), no_finer_than)
-    return _cubic_grid_under(MOST_VOXELS, _foreground_box(scaled, margin * spacing), spacing)
+    grid = _cubic_grid_under(MOST_VOXELS, _foreground_box(scaled, margin * spacing), spacing)
+    if spacing > 1.5 * voxel_size(scaled.grid).min() and max(grid.shape) < _FEWEST_VOXELS:
+        raise InputError(
+            f"{scaled.name or 'the fixed image'} is only {max(grid.shape)} voxels wide at a spacing of {spacing:g} mm; "
+            "use the general preset, or a smaller spacing"
+        )
+    return grid
 
 
 def sampling_grid(moving: Grid, working_spacing: float) -> Grid:

@@ -11,12 +11,12 @@ _AIR_HU = (-1100, -900)
 
 
 def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None) -> Volume:
-    """Scale to 0..1 whatever the units. Outliers are clipped, and voxels that are not numbers become background."""
+    """Scale to 0..1 whatever the units. Outliers are clipped, and voxels that are not finite are left as NaN."""
     low, high = limits or intensity_range(volume)
     array = volume.array.astype(np.float32)
     array -= low
     array /= high - low
-    array[~np.isfinite(array)] = 0
+    array[np.isinf(array)] = np.nan
     return Volume(array.clip(0, 1, out=array), volume.grid, volume.name)
 
 

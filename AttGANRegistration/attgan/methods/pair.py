@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from attgan.geometry import Grid, Volume
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_tensor
+from attgan.kernels.reference import VARIANCE_FLOOR
+from attgan.methods.coverage import Coverage, fill_missing
 from attgan.methods.estimate import Estimate
-from attgan.methods.grids import cubic_grid, sampling_grid
+from attgan.methods.grids import cubic_grid, sampling_grid, voxel_size
 from attgan.methods.resampling import reduce_image
 
 WINDOW = taps.box(5)
@@ -30,15 +31,15 @@ class Level:
     grid: Grid
     moving: Tensor
     moving_grid: Grid
+    fixed_known: Tensor
+    moving_coverage: Coverage
 
     def warp(self, linear: np.ndarray, field: Tensor) -> Tensor:
         return self.kernels.warp(self.moving, field, self.grid.index_to_index(self.moving_grid, linear))
 
     def overlap(self, linear: np.ndarray, field: Tensor) -> Tensor:
-        """1 where a voxel lands inside the moving image, fading to 0 one voxel outside it."""
-        matrix = self.grid.index_to_index(self.moving_grid, linear)
-        matrix[:3, 3] += 1
-        return self.kernels.warp(functional.pad(torch.ones_like(self.moving), (1,) * 6), field, matrix)
+        """1 where both images are known, and 0 where a voxel is missing or lands outside the moving image."""
+        return self.moving_coverage.seen_from(self.grid, linear, field, self.kernels).mul_(self.fixed_known)
 
     def match(self, estimate: Estimate) -> float:
         """Squared local correlation where the images overlap, as a share of the fixed image's with itself."""
@@ -47,14 +48,28 @@ class Level:
         reached = self.kernels.correlation(self.fixed, self.warp(estimate.linear, field), WINDOW)[0]
         return float((reached * overlap).sum() / (self._self_match * overlap).sum().clamp(min=1e-6))
 
+    def beats_linear(self, estimate: Estimate) -> bool:
+        """Whether the field matches better than the linear part alone. Here nothing outscores equal images."""
+        fields = estimate.field_on(self.grid, self.kernels), self.kernels.zero_field(self.grid.shape)
+        with_field, without = (
+            self.kernels.correlation(self.fixed, self.warp(estimate.linear, field), WINDOW, VARIANCE_FLOOR)[0]
+            for field in fields
+        )
+        return bool(with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1])).sum() > 0)
+
     @cached_property
     def _self_match(self) -> Tensor:
         return self.kernels.correlation(self.fixed, self.fixed, WINDOW)[0]
 
-    def reduced(self, grid: Grid, moving_grid: Grid) -> Level:
-        fixed = reduce_image(self.fixed, self.grid, grid, self.kernels)
+    def halved(self, finest: Level) -> Level:
+        """The next coarser level. Its grids are laid over the finest ones, or they would grow at each step."""
+        spacing = 2 * self.grid.spacing[0]
+        grid, moving_grid = cubic_grid(finest.grid, spacing), self.moving_grid
+        if voxel_size(moving_grid).min() < spacing:
+            moving_grid = cubic_grid(finest.moving_grid, spacing)
+        fixed, known = (reduce_image(image, self.grid, grid, self.kernels) for image in (self.fixed, self.fixed_known))
         moving = reduce_image(self.moving, self.moving_grid, moving_grid, self.kernels)
-        return Level(self.kernels, fixed, grid, moving, moving_grid)
+        return Level(self.kernels, fixed, grid, moving, moving_grid, known, self.moving_coverage)
 
 
 class Pair:
@@ -62,23 +77,32 @@ class Pair:
 
     def __init__(self, finest: Level) -> None:
         self.kernels, self.levels = finest.kernels, [finest]
-        spacing = float(finest.grid.spacing[0])
         while np.median(self.levels[0].grid.shape) >= 2 * _COARSEST_SIZE:
-            spacing *= 2
-            grids = (cubic_grid(grid, spacing) for grid in (finest.grid, finest.moving_grid))
-            self.levels.insert(0, self.levels[0].reduced(*grids))
+            self.levels.insert(0, self.levels[0].halved(finest))
 
     @classmethod
     def from_volumes(cls, fixed: Volume, moving: Volume, grid: Grid, kernels: Kernels) -> Pair:
-        """The pair whose finest level lies on the cubic `grid`."""
-        images = [to_tensor(volume.array, kernels.device) for volume in (fixed, moving)]
+        """The pair whose finest level lies on the cubic `grid`. NaN marks a voxel that is missing."""
         moving_grid = sampling_grid(moving.grid, grid.spacing[0])
-        return cls(Level(kernels, images[0], fixed.grid, images[1], moving.grid).reduced(grid, moving_grid))
+        fixed_values, fixed_known = _values_and_known(fixed, grid, kernels)
+        moving_values, moving_known = _values_and_known(moving, moving_grid, kernels)
+        coverage = Coverage.of(moving_known, moving_grid)
+        return cls(Level(kernels, fixed_values, grid, moving_values, moving_grid, fixed_known, coverage))
 
     @classmethod
     def on_one_grid(cls, fixed: Tensor, moving: Tensor, grid: Grid, kernels: Kernels) -> Pair:
-        return cls(Level(kernels, fixed, grid, moving, grid))
+        known = torch.ones_like(fixed)
+        return cls(Level(kernels, fixed, grid, moving, grid, known, Coverage.of(known, grid)))
 
     def levels_up_to(self, voxels: int) -> list[Level]:
         """The levels of at most so many voxels, and the coarsest in any case."""
         return [level for level in self.levels if level.fixed.numel() <= voxels] or self.levels[:1]
+
+
+def _values_and_known(volume: Volume, grid: Grid, kernels: Kernels) -> tuple[Tensor, Tensor]:
+    def on_grid(array: np.ndarray) -> Tensor:
+        return reduce_image(to_tensor(array, kernels.device), volume.grid, grid, kernels)
+
+    if (missing := np.isnan(volume.array)).any():
+        return on_grid(fill_missing(volume.array, missing)), on_grid(~missing)
+    return on_grid(volume.array), torch.ones(grid.shape, device=kernels.device)

@@ -20,8 +20,8 @@ _WORK = 35_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (15, 80)
 
 
-def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, levels: list[Level]) -> Estimate:
-    estimate, kernels = start, pair.kernels
+def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings) -> Estimate:
+    estimate, kernels, levels = start, pair.kernels, pair.levels
     gradient_taps, field_taps = (
         [taps.gaussian(sigma)] * 3 for sigma in (settings.gradient_sigma, settings.field_sigma)
     )
@@ -29,6 +29,8 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, level
     for level in levels:
         field = estimate.field_on(level.grid, kernels)
         overlap = level.overlap(start.linear, field)
+        # A window that hangs over the edge of the overlap compares anatomy with nothing.
+        overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
         stiffness, moments = overlap * settings.volume_stiffness, field.new_zeros(4, *level.grid.shape)
         fixed, steps = kernels.smooth(level.fixed[None], [_INTERPOLATION_BLUR] * 3)[0], _step_count(level)
         for count in range(1, steps + 1):
@@ -42,7 +44,8 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, level
             field = kernels.smooth(kernels.advect(field, update), field_taps)
             done += level.fixed.numel()
         estimate = Estimate(start.linear, field, level.grid)
-    return estimate
+    # Images that the linear part aligns already can only get worse.
+    return estimate if levels[-1].beats_linear(estimate) else Estimate(start.linear)
 
 
 def _image_force(kernels: Kernels, fixed: Tensor, warped: Tensor, overlap: Tensor) -> Tensor:

@@ -103,10 +103,10 @@ class Gan(nn.Module):
             seen_levels[-1], clean_levels[-1] = _crop(seen_levels[-1], corner), _crop(clean_levels[-1], corner)
         terms: dict[str, Tensor] = {}
         for seen, clean in zip(seen_levels, clean_levels, strict=True):
-            field, everywhere = estimate.field_on(seen.grid, kernels), torch.ones_like(seen.fixed)
+            field = estimate.field_on(seen.grid, kernels)
             weight = (1 if seen is seen_levels[-1] else _COARSE_WEIGHT) / pass_count(seen)
             for _ in range(pass_count(seen)):
-                features = describe(kernels, seen.fixed, seen.warp(_LINEAR, field), field, everywhere)
+                features = describe(kernels, seen.fixed, seen.warp(_LINEAR, field), field, seen.fixed_known)
                 with self._precision():
                     update = self.generators[side](features)
                 field = kernels.compose(field, update.detach())
@@ -140,5 +140,6 @@ class Gan(nn.Module):
 
 
 def _crop(level: Level, corner: np.ndarray) -> Level:
-    fixed = level.fixed[tuple(slice(start, start + _CROP) for start in corner.tolist())].contiguous()
-    return replace(level, fixed=fixed, grid=level.grid.part(corner, corner + tuple(fixed.shape)))
+    box = tuple(slice(start, start + _CROP) for start in corner.tolist())
+    fixed, known = level.fixed[box].contiguous(), level.fixed_known[box].contiguous()
+    return replace(level, fixed=fixed, fixed_known=known, grid=level.grid.part(corner, corner + tuple(fixed.shape)))

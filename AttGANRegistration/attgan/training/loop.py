@@ -87,6 +87,8 @@ def _step(gan: Gan, scans: ScanSet, count: int, history: History, progress: Prog
         figures = gan.adversarial_step(images, random)
         history.adversarial_steps += 1
         history.adversarial_seconds += time.monotonic() - started
+    if not all(map(math.isfinite, figures.values())):
+        raise InputError("training diverged; start again with a lower learning rate or lower loss weights")
     history.seconds += time.monotonic() - started
     return figures
 

@@ -54,7 +54,7 @@ class ScanSet:
             grid = cubic_grid(image.grid, spacing)
             reduced = [
                 reduce_image(to_tensor(array, kernels.device), image.grid, grid, kernels)
-                for array in ([scaled.array] if inside is None else [scaled.array, inside])
+                for array in ([np.nan_to_num(scaled.array), *([] if inside is None else [inside])])
             ]
             self.scans.append(Scan(reduced[0], None if inside is None else reduced[1], grid, linear))
 
