@@ -64,6 +64,9 @@ def click_apply_and_check(ui, pair):
     assert voxels(result.warped).dtype == voxels(pair.moving).dtype
     assert voxels(result.jacobian).min() > 0
     assert set(np.unique(voxels(result.labels))) <= set(np.unique(voxels(pair.moving_labels)))
+    # The generated pair hardly shrinks on its midline; a little to the left, both colours show.
+    sagittal = slicer.app.layoutManager().sliceWidget("Yellow").mrmlSliceNode()
+    sagittal.JumpSliceByOffsetting(*grid_of(pair.fixed).centre - (10, 0, 0))
     check_all_four(ui, result)
     assert_slicer_resamples_to(result.warped, pair.moving, result.transform)
     return mean_dice(voxels(result.labels), voxels(pair.fixed_labels))
