@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from attgan import __version__
 from attgan.cli import demo, register, train
 from attgan.errors import InputError
+from attgan.threads import let_idle_threads_sleep
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
+    let_idle_threads_sleep()
     try:
         arguments.run(arguments)
     except (InputError, OSError) as error:
