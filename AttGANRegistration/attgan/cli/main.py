@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -22,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
     let_idle_threads_sleep()
+    atexit.register(gc.freeze)  # or Python spends most of a second at exit walking through torch's objects
     try:
         arguments.run(arguments)
     except (InputError, OSError) as error:

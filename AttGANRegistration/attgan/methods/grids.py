@@ -34,7 +34,7 @@ def voxel_size(grid: Grid) -> np.ndarray:
     return grid.spacing[np.array(grid.shape) > 1]
 
 
-def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 8) -> Grid:
+def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6) -> Grid:
     """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `MOST_VOXELS`."""
     spacing = max(voxel_size(scaled.grid).min(), no_finer_than)
     grid = _cubic_grid_under(MOST_VOXELS, _foreground_box(scaled, margin * spacing), spacing)

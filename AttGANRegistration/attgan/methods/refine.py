@@ -16,8 +16,8 @@ _SETTLING_SHARE = 0.4
 _SMALL_MISMATCH = 0.1
 # Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
 _INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
-_WORK = 35_000_000  # voxels times steps, on each level
-_STEP_LIMITS = (15, 80)
+_WORK = 28_000_000  # voxels times steps, on each level
+_STEP_LIMITS = (11, 80)
 
 
 def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings) -> Estimate:

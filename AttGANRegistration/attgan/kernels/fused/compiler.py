@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
@@ -14,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Plain threads over slabs, where `parallel=True` would compile several times slower and start a second OpenMP pool.
 _POOL = ThreadPoolExecutor(thread_name_prefix="attgan")
+_SLABS_PER_THREAD = 5
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # NaN keeps its meaning, so a clamp still catches it
 
 
@@ -26,10 +28,19 @@ ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 
 def over_planes(loop: Callable[..., None], planes: int, *arguments: Any) -> None:
-    """Call `loop(*arguments, start, stop)` on one slab for each of torch's threads."""
-    slabs = min(torch.get_num_threads(), planes)
-    cuts = [planes * slab // slabs for slab in range(slabs + 1)]
-    others = [_POOL.submit(loop, *arguments, cuts[slab], cuts[slab + 1]) for slab in range(1, slabs)]
-    loop(*arguments, cuts[0], cuts[1])
+    """Call `loop(*arguments, start, stop)` on slabs of planes, with as many threads as torch uses.
+
+    A thread takes the next slab when it is free, so one slow core does not hold up the rest.
+    """
+    threads = min(torch.get_num_threads(), planes)
+    count = min(threads * _SLABS_PER_THREAD, max(planes // 8, threads))
+    slabs = iter(list(itertools.pairwise(planes * slab // count for slab in range(count + 1))))
+
+    def work() -> None:
+        for start, stop in slabs:
+            loop(*arguments, start, stop)
+
+    others = [_POOL.submit(work) for _ in range(threads - 1)]
+    work()
     for other in others:
         other.result()
