@@ -49,7 +49,7 @@ class Settings:
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
     gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
     field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.5, 4))
-    volume_stiffness: float = setting(0.15, "how firmly refinement evens out volume change", limits=(0, 0.5))
+    volume_stiffness: float = setting(0.19, "how firmly refinement evens out volume change", limits=(0, 0.5))
 
     def __post_init__(self) -> None:
         check_settings(self)

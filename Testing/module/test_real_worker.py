@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import slicer
-from attgan.phantom import make_pair
 from scipy import ndimage
 
 from attgan.cli.main import main
 from attgan.geometry import transform_points
+from attgan.phantom import make_pair
 from AttGANRegistration import AttGANRegistrationLogic
 from AttGANRegistrationLib.parameters import Parameters
 from harness.example_pairs import add_pair, load_brain_pair
