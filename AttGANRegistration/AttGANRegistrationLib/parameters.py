@@ -8,7 +8,7 @@ from typing import Any
 import slicer
 
 from AttGANRegistrationLib.inputs import InputNodes
-from AttGANRegistrationLib.results import RegistrationResult
+from AttGANRegistrationLib.results import SCENE_FORMAT_VERSION, RegistrationResult
 from AttGANRegistrationLib.views import Layers
 
 INPUT_ROLES = ("fixed", "moving", "movingLabels")
@@ -18,6 +18,8 @@ SETTING_NAMES = ("preset", "method", "device")
 class Parameters:
     def __init__(self, node: slicer.vtkMRMLScriptedModuleNode) -> None:
         self.node = node
+        if not node.GetParameter("formatVersion"):
+            node.SetParameter("formatVersion", SCENE_FORMAT_VERSION)
 
     @property
     def inputs(self) -> InputNodes:

@@ -15,6 +15,7 @@ from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.nodes import add_volume, all_or_nothing
 from AttGANRegistrationLib.transforms import add_transform_pair
 
+SCENE_FORMAT_VERSION = "1"  # of the attributes, references and parameters that the module stores in a scene
 _PREFIX = "AttGANRegistration."
 _FIXED = slicer.vtkMRMLTransformNode.GetFixedNodeReferenceRole()
 _MOVING = slicer.vtkMRMLTransformNode.GetMovingNodeReferenceRole()
@@ -64,6 +65,7 @@ def add_result(result: Result, inputs: InputNodes, moving_to_world: np.ndarray) 
         for node, fixed, moving in ((transform, inputs.fixed, inputs.moving), (inverse, inputs.moving, inputs.fixed)):
             node.SetNodeReferenceID(_FIXED, fixed.GetID())
             node.SetNodeReferenceID(_MOVING, moving.GetID())
+        transform.SetAttribute(_PREFIX + "formatVersion", SCENE_FORMAT_VERSION)
         transform.SetAttribute(_PREFIX + "report", json.dumps(result.report))
     return RegistrationResult(transform)
 

@@ -199,6 +199,8 @@ def test_a_saved_scene_reopens_with_result_views_and_choices(logic, pair, ui, tm
         np.testing.assert_allclose(through(node.GetTransformFromParent(), POINTS), expected, atol=1e-5)
     assert [link.GetInterpolationModeAsString() for link in links(result.transform)[:1]] == ["Linear"]
     assert result.report == report
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "1"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "1"
     np.testing.assert_array_equal(pixels(), picture)
     assert (ui.movingSelector.currentNode(), ui.presetComboBox.currentText) == (result.moving, "brain")
     assert ui.summaryLabel.text == summary
