@@ -38,11 +38,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 def find_scans(folder: Path) -> list[tuple[Path, Path | None]]:
     """Each scan in order of name, with its label map if it has one."""
+    from attgan.io.input_file import suffix_among
+
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder")
     by_stem: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        suffix = next((suffix for suffix in _SUFFIXES if path.name.lower().endswith(suffix)), None)
+        suffix = suffix_among(path, _SUFFIXES)
         if suffix and not path.name.startswith(".") and by_stem.setdefault(path.name[: -len(suffix)], path) != path:
             raise InputError(f"{path}: the folder holds this scan in two formats; keep one")
     scans = [(path, by_stem.get(f"{stem}_labels")) for stem, path in by_stem.items() if not stem.endswith("_labels")]

@@ -116,7 +116,7 @@ class Kernels:
 
     def least_determinant(self, field: Tensor) -> Tensor:
         """The least determinant among the eight corners of each cell. A single slice counts as a slab."""
-        field = field.expand(3, *(max(size, 2) for size in field.shape[1:]))
+        field = as_slab(field)
         cells = [size - 1 for size in field.shape[1:]]
         edges = [field.diff(dim=axis) for axis in (1, 2, 3)]
         for axis, edge in enumerate(edges):
@@ -148,6 +148,11 @@ class Kernels:
         """Each vector times the matrix's linear part: the same field in another grid's voxels."""
         columns = field.new_tensor(matrix[:3, :3].T.tolist())[..., None, None, None]
         return (columns[0] * field[0]).addcmul_(columns[1], field[1]).addcmul_(columns[2], field[2])
+
+
+def as_slab(field: Tensor) -> Tensor:
+    """A single slice, doubled so that it has cells."""
+    return field.expand(3, *(max(size, 2) for size in field.shape[1:]))
 
 
 def _interpolate(stack: Tensor, positions: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ def reduce_image(image: Tensor, source: Grid, target: Grid, kernels: Kernels) ->
     return blur(resampled, 1 / np.linalg.norm(matrix[:3, :3], axis=0))[0]
 
 
-def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
+def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping) -> Volume:
     """Linear interpolation that keeps the type and units. What the image does not cover gets its background."""
     values = image.array.astype(np.float32)
     missing = ~np.isfinite(values)

@@ -78,7 +78,7 @@ class FusedKernels(Kernels):
         return to_tensor(out)
 
     def least_determinant(self, field: Tensor) -> Tensor:
-        slab = to_array(field.expand(3, *(max(size, 2) for size in field.shape[1:])))
+        slab = to_array(reference.as_slab(field))
         out = _empty(*(size - 1 for size in slab.shape[1:]))
         over_planes(determinants.least_determinant, len(out), slab, out)
         return to_tensor(out)
