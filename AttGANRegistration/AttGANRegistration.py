@@ -7,10 +7,10 @@ from typing import Any
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
-from AttGANRegistrationLib import deformation_grid
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel import Panel
-from AttGANRegistrationLib.transforms import restore_interpolation
+from AttGANRegistrationLib.panel.panel import Panel
+from AttGANRegistrationLib.views import deformation_grid
+from AttGANRegistrationLib.writing.transforms import restore_interpolation
 
 __all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationWidget"]
 

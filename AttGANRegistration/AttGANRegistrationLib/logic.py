@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
+from attgan import tasks
 from attgan.job import Progress, no_progress
 from attgan.settings import Settings
-from AttGANRegistrationLib import dependencies, views
+from AttGANRegistrationLib import dependencies
 from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.results import RegistrationResult
-from AttGANRegistrationLib.run import Run
-from AttGANRegistrationLib.worker_process import WorkerProcess, shared_worker
+from AttGANRegistrationLib.running.run import Run, Task
+from AttGANRegistrationLib.running.worker_process import WorkerProcess, shared_worker
+from AttGANRegistrationLib.views import layers as views
+from AttGANRegistrationLib.writing.registration import add_result
 
 
 class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
@@ -73,7 +77,9 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
                     onFinished(run)
 
         nodes = InputNodes(fixed, moving, movingLabels, fixedLabels)
-        return Run(self.worker, nodes, _engine_settings(settings), onProgress, finish)
+        job = partial(tasks.register, nodes.read(), _engine_settings(settings))
+        collect = partial(add_result, inputs=nodes, moving_to_world=nodes.moving_to_world())
+        return Run(self.worker, Task(lambda _tick: job, collect, tuple(nodes.by_role().values())), onProgress, finish)
 
     def show(self, result: RegistrationResult, **layers: bool) -> None:
         """Show a result in the slice views and the panel.

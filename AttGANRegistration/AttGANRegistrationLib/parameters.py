@@ -9,7 +9,7 @@ import slicer
 
 from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.results import SCENE_FORMAT_VERSION, RegistrationResult
-from AttGANRegistrationLib.views import Layers
+from AttGANRegistrationLib.views.layers import Layers
 
 INPUT_ROLES = ("fixed", "moving", "movingLabels")
 SETTING_NAMES = ("preset", "method", "device")

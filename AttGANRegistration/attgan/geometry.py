@@ -6,6 +6,7 @@ matrix for (i, j, k), so `Grid.from_ijk` and `Grid.ijk_to_ras` turn the matrix r
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from scipy import ndimage
 from attgan.errors import InputError
 
 Shape = tuple[int, int, int]
+PointMap = Callable[[np.ndarray], np.ndarray]
+"""Any transform, as a function of RAS points shaped [..., 3]."""
 _REVERSE_AXES = [2, 1, 0, 3]
 
 
@@ -139,6 +142,13 @@ class Mapping:
     def __call__(self, points: np.ndarray) -> np.ndarray:
         points = np.asarray(points, float)
         return transform_points(self.linear, points if self.field is None else points + self.field.at(points))
+
+    def between(self, first: np.ndarray, last: np.ndarray) -> Mapping:
+        """The matrix `first`, then this mapping, then the matrix `last`. Exact: only the field's grid moves."""
+        field = self.field
+        if field is not None:
+            field = Field(field.steps, Grid(field.grid.shape, np.linalg.inv(first) @ field.grid.index_to_world))
+        return Mapping(last @ self.linear @ first, field)
 
     def displacement(self, grid: Grid) -> np.ndarray:
         """The whole mapping, linear part included, as float32 RAS vectors shaped [*grid.shape, 3]."""

@@ -17,6 +17,13 @@ _SIZE_RATIO = 50
 Progress = Callable[[str, float], None]
 """Called with the stage's name and the share of the run that is done. It may raise `Cancelled`."""
 
+Tick = Callable[[float], None]
+"""Told the share of a stage that is done."""
+
+
+def no_tick(share: float) -> None:
+    """For callers that show no progress."""
+
 
 def no_progress(stage: str, share: float) -> None:
     """The progress callback for callers that show none."""

@@ -11,11 +11,11 @@ import torch
 from attgan import weights
 from attgan.devices import choose_device
 from attgan.geometry import Transform, Volume
-from attgan.job import Inputs, Points, Progress, Result, no_progress
+from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
 from attgan.kernels import Kernels, kernels_for
 from attgan.kernels.bridge import to_array
 from attgan.methods.affine import align_affine, align_rigid
-from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.finish import finish
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.loading import load_generator

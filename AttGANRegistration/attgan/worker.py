@@ -38,9 +38,7 @@ def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
 
     try:
         progress("Starting", 0.0)
-        from attgan.pipeline import register  # here, so that a broken torch reaches the user as an error event
-
-        exchange.write_result(folder, register(*exchange.read_request(folder), progress))
+        exchange.write_result(folder, exchange.read_request(folder)(progress))
     except Cancelled:
         return {"event": "cancelled"}
     except InputError as error:

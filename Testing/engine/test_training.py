@@ -7,9 +7,10 @@ import torch
 from attgan import io, weights
 from attgan.cli.main import main
 from attgan.errors import Cancelled, InputError
+from attgan.job import no_tick
 from attgan.kernels import kernels_for
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.estimate import Estimate, no_tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.gan.propose import propose
 from attgan.methods.pair import Pair
 from attgan.training import checkpoint, loop, losses

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import slicer
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from harness import modules, pythonqt, qt_modules, scripted_module
+from harness import i18n, modules, pythonqt, qt_modules, scripted_module
 from harness.file_io import IOManager
 from harness.scene import create_scene
 from harness.slice_views import LayoutManager
@@ -72,6 +72,7 @@ def start(module_folder=MODULE_FOLDER):
     slicer.app = pythonqt.to_script(application)
     slicer.modules = SimpleNamespace(**{name.lower(): modules.CoreModule(it) for name, it in module_logics.items()})
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted_module
+    slicer.i18n = sys.modules["slicer.i18n"] = i18n
     slicer.qSlicerScriptedLoadableModule = modules.qSlicerScriptedLoadableModule
     slicer.qSlicerScriptedLoadableModuleWidget = pythonqt.script_class(modules.qSlicerScriptedLoadableModuleWidget)
     slicer.util.moduleSelector = modules.ModuleSelector  # Slicer's own looks for the main window

@@ -75,4 +75,4 @@ def known_result(inputs, settings):
 
 if __name__ == "__main__":
     sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
-    runpy.run_module("AttGANRegistrationLib.worker_entry", run_name="__main__")
+    runpy.run_module("AttGANRegistrationLib.running.worker_entry", run_name="__main__")

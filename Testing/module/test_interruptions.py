@@ -8,7 +8,7 @@ import slicer
 
 from attgan import exchange
 from attgan.errors import Cancelled, InputError
-from AttGANRegistrationLib.run import KILL_AFTER_MS
+from AttGANRegistrationLib.running.run import KILL_AFTER_MS
 from module.helpers import job_folders, scene_state, wait_until
 
 
@@ -45,7 +45,7 @@ def assert_next_run_works(logic, pair):
 
 
 def test_cancel_keeps_a_worker_that_stops_by_itself(logic, pair, before, monkeypatch):
-    monkeypatch.setattr("AttGANRegistrationLib.run.KILL_AFTER_MS", 60_000)  # a busy machine must not decide this
+    monkeypatch.setattr("AttGANRegistrationLib.running.run.KILL_AFTER_MS", 60_000)  # however busy the machine is
     pid = logic.worker.pid
     run = start_and_let_work(logic, pair, "endless")
     run.cancel()

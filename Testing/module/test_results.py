@@ -6,7 +6,7 @@ import slicer
 import vtk
 
 from attgan.errors import InputError
-from AttGANRegistrationLib import results
+from AttGANRegistrationLib.writing import registration as results
 from module.fake_worker import LINEAR, true_mapping
 from module.helpers import grid_of, job_folders, pixels, resampled_by_slicer, scene_state, through
 from module.view_checks import grid_pixels

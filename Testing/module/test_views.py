@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import slicer
 
-from AttGANRegistrationLib import heatmap
+from AttGANRegistrationLib.views import heatmap
 from module.helpers import pixels
 from module.view_checks import check_all_four, check_grid, grid_pixels, legend_corner
 

@@ -5,8 +5,8 @@ import slicer
 from scipy import ndimage, spatial
 
 from attgan.geometry import transform_points
-from AttGANRegistrationLib import deformation_grid
-from AttGANRegistrationLib.grid_lines import cell_size
+from AttGANRegistrationLib.views import deformation_grid
+from AttGANRegistrationLib.views.grid_lines import cell_size
 from module.helpers import grid_of, pixels, through, values_under_pixels
 
 PARTS = ("warped", "grid", "jacobian", "labels")

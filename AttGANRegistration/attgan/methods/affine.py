@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from attgan.job import Tick
 from attgan.kernels.bridge import to_array
-from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.grids import voxel_size
 from attgan.methods.pair import Level, Pair
 from attgan.methods.rigid_starts import known_masses, rotation, starts

@@ -1,8 +1,7 @@
-"""What the stages hand on to each other, and how they tell their progress."""
+"""What the stages hand on to each other."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +10,6 @@ from torch import Tensor
 from attgan.geometry import Grid, Mapping
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
-
-Tick = Callable[[float], None]
-"""Told the share of a stage that is done."""
-
-
-def no_tick(share: float) -> None:
-    """For callers that show no progress."""
 
 
 @dataclass(frozen=True, eq=False)

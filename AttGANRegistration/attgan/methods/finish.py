@@ -11,9 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from attgan.geometry import Field, Grid, Mapping, Shape, Transform, transform_points
+from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.grids import voxel_size
 from attgan.methods.pair import Level
 from attgan.quality.agreement import inverse_errors

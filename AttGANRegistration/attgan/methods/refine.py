@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from torch import Tensor
 
+from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.kernels.reference import VARIANCE_FLOOR
-from attgan.methods.estimate import Estimate, Tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.pair import WINDOW, Level, Pair
 from attgan.quality.determinants import LEAST_JACOBIAN
 from attgan.settings import Settings

@@ -9,6 +9,7 @@ from attgan.geometry import Grid, Mapping, Volume
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
+from attgan.warping import background
 
 _ANTIALIAS = 0.4
 _IDENTITY = Mapping(np.eye(4))
@@ -32,12 +33,11 @@ def reduce_image(image: Tensor, source: Grid, target: Grid, kernels: Kernels) ->
 def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping) -> Volume:
     """Linear interpolation that keeps the type and units. What the image does not cover gets its background."""
     values = image.array.astype(np.float32)
-    missing = ~np.isfinite(values)
-    background = _background(values, values[~missing].min())
-    values[missing] = background
+    fill = background(values)
+    values[~np.isfinite(values)] = fill
     field, matrix = _field_and_matrix(mapping, grid, image.grid, kernels)
     warped = to_array(kernels.warp(to_tensor(values, kernels.device), field, matrix))
-    warped[~_inside(_nearest(field, matrix, kernels), image.grid)] = background
+    warped[~_inside(_nearest(field, matrix, kernels), image.grid)] = fill
     if image.array.dtype.kind != "f":
         # Clipped in float64: float32 rounds the largest 32-bit integers up, and they would wrap round.
         warped = np.rint(warped).astype(np.float64).clip(image.array.min(), image.array.max())
@@ -50,14 +50,6 @@ def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mappi
     picked = labels.array.ravel()[np.ravel_multi_index(tuple(indices), labels.grid.shape, mode="clip")]
     picked[~_inside(indices, labels.grid)] = 0
     return Volume(picked, grid, labels.name)
-
-
-def _background(values: np.ndarray, lowest: float) -> float:
-    """The value of most of the border, if it has one. An image cut from inside the body has none."""
-    faces = [values.take([0, -1], axis).ravel() for axis in range(3) if values.shape[axis] > 1]
-    border = np.sort(np.concatenate(faces))
-    middle = border[border.size // 2]
-    return float(middle if np.mean(border == middle) > 0.5 else lowest)
 
 
 def _field_and_matrix(mapping: Mapping, grid: Grid, source: Grid, kernels: Kernels) -> tuple[Tensor, np.ndarray]:

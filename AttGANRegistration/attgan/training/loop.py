@@ -15,9 +15,9 @@ import torch
 from attgan.devices import choose_device
 from attgan.errors import InputError
 from attgan.geometry import Volume
-from attgan.job import Progress, no_progress
+from attgan.job import Progress, no_progress, no_tick
 from attgan.kernels import kernels_for
-from attgan.methods.estimate import Estimate, no_tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.gan.propose import propose
 from attgan.methods.pair import Pair
 from attgan.training import checkpoint

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import torch
 
-from attgan.methods.estimate import Estimate, Tick
+from attgan.job import Tick
+from attgan.methods.estimate import Estimate
 from attgan.methods.gan.features import describe
 from attgan.methods.gan.generator import Generator
 from attgan.methods.pair import Level, Pair

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 import slicer
 
-from AttGANRegistrationLib.nodes import add_node
+from AttGANRegistrationLib.writing.nodes import add_node
 
 LIMIT = 4.0  # the colours run from 1 / LIMIT to LIMIT
 LEGEND = {

@@ -6,9 +6,9 @@ from dataclasses import fields
 from typing import Any
 
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel.summary import describe_report
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.summary import describe_report
-from AttGANRegistrationLib.views import Layers, available_layers
+from AttGANRegistrationLib.views.layers import Layers, available_layers
 
 
 class ResultSection:

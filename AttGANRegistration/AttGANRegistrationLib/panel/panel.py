@@ -11,12 +11,12 @@ import vtk
 
 from attgan.errors import InputError
 from AttGANRegistrationLib import dependencies
-from AttGANRegistrationLib.choices_section import ChoicesSection
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel.choices_section import ChoicesSection
+from AttGANRegistrationLib.panel.result_section import ResultSection
+from AttGANRegistrationLib.panel.summary import describe_error, sentence
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.result_section import ResultSection
-from AttGANRegistrationLib.run import Run
-from AttGANRegistrationLib.summary import describe_error, sentence
+from AttGANRegistrationLib.running.run import Run
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import slicer
 
-from AttGANRegistrationLib import deformation_grid
 from AttGANRegistrationLib.results import RegistrationResult
+from AttGANRegistrationLib.views import deformation_grid
 
 HEATMAP_OPACITY = 0.5
 _THIN_SLICES = 20

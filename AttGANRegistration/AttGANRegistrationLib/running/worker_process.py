@@ -1,4 +1,4 @@
-"""The process that registers. It starts on first use and stays warm, so only the first run waits for torch."""
+"""The process that does the long jobs. It starts on first use and stays warm for a while, so the next is quick."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from pathlib import Path
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from attgan.worker import Event
 
-MODULE_FOLDER = Path(__file__).resolve().parents[1]
+MODULE_FOLDER = Path(__file__).resolve().parents[2]
+IDLE_MS = 3 * 60_000  # only ending the process gives back all of its memory, a GPU's too
 _EXIT_WAIT_MS = 300
 _LOG_TAIL_CHARACTERS = 4000
 
@@ -27,7 +29,7 @@ logger = logging.getLogger(__name__)
 class WorkerProcess:
     """Runs one job at a time. Each job ends with exactly one event that is not "progress", even if the process dies."""
 
-    def __init__(self, arguments: Sequence[str] = ("-m", "AttGANRegistrationLib.worker_entry")) -> None:
+    def __init__(self, arguments: Sequence[str] = ("-m", "AttGANRegistrationLib.running.worker_entry")) -> None:
         self.pid: int | None = None
         self._arguments = list(arguments)
         self._listener: Callable[[Event], None] | None = None
@@ -38,17 +40,32 @@ class WorkerProcess:
         self._process.connect("readyReadStandardOutput()", self._read_events)
         self._process.connect("readyReadStandardError()", self._read_log)
         self._process.connect("finished(int,QProcess::ExitStatus)", self._on_exit)
+        self._idle_timer = qt.QTimer()
+        self._idle_timer.setSingleShot(True)
+        self._idle_timer.connect("timeout()", self.stop)
         slicer.app.connect("aboutToQuit()", self.stop)
 
     @property
     def busy(self) -> bool:
         return self._listener is not None
 
-    def submit(self, folder: Path, listener: Callable[[Event], None]) -> None:
-        """Start the job stored in `folder`. Its events reach `listener` through Qt's event loop."""
+    def reserve(self, listener: Callable[[Event], None]) -> None:
+        """Take the worker for one job, whose events will reach `listener` through Qt's event loop."""
+        if self.busy:
+            raise RuntimeError(_("another job is still running"))
+        self._listener = listener
+        self._idle_timer.stop()
+
+    def release(self) -> None:
+        """Free the worker for the next job. The end of a submitted job does this by itself."""
+        self._listener = None
+        self._idle_timer.start(IDLE_MS)
+
+    def submit(self, folder: Path) -> None:
+        """Start the reserved job, which is stored in `folder`."""
         if self._process.state() == qt.QProcess.NotRunning:
             self._start()
-        self._listener, self._log_tail = listener, ""
+        self._log_tail = ""
         self._process.write(json.dumps({"folder": str(folder)}).encode() + b"\n")
 
     def stop(self) -> None:
@@ -95,7 +112,7 @@ class WorkerProcess:
             self.pid = event["pid"]
         elif listener := self._listener:
             if event["event"] != "progress":
-                self._listener = None
+                self.release()
             listener(event)
 
 

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 import slicer
 import vtk
 
-from AttGANRegistrationLib.grid_lines import grid_lines
-from AttGANRegistrationLib.transforms import field_links
+from AttGANRegistrationLib.views.grid_lines import grid_lines
+from AttGANRegistrationLib.writing.transforms import field_links
 
 COLOR = (0.0, 0.75, 0.15)  # reads on black, on white matter and on both ends of the heatmap
 _VIEW = "AttGANRegistration.GridView"

@@ -8,7 +8,7 @@ import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
 from attgan.geometry import Field, Transform
-from AttGANRegistrationLib.nodes import add_node
+from AttGANRegistrationLib.writing.nodes import add_node
 
 _LINEAR_INTERPOLATION = "AttGANRegistration.LinearInterpolation"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import slicer
@@ -28,7 +28,16 @@ def all_or_nothing() -> Iterator[None]:
     try:
         yield
     except BaseException:
-        for node in set(scene.GetNodes()) - before:
-            if scene.IsNodePresent(node):  # a display node goes with its volume
-                scene.RemoveNode(node)
+        remove_nodes([node for node in scene.GetNodes() if node not in before])
         raise
+
+
+def remove_nodes(nodes: Sequence[slicer.vtkMRMLNode]) -> None:
+    """Take the nodes out with their display and storage nodes, newest first: a legend must go before what it reads."""
+    for node in reversed(nodes):
+        parts = [node]
+        for role in ("storage", "display"):
+            parts += [node.GetNthNodeReference(role, n) for n in range(node.GetNumberOfNodeReferences(role))]
+        for part in reversed(parts):
+            if part is not None and slicer.mrmlScene.IsNodePresent(part):
+                slicer.mrmlScene.RemoveNode(part)

@@ -9,8 +9,8 @@ from typing import Any
 import slicer
 
 from attgan.settings import METHODS, Settings
+from AttGANRegistrationLib.panel.summary import sentence
 from AttGANRegistrationLib.parameters import INPUT_ROLES, SETTING_NAMES, Parameters
-from AttGANRegistrationLib.summary import sentence
 
 
 class ChoicesSection:

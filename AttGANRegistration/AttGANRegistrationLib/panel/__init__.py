@@ -1,0 +1,1 @@
+"""The panel: a section to a file, each refreshed from the parameter node."""

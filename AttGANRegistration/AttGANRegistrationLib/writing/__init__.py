@@ -1,0 +1,1 @@
+"""From the types of the engine to new nodes."""

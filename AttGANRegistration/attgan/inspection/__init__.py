@@ -1,0 +1,1 @@
+"""Judges any transform, with numpy and scipy alone, so that it works in a Slicer with nothing installed."""

@@ -1,0 +1,60 @@
+"""What is inspected, and what comes of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.job import Points
+
+
+@dataclass(frozen=True, eq=False)
+class LabelLayer:
+    """Structures that do not overlap. A label map is one layer; a segmentation may need several.
+
+    Two label maps are paired by value. If either side is `paired_by_name`, as segments are, they are paired by name.
+    """
+
+    labels: Volume
+    names: dict[int, str] = field(default_factory=dict)
+    paired_by_name: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A transform and what it is judged on. Only `forward` is needed, and a grid if that has no field.
+
+    Folds are counted on the field's own grid. The maps lie on `grid`. Voxels that are NaN count for nothing.
+    """
+
+    forward: Mapping
+    inverse: Mapping | None = None  # a stored one; without it, one is computed where it is needed
+    name: str = ""
+    fixed: Volume | None = None
+    moving: Volume | None = None
+    reference: Grid | None = None  # in place of the fixed image's grid, when there is no fixed image
+    before: np.ndarray = field(default_factory=lambda: np.eye(4))  # fixed to moving, as they lay unregistered
+    fixed_structures: tuple[LabelLayer, ...] = ()
+    moving_structures: tuple[LabelLayer, ...] = ()
+    fixed_points: Points | None = None
+    moving_points: Points | None = None
+
+    @property
+    def grid(self) -> Grid | None:
+        if self.fixed is not None:
+            return self.fixed.grid
+        return self.reference or (self.forward.field.grid if self.forward.field else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """`figures` is strict JSON; docs/inspection.md lists its keys."""
+
+    figures: dict[str, Any]
+    jacobian: Volume  # of the whole mapping, on the subject's grid
+    warped: Volume | None  # the moving image on the subject's grid
+    folds: Volume | None  # a voxel for each cell around the folds: the number of its cluster, or 0
+    inverse_error: Volume | None  # in mm, on a grid that may be coarser; None for a linear transform
