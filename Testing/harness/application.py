@@ -26,8 +26,10 @@ class Application(QtWidgets.QApplication):
 
     def __init__(self, logic):
         super().__init__(["Slicer", "-platform", "offscreen"])
+        self.setApplicationName("Slicer")
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
         self._logic, self._layout = logic, LayoutManager(logic)
+        self._pauses = 0
         self._options = SimpleNamespace(runPythonAndExit=False, testingEnabled=True)
 
     @QtCore.pyqtProperty(str)
@@ -54,6 +56,14 @@ class Application(QtWidgets.QApplication):
 
     def testingEnabled(self):
         return self._options.testingEnabled
+
+    def pauseRender(self):
+        self._pauses += 1
+
+    def resumeRender(self):
+        if not self._pauses:
+            raise RuntimeError("resumeRender without pauseRender")
+        self._pauses -= 1
 
     def exit(self, status=0):
         sys.exit(status)

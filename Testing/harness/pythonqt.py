@@ -109,6 +109,8 @@ class Wrapper(metaclass=WrapperClass):
         if name.startswith("_"):
             raise AttributeError(name)
         member = getattr(self._native, name)
+        if name == "currentNodeChanged":
+            raise AttributeError(f"{name} sends a node or a bool: connect it by its signature")
         if isinstance(member, QtCore.pyqtBoundSignal):
             return Signal(member, _ARGUMENTS_BY_NAME.get(name))
         return positional_only(member) if callable(member) else member

@@ -5,14 +5,18 @@ import colorsys
 import slicer
 import vtk
 
+from harness import subject_hierarchy
+
 MODULE_LOGICS = {
     "Colors": slicer.vtkSlicerColorLogic,
     "Markups": slicer.vtkSlicerMarkupsLogic,
     "Models": slicer.vtkSlicerModelsLogic,
+    "Plots": slicer.vtkSlicerPlotsLogic,
     "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic,
     "Sequences": slicer.vtkSlicerSequencesLogic,
     "SubjectHierarchy": slicer.vtkSlicerSubjectHierarchyModuleLogic,
     "Tables": slicer.vtkSlicerTablesLogic,
+    "Texts": slicer.vtkSlicerTextsLogic,
     "Transforms": slicer.vtkSlicerTransformLogic,
     "Volumes": slicer.vtkSlicerVolumesLogic,
 }
@@ -42,6 +46,7 @@ def create_scene(home):
         logic.SetMRMLApplicationLogic(application)
         logic.SetMRMLScene(scene)
     logics["Colors"].AddDefaultColorNodes()
+    subject_hierarchy.follow(scene)
     return scene, application, logics
 
 
