@@ -3,6 +3,15 @@
 from attgan.io.output_folder import check_output_folder
 from attgan.io.points import read_points
 from attgan.io.results import write_results
+from attgan.io.transforms import read_transform
 from attgan.io.volumes import read_labels, read_volume, write_volume
 
-__all__ = ["check_output_folder", "read_labels", "read_points", "read_volume", "write_results", "write_volume"]
+__all__ = [
+    "check_output_folder",
+    "read_labels",
+    "read_points",
+    "read_transform",
+    "read_volume",
+    "write_results",
+    "write_volume",
+]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,18 @@ _BAD_HEADER = {
 
 
 def read_with_itk(path: Path) -> tuple[np.ndarray, Grid]:
+    reader = read_header(path)
+    components = reader.GetNumberOfComponents()
+    if components > 1 and reader.HasMetaDataKey("Segment0_ID"):
+        raise InputError(
+            f"this segmentation has overlapping segments, in {components} layers; export it from Slicer as a label map"
+        )
+    header_checks.require_scalar(components)
+    grid = grid_of(reader, reader.GetSize())
+    return read_voxels(reader).reshape(grid.shape), grid
+
+
+def read_header(path: Path) -> sitk.ImageFileReader:
     reader = sitk.ImageFileReader()
     reader.SetImageIO(SUFFIXES[path.suffix.lower()])  # Left to itself, ITK knows only lower-case suffixes.
     reader.SetFileName(str(path))
@@ -29,15 +42,34 @@ def read_with_itk(path: Path) -> tuple[np.ndarray, Grid]:
             reader.ReadImageInformation()
         except RuntimeError as error:
             raise _failure(f"{error} {printed()}", _BAD_HEADER[reader.GetImageIO()]) from error
-        _require_real_scalars(reader)
-        grid = Grid.from_ijk(header_checks.array_shape(reader.GetSize()), _ijk_to_ras(reader))
+    if reader.GetPixelID() in (sitk.sitkComplexFloat32, sitk.sitkComplexFloat64):
+        raise InputError(header_checks.COMPLEX)
+    return reader
+
+
+def read_voxels(reader: sitk.ImageFileReader) -> np.ndarray:
+    with captured_messages() as printed:
         try:
             image = reader.Execute()
         except RuntimeError as error:
             raise _failure(f"{error} {printed()}", header_checks.CUT_SHORT) from error
         if "Uncompress failed" in printed():  # MetaIO says so, and then reports success.
             raise InputError(header_checks.CUT_SHORT)
-    return sitk.GetArrayFromImage(image).reshape(grid.shape), grid
+    return sitk.GetArrayFromImage(image)
+
+
+def notes_of(reader: sitk.ImageFileReader) -> dict[str, str]:
+    return {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+
+
+def grid_of(image: sitk.Image | sitk.ImageFileReader, size: Sequence[int]) -> Grid:
+    dimension = image.GetDimension()
+    axes = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
+    kept = min(dimension, 3)
+    ijk_to_lps = np.eye(4)
+    ijk_to_lps[:kept, :kept] = axes[:kept, :kept]
+    ijk_to_lps[:kept, 3] = image.GetOrigin()[:kept]
+    return Grid.from_ijk(header_checks.array_shape(size), lps.FLIP @ ijk_to_lps)
 
 
 def _failure(itk_message: str, usual_cause: str) -> Exception:
@@ -46,24 +78,3 @@ def _failure(itk_message: str, usual_cause: str) -> Exception:
     if "Cannot open data file" in itk_message or "(data file" in itk_message:
         return InputError("the data file that this header names is missing or cannot be opened")
     return InputError(usual_cause)
-
-
-def _require_real_scalars(reader: sitk.ImageFileReader) -> None:
-    if reader.GetPixelID() in (sitk.sitkComplexFloat32, sitk.sitkComplexFloat64):
-        raise InputError(header_checks.COMPLEX)
-    components = reader.GetNumberOfComponents()
-    if components > 1 and reader.HasMetaDataKey("Segment0_ID"):
-        raise InputError(
-            f"this segmentation has overlapping segments, in {components} layers; export it from Slicer as a label map"
-        )
-    header_checks.require_scalar(components)
-
-
-def _ijk_to_ras(reader: sitk.ImageFileReader) -> np.ndarray:
-    dimension = reader.GetDimension()
-    axes = np.reshape(reader.GetDirection(), (dimension, dimension)) * reader.GetSpacing()
-    kept = min(dimension, 3)
-    ijk_to_lps = np.eye(4)
-    ijk_to_lps[:kept, :kept] = axes[:kept, :kept]
-    ijk_to_lps[:kept, 3] = reader.GetOrigin()[:kept]
-    return lps.FLIP @ ijk_to_lps

@@ -16,6 +16,7 @@ from attgan.io.itk_messages import captured_messages
 from attgan.io.nifti_geometry import is_sheared
 
 IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
+LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD keeps it.
 _NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
 _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
@@ -40,6 +41,7 @@ def write_field(mapping: Mapping, grid: Grid, path: Path) -> None:
             sitk.WriteTransform(transform, str(path))
     else:
         image = _image(vectors, grid, path)
+        image.SetMetaData(LINEAR_NOTE, " ".join(map(repr, (lps.FLIP @ mapping.linear @ lps.FLIP).ravel().tolist())))
         with _writing(path):
             sitk.WriteImage(image, str(path))
 

@@ -6,6 +6,8 @@ import gzip
 import io
 import math
 import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -25,17 +27,37 @@ SUFFIXES = (".nii", ".nii.gz", *_PARTNERS)
 
 
 def read_nifti(path: Path) -> tuple[np.ndarray, Grid]:
+    header, size = read_header(path)
+    if len(size) > 4 and size[3] == 1:  # NIfTI keeps the parts of a vector along the fifth axis.
+        header_checks.require_scalar(math.prod(size[4:]))
+    grid = grid_of(header, size)
+    return read_voxels(path, header, grid.shape), grid
+
+
+def read_header(path: Path) -> tuple[Nifti1Header, list[int]]:
+    """With the size along (i, j, k, ...)."""
+    with _decompressing():
+        header = _read_header(_header_and_voxel_files(path)[0])
+    return header, header["dim"][1 : header["dim"][0] + 1].tolist()
+
+
+def grid_of(header: Nifti1Header, size: Sequence[int]) -> Grid:
+    return Grid.from_ijk(header_checks.array_shape(size), ijk_to_ras(header, size))
+
+
+def read_voxels(path: Path, header: Nifti1Header, shape: tuple[int, ...]) -> np.ndarray:
     header_file, voxel_file = _header_and_voxel_files(path)
+    with _decompressing():
+        voxels = _read_voxels(voxel_file, shape, _voxel_type(header), _offset(header, voxel_file == header_file))
+    return _scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"]))
+
+
+@contextmanager
+def _decompressing() -> Iterator[None]:
     try:
-        header = _read_header(header_file)
-        size = header["dim"][1 : header["dim"][0] + 1].tolist()
-        if len(size) > 4 and size[3] == 1:  # NIfTI keeps the parts of a vector along the fifth axis.
-            header_checks.require_scalar(math.prod(size[4:]))
-        grid = Grid.from_ijk(header_checks.array_shape(size), ijk_to_ras(header, size))
-        voxels = _read_voxels(voxel_file, grid, _voxel_type(header), _offset(header, voxel_file == header_file))
+        yield
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the compressed data is truncated or damaged ({error})") from error
-    return _scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"])), grid
 
 
 def _header_and_voxel_files(path: Path) -> tuple[Path, Path]:
@@ -84,10 +106,10 @@ def _offset(header: Nifti1Header, follows_header: bool) -> int:
     return max(header.get_data_offset(), header.single_vox_offset if follows_header else 0)  # Some writers leave 0.
 
 
-def _read_voxels(path: Path, grid: Grid, dtype: np.dtype, offset: int) -> np.ndarray:
+def _read_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, offset: int) -> np.ndarray:
     with _open(path) as stream:
         try:
-            voxels = array_from_file(grid.shape, dtype, stream, offset, order="C", mmap=False)
+            voxels = array_from_file(shape, dtype, stream, offset, order="C", mmap=False)
         except OSError as error:
             if error.errno is None:  # nibabel's own complaint about too few bytes
                 raise InputError(header_checks.CUT_SHORT) from error

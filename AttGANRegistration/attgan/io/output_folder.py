@@ -36,7 +36,7 @@ def check_output_folder(folder: str | Path, overwrite: bool, inputs: Iterable[st
 
 def files_to_replace(folder: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[str | Path]) -> list[str]:
     """The files that writing `names` replaces or leaves stale, the report first. Refuses those that must stay."""
-    candidates = dict.fromkeys([REPORT, *names, *_listed_in_report(folder)])
+    candidates = dict.fromkeys([REPORT, *names, *listed_in_report(folder)])
     present = [name for name in candidates if (folder / name).exists()]
     sources = [Path(path) for path in inputs if Path(path).exists()]
     for name in present:
@@ -55,7 +55,7 @@ def files_to_replace(folder: Path, names: Iterable[str], overwrite: bool, inputs
     return present
 
 
-def _listed_in_report(folder: Path) -> list[str]:
+def listed_in_report(folder: Path) -> list[str]:
     """What the earlier run wrote. Going by this list, not by likely names, spares a user's own labels.nii.gz."""
     try:
         listed = set(json.loads((folder / REPORT).read_bytes())["files"])

@@ -1,0 +1,88 @@
+"""Displacement fields stored as vector images."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Field, Grid
+from attgan.io import itk_reading, lps, nifti
+from attgan.io.itk_writing import LINEAR_NOTE
+from attgan.links import Warp, field_warp
+
+_RAS_VECTORS, _LPS_VECTORS = 1006, 1007  # NIfTI intents, as ITK reads them
+_OTHER_CONVENTIONS = {b"NREG_TRANS": "NiftyReg", b"Mapping": "SPM"}
+_NOT_A_FIELD = "this is an image with {} in each voxel, not a transform or a displacement field"
+_ITK_FIELD = "convert it to an ITK displacement field"
+_MEASUREMENT_FRAME = re.compile(rb"^measurement frame:(.*)", re.MULTILINE)
+
+
+def read_nifti_field(path: Path) -> Warp:
+    header, size = nifti.read_header(path)
+    frames, components = (*size[3:], 1, 1)[:2]
+    tool = _OTHER_CONVENTIONS.get(header["intent_name"].item())
+    if tool:
+        raise InputError(f"this field follows the conventions of {tool}, not those of ITK; {_ITK_FIELD}")
+    if (frames, components) == (3, 1):
+        raise InputError(
+            f"this is a series of three volumes; if it is a field from FSL or MRtrix, {_ITK_FIELD}, "
+            "since the file does not say what its vectors mean"
+        )
+    _require_vectors(components if frames == 1 else 1, size)
+    intent = int(header["intent_code"])
+    if intent not in (_RAS_VECTORS, _LPS_VECTORS):
+        raise InputError(f"the intent code is {intent}, so the vectors could be RAS (1006) or LPS (1007); set it")
+    grid = nifti.grid_of(header, size[:components])
+    vectors = np.moveaxis(nifti.read_voxels(path, header, (components, *grid.shape)), 0, -1)
+    # ITK turns only vectors of three parts.
+    return warp_from_vectors(vectors, grid, is_lps=intent == _LPS_VECTORS or components == 2)
+
+
+def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
+    """With its linear part, if attgan noted that in the header."""
+    reader = itk_reading.read_header(path)
+    notes, size = itk_reading.notes_of(reader), reader.GetSize()
+    _require_vectors(reader.GetNumberOfComponents(), size)
+    if any(key.startswith(("Segment0_", "axis 0 index", "axis 3 index")) for key in notes):
+        raise InputError("this is a segmentation or a sequence of images, not a transform")
+    if "NRRD_measurement frame" in notes:
+        _require_lps_frame(path)
+    grid, vectors = itk_reading.grid_of(reader, size), itk_reading.read_voxels(reader)
+    if vectors.dtype.kind == "u":
+        raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
+    warp = warp_from_vectors(vectors, grid)
+    if LINEAR_NOTE not in notes:
+        return warp, None
+    try:
+        return warp, lps.FLIP @ np.array(notes[LINEAR_NOTE].split(), float).reshape(4, 4) @ lps.FLIP
+    except ValueError:
+        raise InputError(f"the header is damaged: {LINEAR_NOTE} is not 16 numbers") from None
+
+
+def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> Warp:
+    """From millimetres along the last axis, in two parts or three."""
+    if not np.isfinite(vectors).all():
+        raise InputError("the field holds values that are not numbers")
+    parts = vectors.shape[-1]
+    to_steps = (np.linalg.inv(grid.axes) * (lps.SIGNS if is_lps else 1))[:, :parts].astype(np.float32)
+    steps = np.einsum("ab,...b->a...", to_steps, vectors.astype(np.float32, copy=False), order="C")
+    return field_warp(Field(steps.reshape(3, *grid.shape), grid), planar=parts == 2)
+
+
+def _require_vectors(components: int, size: list[int]) -> None:
+    is_planar = (*size, 1)[2] == 1
+    if components != 3 and not (components == 2 and is_planar):
+        raise InputError(_NOT_A_FIELD.format("one value" if components == 1 else f"{components} values"))
+
+
+def _require_lps_frame(path: Path) -> None:
+    """SimpleITK tells only that there is a frame. ITK would ignore it, and Slicer refuses any but this one."""
+    with path.open("rb") as stream:
+        header = stream.read(2**16).partition(b"\n\n")[0]
+    frame = _MEASUREMENT_FRAME.search(header)
+    numbers = [float(part) for part in re.findall(rb"[^\s(),]+", frame[1])] if frame else []
+    if numbers != np.eye(3).ravel().tolist() or not re.search(rb"(?im)^space: *(left-posterior|LPS)", header):
+        raise InputError("the measurement frame of the vectors is not LPS, and ITK would ignore that; save it as LPS")

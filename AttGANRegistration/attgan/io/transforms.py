@@ -1,0 +1,60 @@
+"""Transforms, by suffix, and the transform in a folder of results."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from attgan.chains import Chain, Link
+from attgan.errors import InputError
+from attgan.geometry import Mapping
+from attgan.io import fields, itk_reading, itk_transforms, nifti
+from attgan.io.input_file import reading, suffix_among
+from attgan.io.output_folder import AFFINE, REPORT, TRANSFORM_FORMATS, listed_in_report
+from attgan.links import Warp, with_linear_part
+
+_FORWARD, _INVERSE = ([f"{stem}.{suffix}" for suffix in TRANSFORM_FORMATS] for stem in ("transform", "inverse"))
+
+
+def read_transform(path: str | Path) -> Chain:
+    """From fixed points to moving points. A folder of results gives its transform with the stored inverse."""
+    if not Path(path).is_dir():
+        return Chain(tuple(_read_links(Path(path))), str(path))
+    listed = listed_in_report(Path(path))
+    files = [Path(path, name) for name in _FORWARD + _INVERSE if name in listed]
+    links = [link for file in files for link in _read_links(file)]
+    if len(links) != 2 or not isinstance(links[0], Warp) or not isinstance(links[1], Warp):
+        raise InputError(f"{path}: this folder lacks the transform, the inverse or the {REPORT} of a registration")
+    return Chain((replace(links[0], stored_inverse=links[1]),), str(path))
+
+
+def _read_links(path: Path) -> list[Link]:
+    linear, links = None, list[Link]()
+    with reading(path) as file:
+        if suffix_among(file, nifti.SUFFIXES):
+            links = [fields.read_nifti_field(file)]
+        elif file.suffix.lower() in itk_reading.SUFFIXES:
+            warp, linear = fields.read_itk_field(file)
+            links, linear = [warp], None if linear is None else itk_transforms.checked_matrix(linear)
+        elif file.suffix.lower() in itk_transforms.SUFFIXES:
+            links = itk_transforms.read_itk_transform(file)
+        else:
+            raise InputError(
+                "this format is not supported for transforms; give an ITK transform (.tfm, .txt, .mat, .h5) "
+                "or a displacement field (.nrrd, .nii, .nii.gz, .mha)"
+            )
+    linear = _linear_part_beside(path) if linear is None else linear
+    match links:
+        case [Warp(smooth=Mapping(field=field), backwards=False)] if field and linear is not None:
+            return [Warp(with_linear_part(field, linear), field.grid)]  # Ours: the linear part holds past the grid.
+    return links
+
+
+def _linear_part_beside(path: Path) -> np.ndarray | None:
+    """That of a field which still lies among the results that it was written with."""
+    if path.name not in _FORWARD + _INVERSE or not {path.name, AFFINE} <= set(listed_in_report(path.parent)):
+        return None
+    linear = read_transform(path.with_name(AFFINE)).as_mapping().linear
+    return linear if path.name in _FORWARD else np.linalg.inv(linear)

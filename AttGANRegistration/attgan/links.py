@@ -1,0 +1,90 @@
+"""The non-linear links of a chain of transforms: displacement fields and B-splines, in either direction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.geometry import Field, Grid, Mapping, PointMap, transform_points
+from attgan.quality.inversion import invert_points
+from attgan.sampling import best_affine
+
+EVERYWHERE = (np.inf, np.inf, np.inf)
+_ROUNDING = 1e-6  # voxels
+_SAMPLES_PER_KNOT, _SAMPLES_ACROSS = 8, 128
+
+
+@dataclass(frozen=True, eq=False)
+class Warp:
+    """`smooth` holds on `domain` and for `reach` voxels past it along each axis. Further out nothing moves, as in ITK.
+
+    `smooth` itself goes on without a jump, so that it can be inverted. For a field it is a `Mapping`.
+    """
+
+    smooth: PointMap
+    domain: Grid
+    reach: tuple[float, float, float] = EVERYWHERE
+    stored_inverse: Warp | None = None
+    backwards: bool = False
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        if self.backwards:
+            found = invert_points(self.smooth, points, transform_points(np.linalg.inv(self.linear), points))
+            return np.where((self.covers(found) | self.covers(points))[..., None], found, points)
+        landed = self.smooth(points)
+        return landed if self.reach == EVERYWHERE else np.where(self.covers(points)[..., None], landed, points)
+
+    def covers(self, points: np.ndarray) -> np.ndarray:
+        indices, reach = self.domain.index_of(points), np.array(self.reach)
+        return ((indices >= -reach) & (indices < np.array(self.domain.shape) - 1 + reach)).all(-1)
+
+    def inverted(self) -> Warp:
+        if self.stored_inverse is not None:
+            return replace(self.stored_inverse, stored_inverse=replace(self, stored_inverse=None))
+        return replace(self, backwards=not self.backwards)
+
+    @cached_property
+    def linear(self) -> np.ndarray:
+        """The linear part of `smooth`: its own if that holds everywhere, or else the best fit."""
+        if isinstance(self.smooth, Mapping) and self.reach == EVERYWHERE:
+            return self.smooth.linear
+        fit = best_affine(self.smooth, self.domain)
+        return fit if np.linalg.det(fit) > 0 else np.eye(4)  # A mirror taken out of a field would hide its folds.
+
+
+def with_linear_part(whole: Field, linear: np.ndarray) -> Mapping:
+    """The mapping with this linear part that equals x + whole(x) on the field's grid."""
+    matrix = whole.grid.index_to_index(whole.grid, np.linalg.inv(linear))
+    steps = np.einsum("ab,b...->a...", matrix[:3, :3].astype(np.float32), whole.steps)
+    for part, row in zip(steps, (matrix - np.eye(4))[:3], strict=True):
+        k, j, i = np.indices(whole.grid.shape, sparse=True)
+        part += row[0] * k + row[1] * j + row[3] + row[2] * i
+    return Mapping(linear, Field(steps, whole.grid))
+
+
+def field_warp(field: Field, planar: bool) -> Warp:
+    """An ITK displacement field. A `planar` one, from a 2D file, holds in every slice."""
+    return Warp(Mapping(np.eye(4), field), field.grid, (np.inf if planar else 0.5, 0.5, 0.5))
+
+
+def spline_warp(coefficients: np.ndarray, knots: Grid, order: int) -> Warp:
+    """An ITK B-spline, from RAS coefficients shaped [3, *knots.shape]. That of a 2D file has one slice of knots."""
+    size = np.array(knots.shape)
+    first = np.where(size > 1, (order - 1) / 2, 0)
+    spans = size - 1 - 2 * first
+
+    def spline(points: np.ndarray) -> np.ndarray:
+        indices = knots.index_of(points).clip(first, first + spans).reshape(-1, 3).T
+        moves = [
+            ndimage.map_coordinates(part, indices, float, order, "mirror", prefilter=False) for part in coefficients
+        ]
+        return points + np.stack(moves, -1).reshape(np.shape(points))
+
+    per_knot = np.where(size > 1, (_SAMPLES_ACROSS // np.maximum(spans, 1)).clip(2, _SAMPLES_PER_KNOT), 1)
+    to_knots = np.diag([*1 / per_knot, 1.0])
+    to_knots[:3, 3] = first
+    domain = Grid(tuple((spans * per_knot + 1).astype(int).tolist()), knots.index_to_world @ to_knots)
+    return Warp(spline, domain, (np.inf if size[0] == 1 else _ROUNDING, _ROUNDING, _ROUNDING))
