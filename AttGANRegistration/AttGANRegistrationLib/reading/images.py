@@ -1,0 +1,30 @@
+"""Between VTK's images and arrays indexed [k, j, i], without copying."""
+
+from __future__ import annotations
+
+import numpy as np
+import vtk
+from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+
+from attgan.geometry import Grid, transform_points
+
+
+def array_of(image: vtk.vtkImageData) -> np.ndarray:
+    """A view of the voxels. Several components make a fourth axis."""
+    values = vtk_to_numpy(image.GetPointData().GetScalars())
+    return values.reshape(*image.GetDimensions()[::-1], *values.shape[1:])
+
+
+def grid_of(image: vtk.vtkImageData, ijk_to_ras: np.ndarray) -> Grid:
+    """The grid of `array_of(image)`, whose first voxel need not be the one that the matrix counts from."""
+    matrix = ijk_to_ras.copy()
+    matrix[:3, 3] = transform_points(ijk_to_ras, np.array(image.GetExtent()[::2]))
+    return Grid.from_ijk(image.GetDimensions()[::-1], matrix)
+
+
+def image_from(array: np.ndarray) -> vtk.vtkImageData:
+    """The image keeps the array alive and shares its memory."""
+    image = vtk.vtkImageData()
+    image.SetDimensions(array.shape[2::-1])
+    image.GetPointData().SetScalars(numpy_to_vtk(array.reshape(-1, *array.shape[3:])))
+    return image

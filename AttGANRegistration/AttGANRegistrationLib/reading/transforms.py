@@ -1,0 +1,101 @@
+"""Any transform node as the engine's mappings."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from attgan.geometry import Field, Grid, Mapping
+from attgan.job import Tick, no_tick
+from attgan.sampling import best_affine, sample_mapping
+from attgan.warping import slabs
+from AttGANRegistrationLib.reading.domains import own_domain
+from AttGANRegistrationLib.reading.images import array_of
+from AttGANRegistrationLib.reading.links import Link, copy_links, is_linear, stored_grid, stored_vectors
+from AttGANRegistrationLib.reading.routes import Route
+from AttGANRegistrationLib.reading.volumes import check_in_scene
+
+_POINTS_AT_ONCE = 2000  # a point that VTK's search misses costs 500 iterations
+_TICK_SECONDS = 0.1
+
+
+class TransformCopy:
+    """A node's whole chain, its parents included, as it is now. Later changes to the scene do not reach it."""
+
+    def __init__(self, node: slicer.vtkMRMLTransformNode) -> None:
+        if not isinstance(node, slicer.vtkMRMLTransformNode):
+            raise InputError(_("a transform must be a transform node, not a {kind}").format(kind=type(node).__name__))
+        check_in_scene(node)
+        self._route = Route.between(None, node)
+
+    @property
+    def is_linear(self) -> bool:
+        return self._route.is_linear
+
+    def forward(self, grid: Grid | None, tick: Tick = no_tick) -> Mapping:
+        """From the world (fixed) to the node's side (moving).
+
+        Matrices and a single stored field are read as they are. All else is sampled on `grid`, or on its own domain.
+        """
+        return _as_mapping(self._route, grid, tick)
+
+    def backward(self, grid: Grid | None, tick: Tick = no_tick) -> Mapping | None:
+        """The way to the world if a link is stored in that direction, for `forward` then hides its folds.
+
+        `grid` lies on the moving side.
+        """
+        return _as_mapping(self._route.inverse(), grid, tick) if self._route.searches else None
+
+    def links(self, inverse: bool = False) -> list[Link]:
+        """Fresh copies in the order a point passes them: from the world, or to it."""
+        route = self._route.inverse() if inverse else self._route
+        return [copy for link in route.links for copy in copy_links(link)]
+
+
+def _as_mapping(route: Route, grid: Grid | None, tick: Tick) -> Mapping:
+    bent = [link for link in route.links if not is_linear(link)]
+    if not bent:
+        return Mapping(route.matrix)
+    has_matrices = len(bent) < len(route.links)
+    if len(bent) == 1 and bent[0].IsA("vtkGridTransform") and not route.searches:
+        place = route.links.index(bent[0])
+        linear = np.eye(4) if has_matrices else best_affine(route, stored_grid(bent[0]))
+        first, last = Route(route.links[:place]), Route(route.links[place + 1 :])
+        return _stored_field(bent[0], linear, tick).between(first.matrix, last.matrix)
+    holds_affine = any(link.IsA("vtkThinPlateSplineTransform") for link in bent)
+    return _sampled(route, grid or own_domain(route), route.matrix if has_matrices and not holds_affine else None, tick)
+
+
+def _stored_field(link: Link, linear: np.ndarray, tick: Tick) -> Mapping:
+    """The field on its own grid, with `linear` taken out of it."""
+    grid, vectors = stored_grid(link), array_of(stored_vectors(link))
+    steps, undo = np.empty((3, *grid.shape), np.float32), np.linalg.inv(linear)
+    for rows, slab in slabs(grid, tick):
+        rest = Mapping(undo, Field.from_millimetres(vectors[rows], slab)).displacement(slab)
+        steps[:, rows] = Field.from_millimetres(rest, slab).steps
+    return Mapping(linear, Field(steps, grid))
+
+
+def _sampled(route: Route, grid: Grid, linear: np.ndarray | None, tick: Tick) -> Mapping:
+    """A slab can take seconds where VTK searches, so it ticks within slabs too."""
+    done, ticked = 0.0, time.monotonic()
+
+    def note(share: float) -> None:
+        nonlocal done, ticked
+        tick(share)
+        done, ticked = share, time.monotonic()
+
+    def move(points: np.ndarray) -> np.ndarray:
+        landed = np.array(points, float, order="C").reshape(-1, 3)
+        for start in range(0, len(landed), _POINTS_AT_ONCE):
+            part = landed[start : start + _POINTS_AT_ONCE]
+            part[:] = route(part)
+            if time.monotonic() - ticked > _TICK_SECONDS:
+                note(done)
+        return landed.reshape(points.shape)
+
+    return sample_mapping(move, grid, linear, note)
