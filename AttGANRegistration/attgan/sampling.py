@@ -7,19 +7,41 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.geometry import Field, Grid, Mapping, PointMap, transform_points
 from attgan.job import Tick, no_tick
-from attgan.warping import slabs
+from attgan.warping import NOT_NUMBERS, landing_indices, slabs
 
 _FIT_POINTS_ACROSS = 24
+
+
+def check_mapping(mapping: Mapping) -> None:
+    """Refuse one of which nothing could be measured."""
+    planes = mapping.field.steps if mapping.field else ()
+    if not all(np.isfinite(part).all() for part in (mapping.linear, *planes)):
+        raise InputError(NOT_NUMBERS)
+    if np.linalg.matrix_rank(mapping.linear[:3, :3]) < 3:
+        raise InputError("the transform flattens space: its linear part cannot be undone")
 
 
 def sample_mapping(transform: PointMap, grid: Grid, linear: np.ndarray | None = None, tick: Tick = no_tick) -> Mapping:
     """A mapping that equals `transform` at every voxel of `grid`. Its linear part is `linear`, or the best fit."""
     linear = best_affine(transform, grid) if linear is None else linear
-    to_index, steps = grid.world_to_index @ np.linalg.inv(linear), np.empty((3, *grid.shape), np.float32)
-    for rows, slab in slabs(grid, tick):
-        points = slab.points()
-        steps[:, rows] = np.moveaxis(transform_points(to_index, transform(points)) - grid.index_of(points), -1, 0)
+    check_mapping(Mapping(linear))
+    steps = np.empty((3, *grid.shape), np.float32)
+    for rows, _ in slabs(grid, tick):
+        steps[:, rows] = sample_steps(transform, grid, rows, linear)
     return Mapping(linear, Field(steps, grid))
+
+
+def sample_steps(transform: PointMap, grid: Grid, rows: slice, linear: np.ndarray) -> np.ndarray:
+    """Some rows of the field on `grid` that, followed by `linear`, equals `transform`."""
+    landed = landing_indices(transform, grid, rows, grid.world_to_index @ np.linalg.inv(linear))
+    for part, start in zip(landed, np.ogrid[rows, : grid.shape[1], : grid.shape[2]], strict=True):
+        part -= start
+    return landed.astype(np.float32)
+
+
+def overall_affine(mapping: Mapping) -> np.ndarray:
+    """Its linear part, with whatever of that is baked into its field, as in a saved displacement image."""
+    return best_affine(mapping, mapping.field.grid) if mapping.field else mapping.linear
 
 
 def best_affine(transform: PointMap, grid: Grid) -> np.ndarray:
@@ -31,7 +53,7 @@ def best_affine(transform: PointMap, grid: Grid) -> np.ndarray:
     points = transform_points(grid.index_to_world, indices)
     landed = transform(points)
     if not np.isfinite(landed).all():
-        raise InputError("the transform holds values that are not numbers")
+        raise InputError(NOT_NUMBERS)
     slope = np.linalg.lstsq(points - points.mean(0), landed - landed.mean(0), rcond=None)[0].T
     matrix = np.eye(4)
     # A transform that collapses space has no linear part that could be undone, so its shift stands in.

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from attgan.geometry import Grid, PointMap, Volume
+from attgan.errors import InputError
+from attgan.geometry import Grid, Mapping, PointMap, Volume
 from attgan.job import Tick, no_tick
 
 INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
-_SLAB_VOXELS = 250_000
+NOT_NUMBERS = "the transform holds values that are not numbers"
+_SLAB_VOXELS = 100_000
 
 
 def slabs(grid: Grid, tick: Tick = no_tick) -> Iterator[tuple[slice, Grid]]:
@@ -21,6 +23,47 @@ def slabs(grid: Grid, tick: Tick = no_tick) -> Iterator[tuple[slice, Grid]]:
         tick(start / count)
         stop = min(start + thickness, count)
         yield slice(start, stop), grid.part(np.array([start, 0, 0]), np.array([stop, *grid.shape[1:]]))
+
+
+def same_grid(first: Grid, second: Grid) -> bool:
+    """Whether their voxels coincide, but for the rounding in a file's header."""
+    drift = np.abs(first.index_to_index(second) - np.eye(4)) @ (*first.shape, 1)
+    return first.shape == second.shape and drift.max() < 1e-3
+
+
+def landing_indices(mapping: PointMap, grid: Grid, rows: slice, to_index: np.ndarray) -> np.ndarray:
+    """Where some rows of `grid` land after `mapping` and then the matrix `to_index`, shaped [3, rows, ...]."""
+    indices = np.indices((rows.stop - rows.start, *grid.shape[1:]), float)
+    indices[0] += rows.start
+    if isinstance(mapping, Mapping) and (mapping.field is None or same_grid(mapping.field.grid, grid)):
+        if mapping.field:  # it needs no interpolation at its own voxels
+            indices += mapping.field.steps[:, rows]
+        landed = _through(to_index @ mapping.linear @ grid.index_to_world, indices)
+    else:
+        points = np.moveaxis(_through(grid.index_to_world, indices), 0, -1)
+        landed = _through(to_index, np.moveaxis(mapping(np.ascontiguousarray(points)), -1, 0))
+    if not np.isfinite(landed).all():
+        raise InputError(NOT_NUMBERS)
+    return landed
+
+
+def _through(matrix: np.ndarray, stack: np.ndarray) -> np.ndarray:
+    moved = matrix[:3, :3] @ stack.reshape(3, -1)
+    moved += matrix[:3, 3:]
+    return moved.reshape(stack.shape)
+
+
+def read_at(values: np.ndarray, indices: np.ndarray, order: int, fill: float) -> np.ndarray:
+    """The values at indices shaped [3, ...]. More than half a voxel beyond the outer centres is `fill`."""
+    last = np.reshape(values.shape, (3,) + (1,) * (indices.ndim - 1)) - 1.0
+    inside = ((indices >= -0.5) & (indices < last + 0.5)).all(0)
+    if order == 0:
+        found = values[tuple((indices.clip(0, last) + 0.5).astype(np.intp))]
+    else:
+        indices = indices.clip(0, last) if order == 1 else indices
+        found = ndimage.map_coordinates(values, indices, np.float64, order, "mirror", prefilter=False)
+    found[~inside] = fill
+    return found
 
 
 def background(values: np.ndarray) -> float:
@@ -45,21 +88,22 @@ def warp_volume(
     """The volume on `grid`, with its type and range. What it does not cover gets `fill`, or else its background."""
     values, order = volume.array, INTERPOLATIONS[interpolation]
     fill = background(values) if fill is None else fill
-    if values.dtype.kind == "f":
-        values = np.where(np.isfinite(values), values, fill)
-    source = ndimage.spline_filter(values, order, mode="mirror") if order > 1 else values
-    limits = (values.min(), values.max()) if order > 1 else None  # a spline overshoots at edges
+    whole = values.dtype.kind != "f"
+    if whole:
+        low, high = (0, 1) if values.dtype == bool else (np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
+        if not (low <= fill <= high and fill == int(fill)):
+            raise InputError(f"{volume.name or 'the volume'} holds {values.dtype} voxels, so its fill cannot be {fill}")
+    elif not np.isfinite(values).all():
+        # A spline would spread one NaN over the whole image.
+        values = np.where(np.isfinite(values), values, background(values) if order > 1 and np.isnan(fill) else fill)
+    source = values.astype(np.float32) if values.dtype == np.float16 else values  # scipy has no half floats
+    if order > 1:
+        limits, source = (float(values.min()), float(values.max())), ndimage.spline_filter(source, order, mode="mirror")
     warped = np.empty(grid.shape, values.dtype)
-    for rows, slab in slabs(grid, tick):
-        indices = np.moveaxis(volume.grid.index_of(mapping(slab.points())), -1, 0)
-        last = np.reshape(volume.grid.shape, (3, 1, 1, 1)) - 1
-        inside, indices = ((indices >= -0.5) & (indices < last + 0.5)).all(0), indices.clip(0, last)
-        if order == 0:
-            part = values[tuple((indices + 0.5).astype(np.intp))]
-        else:
-            part = ndimage.map_coordinates(source, indices, np.float64, order, "mirror", prefilter=False)
-            part = part.clip(*limits) if limits else part
-            part = part if values.dtype.kind == "f" else np.rint(part)
-        warped[rows] = part
-        warped[rows][~inside] = fill
+    for rows, _ in slabs(grid, tick):
+        indices = landing_indices(mapping, grid, rows, volume.grid.world_to_index)
+        part = read_at(source, indices, order, np.nan if order > 1 else fill)
+        if order > 1:  # a spline overshoots at edges
+            part = np.where(np.isnan(part), fill, part.clip(*limits))
+        warped[rows] = np.rint(part) if whole and order else part
     return Volume(warped, grid, volume.name)

@@ -50,11 +50,20 @@ class Subject:
 
 
 @dataclass(frozen=True, eq=False)
+class Known:
+    """What a registration has just computed on the subject's grid. It saves time and changes no figure."""
+
+    warped: Volume | None = None
+    jacobian: Volume | None = None  # of the whole mapping
+    fold_free: bool = False  # both fields were checked already
+
+
+@dataclass(frozen=True, eq=False)
 class Inspection:
     """`figures` is strict JSON; docs/inspection.md lists its keys."""
 
     figures: dict[str, Any]
-    jacobian: Volume  # of the whole mapping, on the subject's grid
+    jacobian: Volume  # of the whole mapping, on the subject's grid; a mirror's sign is taken off
     warped: Volume | None  # the moving image on the subject's grid
     folds: Volume | None  # a voxel for each cell around the folds: the number of its cluster, or 0
     inverse_error: Volume | None  # in mm, on a grid that may be coarser; None for a linear transform

@@ -26,33 +26,34 @@ def repair_folds(
     check: ArrayFunction = least_determinant,
     blur: Blur = _blur,
     on_round: Callable[[], None] = lambda: None,
+    floor: np.ndarray | None = None,
 ) -> np.ndarray:
     """A field with a determinant of at least `SAFE_JACOBIAN` at every corner: `steps` itself if it has that already.
 
-    `check` and `blur` may be faster twins of the defaults.
+    `check` and `blur` may be faster twins of the defaults. `floor` gives each cell a limit of its own instead.
     """
-    bad = _below_limit(check(steps))
+    least = check(steps)
+    if floor is None:
+        floor = np.broadcast_to(np.float32(SAFE_JACOBIAN), least.shape)
+    bad = ~(least >= floor)
     if not bad.any():
         return steps
     if not np.isfinite(steps).all():
         raise FloatingPointError("the field holds values that are not numbers")
     steps = steps.copy()
     for round_number in range(_ROUNDS):
-        on_round()
         sigma = 0.7 * 1.06**round_number  # folds that resist are opened over a wider area
         for box in _boxes(bad, reach=int(3 * sigma) + 3):
-            _relax(steps, bad, box, sigma, check, blur)
+            on_round()
+            bad[box] = ~(check(_relax(steps, bad, box, sigma, blur)) >= floor[box])
         if not bad.any():
             return steps
     # A last resort that cannot fail, since a field that shrinks to a shift has a determinant of 1.
     mean = steps.mean((1, 2, 3), keepdims=True)
-    while _below_limit(check(steps)).any():
+    while not (check(steps) >= floor).all():
+        on_round()
         steps = mean + 0.8 * (steps - mean)
     return steps
-
-
-def _below_limit(least: np.ndarray) -> np.ndarray:
-    return ~(least >= SAFE_JACOBIAN)
 
 
 def _boxes(bad: np.ndarray, reach: int) -> list[tuple[slice, ...]]:
@@ -69,10 +70,8 @@ def _boxes(bad: np.ndarray, reach: int) -> list[tuple[slice, ...]]:
     return boxes if sum(bad[box].size for box in boxes) < bad.size else [tuple(slice(0, size) for size in bad.shape)]
 
 
-def _relax(
-    steps: np.ndarray, bad: np.ndarray, cells: tuple[slice, ...], sigma: float, check: ArrayFunction, blur: Blur
-) -> None:
-    """Blend towards the smoothed field around the bad cells of one box, and check that box again."""
+def _relax(steps: np.ndarray, bad: np.ndarray, cells: tuple[slice, ...], sigma: float, blur: Blur) -> np.ndarray:
+    """Blend towards the smoothed field around the bad cells of one box, and return that part of it."""
     part = steps[(slice(None), *(slice(span.start, span.stop + 1) for span in cells))]
     corners = np.zeros([size + 1 for size in bad[cells].shape], np.float32)
     for i, j, k in np.ndindex(2, 2, 2):
@@ -84,4 +83,4 @@ def _relax(
         faces = [0] * (span.start > 0) + [-1] * (span.stop < bad.shape[axis])
         share.swapaxes(0, axis)[faces] = 0
     part += share * (blur(part, sigma) - part)
-    bad[cells] = _below_limit(check(part))
+    return part

@@ -1,0 +1,95 @@
+"""`inspect`: every figure and map of a transform, and the verdict on them."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Mapping, Volume
+from attgan.inspection.folds import find_folds, fold_figures
+from attgan.inspection.landmarks import landmark_figures
+from attgan.inspection.match import match_figures
+from attgan.inspection.round_trip import round_trip
+from attgan.inspection.sample import take_sample
+from attgan.inspection.stages import stage
+from attgan.inspection.structures import structure_figures
+from attgan.inspection.subject import Inspection, Known, Subject
+from attgan.inspection.verdict import judge
+from attgan.inspection.volume_change import jacobian_figures, jacobian_map
+from attgan.job import Progress, no_progress
+from attgan.sampling import check_mapping, overall_affine
+from attgan.warping import warp_volume
+
+FORMAT_VERSION = 1
+_LIKE_A_PATH = re.compile(r"^([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\])|\.[A-Za-z]\w{0,4}$")
+
+
+def inspect(subject: Subject, progress: Progress = no_progress, known: Known | None = None) -> Inspection:
+    """Measure what the subject allows. Raises `InputError` for a transform or labels that cannot be used."""
+    known, forward, grid = known or Known(), subject.forward, subject.grid
+    if grid is None:
+        raise InputError("a linear transform has no grid of its own, so it needs a reference image")
+    for mapping in filter(None, (forward, subject.inverse)):
+        check_mapping(mapping)
+    landmarks = landmark_figures(subject)
+
+    stage(progress, "Comparing the images", 0, 0.1)
+    sample = take_sample(subject, grid)
+    overall = overall_affine(forward)
+    mirrored, match = bool(np.linalg.det(overall) < 0), match_figures(subject, sample)
+
+    tick = stage(progress, "Measuring volume change", 0.1, 0.2)
+    jacobian = known.jacobian or jacobian_map(forward, grid, tick)
+    if mirrored:
+        jacobian = Volume(-jacobian.array, grid, jacobian.name)
+
+    folded = [
+        None if known.fold_free else find_folds(mapping, stage(progress, "Looking for folds", start, start + 0.1))
+        for mapping, start in ((forward, 0.2), (subject.inverse, 0.3))
+    ]
+    tick = stage(progress, "Looking for folds", 0.4, 0.4)
+    folds, fold_map = fold_figures(subject, sample, grid, folded[0], folded[1], tick)
+    inverse, inverse_map = round_trip(subject, sample, overall, stage(progress, "Checking the inverse", 0.4, 0.55))
+
+    warped = known.warped
+    if warped is None and subject.moving:
+        warped = warp_volume(subject.moving, grid, forward, tick=stage(progress, "Warping the image", 0.55, 0.7))
+    figures: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "name": _base_name(subject.name),
+        "fixed_name": subject.fixed and _base_name(subject.fixed.name),
+        "moving_name": subject.moving and _base_name(subject.moving.name),
+        "verdict": None,
+        **_linear_figures(forward, overall),
+        "mirrored": mirrored,
+        "voxel_size_mm": float(grid.spacing[np.array(grid.shape) >= min(max(grid.shape), 2)].min()),
+        "statistics_over": "anatomy" if sample.from_image else "grid",
+        **folds,
+        **jacobian_figures(jacobian.array, sample),
+        **match,
+        **inverse,
+        **structure_figures(subject, jacobian, stage(progress, "Measuring", 0.7, 1)),
+        **landmarks,
+    }
+    figures["verdict"] = judge(figures)
+    progress("Measuring", 1.0)
+    return Inspection(figures, jacobian, warped, fold_map, inverse_map)
+
+
+def _linear_figures(forward: Mapping, overall: np.ndarray) -> dict[str, Any]:
+    factors = np.linalg.svd(overall[:3, :3], compute_uv=False)
+    return {
+        "affine": forward.linear.astype(float).tolist(),
+        "affine_determinant": float(np.linalg.det(forward.linear)),
+        "overall_stretch": float(max(factors.max(), 1 / factors.min())),
+    }
+
+
+def _base_name(name: str) -> str:
+    """A path names its owner, so its folders go. A node's name may hold a slash, and stays whole."""
+    is_path = _LIKE_A_PATH.search(name) or os.path.exists(name)  # noqa: PTH110 (pathlib raises on a very long name)
+    return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path else name

@@ -1,0 +1,106 @@
+"""The verdict on a transform's figures. It needs no labels, and never says that a result is correct."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from attgan.inspection.volume_change import EXTREME
+
+Figures = dict[str, Any]
+Findings = Iterator[tuple[str, str]]  # a level and a sentence
+
+HEADLINES = {"bad": "Do not use this result as it is", "check": "Check this result", "good": "No problem found"}
+_EXTREME_SHARE = 0.005
+_PLAUSIBLE_STRETCH = 1.5
+_LITTLE_OVERLAP, _HARDLY_ANY_OVERLAP = 0.5, 0.05
+_LOOSE_INVERSE, _WRONG_INVERSE = 0.5, 3  # voxels
+_NO_MATCH, _POOR_MATCH, _CLOSE_MATCH = 0.1, 0.3, 0.95  # local correlation
+_NO_INFORMATION, _MUCH_INFORMATION = 0.05, 0.4
+_DEFORMS = 0.01  # SD of log J
+_GAIN = 0.05  # of what was left to gain
+_LOSS, _GREAT_LOSS = 0.03, 0.3  # of what there was
+
+
+def judge(figures: Figures) -> dict[str, Any]:
+    """The worst finding sets the level, and the reasons come worst first."""
+    findings = [finding for rule in (_folds, _shape, _match, _inverse) for finding in rule(figures)]
+    findings.sort(key=lambda finding: list(HEADLINES).index(finding[0]))
+    return _verdict(findings[0][0], [sentence for _, sentence in findings])
+
+
+def with_warnings(verdict: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    """With the registration's own warnings among the reasons. A result that earned one is not "good"."""
+    level, reasons = verdict["level"], verdict["reasons"]
+    if level == "good" and warnings:
+        return _verdict("check", [*warnings, *reasons])
+    return _verdict(level, [*reasons, *warnings])
+
+
+def _verdict(level: str, reasons: list[str]) -> dict[str, Any]:
+    return {"level": level, "headline": HEADLINES[level], "reasons": list(dict.fromkeys(reasons))}
+
+
+def _folds(figures: Figures) -> Findings:
+    for prefix, field in (("", "The deformation"), ("inverse_", "The stored inverse")):
+        count, inside = (figures.get(f"{prefix}folded_cells{part}", 0) for part in ("", "_in_anatomy"))
+        folds = f"{field} folds in {count:,} {'cell' if count == 1 else 'cells'}"
+        if inside:
+            where = "" if figures["statistics_over"] == "grid" else f", {inside:,} of them in the anatomy"
+            yield "bad", f"{folds}{where}: tissue there is turned inside out."
+        elif count:
+            yield "check", f"{folds}, but only outside the anatomy."
+    if not figures["fold_cluster_count"]:
+        yield "good", "Nothing folds."
+
+
+def _shape(figures: Figures) -> Findings:
+    if figures["mirrored"]:
+        yield "bad", "The transform mirrors the image. Check that left and right are stored correctly in both images."
+    if (stretch := figures["overall_stretch"]) > _PLAUSIBLE_STRETCH:
+        yield "check", f"The whole image is stretched or shrunk by a factor of {stretch:.1f}, which is unusually much."
+    if (share := figures["jacobian_extreme_share"]) > _EXTREME_SHARE:
+        region = figures["statistics_over"]
+        yield "check", f"{share:.1%} of the {region} is compressed or expanded more than {EXTREME}-fold."
+
+
+def _inverse(figures: Figures) -> Findings:
+    error, voxel = figures.get("inverse_error_mm", 0), figures["voxel_size_mm"]
+    if error > _LOOSE_INVERSE * voxel:
+        level = "bad" if error > _WRONG_INVERSE * voxel and figures["inverse"] == "stored" else "check"
+        yield level, f"A point that is carried there and back misses its start by {error:.2g} mm on average."
+
+
+def _match(figures: Figures) -> Findings:
+    if "overlap" not in figures:
+        yield "good", "Only the transform's shape was judged: it takes both images to tell whether it aligns them."
+        return
+    if (overlap := figures["overlap"]) < _LITTLE_OVERLAP:
+        level = "bad" if overlap < _HARDLY_ANY_OVERLAP else "check"
+        yield level, f"Only {overlap:.0%} of the fixed anatomy lands inside the moving image."
+    if "local_correlation_after" not in figures:
+        yield "check", "The images could not be compared: one is blank, or too little of them overlaps."
+        return
+    # Shared information is the second opinion: it holds for contrasts that correlation cannot relate.
+    before, after = (
+        np.array([figures.get(f"{measure}_{when}", 0) for measure in ("local_correlation", "shared_information")])
+        for when in ("before", "after")
+    )
+    course = f"their local correlation went from {before[0]:.2f} to {after[0]:.2f}"
+    # Different people never match closely under a linear map, so less is expected of one.
+    expected = _POOR_MATCH if figures["jacobian_sd_log"] > _DEFORMS else _POOR_MATCH / 2
+    if after[0] < _NO_MATCH and after[1] < _NO_INFORMATION:
+        yield "bad", f"The images do not match: {course}, and they share almost no information."
+    elif (after < (1 - _LOSS) * before).all():
+        level = "bad" if (after < (1 - _GREAT_LOSS) * before).all() else "check"
+        yield level, f"The images match worse than before: {course}. The transform may point the wrong way."
+    elif after[0] < expected and after[1] < _MUCH_INFORMATION:
+        yield "check", f"The images still match poorly: {course}. They may differ in anatomy or in contrast."
+    elif after[0] >= _CLOSE_MATCH:
+        yield "good", f"The images match closely: {course}."
+    elif (after - before < _GAIN * (1 - before)).all():
+        yield "check", f"The images match no better than before: {course}."
+    else:
+        yield "good", f"The images match better than before: {course}."

@@ -1,0 +1,1 @@
+"""An inspection as tables, CSV and one HTML page. Needs only numpy, scipy and pillow."""

@@ -1,0 +1,77 @@
+"""The report's plots and the Jacobian's legend, as inline SVG."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from attgan.report.drawing import FOLD_COLOUR, heat
+
+_WORDS = {
+    0.25: "4x larger in fixed",
+    0.5: "2x larger in fixed",
+    1: "same size",
+    2: "2x larger in moving",
+    4: "4x larger in moving",
+}
+_WIDTH = 940
+MOST_STRUCTURES = 25
+
+
+def jacobian_legend() -> str:
+    parts = [
+        _bar(70 + 10 * step, 4, 10.5, 14, heat(np.array(value)))
+        for step, value in enumerate(np.geomspace(min(_WORDS), max(_WORDS), 64))
+    ]
+    parts += [_text(390 + 160 * np.log2(value), 36, words) for value, words in _WORDS.items()]
+    return _svg(44, "Legend", [*parts, _bar(830, 4, 40, 14, np.array(FOLD_COLOUR)), _text(850, 36, "folded")])
+
+
+def histogram_plot(histogram: dict[str, list[float]]) -> str:
+    values, shares = np.array(histogram["jacobian"]), np.array(histogram["share"])
+    pitch, heights = (_WIDTH - 80) / len(values), 150 * shares / shares.max()
+    parts = [_text(48, 16, f"{shares.max():.0%}", "end"), _text(48, 164, "0", "end"), _line(54, 160, _WIDTH - 20, 160)]
+    for step, (value, height, colour) in enumerate(zip(values, heights, heat(values), strict=True)):
+        left = 60 + step * pitch
+        parts.append(_bar(left, 160 - height, pitch - 2, height, colour))
+        if np.log2(value) % 1 == 0:
+            parts += [_text(left + pitch / 2, 178, f"{value:g}"), _text(left + pitch / 2, 196, _WORDS.get(value, ""))]
+    return _svg(204, "Jacobian histogram", parts)
+
+
+def dice_plot(structures: list[dict[str, Any]]) -> str:
+    """Of the structures with the lowest Dice, worst first."""
+    rows = sorted(structures, key=lambda row: row["dice"])[:MOST_STRUCTURES]
+    bottom, parts = 18 * len(rows) + 8, []
+    for mark in np.linspace(0, 1, 6):
+        parts += [
+            _line(260 + 660 * mark, 0, 260 + 660 * mark, bottom),
+            _text(260 + 660 * mark, bottom + 16, f"{mark:g}"),
+        ]
+    for step, row in enumerate(rows):
+        y, before, after = 13 + 18 * step, 260 + 660 * row["dice_before"], 260 + 660 * row["dice"]
+        name = row["name"] if len(row["name"]) <= 34 else row["name"][:33] + "…"
+        parts += [_text(248, y + 4, name, "end"), _line(before, y, after, y)]
+        parts.append(f'<circle cx="{before:.1f}" cy="{y}" r="4" fill="white" stroke="#666"/>')
+        parts.append(f'<circle cx="{after:.1f}" cy="{y}" r="4.5" fill="#1459b8"/>')
+    return _svg(bottom + 24, "Dice by structure", parts)
+
+
+def _svg(height: int, label: str, parts: list[str]) -> str:
+    size = f'viewBox="0 0 {_WIDTH} {height}" width="{_WIDTH}" height="{height}"'
+    return f'<svg {size} role="img" aria-label="{label}" font-size="13">{"".join(parts)}</svg>'
+
+
+def _bar(x: float, y: float, width: float, height: float, colour: np.ndarray) -> str:
+    fill = np.rint(255 * colour).astype(np.uint8).tobytes().hex()
+    return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" fill="#{fill}"/>'
+
+
+def _line(x1: float, y1: float, x2: float, y2: float) -> str:
+    return f'<line x1="{x1:.1f}" y1="{y1:.1f}" x2="{x2:.1f}" y2="{y2:.1f}" stroke="#bbb"/>'
+
+
+def _text(x: float, y: float, words: str, anchor: str = "middle") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(words)}</text>'

@@ -1,0 +1,109 @@
+"""The figures as tables: the one source of Slicer's table nodes, the CSV files and the HTML page."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+Cell = str | int | float | None
+
+# For each figure: its key, what it is called, and how its value reads.
+_SUMMARY = (
+    ("name", "Transform", "{}"),
+    ("fixed_name", "Fixed image", "{}"),
+    ("moving_name", "Moving image", "{}"),
+    ("folded_cells", "Folded cells", "{}"),
+    ("folded_volume_ml", "Folded volume", "{:.4g} mL"),
+    ("inverse_folded_cells", "Folded cells of the stored inverse", "{}"),
+    ("fold_cluster_count", "Fold clusters", "{}"),
+    ("nonpositive_voxels", "Voxels with J ≤ 0 by central differences", "{}"),
+    ("nonpositive_share", "Their share", "{:.4%}"),
+    ("jacobian_min", "Least Jacobian", "{:.3f}"),
+    ("jacobian_max", "Greatest Jacobian", "{:.3f}"),
+    ("jacobian_sd_log", "SD of log Jacobian", "{:.3f}"),
+    ("jacobian_meaning", "Meaning of the Jacobian", "{}"),
+    ("affine_determinant", "Determinant of the linear part", "{:.3f}"),
+    ("nmse_before", "NMSE before", "{:.4f}"),
+    ("nmse_after", "NMSE after", "{:.4f}"),
+    ("correlation_before", "Correlation before", "{:.3f}"),
+    ("correlation_after", "Correlation after", "{:.3f}"),
+    ("local_correlation_before", "Local correlation before", "{:.3f}"),
+    ("local_correlation_after", "Local correlation after", "{:.3f}"),
+    ("shared_information_before", "Shared information before", "{:.3f}"),
+    ("shared_information_after", "Shared information after", "{:.3f}"),
+    ("overlap", "Fixed anatomy inside the moving image", "{:.0%}"),
+    ("inverse", "Inverse", "{}"),
+    ("inverse_error_mm", "Mean inverse error", "{:.3f} mm"),
+    ("inverse_error_max_mm", "Greatest inverse error", "{:.3f} mm"),
+    ("dice_before", "Mean Dice before", "{:.3f}"),
+    ("dice", "Mean Dice after", "{:.3f}"),
+    ("landmark_error_before_mm", "Mean landmark error before", "{:.2f} mm"),
+    ("landmark_error_mm", "Mean landmark error after", "{:.2f} mm"),
+    ("landmark_error_max_mm", "Greatest landmark error after", "{:.2f} mm"),
+)
+_STRUCTURES = {
+    "name": "Structure",
+    "label": "Label",
+    "dice_before": "Dice before",
+    "dice": "Dice",
+    "hd95_mm": "HD95 (mm)",
+    "mean_surface_distance_mm": "Mean surface distance (mm)",
+    "fixed_volume_ml": "Fixed (mL)",
+    "moving_volume_ml": "Moving (mL)",
+    "warped_volume_ml": "Warped (mL)",
+    "volume_change_percent": "Volume change (%)",
+    "volume_change": "Direction",
+}
+_LANDMARKS = {"name": "Landmark", "error_before_mm": "Error before (mm)", "error_mm": "Error (mm)"}
+_FOLDS = {
+    "number": "Cluster",
+    "cells": "Cells",
+    "volume_mm3": "Volume (mm³)",
+    "worst_determinant": "Worst determinant",
+    "R": "R (mm)",
+    "A": "A (mm)",
+    "S": "S (mm)",
+    "structure": "Structure",
+    "field": "Field",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    key: str
+    title: str
+    columns: tuple[str, ...]
+    rows: list[tuple[Cell, ...]]
+
+
+def tables(figures: dict[str, Any]) -> list[Table]:
+    """Those that have rows. A table's columns are always the same; a cell that does not apply is None."""
+    clusters = [row | dict(zip("RAS", row["position"], strict=True)) for row in figures["fold_clusters"]]
+    count, histogram = figures["fold_cluster_count"], figures["jacobian_histogram"]
+    folds_title = "Fold clusters" + (f" (the largest {len(clusters)} of {count})" if count > len(clusters) else "")
+    bins = [tuple(map(_rounded, row)) for row in zip(histogram["jacobian"], histogram["share"], strict=True)]
+    every = [
+        Table("summary", "Summary", ("Figure", "Value"), _summary(figures)),
+        _listing("structures", "Structures", _STRUCTURES, figures.get("structures", [])),
+        _listing("landmarks", "Landmarks", _LANDMARKS, figures.get("landmarks", [])),
+        _listing("folds", folds_title, _FOLDS, clusters),
+        Table("histogram", "Jacobian histogram", ("Jacobian", "Share"), bins),
+    ]
+    return [table for table in every if table.rows]
+
+
+def _summary(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
+    verdict = figures["verdict"]
+    return [
+        ("Verdict", verdict["headline"]),
+        *(("Reason", reason) for reason in verdict["reasons"]),
+        *((name, form.format(figures[key])) for key, name, form in _SUMMARY if figures.get(key) not in (None, "")),
+    ]
+
+
+def _listing(key: str, title: str, columns: dict[str, str], records: list[dict[str, Any]]) -> Table:
+    return Table(key, title, tuple(columns.values()), [tuple(_rounded(row[c]) for c in columns) for row in records])
+
+
+def _rounded(cell: Cell) -> Cell:
+    return float(f"{cell:.5g}") if isinstance(cell, float) else cell
