@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import slicer
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from harness import i18n, modules, pythonqt, qt_modules, scripted_module
+from harness import extensions, i18n, modules, pythonqt, qt_modules, scripted_module, slicer_packaging
 from harness.file_io import IOManager
+from harness.layouts import LayoutManager
 from harness.scene import create_scene
-from harness.slice_views import LayoutManager
 
 MODULE_NAME = "AttGANRegistration"
 MODULE_FOLDER = Path(__file__).resolve().parents[2] / MODULE_NAME
@@ -24,12 +24,12 @@ MODULE_FOLDER = Path(__file__).resolve().parents[2] / MODULE_NAME
 class Application(QtWidgets.QApplication):
     """In place of qSlicerApplication, started with --testing: dialogs answer themselves."""
 
-    def __init__(self, logic):
+    def __init__(self, logic, main_window):
         super().__init__(["Slicer", "-platform", "offscreen"])
         self.setApplicationName("Slicer")
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
-        self._logic, self._layout = logic, LayoutManager(logic)
-        self._pauses = 0
+        self._logic, self._layout = logic, LayoutManager(logic) if main_window else None
+        self._pauses, self._extensions = 0, extensions.qSlicerExtensionsManagerModel()
         self._options = SimpleNamespace(runPythonAndExit=False, testingEnabled=True)
 
     @QtCore.pyqtProperty(str)
@@ -47,6 +47,9 @@ class Application(QtWidgets.QApplication):
 
     def coreIOManager(self):
         return IOManager()
+
+    def extensionsManagerModel(self):
+        return self._extensions
 
     def moduleManager(self):
         return modules.ModuleManager()
@@ -69,13 +72,13 @@ class Application(QtWidgets.QApplication):
         sys.exit(status)
 
 
-def start(module_folder=MODULE_FOLDER):
+def start(module_folder=MODULE_FOLDER, main_window=True):
     """Start the harness with the module loaded. Call it once in a process."""
     home = Path(tempfile.mkdtemp(prefix="slicer-harness-"))
     _add_launcher(home / "bin")
     slicer.mrmlScene, logic, module_logics = create_scene(home)
     QtCore.qInstallMessageHandler(_print_qt_message)
-    application = Application(logic)
+    application = Application(logic, main_window)
     atexit.register(_quit, application, home)
 
     qt_modules.install()
@@ -83,6 +86,7 @@ def start(module_folder=MODULE_FOLDER):
     slicer.modules = SimpleNamespace(**{name.lower(): modules.CoreModule(it) for name, it in module_logics.items()})
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted_module
     slicer.i18n = sys.modules["slicer.i18n"] = i18n
+    sys.modules["slicer.packaging"] = slicer_packaging  # as in Slicer, it has to be imported
     slicer.qSlicerScriptedLoadableModule = modules.qSlicerScriptedLoadableModule
     slicer.qSlicerScriptedLoadableModuleWidget = pythonqt.script_class(modules.qSlicerScriptedLoadableModuleWidget)
     slicer.util.moduleSelector = modules.ModuleSelector  # Slicer's own looks for the main window
@@ -90,10 +94,13 @@ def start(module_folder=MODULE_FOLDER):
 
 
 def _add_launcher(folder):
-    """Like the real PythonSlicer, this one stays between Slicer and Python, so killing it does not end Python."""
+    """Like the real PythonSlicer, this one stays between Slicer and Python, so killing it does not end Python.
+
+    Its pip reaches no index: every dialog here answers OK, which is nobody's consent to a download.
+    """
     folder.mkdir()
     launcher = folder / "PythonSlicer"
-    launcher.write_text(f'#!/bin/sh\n{shlex.quote(sys.executable)} "$@"\nexit $?\n')
+    launcher.write_text(f'#!/bin/sh\nexport PIP_NO_INDEX=1\n{shlex.quote(sys.executable)} "$@"\nexit $?\n')
     launcher.chmod(0o755)
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
 

@@ -3,7 +3,6 @@
 import colorsys
 
 import slicer
-import vtk
 
 from harness import subject_hierarchy
 
@@ -34,8 +33,6 @@ def create_scene(home):
     application.SetHomeDirectory(str(home))
     application.SetShareDirectory("share")
     application.SetTemporaryPath(str(home / "temp"))
-    application.SetSliceLogics(vtk.vtkCollection())
-    application.SetViewLogics(vtk.vtkCollection())
     application.SetMRMLScene(scene)
     scene.AddNode(slicer.vtkMRMLCrosshairNode())
 
