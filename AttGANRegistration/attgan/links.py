@@ -51,8 +51,7 @@ class Warp:
         """The linear part of `smooth`: its own if that holds everywhere, or else the best fit."""
         if isinstance(self.smooth, Mapping) and self.reach == EVERYWHERE:
             return self.smooth.linear
-        fit = best_affine(self.smooth, self.domain)
-        return fit if np.linalg.det(fit) > 0 else np.eye(4)  # A mirror taken out of a field would hide its folds.
+        return best_affine(self.smooth, self.domain)
 
 
 def with_linear_part(whole: Field, linear: np.ndarray) -> Mapping:

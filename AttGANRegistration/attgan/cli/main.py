@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
 from attgan import __version__
-from attgan.cli import demo, register, train
+from attgan.cli import apply, demo, inspect, register, train
 from attgan.errors import InputError
 from attgan.threads import let_idle_threads_sleep
 
@@ -18,11 +19,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="attgan", description="Fold-free deformable image registration.")
     parser.add_argument("--version", action="version", version=f"attgan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in (("demo", demo), ("register", register), ("train", train)):
+    for command in (demo, register, apply, inspect, train):
+        name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot spell must not fail a finished run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     let_idle_threads_sleep()
     atexit.register(gc.freeze)  # or Python spends most of a second at exit walking through torch's objects
     try:

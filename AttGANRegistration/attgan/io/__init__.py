@@ -3,15 +3,22 @@
 from attgan.io.output_folder import check_output_folder
 from attgan.io.points import read_points
 from attgan.io.results import write_results
+from attgan.io.segments import read_structures
+from attgan.io.stack_writing import write_stack
+from attgan.io.stacks import read_stack
 from attgan.io.transforms import read_transform
-from attgan.io.volumes import read_labels, read_volume, write_volume
+from attgan.io.volumes import read_grid, read_labels, read_volume, write_volume
 
 __all__ = [
     "check_output_folder",
+    "read_grid",
     "read_labels",
     "read_points",
+    "read_stack",
+    "read_structures",
     "read_transform",
     "read_volume",
     "write_results",
+    "write_stack",
     "write_volume",
 ]

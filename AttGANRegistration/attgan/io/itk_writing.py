@@ -16,7 +16,8 @@ from attgan.io.itk_messages import captured_messages
 from attgan.io.nifti_geometry import is_sheared
 
 IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
-LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD keeps it.
+FIELD_SUFFIXES = (*IMAGE_SUFFIXES, ".h5")
+LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD and MetaImage keep it.
 _NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
 _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
@@ -52,9 +53,13 @@ def write_affine(linear: np.ndarray, path: Path) -> None:
         sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel().tolist(), matrix[:3, 3].tolist()), str(path))
 
 
-def _image(array: np.ndarray, grid: Grid, path: Path) -> sitk.Image:
+def refuse_lost_shear(grid: Grid, path: Path) -> None:
     if path.name.endswith((".nii", ".nii.gz")) and is_sheared(grid.axes):
         raise InputError(f"{path.name}: Slicer and ITK would drop this grid's shear from a NIfTI file; write NRRD")
+
+
+def _image(array: np.ndarray, grid: Grid, path: Path) -> sitk.Image:
+    refuse_lost_shear(grid, path)
     ijk_to_lps = lps.FLIP @ grid.ijk_to_ras
     spacing = grid.spacing[::-1]
     image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)

@@ -30,7 +30,7 @@ def parse_markups(text: str) -> Iterator[tuple[str, np.ndarray]]:
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno} is not valid JSON ({error.msg})") from error
     for markup in _objects(document, "markups"):
-        system = str(markup.get("coordinateSystem", "LPS")).strip().upper()
+        system = _system(markup)
         if system not in SIGNS_TO_RAS:
             raise InputError(f"the coordinateSystem is {markup['coordinateSystem']!r}, not LPS or RAS")
         units = markup.get("coordinateUnits", "mm")
@@ -46,8 +46,29 @@ def write_markups(points: Points, path: Path) -> None:
         for name, position in zip(points.names, (points.positions * lps.SIGNS).tolist(), strict=True)
     ]
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": control_points}
-    document = {"@schema": _SCHEMA, "markups": [markup]}
-    path.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    _write({"@schema": _SCHEMA, "markups": [markup]}, path)
+
+
+def write_moved_markups(source: Path, points: Points, path: Path) -> None:
+    """Curves stay curves, with their names and colours. Slicer measures them anew on loading."""
+    document, positions = json.loads(source.read_text(encoding="utf-8-sig")), iter(points.positions)
+    for markup in document["markups"]:
+        if markup.get("type") in ("ROI", "Plane"):
+            raise InputError(f"{source}: the {markup['type']} in it has axes and a size, which points cannot carry")
+        for measurement in markup.get("measurements", ()):
+            for stale in ("value", "controlPointValues"):
+                measurement.pop(stale, None)
+        for point in markup["controlPoints"]:
+            point["position"] = (next(positions) * SIGNS_TO_RAS[_system(markup)]).tolist()
+    _write(document, path)
+
+
+def _system(markup: dict[str, Any]) -> str:
+    return str(markup.get("coordinateSystem", "LPS")).strip().upper()
+
+
+def _write(document: dict[str, Any], path: Path) -> None:
+    path.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
 
 
 def _objects(parent: Any, key: str) -> list[dict[str, Any]]:

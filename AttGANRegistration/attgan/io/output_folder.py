@@ -12,6 +12,7 @@ from attgan.io.staging import staging_folder
 IMAGE_FORMATS = ("nrrd", "nii.gz")
 TRANSFORM_FORMATS = ("nrrd", "nii.gz", "h5")
 REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
+INSPECTION = "inspection.json"
 _RESULT_NAMES = (
     REPORT,
     AFFINE,
@@ -21,24 +22,34 @@ _RESULT_NAMES = (
 )
 
 
-def check_output_folder(folder: str | Path, overwrite: bool, inputs: Iterable[str | Path] = ()) -> None:
+def check_output_folder(
+    folder: str | Path, overwrite: bool, inputs: Iterable[str | Path] = (), extras: Iterable[str] = ()
+) -> None:
     """Refuse, before the work starts, a folder that the results could not or should not go to. Leaves no trace."""
-    folder = Path(folder)
+    check_folder(Path(folder), [*_RESULT_NAMES, *extras], overwrite, inputs, REPORT)
+
+
+def check_folder(folder: Path, names: list[str], overwrite: bool, inputs: Iterable[str | Path], report: str) -> None:
     try:
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder}: this is a file, and the results need a folder")
-        files_to_replace(folder, _RESULT_NAMES, overwrite, inputs)
+        files_to_replace(folder, names, overwrite, inputs, report)
         with staging_folder(folder):
             pass
     except OSError as error:
         raise InputError(f"{folder}: cannot write there ({error.strerror})" if error.errno else str(error)) from error
 
 
-def files_to_replace(folder: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[str | Path]) -> list[str]:
+def files_to_replace(
+    folder: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[str | Path], report: str
+) -> list[str]:
     """The files that writing `names` replaces or leaves stale, the report first. Refuses those that must stay."""
-    candidates = dict.fromkeys([REPORT, *names, *listed_in_report(folder)])
+    for other, work in ((REPORT, "a registration"), (INSPECTION, "an inspection")):
+        if other != report and listed_in_report(folder, other):
+            raise InputError(f"{folder}: this folder holds the results of {work}; choose another output folder")
+    candidates = dict.fromkeys([report, *names, *listed_in_report(folder, report)])
     present = [name for name in candidates if (folder / name).exists()]
-    sources = [Path(path) for path in inputs if Path(path).exists()]
+    sources = input_files(inputs)
     for name in present:
         if (folder / name).is_dir():
             raise InputError(f"{folder / name}: this folder has the name of a result; choose another output folder")
@@ -55,10 +66,16 @@ def files_to_replace(folder: Path, names: Iterable[str], overwrite: bool, inputs
     return present
 
 
-def listed_in_report(folder: Path) -> list[str]:
+def input_files(inputs: Iterable[str | Path]) -> list[Path]:
+    """Those that exist. A folder of results stands for its files."""
+    paths = [Path(path) for path in inputs if path and Path(path).exists()]
+    return paths + [path / name for path in paths for name in listed_in_report(path)]
+
+
+def listed_in_report(folder: Path, report: str = REPORT) -> list[str]:
     """What the earlier run wrote. Going by this list, not by likely names, spares a user's own labels.nii.gz."""
     try:
-        listed = set(json.loads((folder / REPORT).read_bytes())["files"])
+        listed = set(json.loads((folder / report).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError):
         return []
     return sorted(path.name for path in folder.iterdir() if path.name in listed)

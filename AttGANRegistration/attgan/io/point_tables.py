@@ -7,14 +7,21 @@ import io
 import math
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.io.markups import NOT_PLACED, SIGNS_TO_RAS
+from attgan.job import Points
 
 _FCSV_SYSTEM = re.compile(r"^\W*CoordinateSystem\s*=\s*(\w*)", re.IGNORECASE | re.MULTILINE)
 _FCSV_COLUMNS = re.compile(r"#\s*columns\s*=", re.IGNORECASE)
+_FCSV_HEADER = (
+    "# Markups fiducial file version = 5.0\n# CoordinateSystem = LPS\n"
+    "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
+)
+_FORMULA = "(?=[=+@-])"  # A spreadsheet takes such a cell for text if an apostrophe comes first.
 _FCSV_SYSTEM_CODES = {"0": "RAS", "1": "LPS"}
 _FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")  # Slicer writes this column without naming it.
 
@@ -27,7 +34,8 @@ def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:
             raise InputError(f"line {line} has more cells than the header; write decimals with a point, quote labels")
         if table.cell(cells, "defined").lower() in ("0", "false"):
             raise InputError(f"the point on line {line} {NOT_PLACED}")
-        yield table.cell(cells, "label"), table.position(line, cells) * SIGNS_TO_RAS[table.axes.upper()]
+        label = re.sub(f"^'{_FORMULA}", "", table.cell(cells, "label"))
+        yield label, table.position(line, cells) * SIGNS_TO_RAS[table.axes.upper()]
 
 
 def parse_fcsv(text: str) -> Iterator[tuple[str, np.ndarray]]:
@@ -41,6 +49,19 @@ def parse_fcsv(text: str) -> Iterator[tuple[str, np.ndarray]]:
         if len(cells) > _FCSV_STATUS_COLUMN and cells[_FCSV_STATUS_COLUMN] in _FCSV_UNPLACED:
             raise InputError(f"the point on line {line} {NOT_PLACED}")
         yield table.cell(cells, "label"), table.position(line, cells) * SIGNS_TO_RAS[system]
+
+
+def write_table(points: Points, path: Path) -> None:
+    """Labels and LPS positions, as .fcsv, .csv or .tsv."""
+    rows = zip(points.names, (points.positions * SIGNS_TO_RAS["LPS"]).round(6).tolist(), strict=True)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t" if path.suffix == ".tsv" else ",", lineterminator="\n")
+        if path.suffix == ".fcsv":
+            file.write(_FCSV_HEADER)
+            writer.writerows([n, *at, 0, 0, 0, 1, 1, 1, 0, name, "", ""] for n, (name, at) in enumerate(rows, 1))
+        else:
+            writer.writerow(["label", *"lps"])
+            writer.writerows([re.sub(f"^{_FORMULA}", "'", name), *at] for name, at in rows)
 
 
 class _Table:

@@ -1,4 +1,4 @@
-"""Point lists, by suffix."""
+"""Point lists in and out, by suffix."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.io.input_file import reading
-from attgan.io.markups import parse_markups
-from attgan.io.point_tables import parse_csv, parse_fcsv
+from attgan.io.markups import parse_markups, write_markups, write_moved_markups
+from attgan.io.output_file import require_suffix, staged_file
+from attgan.io.point_tables import parse_csv, parse_fcsv, write_table
 from attgan.job import Points
 
 _PARSERS = {".json": parse_markups, ".fcsv": parse_fcsv, ".csv": parse_csv, ".tsv": parse_csv}
+SUFFIXES = tuple(_PARSERS)
 
 
 def read_points(path: str | Path) -> Points:
@@ -30,3 +32,15 @@ def read_points(path: str | Path) -> Points:
             raise InputError("the file holds no points")
     names = tuple(name or f"P{number}" for number, (name, _) in enumerate(points, 1))
     return Points(np.array([position for _, position in points]), names)
+
+
+def write_points(points: Points, path: Path, source: Path) -> None:
+    """The points of `source`, moved. From one markups file to another, all else in it is kept."""
+    suffix = require_suffix(path, SUFFIXES, "a point list")
+    with staged_file(path) as staged:
+        if suffix != ".json":
+            write_table(points, staged)
+        elif source.suffix.lower() == suffix:
+            write_moved_markups(source, points, staged)
+        else:
+            write_markups(points, staged)

@@ -1,10 +1,10 @@
-"""The folder of files that a registration leaves."""
+"""The folder of files that a registration or an inspection leaves."""
 
 from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,25 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Volume
+from attgan.inspection.subject import Inspection
 from attgan.io.itk_writing import write_affine, write_field, write_image
 from attgan.io.markups import write_markups
-from attgan.io.output_folder import AFFINE, IMAGE_FORMATS, POINTS, REPORT, TRANSFORM_FORMATS, files_to_replace
+from attgan.io.output_folder import (
+    AFFINE,
+    IMAGE_FORMATS,
+    INSPECTION,
+    POINTS,
+    REPORT,
+    TRANSFORM_FORMATS,
+    check_folder,
+    files_to_replace,
+)
 from attgan.io.staging import staging_folder, swap_in
 from attgan.job import Inputs, Result
+
+PAGE = "report.html"
+MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
+_Writers = dict[str, Callable[[Path], None]]
 
 
 def write_results(
@@ -29,15 +43,17 @@ def write_results(
     image_format: str = "nrrd",
     transform_format: str = "nrrd",
     extras: Mapping[str, Volume | bytes] | None = None,
+    sources: Iterable[str | Path] = (),
 ) -> None:
     """Write every result, and `extras` by file name, or raise and leave the folder as it was.
 
-    The saved report gains the list `files`, by which a later run knows what it may remove.
+    The saved report gains the list `files`, by which a later run knows what it may remove. The files of the input
+    volumes are never replaced, nor are `sources`: those of other inputs, such as points or a start transform.
     """
     for chosen, known in ((image_format, IMAGE_FORMATS), (transform_format, TRANSFORM_FORMATS)):
         if chosen not in known:
             raise InputError(f"the output format {chosen!r} is not one of {', '.join(known)}")
-    writers: dict[str, Callable[[Path], None]] = {
+    writers: _Writers = {
         f"transform.{transform_format}": partial(write_field, result.transform.forward, inputs.fixed.grid),
         f"inverse.{transform_format}": partial(write_field, result.transform.inverse, inputs.moving.grid),
         AFFINE: partial(write_affine, result.transform.forward.linear),
@@ -48,18 +64,34 @@ def write_results(
         writers[f"labels.{image_format}"] = partial(write_image, result.labels)
     if result.points is not None:
         writers[POINTS] = partial(write_markups, result.points)
-    for name, content in (extras or {}).items():
-        writers[name] = partial(_write_extra, content)
-    # Last in and first out, so that a folder with a report is complete even after a killed process.
-    writers[REPORT] = partial(_write_report, {**result.report, "files": [*writers, REPORT]})
+    writers |= {name: partial(_write_extra, content) for name, content in (extras or {}).items()}
+    volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
+    _write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
 
-    folder = Path(folder)
-    volumes = (inputs.fixed, inputs.moving, inputs.moving_labels, inputs.fixed_labels)
-    sources = [volume.name for volume in volumes if volume is not None]
+
+def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:
+    check_folder(folder, [PAGE, *MAPS], overwrite, inputs, INSPECTION)
+
+
+def write_inspection(
+    folder: Path, inspection: Inspection, extras: Mapping[str, bytes], overwrite: bool, sources: Iterable[str | Path]
+) -> None:
+    """The maps, `extras` by file name, and the figures, by the same rules as a registration's results."""
+    maps = zip(MAPS, (inspection.jacobian, inspection.folds, inspection.inverse_error), strict=True)
+    contents: dict[str, Volume | bytes] = {**{name: volume for name, volume in maps if volume}, **extras}
+    writers: _Writers = {name: partial(_write_extra, content) for name, content in contents.items()}
+    _write_folder(folder, writers, INSPECTION, inspection.figures, overwrite, sources)
+
+
+def _write_folder(
+    folder: Path, writers: _Writers, name: str, report: dict[str, Any], overwrite: bool, sources: Iterable[str | Path]
+) -> None:
+    # Last in and first out, so that a folder with a report is complete even after a killed process.
+    writers = {**writers, name: partial(_write_report, {**report, "files": [*writers, name]})}
     with staging_folder(folder) as staging:
-        for name, write in writers.items():
-            write(staging / name)
-        swap_in(staging, list(writers), files_to_replace(folder, writers, overwrite, sources))
+        for file, write in writers.items():
+            write(staging / file)
+        swap_in(staging, list(writers), files_to_replace(folder, writers, overwrite, sources, name))
 
 
 def _write_extra(content: Volume | bytes, path: Path) -> None:

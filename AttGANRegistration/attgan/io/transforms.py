@@ -9,7 +9,7 @@ import numpy as np
 
 from attgan.chains import Chain, Link
 from attgan.errors import InputError
-from attgan.geometry import Mapping
+from attgan.geometry import Field, Mapping
 from attgan.io import fields, itk_reading, itk_transforms, nifti
 from attgan.io.input_file import reading, suffix_among
 from attgan.io.output_folder import AFFINE, REPORT, TRANSFORM_FORMATS, listed_in_report
@@ -45,16 +45,20 @@ def _read_links(path: Path) -> list[Link]:
                 "this format is not supported for transforms; give an ITK transform (.tfm, .txt, .mat, .h5) "
                 "or a displacement field (.nrrd, .nii, .nii.gz, .mha)"
             )
-    linear = _linear_part_beside(path) if linear is None else linear
     match links:
-        case [Warp(smooth=Mapping(field=field), backwards=False)] if field and linear is not None:
-            return [Warp(with_linear_part(field, linear), field.grid)]  # Ours: the linear part holds past the grid.
+        case [Warp(smooth=Mapping(field=Field() as field), backwards=False) as warp]:
+            linear = _linear_part_beside(path, warp) if linear is None else linear
+            if linear is not None:  # It is ours, so its linear part holds beyond the grid.
+                return [Warp(with_linear_part(field, linear), field.grid)]
     return links
 
 
-def _linear_part_beside(path: Path) -> np.ndarray | None:
+def _linear_part_beside(path: Path, warp: Warp) -> np.ndarray | None:
     """That of a field which still lies among the results that it was written with."""
-    if path.name not in _FORWARD + _INVERSE or not {path.name, AFFINE} <= set(listed_in_report(path.parent)):
+    listed = listed_in_report(path.parent) if path.name in _FORWARD + _INVERSE else []
+    if path.name not in listed:
         return None
+    if AFFINE not in listed:  # deleted since
+        return warp.linear
     linear = read_transform(path.with_name(AFFINE)).as_mapping().linear
     return linear if path.name in _FORWARD else np.linalg.inv(linear)

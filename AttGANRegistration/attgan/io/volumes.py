@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
 from attgan.io import itk_reading, itk_writing, nifti
 from attgan.io.input_file import reading, suffix_among
-from attgan.io.staging import staging_folder
+from attgan.io.output_file import require_suffix, staged_file
 
 _LATER_FORMATS = {".dcm": "DICOM", ".ima": "DICOM", ".mgz": "MGZ", ".mgh": "MGH"}
 
@@ -23,10 +23,26 @@ def read_volume(path: str | Path) -> Volume:
             return Volume(*nifti.read_nifti(file), str(path))
         if file.suffix.lower() in itk_reading.SUFFIXES:
             return Volume(*itk_reading.read_with_itk(file), str(path))
-        raise InputError(
-            f"{_LATER_FORMATS.get(file.suffix.lower(), 'this format')} is not supported; save the image as "
-            "NIfTI (.nii, .nii.gz, .hdr), NRRD (.nrrd, .nhdr) or MetaImage (.mha, .mhd)"
-        )
+        raise unsupported_format(file)
+
+
+def unsupported_format(path: Path) -> InputError:
+    return InputError(
+        f"{_LATER_FORMATS.get(path.suffix.lower(), 'this format')} is not supported; save the image as "
+        "NIfTI (.nii, .nii.gz, .hdr), NRRD (.nrrd, .nhdr) or MetaImage (.mha, .mhd)"
+    )
+
+
+def read_grid(path: str | Path) -> Grid:
+    """Where the voxels of an image lie, from its header alone. It may be 4D, or a displacement field."""
+    with reading(path) as file:
+        if suffix_among(file, nifti.SUFFIXES):
+            header, size = nifti.read_header(file)
+            return nifti.grid_of(header, size[:3])
+        if file.suffix.lower() in itk_reading.SUFFIXES:
+            reader = itk_reading.read_header(file)
+            return itk_reading.grid_of(reader, reader.GetSize()[:3])
+        raise unsupported_format(file)
 
 
 def read_labels(path: str | Path) -> Volume:
@@ -47,11 +63,6 @@ def read_labels(path: str | Path) -> Volume:
 
 def write_volume(volume: Volume, path: str | Path) -> None:
     """Write one file, whole or not at all, in place of any that is there."""
-    file = Path(path)
-    suffix = suffix_among(file, itk_writing.IMAGE_SUFFIXES)
-    if suffix is None:
-        raise InputError(f"{path}: the name of an image to write ends in {', '.join(itk_writing.IMAGE_SUFFIXES)}")
-    with staging_folder(file.parent) as staging:
-        staged = staging / file.name.lower()
+    require_suffix(Path(path), itk_writing.IMAGE_SUFFIXES, "an image")
+    with staged_file(Path(path)) as staged:
         itk_writing.write_image(volume, staged)
-        staged.replace(file)

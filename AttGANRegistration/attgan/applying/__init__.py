@@ -1,0 +1,1 @@
+"""Carries images, labels and points through a chain of transforms, with numpy and scipy alone."""

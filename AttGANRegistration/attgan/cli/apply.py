@@ -1,0 +1,104 @@
+"""`attgan apply`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from attgan.applying.images import field_grid, pull_frames, share_left_out
+from attgan.applying.label_maps import looks_like_labels
+from attgan.applying.points import carry_points
+from attgan.chains import Chain
+from attgan.cli.chain_options import add_chain, given_chain
+from attgan.errors import InputError
+from attgan.geometry import Volume
+from attgan.job import no_tick
+from attgan.warping import INTERPOLATIONS, background
+
+HELP = "carry an image, a label map, a segmentation, a sequence or points from the moving image to the fixed one"
+_NOTICEABLE_SHARE = 0.01
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_chain(parser)
+    parser.add_argument("input", type=Path, metavar="INPUT", help="what lies on the moving image")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the file to write; its suffix is its format")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file")
+    parser.add_argument(
+        "--reference", type=Path, metavar="IMAGE", help="the grid of OUTPUT (default: the field's, or else INPUT's)"
+    )
+    parser.add_argument(
+        "--interpolation",
+        choices=(*INTERPOLATIONS, "label"),
+        help="label is nearest with smooth borders (default: nearest for a label map, or else linear)",
+    )
+    parser.add_argument(
+        "--fill", type=float, metavar="VALUE", help="for what INPUT does not cover (default: its background)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from attgan.io import points
+    from attgan.io.output_file import check_output_file
+
+    check_output_file(
+        arguments.output, arguments.overwrite, [*arguments.transforms, arguments.input, arguments.reference]
+    )
+    chain = given_chain(arguments)
+    apply = _apply_to_points if arguments.input.suffix.lower() in points.SUFFIXES else _apply_to_image
+    print(f"Wrote {arguments.output}: {apply(chain, arguments)}.")
+
+
+def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
+    from attgan.io.points import read_points, write_points
+
+    carried, beyond = carry_points(chain, read_points(arguments.input))
+    write_points(carried, arguments.output, arguments.input)
+    if beyond:
+        _warn(f"{beyond} of the points lie beyond the transform's grid, where it moves nothing.")
+    return f"{len(carried.names)} {'point' if len(carried.names) == 1 else 'points'}"
+
+
+def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
+    from attgan.cli.progress import progress_bar
+    from attgan.inspection.folds import find_folds
+    from attgan.io import read_grid, read_stack, write_stack
+    from attgan.io.stack_writing import check_stack_format
+
+    stack = read_stack(arguments.input)
+    chosen = read_grid(arguments.reference) if arguments.reference else field_grid(chain)
+    grid = chosen or stack.grid
+    suffix = check_stack_format(stack, grid, arguments.output)
+    typical = max(stack.frames, key=np.count_nonzero)  # A sequence of labels may have them in few of its frames.
+    is_labels = stack.is_segmentation or looks_like_labels(typical)
+    interpolation = arguments.interpolation or ("nearest" if is_labels else "linear")
+    empty = 0 if is_labels else background(typical)
+    fill = empty if arguments.fill is None else arguments.fill
+    if stack.is_segmentation and (interpolation in ("linear", "cubic") or fill):
+        raise InputError(f"{stack.name}: a segmentation takes no --fill, and the interpolation nearest or label")
+
+    left_out = share_left_out(Volume((stack.frames != empty).any(0), stack.grid), grid, chain)
+    if left_out == 1 and not chosen:
+        raise InputError(f"{stack.name}: the transform moves it off its own grid; give the fixed image as --reference")
+    with progress_bar() as progress:
+        frames = pull_frames(
+            stack.frames, stack.volume(), grid, chain, interpolation, fill, partial(progress, "Warping")
+        )
+        write_stack(replace(stack, frames=frames, grid=grid), arguments.output)
+
+    if left_out == 1 or (left_out > _NOTICEABLE_SHARE and not chosen):
+        _warn(f"{left_out:.0%} of the input falls outside the output's grid; choose another with --reference.")
+    if any(warp.backwards and find_folds(Chain((warp.inverted(),)).as_mapping(), no_tick) for warp in chain.warps):
+        _warn("An inverted transform folds, and has no true inverse there; see `attgan inspect --repair`.")
+    if stack.is_segmentation and suffix != ".nrrd":
+        _warn("Only a .seg.nrrd keeps the names and colours of segments.")
+    return f"{'labels' if is_labels else 'an image'}, {interpolation} interpolation, filled with {fill:g}"
+
+
+def _warn(sentence: str) -> None:
+    print(f"Warning: {sentence}", file=sys.stderr)

@@ -1,0 +1,93 @@
+"""Sequences and segmentations as Slicer stores them. SimpleITK would write their list of volumes as a vector."""
+
+from __future__ import annotations
+
+import gzip
+from pathlib import Path
+
+import nibabel
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Grid
+from attgan.io import itk_writing, lps
+from attgan.io.output_file import require_suffix, staged_file
+from attgan.io.segments import notes_on_grid
+from attgan.io.stacks import TIME_UNITS, FrameAxis, Stack
+
+_NRRD_TYPES = {"float32": "float", "float64": "double"}
+_FAST = 1  # gzip's level
+
+
+def check_stack_format(stack: Stack, grid: Grid, path: Path) -> str:
+    """The suffix of `path`, if that format can hold the stack once it lies on `grid`."""
+    itk_writing.refuse_lost_shear(grid, Path(path.name.lower()))
+    if stack.axis is not None:
+        suffix = require_suffix(path, (".nrrd", ".nii", ".nii.gz"), "a 4D image")
+        if suffix != ".nrrd":
+            _start_and_step(stack.axis, path)
+        return suffix
+    if len(stack.frames) > 1:
+        return require_suffix(path, (".nrrd",), "a segmentation with overlapping segments")
+    return require_suffix(path, itk_writing.IMAGE_SUFFIXES, "an image")
+
+
+def write_stack(stack: Stack, path: Path) -> None:
+    suffix = check_stack_format(stack, stack.grid, path)
+    with staged_file(path) as staged:
+        if suffix == ".nrrd" and (stack.axis or stack.is_segmentation):
+            _write_nrrd(stack, staged)
+        elif stack.axis:
+            _write_nifti(stack, stack.axis, staged)
+        else:
+            itk_writing.write_image(stack.volume(), staged)
+
+
+def _write_nifti(stack: Stack, axis: FrameAxis, path: Path) -> None:
+    image = nibabel.Nifti1Image(stack.frames.T, None, dtype=stack.frames.dtype)
+    image.set_qform(stack.grid.ijk_to_ras, "scanner")
+    image.set_sform(stack.grid.ijk_to_ras, "scanner")
+    image.header["toffset"], image.header["pixdim"][4] = _start_and_step(axis, path)
+    image.header.set_xyzt_units("mm", next((code for code, unit in TIME_UNITS.items() if unit == axis.unit), 0))
+    image.to_filename(path)
+
+
+def _start_and_step(axis: FrameAxis, path: Path) -> tuple[float, float]:
+    uneven = InputError(f"{path}: NIfTI cannot hold frames that are not evenly spaced in time; write .seq.nrrd")
+    try:
+        times = np.array(axis.values, float)
+    except ValueError:
+        raise uneven from None
+    step = (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else 1.0
+    if not step > 0 or not np.allclose(np.diff(times), step, rtol=0.01, atol=0):
+        raise uneven
+    return times[0], step
+
+
+def _write_nrrd(stack: Stack, path: Path) -> None:
+    *steps, origin = (
+        "({!r},{!r},{!r})".format(*column) for column in (lps.FLIP @ stack.grid.ijk_to_ras)[:3].T.tolist()
+    )
+    axes = [(size, step, "domain") for size, step in zip(stack.grid.shape[::-1], steps, strict=True)]
+    frames, listed, fields = stack.frames, (len(stack.frames), "none", "list"), {}
+    if stack.axis:
+        axes.append(listed)
+        notes = {"axis 3 index type": "numeric", **stack.notes, "axis 3 index values": " ".join(stack.axis.values)}
+        for key, text in (("labels", stack.axis.name), ("units", stack.axis.unit)):
+            fields[key] = '"" "" "" "{}"'.format(text.replace('"', '\\"'))
+    else:
+        notes = notes_on_grid(stack.notes, stack.grid)
+        if len(frames) > 1:
+            axes, frames = [listed, *axes], np.moveaxis(frames, 0, -1)
+    sizes, directions, kinds = (" ".join(map(str, column)) for column in zip(*axes, strict=True))
+    lines = [
+        f"NRRD0004\ntype: {_NRRD_TYPES.get(frames.dtype.name, frames.dtype.name)}\ndimension: {len(axes)}",
+        f"space: left-posterior-superior\nsizes: {sizes}\nspace directions: {directions}\nkinds: {kinds}",
+        *(f"{key}: {text}" for key, text in fields.items()),
+        f"endian: little\nencoding: {'raw' if stack.axis else 'gzip'}\nspace origin: {origin}",
+        *(f"{key}:={text}".replace("\\", "\\\\").replace("\n", "\\n") for key, text in notes.items()),
+    ]
+    voxels = np.ascontiguousarray(frames, frames.dtype.newbyteorder("<")).data
+    with path.open("wb") as file:
+        file.write("\n".join([*lines, "\n"]).encode(errors="surrogateescape"))
+        file.write(voxels if stack.axis else gzip.compress(voxels, _FAST))

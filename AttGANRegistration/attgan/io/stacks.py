@@ -1,0 +1,104 @@
+"""Files that may hold several volumes on one grid: the frames of a sequence, or the layers of a segmentation."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Volume
+from attgan.io import header_checks, itk_reading, nifti
+from attgan.io.input_file import reading, suffix_among
+from attgan.io.volumes import unsupported_format
+
+TIME_UNITS = {8: "s", 16: "ms", 24: "us"}  # by NIfTI's codes
+_KEPT_NOTES = ("Segment", "axis 3 ", "DataNodeClassName")
+
+
+@dataclass(frozen=True)
+class FrameAxis:
+    """What tells the frames of a sequence apart, as Slicer stores it: a text for each."""
+
+    values: tuple[str, ...]
+    name: str = "time"
+    unit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`frames` is indexed [frame, k, j, i]. `notes` are the NRRD keys in which Slicer describes segments and frames."""
+
+    frames: np.ndarray
+    grid: Grid
+    name: str = ""
+    axis: FrameAxis | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_segmentation(self) -> bool:
+        return "Segment0_ID" in self.notes
+
+    def volume(self, frame: int = 0) -> Volume:
+        return Volume(self.frames[frame], self.grid, self.name)
+
+
+def read_stack(path: str | Path) -> Stack:
+    """A 4D image, a segmentation, or a plain image as one frame."""
+    with reading(path) as file:
+        if suffix_among(file, nifti.SUFFIXES):
+            return _read_nifti(file, str(path))
+        if file.suffix.lower() in itk_reading.SUFFIXES:
+            return _read_with_itk(file, str(path))
+        raise unsupported_format(file)
+
+
+def _read_nifti(path: Path, name: str) -> Stack:
+    header, size = nifti.read_header(path)
+    _require_numbers(math.prod(size[4:]))
+    grid, count = nifti.grid_of(header, size[:3]), math.prod(size[3:4])
+    _require_room(count, grid)
+    unit = TIME_UNITS.get(int(header["xyzt_units"]) & 56, "")
+    axis = _even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit)
+    return Stack(nifti.read_voxels(path, header, (count, *grid.shape)), grid, name, axis)
+
+
+def _read_with_itk(path: Path, name: str) -> Stack:
+    reader = itk_reading.read_header(path)
+    size, parts, stated = reader.GetSize(), reader.GetNumberOfComponents(), itk_reading.notes_of(reader)
+    notes = {re.sub("^axis 0 ", "axis 3 ", key): text for key, text in stated.items()}  # Older Slicers wrote axis 0.
+    notes = {key: text for key, text in notes.items() if key.startswith(_KEPT_NOTES)}
+    values = tuple(notes.pop("axis 3 index values", "").split())
+    if stated.get("modality") == "DWMRI":
+        raise InputError("this is a diffusion image, whose gradient directions would have to be turned too")
+    is_list = values or "Segment0_ID" in notes or stated.get("NRRD_kinds[pixel]") == "list"
+    _require_numbers(math.prod(size[4:]) * (1 if is_list and len(size) < 4 else parts))
+    grid, count = itk_reading.grid_of(reader, size[:3]), parts * math.prod(size[3:])
+    _require_room(count, grid)
+    voxels = itk_reading.read_voxels(reader)
+    frames = np.ascontiguousarray(np.moveaxis(voxels, -1, 0) if parts > 1 else voxels).reshape(count, *grid.shape)
+    if "Segment0_ID" in notes:
+        axis = None
+    elif len(values) == count:
+        axis = FrameAxis(values, stated.get("NRRD_labels[pixel]", "frame"), stated.get("NRRD_units[pixel]", ""))
+    else:
+        axis = _even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
+    return Stack(frames, grid, name, axis, notes)
+
+
+def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
+    start, step = start if math.isfinite(start) else 0, step if 0 < step < math.inf else 1
+    return FrameAxis(tuple(f"{start + step * frame:.8g}" for frame in range(count)), unit=unit) if count > 1 else None
+
+
+def _require_numbers(components: int) -> None:
+    if components > 1:
+        raise InputError(f"each voxel is a colour or a vector of {components} values, not a single number")
+
+
+def _require_room(count: int, grid: Grid) -> None:
+    if not 0 < count * math.prod(grid.shape) <= header_checks.MAX_VOXELS:
+        raise InputError(f"the header gives {count} frames, which is none or past {header_checks.MAX_VOXELS:,} voxels")
