@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Transform, Volume
+from attgan.geometry import Mapping, Transform, Volume
 
 _NARROWEST = 8
 _SIZE_RATIO = 50
@@ -27,6 +27,11 @@ def no_tick(share: float) -> None:
 
 def no_progress(stage: str, share: float) -> None:
     """The progress callback for callers that show none."""
+
+
+def part_of(progress: Progress, start: float, stop: float) -> Progress:
+    """The callback for work that takes the run from the share `start` to the share `stop`."""
+    return lambda stage, share: progress(stage, start + share * (stop - start))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,11 @@ class Inputs:
     fixed_labels: Volume | None = None
     moving_points: Points | None = None
     fixed_points: Points | None = None
+    fixed_mask: Volume | None = None  # only the voxels on it are used
+    moving_mask: Volume | None = None
+    fixed_ignore: Volume | None = None  # the voxels on it are not used
+    moving_ignore: Volume | None = None
+    initial: Mapping | None = None  # where to start, from fixed to moving; it becomes part of the result
 
     def check(self) -> None:
         """Refuse what cannot be registered or scored, before any work is done."""
@@ -63,6 +73,12 @@ class Inputs:
                 f"the fixed image is {widths[0]:.4g} mm wide and the moving one {widths[1]:.4g} mm; "
                 "check the units of their spacing"
             )
+        if self.initial is not None:
+            linear, field = self.initial.linear, self.initial.field
+            if not np.isfinite(linear).all() or (field is not None and not np.isfinite(field.steps).all()):
+                raise InputError("the start transform holds values that are not numbers")
+            if np.linalg.matrix_rank(linear[:3, :3]) < 3:
+                raise InputError("the start transform flattens the image, so it cannot be undone")
         for kind in ("labels", "points"):
             if getattr(self, f"fixed_{kind}") and not getattr(self, f"moving_{kind}"):
                 raise InputError(f"fixed {kind} only score the moving {kind}, and none were given")

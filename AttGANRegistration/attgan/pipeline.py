@@ -10,10 +10,11 @@ import torch
 
 from attgan import weights
 from attgan.devices import choose_device
-from attgan.geometry import Transform, Volume
+from attgan.geometry import Mapping, Transform, Volume
 from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
 from attgan.kernels import Kernels, kernels_for
 from attgan.kernels.bridge import to_array
+from attgan.masking import masked
 from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.estimate import Estimate
 from attgan.methods.finish import finish
@@ -22,10 +23,11 @@ from attgan.methods.gan.loading import load_generator
 from attgan.methods.gan.propose import propose, suits
 from attgan.methods.grids import working_grid
 from attgan.methods.intensity import scale_intensities
-from attgan.methods.pair import Pair
+from attgan.methods.pair import Level, Pair
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
-from attgan.settings import Settings
+from attgan.methods.start import Bend
+from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
 
@@ -48,8 +50,10 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
 
 
 def _optional_stages(settings: Settings) -> list[str]:
+    linear = settings.method if settings.method in LINEAR_METHODS else settings.linear
     wanted = {
-        "affine": settings.method != "rigid",
+        "rigid": linear != "none",
+        "affine": linear == "affine",
         "generator": settings.method == "attgan",
         "refine": settings.method in ("attgan", "refine") and settings.refine,
     }
@@ -59,18 +63,18 @@ def _optional_stages(settings: Settings) -> list[str]:
 @torch.no_grad()
 def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress, warnings: list[str]) -> Result:
     fixed, moving, stages = inputs.fixed, inputs.moving, _optional_stages(settings)
-    watch = Stopwatch(["prepare", "rigid", *stages, "finish", "outputs"], progress)
+    watch = Stopwatch(["prepare", *stages, "finish", "outputs"], progress)
     with watch.stage("prepare"):
         model = Path(settings.model or weights.SHIPPED_MODEL)
         generator = load_generator(model, kernels.device) if "generator" in stages else None
-        scaled = scale_intensities(fixed)
-        grid = working_grid(scaled, settings.finest_spacing)
-        pair = Pair.from_volumes(scaled, scale_intensities(moving), grid, kernels)
-        del scaled
-        estimate, finest = Estimate(np.eye(4)), pair.levels[-1]
-        findings = Findings(kernels, grid, finest.match(estimate), warnings)
-    with watch.stage("rigid") as tick:
-        estimate = align_rigid(pair, estimate, tick, finish="affine" not in stages)
+        start = inputs.initial or Mapping(np.eye(4))
+        bend = Bend(start, kernels) if start.field else None
+        pair, finest = _prepare(inputs, settings, bend, kernels)
+        findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), warnings)
+        estimate = Estimate(start.linear)
+    if "rigid" in stages:
+        with watch.stage("rigid") as tick:
+            estimate = align_rigid(pair, estimate, tick, finish="affine" not in stages)
     if "affine" in stages:
         with watch.stage("affine") as tick:
             estimate = align_affine(pair, estimate, tick)
@@ -81,6 +85,7 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
         with watch.stage("refine") as tick:
             estimate = refine(pair, estimate, tick, settings=settings)
     with watch.stage("finish") as tick:
+        estimate = bend.after(estimate, fixed.grid) if bend else estimate
         finished = finish(estimate, finest, fixed.grid, moving.grid, tick)
         transform = finished.transform
     with watch.stage("outputs") as tick:
@@ -90,6 +95,15 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
         result.report.update(summarise(inputs, result, settings, finished, findings))
     result.report["seconds"] = watch.seconds()
     return result
+
+
+def _prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels) -> tuple[Pair, Level]:
+    """The pair that the stages match, and the level on which the whole transform is judged: there nothing is bent."""
+    fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore))
+    moving = scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
+    grid = working_grid(fixed, settings.finest_spacing)
+    pair = Pair.from_volumes(fixed, moving, grid, kernels)
+    return Pair.from_volumes(fixed, bend.apply_to(moving), grid, kernels) if bend else pair, pair.levels[-1]
 
 
 def _checked_proposal(
@@ -107,7 +121,7 @@ def _checked_proposal(
         findings.generator = "used"
         return proposal
     findings.generator = "dropped"
-    findings.warnings.append("The generator's field was dropped: it matched the images no better than the affine did.")
+    findings.warnings.append("The generator's field was dropped: it matched the images no better than the linear part.")
     return start
 
 

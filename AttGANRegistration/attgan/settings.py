@@ -8,11 +8,13 @@ from typing import Any
 from attgan.errors import InputError
 
 METHODS = {
-    "attgan": "Affine, attentional GAN, then refinement",
-    "refine": "Affine, then refinement",
+    "attgan": "Attentional GAN",
+    "refine": "Refinement only, no network",
     "affine": "Affine only",
     "rigid": "Rigid only",
 }
+LINEAR_METHODS = ("affine", "rigid")
+LINEAR_STAGES = ("none", "rigid", "affine")
 DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
@@ -50,11 +52,15 @@ class Settings:
     gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
     field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.5, 4))
     volume_stiffness: float = setting(0.19, "how firmly refinement evens out volume change", limits=(0, 0.5))
+    linear: str = setting("affine", "the alignment that comes before the deformation", choices=LINEAR_STAGES)
+    closeness: float = setting(0.0, "from -1, a smoother field, to 1, a closer match", limits=(-1, 1))
 
     def __post_init__(self) -> None:
         check_settings(self)
         if self.method == "refine" and not self.refine:
             raise InputError("the method refine without refinement leaves only the affine; choose that method")
+        if self.method in LINEAR_METHODS and self.linear not in ("affine", self.method):
+            raise InputError(f"the method {self.method} is itself the linear stage, so linear cannot be {self.linear}")
         if self.model and self.method != "attgan":
             raise InputError(f"a model was given, but the method {self.method} uses none")
 

@@ -23,16 +23,15 @@ _STEP_LIMITS = (11, 80)
 
 def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings) -> Estimate:
     estimate, kernels, levels = start, pair.kernels, pair.levels
-    gradient_taps, field_taps = (
-        [taps.gaussian(sigma)] * 3 for sigma in (settings.gradient_sigma, settings.field_sigma)
-    )
+    gradient_sigma, field_sigma, volume_stiffness = _regularisation(settings)
+    gradient_taps, field_taps = [taps.gaussian(gradient_sigma)] * 3, [taps.gaussian(field_sigma)] * 3
     total, done = sum(level.fixed.numel() * _step_count(level) for level in levels), 0
     for level in levels:
         field = estimate.field_on(level.grid, kernels)
         overlap = level.overlap(start.linear, field)
         # A window that hangs over the edge of the overlap compares anatomy with nothing.
         overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
-        stiffness, moments = overlap * settings.volume_stiffness, field.new_zeros(4, *level.grid.shape)
+        stiffness, moments = overlap * volume_stiffness, field.new_zeros(4, *level.grid.shape)
         fixed, steps = kernels.smooth(level.fixed[None], [_INTERPOLATION_BLUR] * 3)[0], _step_count(level)
         for count in range(1, steps + 1):
             tick(done / total)
@@ -47,6 +46,16 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings) -> Es
         estimate = Estimate(start.linear, field, level.grid)
     # Images that the linear part aligns already can only get worse.
     return estimate if levels[-1].beats_linear(estimate) else Estimate(start.linear)
+
+
+def _regularisation(settings: Settings) -> tuple[float, float, float]:
+    """The two sigmas and the stiffness, moved together by `closeness`. There is more room on the smooth side."""
+    smoother, closer = max(-settings.closeness, 0), max(settings.closeness, 0)
+    return (
+        settings.gradient_sigma * 2.5**smoother / 1.18**closer,
+        settings.field_sigma * 2**smoother / 1.13**closer,
+        settings.volume_stiffness / 1.5**closer,
+    )
 
 
 def _image_force(kernels: Kernels, fixed: Tensor, warped: Tensor, overlap: Tensor) -> Tensor:

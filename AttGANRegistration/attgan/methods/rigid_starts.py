@@ -24,7 +24,7 @@ def starts(pair: Pair, given: np.ndarray) -> list[np.ndarray]:
     """As given; with the centres of mass brought together; and from there, turned either way about each axis."""
     level, finest = pair.levels[0], pair.levels[-1]
     if 1 in finest.grid.shape and 1 in finest.moving_grid.shape:
-        given = _into_one_plane(finest.grid, finest.moving_grid)
+        given = _into_one_plane(Grid(finest.grid.shape, given @ finest.grid.index_to_world), finest.moving_grid) @ given
     fixed, moving = known_masses(level)
     source, target = _centre_of_mass(fixed, level.grid), _centre_of_mass(moving, level.moving_grid)
     turns = [np.eye(3)]
