@@ -5,8 +5,7 @@ import slicer
 from scipy import ndimage, spatial
 
 from attgan.geometry import transform_points
-from AttGANRegistrationLib.views import deformation_grid
-from AttGANRegistrationLib.views.grid_lines import cell_size
+from AttGANRegistrationLib.views import grid_lines
 from module.helpers import grid_of, pixels, through, values_under_pixels
 
 PARTS = ("warped", "grid", "jacobian", "labels")
@@ -69,7 +68,7 @@ def check_labels(ui, result, view):
 
 
 def grid_pixels(picture):
-    return (abs(picture - 255 * np.array(deformation_grid.COLOR)) < 3).all(-1)
+    return (abs(picture - 255 * np.array(grid_lines.GRID_COLOR)) < 3).all(-1)
 
 
 def check_grid(ui, result, view):

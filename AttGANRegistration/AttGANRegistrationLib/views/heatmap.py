@@ -1,72 +1,104 @@
-"""Colours a Jacobian volume: log scale, diverging, centred on 1, with a legend in words.
+"""The Jacobian heatmap (log scale, diverging, centred on 1, with a legend in words) and the inverse-error map.
 
-The volume keeps the determinant itself, which is what the Data Probe should read, so the logarithm is in the colours.
+A volume keeps the figure itself, which is what the Data Probe should read, so the logarithm is in the colours.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import slicer
+from slicer.i18n import tr as _
 
-from AttGANRegistrationLib.writing.nodes import add_node
+from attgan.geometry import Volume
+from AttGANRegistrationLib.reading.volumes import read_volume
+from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.views import derived, legends
+from AttGANRegistrationLib.views.anatomy import within_anatomy
+from AttGANRegistrationLib.views.deformation import deformation_of
+from AttGANRegistrationLib.views.voxels import sample_of, values_on
+from AttGANRegistrationLib.writing.nodes import add_volume
 
 LIMIT = 4.0  # the colours run from 1 / LIMIT to LIMIT
-LEGEND = {
-    0.25: "4x larger in fixed",
-    0.5: "2x larger in fixed",
-    1.0: "same size",
-    2.0: "2x larger in moving",
-    4.0: "4x larger in moving",
-}
+LEGEND = (0.25, 0.5, 1.0, 2.0, 4.0)
 _RAMP = ((0.0, 0.75, 1.0), (0.0, 0.3, 1.0), (0.1, 0.1, 0.1), (1.0, 0.1, 0.05), (1.0, 0.65, 0.0))
-_DISPLAY_LEVELS = 256
+_ERROR_RAMP = ((0.1, 0.1, 0.1), (0.6, 0.1, 0.05), (1.0, 0.5, 0.0), (1.0, 1.0, 0.3))
+_ERROR_LIMITS_MM = (0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0)  # a harmless error never gets the brightest colour
 
 
-def color_of(determinant: float) -> tuple[float, ...]:
-    position = np.log(determinant) / np.log(LIMIT)
-    stops = np.linspace(-1, 1, len(_RAMP))
-    return tuple(float(np.interp(position, stops, channel)) for channel in zip(*_RAMP, strict=True))
+def style_as_heatmap(jacobian: slicer.vtkMRMLScalarVolumeNode, title: str = "") -> None:
+    window = (1 / LIMIT, LIMIT)
+    legends.paint(jacobian, "Jacobian heatmap", lambda at: _color_of(np.interp(at, (0, 1), window)), *window)
+    words = legends.color_table("Jacobian legend", [(_words_for(value), _color_of(value)) for value in LEGEND])
+    legends.add_legend_in_words(jacobian, title or _("Local volume"), words)
 
 
-def style_as_heatmap(jacobian: slicer.vtkMRMLScalarVolumeNode) -> None:
-    levels = {float(value): f"{value:.2f}" for value in np.linspace(1 / LIMIT, LIMIT, _DISPLAY_LEVELS)}
-    display = jacobian.GetDisplayNode()
-    display.SetAndObserveColorNodeID(_color_table("Jacobian heatmap", levels).GetID())
-    display.AutoWindowLevelOff()
-    display.SetWindowLevelMinMax(1 / LIMIT, LIMIT)
-    _add_legend(jacobian)
+def style_inverse_error(volume: slicer.vtkMRMLScalarVolumeNode) -> None:
+    errors = sample_of(slicer.util.arrayFromVolume(volume))
+    errors = errors[np.isfinite(errors)]
+    high = np.quantile(errors, 0.999) if errors.size else 0
+    limit = next((limit for limit in _ERROR_LIMITS_MM if limit >= high), _ERROR_LIMITS_MM[-1])
+    legends.paint(volume, "Inverse error", partial(legends.ramp, _ERROR_RAMP), 0, limit)
+    legend = legends.add_legend(volume.GetDisplayNode(), _("Inverse error"))
+    legend.SetNumberOfLabels(5)
+    legend.SetLabelFormat("%.3g mm")
 
 
-def _add_legend(jacobian: slicer.vtkMRMLScalarVolumeNode) -> None:
-    # A legend lists every named colour of its display node, so it gets one with five. Slices use only the first node.
-    key = add_node("vtkMRMLScalarVolumeDisplayNode", "Jacobian legend key")
-    key.AutoWindowLevelOff()
-    key.SetAndObserveColorNodeID(_color_table("Jacobian legend", LEGEND).GetID())
-    jacobian.AddAndObserveDisplayNodeID(key.GetID())
-
-    legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(key)
-    legend.SetTitleText("Local volume")
-    legend.SetUseColorNamesForLabels(True)
-    legend.SetLabelFormat(legend.GetDefaultTextLabelFormat())
-    legend.SetSize(0.24, 0.28)
-    legend.SetPosition(0.98, 0.03)
-    for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-        text.SetFontFamilyToArial()
-        text.SetBackgroundColor(0, 0, 0)
-        text.SetBackgroundOpacity(0.8)  # a bright image or the grid may lie behind the words
-    legend.SetVisibility(True)
+def jacobian_layer(result: InspectionResult, with_affine: bool) -> slicer.vtkMRMLScalarVolumeNode:
+    affine = _affine_determinant(result)
+    divisor = float(np.sign(affine)) if with_affine else affine  # a mirror image has not lost its volume
+    style = partial(style_as_heatmap, title="" if with_affine else _("Local volume,\nwithout affine"))
+    name = _("{jacobian} heatmap") if with_affine else _("{jacobian} without affine")
+    return _layer(result, "heatmap", result.jacobian, name.format(jacobian=result.jacobian.GetName()), style, divisor)
 
 
-def _color_table(name: str, names_by_determinant: dict[float, str]) -> slicer.vtkMRMLColorTableNode:
-    """The scene's table of this name, made if there is none yet."""
-    for table in slicer.util.getNodesByClass("vtkMRMLColorTableNode"):
-        if table.GetAttribute("AttGANRegistration.Colors") == name:
-            return table
-    table = add_node("vtkMRMLColorTableNode", name)
-    table.SetAttribute("AttGANRegistration.Colors", name)
-    table.SetHideFromEditors(False)  # the Save dialog leaves hidden nodes out
-    table.SetTypeToUser()
-    table.SetNumberOfColors(len(names_by_determinant))
-    for index, (determinant, color_name) in enumerate(names_by_determinant.items()):
-        table.SetColor(index, color_name, *color_of(determinant), 1.0)
-    return table
+def inverse_error_layer(result: InspectionResult) -> slicer.vtkMRMLScalarVolumeNode:
+    name = _("{error} map").format(error=result.inverseError.GetName())
+    return _layer(result, "errorMap", result.inverseError, name, style_inverse_error, 1.0)
+
+
+def _layer(
+    result: InspectionResult,
+    role: str,
+    source: slicer.vtkMRMLScalarVolumeNode,
+    name: str,
+    style: Callable[[slicer.vtkMRMLScalarVolumeNode], None],
+    divisor: float,
+) -> slicer.vtkMRMLScalarVolumeNode:
+    """A copy that is clear around the anatomy, where nothing was matched and a colour would only distract."""
+    image = result.fixed or result.warped
+    if image is None and divisor == 1:
+        return source
+
+    def make() -> slicer.vtkMRMLScalarVolumeNode:
+        own = read_volume(source)
+        grid, values = own.grid, own.array / np.float32(divisor)
+        if image is not None:
+            values[~within_anatomy(values_on(image, grid))] = np.nan
+        volume = add_volume(Volume(values, grid), name)
+        style(volume)
+        volume.GetDisplayNode().SetThreshold(-1e30, 1e30)  # which leaves out only what is not a number
+        volume.GetDisplayNode().ApplyThresholdOn()
+        return volume
+
+    return derived.node(result, role, make, source, image, divisor, name)
+
+
+def _affine_determinant(result: InspectionResult) -> float:
+    if figures := result.figures:
+        return figures["affine_determinant"] or 1.0
+    deformation = deformation_of(result)
+    return (float(np.linalg.det(deformation.affine)) or 1.0) if deformation else 1.0
+
+
+def _color_of(determinant: float) -> legends.Color:
+    return legends.ramp(_RAMP, 0.5 + np.log(determinant) / np.log(LIMIT) / 2)
+
+
+def _words_for(determinant: float) -> str:
+    if determinant == 1:
+        return _("same size")
+    words = _("{factor}x larger in moving") if determinant > 1 else _("{factor}x larger in fixed")
+    return words.format(factor=round(max(determinant, 1 / determinant)))

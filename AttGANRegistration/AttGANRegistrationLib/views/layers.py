@@ -1,69 +1,128 @@
-"""Shows a result in the slice views. The user's layout and the views' orientations are left as they are."""
+"""Shows a result in the views, and gives the user's own views back. Without a main window, nothing happens."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import numpy as np
+from slicer.i18n import tr as _
 
-import slicer
+from attgan.errors import InputError
+from AttGANRegistrationLib.results import InspectionResult, result_at
+from AttGANRegistrationLib.views import (
+    derived,
+    folds,
+    framing,
+    legends,
+    memory,
+    overlays,
+    own_views,
+    side_by_side,
+    stacking,
+    structures,
+)
+from AttGANRegistrationLib.views.choices import Layers, available_layers, is_thin, layers_for, switched_on
+from AttGANRegistrationLib.views.deformation import deformation_of, extent_of
+from AttGANRegistrationLib.views.watching import watch_scene
 
-from AttGANRegistrationLib.results import RegistrationResult
-from AttGANRegistrationLib.views import deformation_grid
-
-HEATMAP_OPACITY = 0.5
-_THIN_SLICES = 20
-_OVERLAYS = ("labels", "grid", "jacobian")  # in the order of the views that get them
-
-
-@dataclass(frozen=True)
-class Layers:
-    """Which parts of a result are shown. Without the warped volume, the fixed one is shown in its place.
-
-    Three overlays on one image are hard to read, so each gets a view of its own, unless they are wanted `everywhere`.
-    """
-
-    warped: bool = True
-    grid: bool = True
-    jacobian: bool = True
-    labels: bool = True
-    everywhere: bool = False
+__all__ = [
+    "Layers",
+    "available_layers",
+    "can_restore",
+    "fit_to_result",
+    "forget",
+    "is_thin",
+    "jump_to_fold",
+    "layers_for",
+    "restore",
+    "show",
+    "watch_scene",
+]
+_CELLS_AROUND_FOLD = 12
 
 
-def available_layers(result: RegistrationResult) -> set[str]:
-    nodes = {name for name in ("warped", "jacobian", "labels") if getattr(result, name) is not None}
-    return {*nodes, "everywhere", *(() if result.transform.IsLinear() else ("grid",))}
-
-
-def is_thin(result: RegistrationResult) -> bool:
-    """Two of three views see a single slice or a short stack edge-on, so an overlay kept to one of them is lost."""
-    return result.warped is not None and min(result.warped.GetImageData().GetDimensions()) < _THIN_SLICES
-
-
-def show(result: RegistrationResult, layers: Layers) -> None:
-    background = result.warped if layers.warped and result.warped else result.fixed
-    slicer.util.setSliceViewerLayers(background=background, foreground=None, label=None)
-    views = _views_by_overlay(result, layers)
-    for view in views["jacobian"]:
-        view.GetSliceCompositeNode().SetForegroundVolumeID(result.jacobian.GetID())
-        view.GetSliceCompositeNode().SetForegroundOpacity(HEATMAP_OPACITY)
-    for view in views["labels"]:
-        view.GetSliceCompositeNode().SetLabelVolumeID(result.labels.GetID())
-        view.GetSliceCompositeNode().SetLabelOpacity(1.0)
-        view.GetSliceNode().SetUseLabelOutline(True)  # filled labels would hide the image
-    deformation_grid.show(result.transform, [view.GetSliceNode() for view in views["grid"]])
-    # By itself, a legend follows only those changes of layer that are made in a view's own controls.
-    for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
-        legend.Modified()
+def show(result: InspectionResult, layers: Layers) -> None:
+    if not framing.slice_views():
+        return
+    own_views.remember()
+    parts = switched_on(result, layers)
+    (side_by_side.enter if "sideBySide" in parts else side_by_side.leave)()
+    if previous := _shown():
+        structures.outline_warped_segments(previous, [])
+    plan = stacking.deal(parts)
+    volumes = stacking.stack(result, plan)
+    derived.remove_all_but([*volumes, folds.surface(result) if "folds" in parts else None])
+    memory.store_node("result", result.anchor)
+    memory.store("plan", plan)
+    overlays.draw(result, plan)
+    legends.refresh()
 
 
 def fit_to_result() -> None:
     """The views may still be on the moving volume, which can lie anywhere."""
-    slicer.app.applicationLogic().FitSliceToBackground(True, False)
+    result = _shown()
+    if result is None or (extent := extent_of(result)) is None:
+        return
+    span = float(np.max(extent.spacing * extent.shape))
+    volume = result.warped or result.jacobian or result.fixed
+    for view in framing.slice_views():
+        node = view.GetSliceNode()
+        if volume:
+            view.FitSliceToVolume(volume, *node.GetDimensions()[:2])
+        else:
+            node.JumpSliceByCentering(*extent.centre)
+            framing.zoom(node, span)
+    if result.node("foldSurface"):
+        framing.aim_cameras(extent.centre, span)
 
 
-def _views_by_overlay(result: RegistrationResult, layers: Layers) -> dict[str, list[slicer.vtkMRMLSliceLogic]]:
-    """Deals the overlays out over the views of the layout. With fewer than three views, some share one."""
-    views = slicer.app.applicationLogic().GetSliceLogics() or ()  # there are none without a main window
-    on_screen = [view for view in views if view.GetSliceNode().IsMappedInLayout()]
-    shares = 1 if layers.everywhere or not on_screen else min(len(on_screen), len(_OVERLAYS))
-    wanted = {name for name in available_layers(result) if getattr(layers, name)}
-    return {name: on_screen[turn % shares :: shares] if name in wanted else [] for turn, name in enumerate(_OVERLAYS)}
+def jump_to_fold(result: InspectionResult, number: int) -> None:
+    """Centre all views on a cluster, close enough for the grid to have a line for each voxel if the cluster allows."""
+    cluster = next((it for it in (result.figures or {}).get("fold_clusters", ()) if it["number"] == number), None)
+    if cluster is None:
+        raise InputError(_("the result has no fold cluster number {number}").format(number=repr(number)))
+    if not framing.slice_views():
+        return
+    own_views.remember()
+    centre = np.array(cluster["position"], float)
+    points, margin = centre[None], _CELLS_AROUND_FOLD * (cluster["volume_mm3"] / cluster["cells"]) ** (1 / 3)
+    if result.folds:
+        cells = folds.FoldedCells(result.folds)
+        points = np.concatenate([points, cells.centres[cells.clusters == number]])
+    if deformation := deformation_of(result):  # the grid's lines cross where the fold is carried to
+        points = np.concatenate([points, deformation(points)])
+    span = 2 * max(margin, 1.3 * abs(points - centre).max())
+    for view in framing.slice_views():
+        view.GetSliceNode().JumpSliceByCentering(*centre)
+        framing.zoom(view.GetSliceNode(), span)
+    framing.aim_cameras(centre, span)
+
+
+def can_restore() -> bool:
+    return own_views.are_remembered() or _shown() is not None
+
+
+def restore() -> None:
+    """Back to the layout, layers, linking and positions from before the first `show`."""
+    if can_restore():
+        _take_down()
+        own_views.restore()
+        legends.refresh()
+
+
+def forget(result: InspectionResult) -> None:
+    """Take a result out of the views, before its nodes are removed. The user's own views stay remembered."""
+    if memory.recall_node("result") is result.anchor:
+        _take_down()
+
+
+def _shown() -> InspectionResult | None:
+    return result_at(memory.recall_node("result"))
+
+
+def _take_down() -> None:
+    if result := _shown():
+        structures.outline_warped_segments(result, [])
+    overlays.clear()
+    side_by_side.leave()
+    derived.remove_all_but()
+    memory.store_node("result", None)
+    memory.store("plan", None)

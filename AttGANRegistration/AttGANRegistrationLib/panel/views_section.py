@@ -1,0 +1,75 @@
+"""The panel's switches for what the views show of the current result."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, fields
+from functools import partial
+from typing import Any
+
+from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.parameters import Parameters
+from AttGANRegistrationLib.views.choices import COMPARISONS, OVERLAYS, Layers, available_layers, layers_for, switched_on
+from AttGANRegistrationLib.views.layers import can_restore
+
+_NO_OVERLAYS: dict[str, Any] = dict.fromkeys(OVERLAYS, False)
+
+
+class ViewsSection:
+    def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
+        self._ui, self._logic = ui, logic
+        self._set_aside: dict[str, Any] = {}  # the overlays that were on when a comparison began
+        switches = {it.name: getattr(ui, f"{it.name}CheckBox") for it in fields(Layers) if it.name != "compare"}
+        modes = {mode: getattr(ui, f"{mode}CompareButton") for mode in COMPARISONS}
+        self._controls = switches | modes
+        for name, switch in switches.items():
+            switch.connect("toggled(bool)", partial(self._switch, name))
+        for mode, button in modes.items():
+            button.connect("clicked(bool)", partial(self._compare, mode))
+        ui.restoreViewsButton.connect("clicked()", self._restore)
+
+    def refresh(self) -> None:
+        parameters = self._parameters()
+        result = parameters.result
+        available = available_layers(result) if result else set()
+        on = switched_on(result, parameters.layers) if result and parameters.shown else set()
+        for name, control in self._controls.items():
+            was_blocked = control.blockSignals(True)
+            control.enabled, control.checked = name in available, name in on
+            control.blockSignals(was_blocked)
+        self._ui.restoreViewsButton.enabled = can_restore()
+
+    def _switch(self, name: str, checked: bool) -> None:
+        changes: dict[str, Any] = {name: checked}
+        if name == "jacobian" and checked:
+            changes["inverseError"] = False  # they take the same layer
+        elif name == "affine":
+            changes |= {"jacobian": True, "inverseError": False}
+        elif name == "warped":
+            changes |= {"compare": "off"}
+        self._show(changes)
+
+    def _compare(self, mode: str, checked: bool) -> None:
+        """Overlays would hide a comparison, so they step aside until it ends. A second click ends it too."""
+        parameters = self._parameters()
+        mode, overlays = mode if checked else "off", {}
+        was_comparing = parameters.shown and parameters.layers.compare != "off"
+        if mode == "off":
+            overlays, self._set_aside = self._set_aside, {}
+        elif parameters.shown and not was_comparing:
+            self._set_aside = {name: True for name in OVERLAYS if getattr(parameters.layers, name)}
+            overlays = _NO_OVERLAYS
+        self._show({"compare": mode, **overlays})
+
+    def _show(self, changes: dict[str, Any]) -> None:
+        parameters = self._parameters()
+        if result := parameters.result:
+            layers = parameters.layers if parameters.shown else layers_for(result, **_NO_OVERLAYS)
+            self._logic.show(result, **asdict(layers) | changes)
+        self.refresh()
+
+    def _restore(self) -> None:
+        self._logic.restoreViews()
+        self.refresh()
+
+    def _parameters(self) -> Parameters:
+        return Parameters(self._logic.getParameterNode())

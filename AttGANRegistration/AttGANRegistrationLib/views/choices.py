@@ -1,0 +1,83 @@
+"""What can be shown of a result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.views import deformation
+
+COMPARISONS = ("off", "sideBySide", "overlay", "checkerboard", "flicker", "difference")
+OVERLAYS = ("labels", "grid", "arrows", "jacobian", "inverseError")
+_THIN_SLICES = 20
+
+
+@dataclass(frozen=True)
+class Layers:
+    """Which parts of a result are shown. Without the warped volume, the fixed one is shown in its place.
+
+    Three overlays on one image are hard to read, so each gets a view of its own, unless they are wanted `everywhere`.
+    """
+
+    warped: bool = True
+    grid: bool = True
+    jacobian: bool = True
+    labels: bool = True
+    everywhere: bool = False
+    compare: str = "off"
+    arrows: bool = False
+    folds: bool = True
+    inverseError: bool = False  # takes the heatmap's place
+    affine: bool = True  # whether the heatmap includes the affine part
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            allowed = COMPARISONS if field.name == "compare" else (True, False)
+            if value not in allowed:
+                message = _("{name} must be one of {allowed}, not {value}")
+                raise InputError(message.format(name=field.name, allowed=repr(allowed)[1:-1], value=repr(value)))
+            if field.name != "compare":
+                object.__setattr__(self, field.name, bool(value))  # 1 would be stored as "1", and read as False
+
+
+def layers_for(result: InspectionResult, **chosen: bool | str) -> Layers:
+    """Fills in what was not chosen. A comparison comes without overlays, which would hide it."""
+    known = [field.name for field in fields(Layers)]
+    if unknown := sorted(set(chosen) - set(known)):
+        message = _("there is no view called {name}; choose from {known}")
+        raise InputError(message.format(name=unknown[0], known=", ".join(known)))
+    hidden = () if chosen.get("compare", "off") == "off" else OVERLAYS
+    return Layers(**{"everywhere": is_thin(result), **dict.fromkeys(hidden, False), **chosen})  # type: ignore[arg-type]
+
+
+def available_layers(result: InspectionResult) -> set[str]:
+    """The names of the switches, and the comparisons, that this result has the nodes for."""
+    available = {name for name in ("warped", "jacobian", "labels", "folds", "inverseError") if getattr(result, name)}
+    if result.jacobian:
+        available.add("affine")
+    if deformation.can_be_drawn(result):
+        available |= {"grid", "arrows"}
+    if result.warped and result.fixed:
+        available |= {"overlay", "checkerboard", "flicker", "difference"}
+    if result.warped and result.moving:
+        available.add("sideBySide")
+    return {*available, "everywhere", "off"}
+
+
+def switched_on(result: InspectionResult, layers: Layers) -> set[str]:
+    """The names of the switches, and the one comparison, that are both wanted and available."""
+    available = available_layers(result)
+    names = {name for name in available - set(COMPARISONS) if getattr(layers, name)}
+    if "inverseError" in names:
+        names.discard("jacobian")
+    return {*names, layers.compare if layers.compare in available else "off"}
+
+
+def is_thin(result: InspectionResult) -> bool:
+    """Two of three views see a single slice or a short stack edge-on, so an overlay kept to one of them is lost."""
+    extent = deformation.extent_of(result)
+    return extent is not None and min(extent.shape) < _THIN_SLICES

@@ -1,0 +1,41 @@
+"""Volumes and models that are computed for a view. They lie in the result's folder for as long as they are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+import slicer
+
+from AttGANRegistrationLib.results import PREFIX, InspectionResult
+from AttGANRegistrationLib.views import memory
+from AttGANRegistrationLib.writing.nodes import remove_nodes
+
+_ROLES = ("before", "overlay", "checkerboard", "difference", "heatmap", "errorMap", "foldSurface")
+_MADE_FROM = PREFIX + "madeFrom"
+
+
+def node(
+    result: InspectionResult, role: str, make: Callable[[], slicer.vtkMRMLNode], *sources: object
+) -> slicer.vtkMRMLNode:
+    """The node of this role. It is made again when one of its sources, nodes or plain values, has changed."""
+    state = repr([_state_of(source) for source in sources])
+    made = memory.recall_node(role)
+    if made and made.GetAttribute(_MADE_FROM) == state and made is result.node(role):
+        return made
+    remove_nodes([made] if made else [])
+    made = result.keep(role, make())
+    made.SetAttribute(_MADE_FROM, state)
+    memory.store_node(role, made)
+    return made
+
+
+def remove_all_but(shown: Iterable[slicer.vtkMRMLNode | None] = ()) -> None:
+    spared = {None, *shown}
+    remove_nodes([made for made in map(memory.recall_node, _ROLES) if made not in spared])
+
+
+def _state_of(source: object) -> object:
+    if not isinstance(source, slicer.vtkMRMLVolumeNode):
+        return source
+    parent = source.GetParentTransformNode()
+    return source.GetMTime(), source.GetImageData().GetMTime(), parent and parent.GetTransformToWorldMTime()

@@ -1,0 +1,51 @@
+"""Flat models that follow the slice, pan and zoom of one view each. They are never listed, and never saved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import slicer
+import vtk
+
+from AttGANRegistrationLib.views import props
+from AttGANRegistrationLib.views.window import Window
+
+Draw = Callable[[Window], vtk.vtkPolyData]
+
+
+@dataclass
+class _Drawing:
+    view: slicer.vtkMRMLSliceNode
+    model_id: str  # not the model, so that none is freed in the middle of an event
+    draw: Draw
+    pose: tuple[bytes, bytes] | None = None
+    observer: int = 0
+
+    def follow(self, *_: object) -> None:
+        model, window = slicer.mrmlScene.GetNodeByID(self.model_id), Window(self.view)
+        pose = (window.plane_to_world.tobytes(), window.size.tobytes() + str(window.pixel).encode())
+        if model and model.GetDisplayVisibility() and pose != self.pose and window.size.min() > 0:
+            self.pose = pose
+            model.SetAndObservePolyData(self.draw(window))
+
+
+_drawings: list[_Drawing] = []
+
+
+def add(view: slicer.vtkMRMLSliceNode, draw: Draw, color: tuple[float, ...], source: slicer.vtkMRMLNode) -> None:
+    """Each drawing lies on top of the earlier ones, and is hidden when its source is deleted."""
+    model = props.add("vtkMRMLModelNode", "vtkMRMLModelDisplayNode", [view], source)
+    display = model.GetDisplayNode()
+    display.SetSliceDisplayModeToProjection()
+    display.SetColor(color)
+    drawing = _Drawing(view, model.GetID(), draw)
+    drawing.observer = view.AddObserver(vtk.vtkCommand.ModifiedEvent, drawing.follow)
+    _drawings.append(drawing)
+    drawing.follow()
+
+
+def stop() -> None:
+    while _drawings:
+        drawing = _drawings.pop()
+        drawing.view.RemoveObserver(drawing.observer)

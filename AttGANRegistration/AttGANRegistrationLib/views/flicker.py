@@ -1,0 +1,45 @@
+"""Swaps the fixed and the warped volume in the slice views, so that whatever is not aligned jumps."""
+
+from __future__ import annotations
+
+import functools
+
+import qt
+import slicer
+
+from AttGANRegistrationLib.results import result_at
+from AttGANRegistrationLib.views import memory
+
+_PERIOD_MS = 500
+
+
+@functools.cache
+def timer() -> qt.QTimer:
+    ticking = qt.QTimer()
+    ticking.interval = _PERIOD_MS
+    ticking.connect("timeout()", _swap)
+    return ticking
+
+
+def stop_if_orphaned() -> None:
+    if _pair() is None:
+        timer().stop()
+
+
+def _pair() -> tuple[str, str] | None:
+    result = result_at(memory.recall_node("result"))
+    return (result.fixed.GetID(), result.warped.GetID()) if result and result.fixed and result.warped else None
+
+
+def _swap() -> None:
+    """A view in which the user has put another volume keeps it."""
+    pair = _pair() or ()
+    views = [
+        it for it in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode") if it.GetBackgroundVolumeID() in pair
+    ]
+    if not (pair and views):
+        timer().stop()
+        return
+    following = pair[views[0].GetBackgroundVolumeID() == pair[0]]
+    for layers in views:
+        layers.SetBackgroundVolumeID(following)

@@ -1,0 +1,81 @@
+"""Colour tables, and the legends that explain them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import slicer
+
+from AttGANRegistrationLib.results import PREFIX
+from AttGANRegistrationLib.writing.nodes import add_node
+
+Color = tuple[float, ...]
+_DISPLAY_LEVELS = 256
+_KEY = PREFIX + "Colors"
+
+
+def ramp(colors: Sequence[Color], position: float) -> Color:
+    """The colours lie evenly between the positions 0 and 1."""
+    stops = np.linspace(0, 1, len(colors))
+    return tuple(float(np.interp(position, stops, channel)) for channel in zip(*colors, strict=True))
+
+
+def color_table(name: str, colors: Sequence[tuple[str, Color]]) -> slicer.vtkMRMLColorTableNode:
+    """The scene's table of this name, made if there is none yet. A colour may have an opacity as its fourth part."""
+    for table in slicer.util.getNodesByClass("vtkMRMLColorTableNode"):
+        if table.GetAttribute(_KEY) == name:
+            return table
+    table = add_node("vtkMRMLColorTableNode", name)
+    table.SetAttribute(_KEY, name)
+    table.SetHideFromEditors(False)  # the Save dialog leaves hidden nodes out
+    table.SetTypeToUser()
+    table.SetNumberOfColors(len(colors))
+    for index, (color_name, color) in enumerate(colors):
+        table.SetColor(index, color_name, *(*color, 1.0)[:4])
+    return table
+
+
+def paint(volume: slicer.vtkMRMLVolumeNode, name: str, color_at: Callable[[float], Color], *window: float) -> None:
+    """`color_at` takes a position in the window, from 0 to 1."""
+    levels = [(str(level), color_at(level / (_DISPLAY_LEVELS - 1))) for level in range(_DISPLAY_LEVELS)]
+    display = volume.GetDisplayNode()
+    display.SetAndObserveColorNodeID(color_table(name, levels).GetID())
+    display.AutoWindowLevelOff()
+    display.SetWindowLevelMinMax(*window)
+
+
+def add_legend(display: slicer.vtkMRMLDisplayNode, title: str, left: bool = False) -> slicer.vtkMRMLDisplayNode:
+    legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(display)
+    legend.SetTitleText(title)
+    legend.SetSize(0.24, 0.28)
+    legend.SetPosition((0.02, 0.9) if left else (0.98, 0.03))  # Slicer writes the layers' names at the bottom left
+    for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
+        text.SetFontFamilyToArial()
+        text.SetBackgroundColor(0, 0, 0)
+        text.SetBackgroundOpacity(0.8)  # a bright image or the grid may lie behind the words
+    legend.SetVisibility(True)
+    return legend
+
+
+def add_legend_in_words(
+    volume: slicer.vtkMRMLVolumeNode, title: str, words: slicer.vtkMRMLColorTableNode, left: bool = False
+) -> None:
+    # A legend lists every named colour of its display node, so it gets one with few. Slices use only the first node.
+    key = add_node("vtkMRMLScalarVolumeDisplayNode", "Legend key")
+    key.AutoWindowLevelOff()
+    key.SetAndObserveColorNodeID(words.GetID())
+    volume.AddAndObserveDisplayNodeID(key.GetID())
+    legend = add_legend(key, title, left)
+    legend.SetUseColorNamesForLabels(True)
+    legend.SetLabelFormat(legend.GetDefaultTextLabelFormat())
+
+
+def refresh() -> None:
+    """By itself, a legend follows only those changes of layer that are made in a view's own controls."""
+    for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        layers.SetInteractionFlags(layers.ForegroundVolumeFlag)
+        layers.Modified()
+        layers.SetInteractionFlags(0)
+    for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
+        legend.Modified()

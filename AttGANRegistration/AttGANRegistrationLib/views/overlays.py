@@ -1,0 +1,46 @@
+"""What is drawn on top of the slices' layers. None of it is saved, so it is drawn again when a scene is loaded."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import slicer
+
+from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.views import drawings, flicker, folds, grid_lines, props, structures
+from AttGANRegistrationLib.views.deformation import can_be_drawn, deformation_of
+
+Plan = dict[str, list[str]]
+"""For each part that is shown, the names of its slice views."""
+
+
+def draw(result: InspectionResult, plan: Plan) -> None:
+    def views(part: str) -> list[slicer.vtkMRMLSliceNode]:
+        nodes = (slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode") for name in plan.get(part, ()))
+        return list(filter(None, nodes))
+
+    clear()
+    structures.fill_fixed_segments(result, views("labels"))
+    if views("folds") and result.folds:
+        cells = folds.FoldedCells(result.folds)
+        for view in views("folds"):
+            if "overlay" in plan:  # which has magenta of its own
+                drawings.add(view, partial(cells.tiles, rim_pixels=2), folds.RIM_COLOR, result.folds)
+            drawings.add(view, cells.tiles, folds.COLOR, result.folds)
+    if (views("grid") or views("arrows")) and can_be_drawn(result) and (deformation := deformation_of(result)):
+        for view in views("grid"):
+            drawings.add(view, partial(grid_lines.grid_lines, deformation), grid_lines.GRID_COLOR, result.transform)
+        for view in views("arrows"):
+            drawings.add(view, partial(grid_lines.arrows, deformation), grid_lines.ARROW_COLOR, result.transform)
+    if "flicker" in plan:
+        flicker.timer().start()
+
+
+def stop() -> None:
+    flicker.timer().stop()
+    drawings.stop()
+
+
+def clear() -> None:
+    stop()
+    props.remove_all()

@@ -1,0 +1,82 @@
+"""The user's own layout and views, from before the first result was shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import slicer
+
+from AttGANRegistrationLib.views import framing, memory, side_by_side
+
+_VOLUMES = ("backgroundVolume", "foregroundVolume", "labelVolume")
+_SETTINGS = {
+    "vtkMRMLSliceCompositeNode": (
+        "ForegroundOpacity",
+        "LabelOpacity",
+        "Compositing",
+        "LinkedControl",
+        "HotLinkedControl",
+    ),
+    "vtkMRMLSliceNode": ("UseLabelOutline", "XYZOrigin"),
+    "vtkMRMLCameraNode": ("Position", "FocalPoint", "ViewUp", "ParallelScale"),
+}
+
+
+def are_remembered() -> bool:
+    return memory.recall("ownViews") is not None
+
+
+def remember() -> None:
+    """Note each view that has not been noted yet."""
+    noted = memory.recall("ownViews") or {"layout": slicer.app.layoutManager().layout}
+    for key, node in _nodes():
+        if key in noted:
+            continue
+        noted[key] = {name: getattr(node, f"Get{name}")() for name in _SETTINGS[node.GetClassName()]}
+        if node.IsA("vtkMRMLSliceNode"):
+            noted[key]["pose"] = slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS()).tolist()
+            noted[key]["span"] = min(node.GetFieldOfView()[:2])  # the view may have another shape by then
+        for role in _volume_roles(node):
+            memory.store_node(_reference(key, role), node.GetNodeReference(role))
+    memory.store("ownViews", noted)
+
+
+def restore() -> None:
+    noted = memory.recall("ownViews")
+    if noted is None or slicer.app.layoutManager() is None:
+        return
+    slicer.app.layoutManager().setLayout(noted["layout"])
+    side_by_side.leave()
+    for key, node in _nodes():
+        if key not in noted:
+            continue
+        for name in _SETTINGS[node.GetClassName()]:
+            value = noted[key][name]
+            getattr(node, f"Set{name}")(*value if name == "XYZOrigin" else [value])
+        for role in _volume_roles(node):
+            volume = memory.recall_node(_reference(key, role))
+            node.SetNodeReferenceID(role, volume and volume.GetID())
+            memory.store_node(_reference(key, role), None)
+        if node.IsA("vtkMRMLSliceNode"):
+            slicer.util.updateVTKMatrixFromArray(node.GetSliceToRAS(), np.array(noted[key]["pose"]))
+            framing.zoom(node, noted[key]["span"])
+        if node.IsA("vtkMRMLCameraNode"):
+            node.ResetClippingRange()
+    memory.store("ownViews", None)
+
+
+def _nodes() -> Iterator[tuple[str, slicer.vtkMRMLNode]]:
+    for class_name in _SETTINGS:
+        for node in slicer.util.getNodesByClass(class_name):
+            if node.GetLayoutName() not in side_by_side.VIEWS:
+                yield f"{class_name}.{node.GetLayoutName()}", node
+
+
+def _volume_roles(node: slicer.vtkMRMLNode) -> tuple[str, ...]:
+    return _VOLUMES if node.IsA("vtkMRMLSliceCompositeNode") else ()
+
+
+def _reference(key: str, role: str) -> str:
+    """A scene file separates references with spaces, colons and semicolons, which a view's name may hold."""
+    return f"{role}.{key.encode().hex()}"
