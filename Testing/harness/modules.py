@@ -21,20 +21,28 @@ class qSlicerScriptedLoadableModuleWidget(widgets.qMRMLWidget):
     def self(self):
         return self._script
 
+    def reload(self):
+        self._create_script()
+        setattr(slicer.modules, f"{self._name}Widget", self._script)
+
+    def _create_script(self):
+        self._script = getattr(sys.modules[self._name], f"{self._name}Widget")(pythonqt.to_script(self))
+        self._script.setup()
+
 
 class qSlicerScriptedLoadableModule:
     """A scripted module, loaded from its folder. Its panel is made when first asked for."""
 
     __slots__ = (
-        *("_script", "_widget", "name", "path"),
+        *("_widget", "name", "path"),
         *("acknowledgementText", "categories", "contributors", "dependencies", "helpText", "title"),
     )
 
     def __init__(self, folder, name):
         sys.path.insert(0, str(folder))
         self.name, self.path = name, str(folder / f"{name}.py")
-        self._script, self._widget = importlib.import_module(name), None
-        setattr(slicer.modules, f"{name}Instance", getattr(self._script, name)(self))
+        self._widget = None
+        setattr(slicer.modules, f"{name}Instance", getattr(importlib.import_module(name), name)(self))
 
     def widgetRepresentation(self):
         if self._widget is None:
@@ -45,8 +53,8 @@ class qSlicerScriptedLoadableModule:
     def createNewWidgetRepresentation(self):
         native = qSlicerScriptedLoadableModuleWidget()
         QtWidgets.QVBoxLayout(native)
-        native._script = getattr(self._script, f"{self.name}Widget")(pythonqt.to_script(native))
-        native._script.setup()
+        native._name = self.name
+        native._create_script()
         return pythonqt.to_script(native)
 
 

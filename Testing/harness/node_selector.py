@@ -1,5 +1,7 @@
 """The node selector. Like the real one it adds and removes rows of a QComboBox, whose rules decide the choice."""
 
+from functools import partial
+
 import vtk
 from PyQt5 import QtCore, QtWidgets
 
@@ -32,10 +34,12 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         if scene is self._scene:
             return
         self._scene = scene
-        scene.AddObserver(scene.NodeAddedEvent, lambda *_: scene.IsImporting() or self._update_rows(), 10.0)
-        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _with_node(self._remove), -10.0)
-        for event in (scene.EndCloseEvent, scene.EndImportEvent):
-            scene.AddObserver(event, self._list_afresh)
+        observers = [
+            scene.AddObserver(scene.NodeAddedEvent, lambda *_: scene.IsImporting() or self._update_rows(), 10.0),
+            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _with_node(self._remove), -10.0),
+            *(scene.AddObserver(event, self._list_afresh) for event in (scene.EndCloseEvent, scene.EndImportEvent)),
+        ]
+        self.destroyed.connect(partial(_stop_observing, scene, observers, self._watched))
         with QtCore.QSignalBlocker(self._list):
             if self.noneEnabled:
                 self._list.addItem(self.noneDisplay)
@@ -114,9 +118,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             self._leave_separator()
 
     def _list_afresh(self, *_):
-        while self._watched:
-            node, observer = self._watched.popitem()[1]
-            node.RemoveObserver(observer)
+        _stop_observing(self._scene, (), self._watched)
         self._list.model().removeRows(int(self.noneEnabled), self.nodeCount())
         self._leave_separator()
         self._update_rows()
@@ -146,6 +148,12 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     removeEnabled = stored_property(bool, "removeEnabled", True, _require_no_scene)
     renameEnabled = stored_property(bool, "renameEnabled", False, _require_no_scene)
     selectNodeUponCreation = stored_property(bool, "selectNodeUponCreation", True)  # of nodes made in its own menu
+
+
+def _stop_observing(scene, observers, watched_nodes, *_):
+    for observed, observer in (*((scene, observer) for observer in observers), *watched_nodes.values()):
+        observed.RemoveObserver(observer)
+    watched_nodes.clear()
 
 
 def _with_node(handler):
