@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
+from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel.panel import Panel
-from AttGANRegistrationLib.views import deformation_grid
+from AttGANRegistrationLib.panel.panel import Panel, load_form
+from AttGANRegistrationLib.views.layers import watch_scene
 from AttGANRegistrationLib.writing.transforms import restore_interpolation
 
 __all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationWidget"]
@@ -18,27 +20,25 @@ __all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationW
 class AttGANRegistration(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = "AttGAN Registration"
-        parent.categories = ["Registration"]
+        parent.title = _("AttGAN Registration")
+        parent.categories = [translate("qSlicerAbstractCoreModule", "Registration")]
         parent.contributors = ["The AttGANRegistration contributors"]
-        parent.helpText = (
-            "Deforms the moving volume to match the fixed one, without folds. Choose the two volumes and press Apply. "
-            "The slice views then show the warped volume, the deformation grid, the Jacobian heatmap and the warped "
-            "labels. Your own volumes are not changed."
+        parent.helpText = _(
+            "Deforms the moving volume to match the fixed one, without folds. Choose the two volumes and press Apply: "
+            "you get a verdict, views and figures. Any other transform can be inspected in the same way. Your own "
+            "nodes are not changed. This is research software, not a medical device."
         )
-        parent.acknowledgementText = "The shipped model was trained on the IXI data set (CC BY-SA 3.0)."
+        parent.acknowledgementText = _("The shipped model was trained on the IXI data set (CC BY-SA 3.0).")
         # Here and not in the panel: a saved result must be right even if the panel is never opened.
-        scene = slicer.mrmlScene
-        scene.AddObserver(scene.EndImportEvent, _resume_loaded_results)
-        scene.AddObserver(scene.NodeRemovedEvent, lambda *_: deformation_grid.hide_orphans())
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_event: restore_interpolation())
+        watch_scene()
 
 
 class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
-        form = slicer.util.loadUI(self.resourcePath("UI/AttGANRegistration.ui"))
+        form = load_form(self.resourcePath)
         self.layout.addWidget(form)
-        form.setMRMLScene(slicer.mrmlScene)
         self.ui = slicer.util.childWidgetVariables(form)
         self.logic = AttGANRegistrationLogic()
         self.panel = Panel(self.ui, self.logic)
@@ -48,8 +48,3 @@ class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
 
     def cleanup(self) -> None:
         self.panel.close()
-
-
-def _resume_loaded_results(*_: Any) -> None:
-    restore_interpolation()
-    deformation_grid.resume()

@@ -1,79 +1,108 @@
-"""Turns the user's nodes into the engine's volumes, placed where the views show them."""
+"""The user's nodes for one registration or inspection, checked and read as the engine's types."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
-import numpy as np
 import slicer
-import vtk
-from vtk.util.numpy_support import vtk_to_numpy
+from slicer.i18n import tr as _
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Volume
-from attgan.job import Inputs
+from attgan.geometry import Volume
+from AttGANRegistrationLib.reading.masks import read_mask
+from AttGANRegistrationLib.reading.structures import read_points, read_structures
+from AttGANRegistrationLib.reading.volumes import check_volume, read_volume
+
+Node: TypeAlias = slicer.vtkMRMLNode
+Mask = Any
+"""A label map, ROI or segmentation; or a segmentation with the name or ID of one segment."""
+FrameOf = Callable[[Node], Any]
+"""For a node of the moving image, the transform in whose coordinates it is read. None is the world."""
+
+MASK_ROLES = ("fixedMask", "movingMask", "fixedIgnore", "movingIgnore")
+_LABEL_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLSegmentationNode")
 
 
 @dataclass(frozen=True)
 class InputNodes:
-    fixed: slicer.vtkMRMLScalarVolumeNode
-    moving: slicer.vtkMRMLScalarVolumeNode
-    moving_labels: slicer.vtkMRMLLabelMapVolumeNode | None = None
-    fixed_labels: slicer.vtkMRMLLabelMapVolumeNode | None = None
+    fixed: Node = None
+    moving: Node = None
+    movingLabels: Node = None
+    fixedLabels: Node = None
+    movingPoints: Node = None
+    fixedPoints: Node = None
+    fixedMask: Mask = None
+    movingMask: Mask = None
+    fixedIgnore: Mask = None
+    movingIgnore: Mask = None
 
-    def check(self) -> None:
-        """Raise `InputError` for the first reason why these nodes cannot be registered."""
-        for role in ("fixed", "moving"):
-            if getattr(self, role) is None:
-                raise InputError(f"choose a {role} volume")
-        if self.fixed is self.moving:
-            raise InputError("choose two different volumes as fixed and moving")
-        for role, node in self.by_role().items():
-            _check_volume(node, role.replace("_", " "))
-
-    def read(self) -> Inputs:
-        """The arrays are the nodes' own memory, to be read only."""
-        self.check()
-        volumes = {role: _read_volume(node) for role, node in self.by_role().items()}
-        return Inputs(volumes["fixed"], volumes["moving"], volumes.get("moving_labels"), volumes.get("fixed_labels"))
-
-    def moving_to_world(self) -> np.ndarray:
-        return _parent_to_world(self.moving)
-
-    def all_in_scene(self) -> bool:
-        return all(slicer.mrmlScene.IsNodePresent(node) for node in self.by_role().values())
-
-    def by_role(self) -> dict[str, slicer.vtkMRMLScalarVolumeNode]:
-        return {role: node for role, node in vars(self).items() if node is not None}
-
-
-def _check_volume(node: slicer.vtkMRMLScalarVolumeNode, role: str) -> None:
-    if not isinstance(node, slicer.vtkMRMLScalarVolumeNode):
-        raise InputError(f"the {role} input must be a scalar volume or label map node, not a {type(node).__name__}")
-    name, image, parent = node.GetName(), node.GetImageData(), node.GetParentTransformNode()
-    if not slicer.mrmlScene.IsNodePresent(node):
-        raise InputError(f'"{name}" is not in the scene')
-    if image is None or not image.GetNumberOfPoints() or image.GetPointData().GetScalars() is None:
-        raise InputError(f'"{name}" has no voxels')
-    if image.GetNumberOfScalarComponents() != 1:
-        raise InputError(f'"{name}" has several values in each voxel; convert it to a scalar volume first')
-    if parent and not parent.IsTransformToWorldLinear():
-        raise InputError(
-            f'"{name}" is under a non-linear transform; in the Data module, harden the transform or take it off'
+    @classmethod
+    def with_segments(cls, nodes: dict[str, Node | None], segments: dict[str, str]) -> InputNodes:
+        return cls(
+            **{role: (node, segments[role]) if node and segments.get(role) else node for role, node in nodes.items()}
         )
 
+    def segment_of(self, role: str) -> str:
+        return _node_and_segment(getattr(self, role))[1]
 
-def _read_volume(node: slicer.vtkMRMLScalarVolumeNode) -> Volume:
-    image = node.GetImageData()
-    array = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
-    ijk_to_parent = vtk.vtkMatrix4x4()
-    node.GetIJKToRASMatrix(ijk_to_parent)
-    ijk_to_world = _parent_to_world(node) @ slicer.util.arrayFromVTKMatrix(ijk_to_parent)
-    return Volume(array, Grid.from_ijk(array.shape, ijk_to_world), node.GetName())
+    def by_role(self) -> dict[str, Node]:
+        return {role: _node_and_segment(given)[0] for role, given in vars(self).items() if given is not None}
+
+    def check(self) -> None:
+        """Raise `InputError` for the first reason why these nodes cannot be used together."""
+        if self.fixed is not None and self.fixed is self.moving:
+            raise InputError(_("choose two different volumes as fixed and moving"))
+        for role, node in self.by_role().items():
+            if role.endswith("Points"):
+                check_node(node, role, "vtkMRMLMarkupsNode")
+            elif role in MASK_ROLES:
+                check_node(node, role, *_LABEL_CLASSES, "vtkMRMLMarkupsROINode")
+                if getattr(self, role.removesuffix("Mask").removesuffix("Ignore")) is None:
+                    raise InputError(_('the mask "{name}" needs the volume that it masks').format(name=node.GetName()))
+            elif role.endswith("Labels") and not isinstance(node, slicer.vtkMRMLVolumeNode):
+                check_node(node, role, *_LABEL_CLASSES)
+            else:
+                check_volume(node, role)
+        if self.fixedLabels is not None and self.movingLabels is None:
+            raise InputError(_("the fixed labels only score the moving labels, so choose those too"))
+        if (self.fixedPoints is None) != (self.movingPoints is None):
+            raise InputError(_("landmarks are scored in pairs, so choose both the fixed and the moving ones"))
+        if self.fixedPoints is not None and self.movingPoints is not None:
+            fixed, moving = (node.GetNumberOfControlPoints() for node in (self.fixedPoints, self.movingPoints))
+            if fixed != moving:
+                words = _("landmarks are paired by row, but there are {fixed} fixed and {moving} moving ones")
+                raise InputError(words.format(fixed=fixed, moving=moving))
+
+    def read(self, frame_of: FrameOf) -> tuple[dict[str, Any], dict[str, Volume]]:
+        """Copies, by the engine's names: the images, structures and points of a `Subject`; and the masks."""
+        parts: dict[str, Any] = {}
+        masks: dict[str, Volume] = {}
+        for side, frame in (("fixed", lambda _node: None), ("moving", frame_of)):
+            node, labels, points = (getattr(self, side + kind) for kind in ("", "Labels", "Points"))
+            image = parts[side] = node and read_volume(node, frame(node))
+            parts[f"{side}_structures"] = read_structures(labels, image, frame(labels)) if labels else ()
+            parts[f"{side}_points"] = points and read_points(points, frame(points))
+            for kind in ("Mask", "Ignore"):
+                if given := getattr(self, side + kind):
+                    mask, segment = _node_and_segment(given)
+                    masks[f"{side}_{kind.lower()}"] = read_mask(mask, segment, image, frame(mask))
+        return parts, masks
 
 
-def _parent_to_world(node: slicer.vtkMRMLTransformableNode) -> np.ndarray:
-    matrix = vtk.vtkMatrix4x4()
-    if parent := node.GetParentTransformNode():
-        parent.GetMatrixTransformToWorld(matrix)
-    return slicer.util.arrayFromVTKMatrix(matrix)
+def check_node(node: Any, role: str, *class_names: str) -> None:
+    if not isinstance(node, slicer.vtkMRMLNode) or not any(map(node.IsA, class_names)):
+        words = _("{role} must be a {wanted}, not a {given}")
+        raise InputError(words.format(role=role, wanted=" / ".join(class_names), given=type(node).__name__))
+    if not slicer.mrmlScene.IsNodePresent(node):
+        raise InputError(_('"{name}" is not in the scene').format(name=node.GetName()))
+
+
+def is_under(node: Node | None, transform: slicer.vtkMRMLTransformNode) -> bool:
+    parent = node and node.GetParentTransformNode()
+    return parent is not None and (parent is transform or is_under(parent, transform))
+
+
+def _node_and_segment(given: Any) -> tuple[Node, str]:
+    return given if isinstance(given, tuple) else (given, "")

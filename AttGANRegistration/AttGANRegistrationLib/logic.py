@@ -1,37 +1,47 @@
-"""What the panel does, as calls for the Python console and for other modules."""
+"""What the panel does, as calls for the Python console and for other modules. docs/console.md lists their options."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import slicer
+from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from attgan import tasks
+from attgan.errors import InputError
 from attgan.job import Progress, no_progress
 from attgan.settings import Settings
-from AttGANRegistrationLib import dependencies
-from AttGANRegistrationLib.inputs import InputNodes
-from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.results import RegistrationResult
+from AttGANRegistrationLib import examples, export
+from AttGANRegistrationLib.carrying.carry import carry
+from AttGANRegistrationLib.inputs import InputNodes, check_node
+from AttGANRegistrationLib.installation import checkup, install, packages
+from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
+from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
+from AttGANRegistrationLib.running.inspection import Inspection
+from AttGANRegistrationLib.running.registration import Registration
 from AttGANRegistrationLib.running.run import Run, Task
 from AttGANRegistrationLib.running.worker_process import WorkerProcess, shared_worker
 from AttGANRegistrationLib.views import layers as views
-from AttGANRegistrationLib.writing.registration import add_result
+from AttGANRegistrationLib.views import own_views
+
+Node: TypeAlias = slicer.vtkMRMLNode
 
 
 class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
-    """Registers two volumes of the scene.
+    """Registers two volumes of the scene, and judges any transform.
+
+    `register`, `inspect` and `repairFolds` wait for their result. They raise `InputError` for input that cannot be
+    used, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a `Run` at once.
 
     Example::
 
         from AttGANRegistration import AttGANRegistrationLogic
 
         result = AttGANRegistrationLogic().register(fixedNode, movingNode, movingLabels=labelNode, preset="brain")
+        print(result.figures["verdict"])
         movingNode.SetAndObserveTransformNodeID(result.transform.GetID())
     """
 
@@ -39,34 +49,118 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
         super().__init__()
         self.worker = worker or shared_worker()
 
-    def register(
-        self, fixed: slicer.vtkMRMLScalarVolumeNode, moving: slicer.vtkMRMLScalarVolumeNode, **options: Any
-    ) -> RegistrationResult:
-        """Register, wait, and return the result. The options are those of `start`.
-
-        Raises `InputError` for input that cannot be used, `Cancelled`, or `RuntimeError` if the worker fails.
-        """
+    def register(self, fixed: Node, moving: Node, **options: Any) -> RegistrationResult:
         return self.start(fixed, moving, **options).wait()
+
+    def inspect(
+        self, transform: Node, fixed: Node | None = None, moving: Node | None = None, **options: Any
+    ) -> InspectionResult:
+        """Judge any transform under which the moving volume appears aligned. It needs nothing installed."""
+        return self.startInspection(transform, fixed, moving, **options).wait()
+
+    def repairFolds(self, result: InspectionResult, **options: Any) -> InspectionResult:
+        """A fold-free copy of an inspected transform. Its `figures["repair"]` say how far it moved."""
+        return self.startRepair(result, **options).wait()
 
     def start(
         self,
-        fixed: slicer.vtkMRMLScalarVolumeNode,
-        moving: slicer.vtkMRMLScalarVolumeNode,
+        fixed: Node,
+        moving: Node,
         *,
-        movingLabels: slicer.vtkMRMLLabelMapVolumeNode | None = None,
-        fixedLabels: slicer.vtkMRMLLabelMapVolumeNode | None = None,
+        initial: Node | None = None,
+        outputs: Collection[str] = OUTPUTS,
+        replace: RegistrationResult | None = None,
+        **options: Any,
+    ) -> Run:
+        """`options` are further nodes (see `InputNodes`), those of `_run`, and `attgan.settings.Settings`."""
+        if missing := packages.missing():
+            words = _("registration needs {names}; AttGANRegistrationLogic().installDependencies() downloads {size}")
+            raise RuntimeError(words.format(names=", ".join(missing), size=packages.download_size()))
+        nodes, running = InputNodes(fixed, moving, **_take(options, INPUT_ROLES)), _take(options, _RUN_OPTIONS)
+        return self._run(Registration(nodes, _engine_settings(options), initial, outputs, replace).task(), **running)
+
+    def startInspection(
+        self, transform: Node, fixed: Node | None = None, moving: Node | None = None, **options: Any
+    ) -> Run:
+        nodes, inverse = InputNodes(fixed, moving, **_take(options, INPUT_ROLES)), options.pop("inverse", None)
+        return self._run(Inspection(transform, nodes, inverse).task(), **options)
+
+    def startRepair(self, result: InspectionResult, **options: Any) -> Run:
+        return self._run(Inspection(result.transform, result.inputs).repair_task(), **options)
+
+    def carry(self, result: InspectionResult, node: Node, backwards: bool = False) -> Node:
+        """A copy of a node of the moving image, brought onto the fixed one; or the other way round."""
+        check_node(result.transform, "transform", "vtkMRMLTransformNode")
+        check_node(node, "node", "vtkMRMLTransformableNode")
+        target = result.moving if backwards else result.fixed
+        name = _("{node} to {target}").format(node=node.GetName(), target=(target or result.transform).GetName())
+        frame = result.moving.GetParentTransformNode() if result.moving else result.movingFrame
+        route = result.route_for(node)
+        copy = carry(node, **route, target_frame=frame, backwards=backwards, reference=target, name=name)
+        result.file_in_folder(copy)
+        return copy
+
+    def results(self) -> list[InspectionResult]:
+        """All that the scene holds, oldest first."""
+        return all_results()
+
+    def show(self, result: InspectionResult, **layers: Any) -> None:
+        """Show a result in the views and the panel. `layers` are the fields of `views.layers.Layers`."""
+        chosen = views.layers_for(result, **layers)
+        views.show(result, chosen)
+        Parameters(self.getParameterNode()).remember_shown(result, chosen)
+
+    def showFold(self, result: InspectionResult, number: int) -> None:
+        """Centre the views on a cluster of folds, numbered from 1 as in the table."""
+        parameters = Parameters(self.getParameterNode())
+        on_screen = parameters.shown and parameters.result == result
+        self.show(result, **{**(vars(parameters.layers) if on_screen else {}), "folds": True})
+        views.jump_to_fold(result, number)
+
+    def showPlot(self, result: InspectionResult, name: str = "histogram") -> None:
+        if name not in result.plots:
+            raise InputError(_('this result has no plot "{name}"').format(name=name))
+        own_views.remember()
+        slicer.modules.plots.logic().ShowChartInLayout(result.plots[name])
+
+    def restoreViews(self) -> None:
+        """Bring back the layout and the layers that were there before a result was shown."""
+        views.restore()
+        self.getParameterNode().SetParameter("shown", "False")
+
+    def exportHtml(self, result: InspectionResult, path: str | Path, overwrite: bool = False) -> Path:
+        return export.export_html(result, Path(path), overwrite)
+
+    def exportCsv(self, result: InspectionResult, folder: str | Path, overwrite: bool = False) -> list[Path]:
+        """One file for each table."""
+        return export.export_csv(result, Path(folder), overwrite)
+
+    def loadExample(self, kind: str = "generated") -> tuple[Node, Node, Node | None]:
+        """Add a pair, choose it in the panel, and return its fixed volume, moving volume and moving labels."""
+        nodes, parameters = examples.add_example(kind), Parameters(self.getParameterNode())
+        parameters.inputs = nodes
+        parameters.node.SetNodeReferenceID("initial", None)
+        self.restoreViews()
+        if slicer.app.layoutManager():
+            slicer.util.setSliceViewerLayers(nodes.fixed, nodes.moving, None, 0.5)
+            slicer.app.applicationLogic().FitSliceToBackground(True, False)
+        return nodes.fixed, nodes.moving, nodes.movingLabels
+
+    def installDependencies(self, repair: bool = False) -> None:
+        """Download and install what the worker needs into Slicer's Python, without asking."""
+        install.install(self.worker, repair)
+
+    def checkInstallation(self) -> dict[str, Any]:
+        """Import the packages in the worker, and tell their versions, the device and what is broken."""
+        return checkup.check(self.worker)
+
+    def _run(
+        self,
+        task: Task,
         show: bool = True,
         onProgress: Progress = no_progress,
         onFinished: Callable[[Run], None] | None = None,
-        **settings: Any,
     ) -> Run:
-        """Begin a registration and return at once. `settings` are those of `attgan.settings.Settings`."""
-        if missing := dependencies.missing():
-            raise RuntimeError(
-                f"registration needs {', '.join(missing)}; "
-                f"AttGANRegistrationLogic().installDependencies() downloads {dependencies.download_size()}"
-            )
-
         def finish(run: Run) -> None:
             try:
                 if show and run.result is not None:
@@ -76,25 +170,14 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
                 if onFinished:
                     onFinished(run)
 
-        nodes = InputNodes(fixed, moving, movingLabels, fixedLabels)
-        job = partial(tasks.register, nodes.read(), _engine_settings(settings))
-        collect = partial(add_result, inputs=nodes, moving_to_world=nodes.moving_to_world())
-        return Run(self.worker, Task(lambda _tick: job, collect, tuple(nodes.by_role().values())), onProgress, finish)
+        return Run(self.worker, task, onProgress, finish)
 
-    def show(self, result: RegistrationResult, **layers: bool) -> None:
-        """Show a result in the slice views and the panel.
 
-        Pass `warped`, `grid`, `jacobian` or `labels` as False to leave that part out, and `everywhere=True` to draw
-        every overlay in every view, as is the default for a single slice or a short stack.
-        """
-        chosen = views.Layers(**{"everywhere": views.is_thin(result), **layers})
-        Parameters(self.getParameterNode()).remember_shown(result, chosen)
-        views.show(result, chosen)
+_RUN_OPTIONS = ("show", "onProgress", "onFinished")
 
-    def installDependencies(self) -> None:
-        """Download and install what the worker needs into Slicer's Python, without asking."""
-        dependencies.install()
-        self.worker.stop()  # a running one would not see the new packages
+
+def _take(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}
 
 
 def _engine_settings(typed: dict[str, Any]) -> Settings:

@@ -7,41 +7,105 @@ from typing import Any
 
 import slicer
 
-from AttGANRegistrationLib.inputs import InputNodes
-from AttGANRegistrationLib.results import SCENE_FORMAT_VERSION, RegistrationResult
+from attgan.settings import LINEAR_METHODS, Settings
+from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes
+from AttGANRegistrationLib.results import (
+    OUTPUTS,
+    SCENE_FORMAT_VERSION,
+    InspectionResult,
+    RegistrationResult,
+    all_results,
+    result_at,
+)
 from AttGANRegistrationLib.views.layers import Layers
 
-INPUT_ROLES = ("fixed", "moving", "movingLabels")
-SETTING_NAMES = ("preset", "method", "device")
+INPUT_ROLES = tuple(role.name for role in fields(InputNodes))
+SETTING_NAMES = ("preset", "method", "linear", "closeness", "refine", "model", "device")
 
 
 class Parameters:
     def __init__(self, node: slicer.vtkMRMLScriptedModuleNode) -> None:
         self.node = node
-        if not node.GetParameter("formatVersion"):
+        # Format 1 needs no conversion: it only lacks what format 2 added.
+        if node.GetParameter("formatVersion") in ("", "1"):
             node.SetParameter("formatVersion", SCENE_FORMAT_VERSION)
 
     @property
     def inputs(self) -> InputNodes:
-        return InputNodes(*(self.node.GetNodeReference(role) for role in INPUT_ROLES))
+        nodes = {role: self.node.GetNodeReference(role) for role in INPUT_ROLES}
+        return InputNodes.with_segments(nodes, {role: self.node.GetParameter(f"{role}Segment") for role in MASK_ROLES})
+
+    @inputs.setter
+    def inputs(self, nodes: InputNodes) -> None:
+        with slicer.util.NodeModify(self.node):
+            for role in INPUT_ROLES:
+                node = nodes.by_role().get(role)
+                self.node.SetNodeReferenceID(role, node and node.GetID())
+            for role in MASK_ROLES:
+                self.node.SetParameter(f"{role}Segment", nodes.segment_of(role))
+
+    @property
+    def all_settings(self) -> dict[str, Any]:
+        """As the controls show them: the preset's values, with the chosen ones on top."""
+        preset = asdict(Settings.from_preset(self._typed("preset", Settings.preset)))
+        return {name: self._typed(name, preset[name]) for name in SETTING_NAMES}
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Only those that were chosen: the preset decides the others."""
-        return {name: value for name in SETTING_NAMES if (value := self.node.GetParameter(name))}
+        """Those that the method uses."""
+        settings = self.all_settings
+        return {name: value for name, value in settings.items() if name not in unused_settings(settings)}
 
     @property
-    def result(self) -> RegistrationResult | None:
+    def replacing(self) -> bool:
+        return self._typed("replace", False)
+
+    @property
+    def outputs(self) -> list[str]:
+        return [name for name in OUTPUTS if self._typed(f"output.{name}", True)]
+
+    @property
+    def replaced(self) -> RegistrationResult | None:
+        """If replacing is asked for: the result of this pair that is shown, or else its latest."""
+        if not self.replacing:
+            return None
+        inputs, candidates = self.inputs, (self.result, *reversed(all_results()))
+        ours = (result for result in candidates if isinstance(result, RegistrationResult))
+        return next((it for it in ours if it.fixed is inputs.fixed and it.moving is inputs.moving), None)
+
+    @property
+    def result(self) -> InspectionResult | None:
         """The result that was shown last."""
-        transform = self.node.GetNodeReference("result")
-        return RegistrationResult(transform) if transform else None
+        result = result_at(self.node.GetNodeReference("result"))
+        return result if result is not None and result.transform is not None else None
+
+    @property
+    def shown(self) -> bool:
+        """Whether the views still show that result, or have been restored."""
+        return self._typed("shown", True)
 
     @property
     def layers(self) -> Layers:
-        return Layers(*(self.node.GetParameter(f"show.{layer.name}") == "True" for layer in fields(Layers)))
+        return Layers(**{name: self._typed(f"show.{name}", default) for name, default in asdict(Layers()).items()})
 
-    def remember_shown(self, result: RegistrationResult, layers: Layers) -> None:
+    def remember_shown(self, result: InspectionResult, layers: Layers) -> None:
         with slicer.util.NodeModify(self.node):
-            self.node.SetNodeReferenceID("result", result.transform.GetID())
+            self.node.SetNodeReferenceID("result", result.anchor.GetID())
+            self.node.SetParameter("shown", "True")
             for name, shown in asdict(layers).items():
                 self.node.SetParameter(f"show.{name}", str(shown))
+
+    def _typed(self, name: str, default: Any) -> Any:
+        text = self.node.GetParameter(name)
+        if not text:
+            return default
+        return text == "True" if isinstance(default, bool) else type(default)(text)
+
+
+def unused_settings(settings: dict[str, Any]) -> set[str]:
+    """Those of the panel that would have no effect."""
+    if settings["method"] in LINEAR_METHODS:
+        return {"linear", "closeness", "refine", "model"}
+    if settings["method"] == "refine":
+        return {"refine", "model"}
+    return set() if settings["refine"] else {"closeness"}

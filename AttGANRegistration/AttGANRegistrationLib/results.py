@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import json
+from dataclasses import dataclass, fields
 from typing import Any
 
 import slicer
 
+from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes, is_under
+
 SCENE_FORMAT_VERSION = "2"  # of the attributes, references and parameters that the module stores in a scene
+OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
+TABLES = ("summary", "structures", "landmarks", "folds", "histogram")
 PREFIX = "AttGANRegistration."
 FIXED = slicer.vtkMRMLTransformNode.GetFixedNodeReferenceRole()
 MOVING = slicer.vtkMRMLTransformNode.GetMovingNodeReferenceRole()
 _OWNED = PREFIX + "owned"
+_INPUT_REFERENCES = {role.name: PREFIX + role.name for role in fields(InputNodes)} | {"fixed": FIXED, "moving": MOVING}
 
 
 def _referenced(role: str, description: str) -> Any:
     return property(lambda result: result.anchor.GetNodeReference(role), doc=description)
 
 
+@dataclass(frozen=True)
 class InspectionResult:
     """The nodes that judge one transform. One that was not made, or was deleted, is None."""
 
-    def __init__(self, anchor: slicer.vtkMRMLNode) -> None:
-        self.anchor = anchor
+    anchor: slicer.vtkMRMLNode
 
-    transform = _referenced(PREFIX + "transform", "Aligns the moving volume, as its parent.")
     inverse = _referenced(PREFIX + "inverse", "The stored transform that undoes `transform`.")
     fixed = _referenced(FIXED, "The fixed volume.")
     moving = _referenced(MOVING, "The moving volume.")
@@ -37,35 +42,78 @@ class InspectionResult:
     inverseError = _referenced(PREFIX + "inverseError", "The miss after going forward and back, in millimetres.")
 
     @property
-    def figures(self) -> dict[str, Any] | None:
-        """The verdict and every figure, as `attgan inspect --json` prints them."""
+    def transform(self) -> slicer.vtkMRMLTransformNode:
+        """Aligns the moving volume, as its parent."""
+        return self.anchor if self.anchor.IsA("vtkMRMLTransformNode") else self.node("transform")
+
+    @property
+    def figures(self) -> Any:
+        """The verdict and every figure, as `attgan inspect --json` prints them. None in a scene of format 1."""
         return json.loads(self.anchor.GetAttribute(PREFIX + "figures") or "null")
+
+    @property
+    def tables(self) -> dict[str, slicer.vtkMRMLTableNode]:
+        return {name: node for name in TABLES if (node := self.node(f"table.{name}"))}
+
+    @property
+    def plots(self) -> dict[str, slicer.vtkMRMLPlotChartNode]:
+        return {name: node for name in TABLES if (node := self.node(f"plot.{name}"))}
+
+    @property
+    def inputs(self) -> InputNodes:
+        nodes = {role: self.anchor.GetNodeReference(reference) for role, reference in _INPUT_REFERENCES.items()}
+        segments = {role: self.anchor.GetAttribute(f"{PREFIX}{role}Segment") or "" for role in MASK_ROLES}
+        return InputNodes.with_segments(nodes, segments)
+
+    @property
+    def folder(self) -> int | None:
+        """The item of the subject hierarchy that holds the nodes, unless the user has moved the anchor out of it."""
+        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+        item = tree.GetItemByDataNode(self.anchor)
+        parent = item and tree.GetItemParent(item)
+        return parent if parent and tree.GetItemAttribute(parent, PREFIX + "result") else None
 
     def node(self, role: str) -> slicer.vtkMRMLNode | None:
         return self.anchor.GetNodeReference(PREFIX + role)
 
     def refer(self, role: str, node: slicer.vtkMRMLNode | None) -> None:
         """Remember a node of the user's."""
-        self.anchor.SetNodeReferenceID(PREFIX + role, node and node.GetID())
+        present = node is not None and slicer.mrmlScene.IsNodePresent(node)
+        self.anchor.SetNodeReferenceID(PREFIX + role, node.GetID() if node and present else None)
+
+    def remember_inputs(self, nodes: InputNodes) -> None:
+        for role, node in nodes.by_role().items():
+            self.anchor.SetNodeReferenceID(_INPUT_REFERENCES[role], node.GetID())
+            if segment := nodes.segment_of(role):
+                self.anchor.SetAttribute(f"{PREFIX}{role}Segment", segment)
 
     def keep(self, role: str, node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode:
         """Make a new node part of this result: it joins the result's folder, and goes when the result is replaced."""
         self.refer(role, node)
         self.anchor.AddNodeReferenceID(_OWNED, node.GetID())
-        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-        if anchor_item := tree.GetItemByDataNode(self.anchor):
-            tree.CreateItem(tree.GetItemParent(anchor_item), node)
+        self.file_in_folder(node)
         return node
+
+    def file_in_folder(self, node: slicer.vtkMRMLNode) -> None:
+        if not node.GetHideFromEditors() and (folder := self.folder):
+            slicer.mrmlScene.GetSubjectHierarchyNode().CreateItem(folder, node)
 
     def owned_nodes(self) -> list[slicer.vtkMRMLNode]:
         count = self.anchor.GetNumberOfNodeReferences(_OWNED)
-        return list(filter(None, (self.anchor.GetNthNodeReference(_OWNED, number) for number in range(count))))
+        owned = [self.anchor.GetNthNodeReference(_OWNED, number) for number in range(count)]
+        if self.figures is None:  # format 1 kept no list
+            owned = [self.inverse, self.warped, self.jacobian, self.labels, *owned]
+        return list(filter(None, owned))
+
+    def route_for(self, node: slicer.vtkMRMLNode) -> dict[str, Any]:
+        """How `carry` takes a node of the moving image through this result."""
+        original = self.node("original")  # a repaired copy takes the place of the transform it was made from
+        frame = original if original is not None and is_under(node, original) else self.movingFrame
+        return {"transform": self.transform, "inverse": self.inverse, "source_frame": frame}
 
 
 class RegistrationResult(InspectionResult):
     """The nodes of one registration. Its anchor is its transform."""
-
-    transform = property(lambda result: result.anchor, doc=InspectionResult.transform.__doc__)
 
     @property
     def report(self) -> dict[str, Any]:
@@ -75,6 +123,12 @@ class RegistrationResult(InspectionResult):
 
 def result_at(anchor: slicer.vtkMRMLNode | None) -> InspectionResult | None:
     """The result whose anchor this is, if it is one."""
-    if anchor is None or not anchor.GetAttribute(PREFIX + "formatVersion"):
+    if anchor is None:
         return None
-    return RegistrationResult(anchor) if anchor.GetAttribute(PREFIX + "report") else InspectionResult(anchor)
+    if anchor.GetAttribute(PREFIX + "report"):
+        return RegistrationResult(anchor)
+    return InspectionResult(anchor) if anchor.GetAttribute(PREFIX + "figures") else None
+
+
+def all_results() -> list[InspectionResult]:
+    return [result for node in slicer.mrmlScene.GetNodes() if (result := result_at(node)) and result.transform]

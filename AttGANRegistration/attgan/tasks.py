@@ -1,12 +1,100 @@
-"""The jobs that Slicer hands to the worker. torch is imported only by those that need it, when they run."""
+"""Whole jobs, each ending in a review of its transform. torch is imported only by the one that needs it."""
 
 from __future__ import annotations
 
-from attgan.job import Inputs, Progress, Result
+from dataclasses import dataclass, replace
+from typing import Any
+
+from attgan.geometry import Mapping, Volume
+from attgan.inspection.measure import inspect
+from attgan.inspection.mending import mend
+from attgan.inspection.subject import Inspection, Known, LabelLayer, Subject
+from attgan.inspection.verdict import with_warnings
+from attgan.job import Inputs, Progress, Result, part_of
+from attgan.masking import masked
+from attgan.quality.inversion import invert_points
+from attgan.report.page import html_page
+from attgan.sampling import sample_mapping
 from attgan.settings import Settings
+from attgan.warping import warp_volume
 
 
-def register(inputs: Inputs, settings: Settings, progress: Progress) -> Result:
+@dataclass(frozen=True, eq=False)
+class Review:
+    """All that is shown of a transform. `warped` and `labels` are the moving image and label map on the fixed grid."""
+
+    inspection: Inspection
+    page: str
+    warped: Volume | None
+    labels: Volume | None
+
+
+def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> tuple[Result, Review]:
     from attgan import pipeline
 
-    return pipeline.register(inputs, settings, progress)
+    result = pipeline.register(inputs, settings, part_of(progress, 0, 0.85))
+    return result, review_result(inputs, result, part_of(progress, 0.85, 1), **context)
+
+
+def review_result(inputs: Inputs, result: Result, progress: Progress, **context: Any) -> Review:
+    """`context` holds fields of `Subject` that the inputs cannot give, such as segments and their names."""
+    parts: dict[str, Any] = {
+        "fixed": masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore),
+        "moving": masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore),
+        "fixed_structures": (LabelLayer(inputs.fixed_labels),) if inputs.fixed_labels else (),
+        "moving_structures": (LabelLayer(inputs.moving_labels),) if inputs.moving_labels else (),
+        "fixed_points": inputs.fixed_points,
+        "moving_points": inputs.moving_points,
+    }
+    subject = Subject(result.transform.forward, result.transform.inverse, **parts | context)
+    quality = result.report["quality"]
+    known = Known(
+        warped=result.warped if subject.moving is inputs.moving else None,
+        jacobian=result.jacobian,
+        fold_free=not quality["folded_cells"] and not quality["inverse_folded_cells"],
+    )
+    inspection = inspect(subject, progress, known)
+    inspection.figures["verdict"] = with_warnings(inspection.figures["verdict"], result.report["warnings"])
+    return Review(inspection, html_page(subject, inspection, result.report), result.warped, result.labels)
+
+
+def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Review:
+    """Of any transform. `masks` are named as in `Inputs`."""
+    judged = subject
+    for side in ("fixed", "moving"):
+        if image := getattr(subject, side):
+            judged = replace(judged, **{side: masked(image, masks.get(f"{side}_mask"), masks.get(f"{side}_ignore"))})
+    inspection = inspect(judged, part_of(progress, 0, 0.85))
+    grid, warped, labels = inspection.jacobian.grid, inspection.warped, None
+
+    def tick(share: float) -> None:
+        progress("Warping", 0.85 + 0.1 * share)
+
+    if subject.moving and subject.moving is not judged.moving:
+        warped = warp_volume(subject.moving, grid, subject.forward, tick=tick)
+    if subject.moving_structures and not subject.moving_structures[0].paired_by_name:
+        labels = warp_volume(subject.moving_structures[0].labels, grid, subject.forward, "nearest", 0, tick)
+    return Review(inspection, html_page(judged, inspection), warped, labels)
+
+
+def repair(
+    subject: Subject, masks: dict[str, Volume], stored_backwards: bool, progress: Progress
+) -> tuple[Mapping, Review]:
+    """A fold-free copy, and its review, whose figures say under "repair" how far it moved."""
+    forward = subject.forward
+    if stored_backwards and subject.inverse and forward.field:
+        # The folds are in the stored direction. The other was found by iteration, and tears where they lie.
+        backward, guess = mend(subject.inverse, part_of(progress, 0, 0.2)), forward
+        forward = sample_mapping(
+            lambda points: invert_points(backward.forward, points, guess(points)),
+            forward.field.grid,
+            forward.linear,
+            lambda share: progress("Inverting the repaired transform", 0.2 + 0.3 * share),
+        )
+        forward, figures = mend(forward, part_of(progress, 0.5, 0.6)).forward, backward.figures
+    else:
+        mended = mend(forward, part_of(progress, 0, 0.6))
+        forward, figures = mended.forward, mended.figures
+    reviewed = review(replace(subject, forward=forward, inverse=None), masks, part_of(progress, 0.6, 1))
+    reviewed.inspection.figures["repair"] = figures
+    return forward, reviewed

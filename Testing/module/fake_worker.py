@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import ndimage
 
+import attgan
 from attgan.errors import InputError
 from attgan.geometry import Field, Mapping, Transform, Volume, transform_points
 from attgan.job import Result
@@ -65,14 +66,20 @@ def known_result(inputs, settings):
         return Volume(ndimage.map_coordinates(volume.array, indices, order=order), grid)
 
     jacobian = np.linalg.det(np.stack(np.gradient(mapped, axis=(0, 1, 2)), -1)) / np.linalg.det(grid.axes)
-    quality = {"folded_cells": 0, "jacobian_min": jacobian.min(), "jacobian_max": jacobian.max()}
+    quality = {
+        "folded_cells": 0,
+        "inverse_folded_cells": 0,
+        "jacobian_min": jacobian.min(),
+        "jacobian_max": jacobian.max(),
+    }
     quality |= {"inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 0.9}
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "quality": quality}
+    report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']
     labels = inputs.moving_labels and pull(inputs.moving_labels, 0)
     return Result(transform, pull(inputs.moving, 1), Volume(jacobian.astype(np.float32), grid), labels, None, report)
 
 
 if __name__ == "__main__":
-    sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
+    attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
     runpy.run_module("AttGANRegistrationLib.running.worker_entry", run_name="__main__")

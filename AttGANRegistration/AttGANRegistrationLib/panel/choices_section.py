@@ -4,50 +4,122 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 
-from attgan.settings import METHODS, Settings
-from AttGANRegistrationLib.panel.summary import sentence
-from AttGANRegistrationLib.parameters import INPUT_ROLES, SETTING_NAMES, Parameters
+from attgan.settings import Settings
+from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes
+from AttGANRegistrationLib.panel.wording import choice_name
+from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters, unused_settings
+from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS
+
+_ROLES = (*INPUT_ROLES, "initial", "inspected", "inspectedInverse", "carried")
 
 
 class ChoicesSection:
     def __init__(self, ui: Any, parameters: Callable[[], Parameters]) -> None:
-        self._parameters = parameters
-        self._refreshing = False
-        self._selectors = {role: getattr(ui, f"{role}Selector") for role in INPUT_ROLES}
-        self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in SETTING_NAMES}
-        declarations = {declared.name: declared.metadata for declared in fields(Settings)}
-        for name, box in self._boxes.items():
-            box.toolTip = sentence(declarations[name]["help"])
-            for value in declarations[name]["choices"]:
-                box.addItem(METHODS[value] if name == "method" else value, value)
-            box.connect("currentIndexChanged(int)", lambda _index, name=name: self._store_setting(name))
+        self._ui, self._parameters, self._refreshing = ui, parameters, False
+        self._selectors = {role: getattr(ui, f"{role}Selector") for role in _ROLES}
+        self._segment_boxes = {role: getattr(ui, f"{role}SegmentComboBox") for role in MASK_ROLES}
+        self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in ("preset", "method", "linear", "device")}
+        self._switches = {f"output.{name}": getattr(ui, f"{name}OutputCheckBox") for name in OUTPUTS}
+        self._switches |= {"refine": ui.refineCheckBox, "replace": ui.replaceCheckBox}
+
         for role, selector in self._selectors.items():
-            selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _node, role=role: self._store_input(role))
+            selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _node, role=role: self._store_node(role))
+        choices = {declared.name: declared.metadata["choices"] for declared in fields(Settings)}
+        for name, box in self._boxes.items():
+            for value in choices[name]:
+                box.addItem(choice_name(name, value), value)
+        for name, box in (self._boxes | {f"{role}Segment": it for role, it in self._segment_boxes.items()}).items():
+            self._bind(box, "currentIndexChanged(int)", name, partial(getattr, box, "currentData"))
+        for name, switch in self._switches.items():
+            self._bind(switch, "toggled(bool)", name, partial(getattr, switch, "checked"))
+        slider, model = ui.closenessSlider, ui.modelPathEdit
+        self._bind(slider, "valueChanged(int)", "closeness", lambda: slider.value / slider.maximum)
+        self._bind(model, "currentPathChanged(QString)", "model", lambda: model.currentPath)
+        ui.swapButton.connect("clicked()", self._swap)
 
     def refresh(self) -> None:
-        parameters = self._parameters()
         self._refreshing = True
         try:
-            for role, selector in self._selectors.items():
-                selector.setCurrentNodeID(parameters.node.GetNodeReferenceID(role) or "")
-            settings = Settings.from_preset(**parameters.settings)
-            for name, box in self._boxes.items():
-                box.currentIndex = box.findData(getattr(settings, name))
+            self._show(self._parameters())
         finally:
             self._refreshing = False
+
+    def _show(self, parameters: Parameters) -> None:
+        ui, node, settings = self._ui, parameters.node, parameters.all_settings
+        for role, selector in self._selectors.items():
+            selector.setCurrentNodeID(node.GetNodeReferenceID(role) or "")
+        for role, box in self._segment_boxes.items():
+            _list_segments(box, node.GetNodeReference(role), node.GetParameter(f"{role}Segment"))
+        for name, box in self._boxes.items():
+            box.currentIndex = box.findData(settings[name])
+        for name in OUTPUTS:
+            self._switches[f"output.{name}"].checked = name in parameters.outputs
+        ui.refineCheckBox.checked, ui.replaceCheckBox.checked = settings["refine"], parameters.replacing
+        ui.closenessSlider.value = round(settings["closeness"] * ui.closenessSlider.maximum)
+        if ui.modelPathEdit.currentPath != settings["model"]:
+            ui.modelPathEdit.currentPath = settings["model"]
+
+        unused = unused_settings(settings)
+        ui.linearComboBox.enabled, ui.closenessSlider.enabled = "linear" not in unused, "closeness" not in unused
+        ui.refineCheckBox.enabled, ui.modelPathEdit.enabled = "refine" not in unused, "model" not in unused
+        # A choice in a collapsed section still counts, so its header says so.
+        chosen = parameters.inputs.by_role()
+        masks = sum(role in chosen for role in MASK_ROLES)
+        ui.masksSection.text = _("Masks ({count} chosen)").format(count=masks) if masks else _("Masks")
+        has_start = node.GetNodeReference("initial") is not None
+        ui.settingsSection.text = _("Settings and outputs (with a start)") if has_start else _("Settings and outputs")
+
+    def _bind(self, control: Any, signal: str, name: str, read: Callable[[], Any]) -> None:
+        def store(*_value: Any) -> None:
+            if self._changed_by_user():
+                self._parameters().node.SetParameter(name, str(read()))
+
+        control.connect(signal, store)
 
     def _changed_by_user(self) -> bool:
         """The selectors also change by themselves while a scene is closed or loaded."""
         return not self._refreshing and not slicer.mrmlScene.IsBatchProcessing()
 
-    def _store_input(self, role: str) -> None:
-        if self._changed_by_user():
-            self._parameters().node.SetNodeReferenceID(role, self._selectors[role].currentNodeID or None)
+    def _store_node(self, role: str) -> None:
+        if not self._changed_by_user():
+            return
+        parameters, chosen = self._parameters().node, self._selectors[role].currentNode()
+        with slicer.util.NodeModify(parameters):
+            parameters.SetNodeReferenceID(role, chosen and chosen.GetID())
+            if role in MASK_ROLES:
+                parameters.SetParameter(f"{role}Segment", "")
+            if role == "inspected":
+                parameters.SetNodeReferenceID("inspectedInverse", None)  # it belonged to the last one
+                for side, reference in (("fixed", FIXED), ("moving", MOVING)):
+                    volume = chosen and chosen.GetNodeReference(reference)
+                    if volume is not None and volume.GetClassName() == "vtkMRMLScalarVolumeNode":
+                        parameters.SetNodeReferenceID(side, volume.GetID())
 
-    def _store_setting(self, name: str) -> None:
-        if self._changed_by_user():
-            self._parameters().node.SetParameter(name, self._boxes[name].currentData)
+    def _swap(self) -> None:
+        parameters, other = self._parameters(), {"fixed": "moving", "moving": "fixed"}
+        given = vars(parameters.inputs)
+        swapped = {
+            other[side] + role[len(side) :]: given[role] for side in other for role in given if role.startswith(side)
+        }
+        with slicer.util.NodeModify(parameters.node):
+            parameters.inputs = InputNodes(**swapped)
+            parameters.node.SetNodeReferenceID("initial", None)  # it would lead the wrong way
+
+
+def _list_segments(box: Any, node: slicer.vtkMRMLNode | None, chosen: str) -> None:
+    box.visible = node is not None and node.IsA("vtkMRMLSegmentationNode")
+    entries = [(_("All segments"), "")]
+    if node is not None and node.IsA("vtkMRMLSegmentationNode"):
+        segments = node.GetSegmentation()
+        entries += [(segments.GetSegment(it).GetName(), it) for it in segments.GetSegmentIDs()]
+    if entries != [(box.itemText(index), box.itemData(index)) for index in range(box.count)]:
+        box.clear()
+        for name, segment in entries:
+            box.addItem(name, segment)
+    box.currentIndex = box.findData(chosen) if chosen else 0

@@ -1,37 +1,62 @@
-"""The panel's summary of the result that is shown, and the switches for its four parts."""
+"""The result that is shown: which one, its verdict, its main figures, and its clusters of folds."""
 
 from __future__ import annotations
 
-from dataclasses import fields
 from typing import Any
 
+from slicer.i18n import tr as _
+
+from attgan.report.tables import tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel.summary import describe_report
+from AttGANRegistrationLib.panel.table_view import fill_table
+from AttGANRegistrationLib.panel.wording import main_figures, verdict_of
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.views.layers import Layers, available_layers
+from AttGANRegistrationLib.results import InspectionResult
+
+_VERDICT_COLORS = {"good": "#1e7a3c", "check": "#9a6200", "bad": "#b3261e", "": "#5f6368"}  # all under white text
 
 
 class ResultSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
         self._ui, self._logic = ui, logic
-        self._switches = {layer.name: getattr(ui, f"{layer.name}CheckBox") for layer in fields(Layers)}
-        for switch in self._switches.values():
-            switch.connect("toggled(bool)", self._show_checked)
+        self._described: InspectionResult | None = None
+        ui.resultComboBox.connect("activated(int)", self._show_chosen)
+        ui.foldsTable.connect("cellClicked(int,int)", self._jump_to_fold)
 
     def refresh(self) -> None:
-        parameters = Parameters(self._logic.getParameterNode())
-        result = parameters.result
-        self._ui.resultSection.visible = result is not None
-        if result is None:
-            return
-        self._ui.resultNameLabel.text = result.transform.GetName()
-        self._ui.summaryLabel.text = describe_report(result.report)
-        for name, switch in self._switches.items():
-            exists = name in available_layers(result)
-            was_blocked = switch.blockSignals(True)
-            switch.enabled, switch.checked = exists, exists and getattr(parameters.layers, name)
-            switch.blockSignals(was_blocked)
+        ui, results, shown = self._ui, self._logic.results(), Parameters(self._logic.getParameterNode()).result
+        ui.resultSection.visible = bool(results)
+        ui.resultComboBox.clear()
+        for result in results:
+            ui.resultComboBox.addItem(result.anchor.GetName())
+        if shown not in results:
+            shown = None
+            ui.resultComboBox.addItem(_("Choose a result"))
+        ui.resultComboBox.currentIndex = results.index(shown) if shown else len(results)
+        for part in (ui.verdictLabel, ui.summaryLabel, ui.viewsSection, ui.carrySection):
+            part.visible = shown is not None
+        if shown is None:
+            ui.reasonsLabel.visible = ui.foldsSection.visible = False
+        elif shown != self._described:
+            self._describe(shown)
+        self._described = shown
 
-    def _show_checked(self, _checked: bool) -> None:
-        if result := Parameters(self._logic.getParameterNode()).result:
-            self._logic.show(result, **{name: switch.checked for name, switch in self._switches.items()})
+    def _describe(self, result: InspectionResult) -> None:
+        ui, verdict = self._ui, verdict_of(result)
+        ui.verdictLabel.text = verdict["headline"]
+        ui.verdictLabel.styleSheet = f"QLabel {{ color: white; background: {_VERDICT_COLORS[verdict['level']]} }}"
+        ui.reasonsLabel.text = "\n".join(f"\N{BULLET} {reason}" for reason in verdict["reasons"])
+        ui.reasonsLabel.visible = bool(verdict["reasons"])
+        ui.summaryLabel.text = main_figures(result)
+        folds = [table for table in tables(result.figures) if table.key == "folds"] if result.figures else []
+        ui.foldsSection.visible = bool(folds)
+        for table in folds:
+            fill_table(ui.foldsTable, table)
+
+    def _show_chosen(self, index: int) -> None:
+        for result in self._logic.results()[index : index + 1]:
+            self._logic.show(result, **vars(Parameters(self._logic.getParameterNode()).layers))
+
+    def _jump_to_fold(self, row: int, _column: int) -> None:
+        if self._described is not None:
+            self._logic.showFold(self._described, self._described.figures["fold_clusters"][row]["number"])

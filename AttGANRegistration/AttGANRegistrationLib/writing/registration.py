@@ -1,66 +1,69 @@
-"""Adds the nodes of a registration."""
+"""Adds the nodes of a registration, all or none. The views stay as they are."""
 
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Collection
 
-import numpy as np
 import slicer
+from slicer.i18n import tr as _
 
-from attgan.geometry import Volume
 from attgan.job import Result
+from attgan.tasks import Review
 from AttGANRegistrationLib.inputs import InputNodes
-from AttGANRegistrationLib.results import FIXED as _FIXED
-from AttGANRegistrationLib.results import MOVING as _MOVING
-from AttGANRegistrationLib.results import PREFIX as _PREFIX
-from AttGANRegistrationLib.results import SCENE_FORMAT_VERSION, RegistrationResult
-from AttGANRegistrationLib.views.heatmap import style_as_heatmap
-from AttGANRegistrationLib.writing.nodes import add_volume, all_or_nothing
-from AttGANRegistrationLib.writing.transforms import add_transform_pair
+from AttGANRegistrationLib.reading.transforms import TransformCopy
+from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, RegistrationResult
+from AttGANRegistrationLib.views import layers as views
+from AttGANRegistrationLib.writing.nodes import all_or_nothing, remove_nodes
+from AttGANRegistrationLib.writing.review import add_review, begin_result
+from AttGANRegistrationLib.writing.transforms import add_transform
 
 
-def add_result(result: Result, inputs: InputNodes, moving_to_world: np.ndarray) -> RegistrationResult:
-    """Add the nodes, all or none. The views stay as they are."""
-    onto_fixed = f"to {inputs.fixed.GetName()}"
-    name = f"{inputs.moving.GetName()} {onto_fixed}"
+def add_registration(
+    outcome: Result,
+    review: Review,
+    name: str,
+    nodes: InputNodes,
+    parent: slicer.vtkMRMLTransformNode | None,
+    parent_copy: TransformCopy | None,
+    outputs: Collection[str],
+    replaced: RegistrationResult | None,
+) -> RegistrationResult:
+    """The transform takes the place of `parent`, the moving volume's.
+
+    If the engine worked above that parent, `parent_copy` leads from there into the volume's own coordinates.
+    """
+    if replaced is not None and not slicer.mrmlScene.IsNodePresent(replaced.transform):
+        replaced = None
     with all_or_nothing():
-        transform, inverse = add_transform_pair(result.transform, moving_to_world, name)
-        parts = {
-            "inverse": inverse,
-            "warped": _add_warped(result.warped, inputs.moving, f"{name} warped"),
-            "jacobian": add_volume(result.jacobian, f"{name} Jacobian"),
-        }
-        style_as_heatmap(parts["jacobian"])
-        if result.labels is not None and inputs.moving_labels is not None:
-            labels_name = f"{inputs.moving_labels.GetName()} {onto_fixed} warped"
-            parts["labels"] = _add_labels(result.labels, inputs.moving_labels, labels_name)
-
-        for role, node in parts.items():
-            transform.SetNodeReferenceID(_PREFIX + role, node.GetID())
-        for node, fixed, moving in ((transform, inputs.fixed, inputs.moving), (inverse, inputs.moving, inputs.fixed)):
-            node.SetNodeReferenceID(_FIXED, fixed.GetID())
-            node.SetNodeReferenceID(_MOVING, moving.GetID())
-        transform.SetAttribute(_PREFIX + "formatVersion", SCENE_FORMAT_VERSION)
-        transform.SetAttribute(_PREFIX + "report", json.dumps(result.report))
-    return RegistrationResult(transform)
+        into_moving = parent_copy.links() if parent_copy else ()
+        transform = add_transform(outcome.transform.forward, _("{name} transform").format(name=name), (), into_moving)
+        transform.SetAttribute(PREFIX + "report", json.dumps(outcome.report))
+        result = RegistrationResult(transform)
+        begin_result(result, name, nodes, parent, replaced and replaced.folder)
+        if "inverse" in outputs:
+            out_of_moving = parent_copy.links(inverse=True) if parent_copy else ()
+            inverse = add_transform(outcome.transform.inverse, _("{name} inverse").format(name=name), out_of_moving)
+            inverse.SetNodeReferenceID(FIXED, nodes.moving.GetID())
+            inverse.SetNodeReferenceID(MOVING, nodes.fixed.GetID())
+            result.keep("inverse", inverse)
+        add_review(result, review, name, outputs)
+    if replaced is not None:
+        _replace(replaced, result)
+    return result
 
 
-def _add_warped(volume: Volume, source: slicer.vtkMRMLVolumeNode, name: str) -> slicer.vtkMRMLScalarVolumeNode:
-    node = add_volume(volume, name)
-    node.SetVoxelValueQuantity(source.GetVoxelValueQuantity())
-    node.SetVoxelValueUnits(source.GetVoxelValueUnits())
-    display, original = node.GetDisplayNode(), source.GetDisplayNode()
-    if isinstance(original, slicer.vtkMRMLScalarVolumeDisplayNode):
-        display.SetAndObserveColorNodeID(original.GetColorNodeID())
-        display.AutoWindowLevelOff()
-        display.SetWindowLevel(original.GetWindow(), original.GetLevel())
-    return node
-
-
-def _add_labels(volume: Volume, source: slicer.vtkMRMLVolumeNode, name: str) -> slicer.vtkMRMLLabelMapVolumeNode:
-    node = add_volume(volume, name, "vtkMRMLLabelMapVolumeNode")
-    display, original = node.GetDisplayNode(), source.GetDisplayNode()
-    display.SetSliceIntersectionThickness(1)
-    if isinstance(original, slicer.vtkMRMLLabelMapVolumeDisplayNode):
-        display.SetAndObserveColorNodeID(original.GetColorNodeID())  # it holds the names too
-    return node
+def _replace(old: RegistrationResult, new: RegistrationResult) -> None:
+    """What lay under the old transforms goes under the new ones, if they move the same volume."""
+    if old.moving is new.moving:
+        successors = {old.transform: new.transform, old.inverse: new.inverse}
+        for node in slicer.util.getNodesByClass("vtkMRMLTransformableNode"):
+            if (parent := node.GetParentTransformNode()) and successors.get(parent):
+                node.SetAndObserveTransformNodeID(successors[parent].GetID())
+    views.forget(old)
+    remove_nodes([old.transform, *old.owned_nodes()])
+    for node in (new.transform, *new.owned_nodes()):
+        plain_name = re.sub(r"_\d+$", "", node.GetName())
+        if slicer.mrmlScene.GetFirstNodeByName(plain_name) is None:
+            node.SetName(plain_name)

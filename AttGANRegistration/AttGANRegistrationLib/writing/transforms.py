@@ -2,44 +2,46 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from attgan.geometry import Field, Transform
+from attgan.geometry import Field, Mapping
 from AttGANRegistrationLib.writing.nodes import add_node
 
-_LINEAR_INTERPOLATION = "AttGANRegistration.LinearInterpolation"
+_LINEAR_INTERPOLATION = "AttGANRegistration.LinearInterpolation"  # "last" if our field is the chain's last, else first
+
+Links = Sequence[vtk.vtkAbstractTransform]
 
 
-def add_transform_pair(
-    transform: Transform, moving_to_world: np.ndarray, name: str
-) -> tuple[slicer.vtkMRMLTransformNode, slicer.vtkMRMLTransformNode]:
-    """The node that aligns the moving volume, and its inverse.
-
-    The engine works in the world. The first node takes the place of the moving volume's parent, so it leads into that
-    volume's own coordinates, and the second starts from them.
-    """
-    forward, inverse = transform.forward, transform.inverse
-    into_moving = np.linalg.inv(moving_to_world) @ forward.linear
-    if forward.field is None or inverse.field is None:
-        return (
-            _add_linear(into_moving, f"{name} transform"),
-            _add_linear(inverse.linear @ moving_to_world, f"{name} inverse"),
-        )
-    out_of_moving = [] if np.array_equal(moving_to_world, np.eye(4)) else [_linear_link(moving_to_world)]
-    return (
-        _add_chain([_field_link(forward.field), _linear_link(into_moving)], f"{name} transform"),
-        _add_chain([*out_of_moving, _field_link(inverse.field), _linear_link(inverse.linear)], f"{name} inverse"),
-    )
+def add_transform(mapping: Mapping, name: str, before: Links = (), after: Links = ()) -> slicer.vtkMRMLTransformNode:
+    """A node whose from-parent direction takes a point through the links `before`, the mapping and those `after`."""
+    field = [] if mapping.field is None else [_field_link(mapping.field)]
+    links = _join_linear_neighbours([*before, *field, _linear_link(mapping.linear), *after])
+    if len(links) == 1:
+        node = add_node("vtkMRMLLinearTransformNode", name)
+        node.SetMatrixTransformFromParent(links[0].GetMatrix())
+        return node
+    chain = vtk.vtkGeneralTransform()
+    chain.PostMultiply()
+    for link in links:
+        chain.Concatenate(link)
+    node = add_node("vtkMRMLTransformNode", name)
+    if field:
+        node.SetAttribute(_LINEAR_INTERPOLATION, "last" if before else "first")
+    node.SetAndObserveTransformFromParent(chain)
+    return node
 
 
 def restore_interpolation() -> None:
     """Slicer reads every field back as cubic, which can fold one that was checked as linear."""
     for node in slicer.util.getNodesByClass("vtkMRMLTransformNode"):
-        if node.GetAttribute(_LINEAR_INTERPOLATION):
-            for field in field_links(node.GetTransformFromParent()):
+        if which := node.GetAttribute(_LINEAR_INTERPOLATION):
+            fields = field_links(node.GetTransformFromParent())
+            for field in fields[-1:] if which == "last" else fields[:1]:
                 field.SetInterpolationModeToLinear()
             node.TransformModified()
 
@@ -50,22 +52,14 @@ def field_links(transform: vtk.vtkAbstractTransform) -> list[slicer.vtkOrientedG
     return [link for link in links if link.IsA("vtkGridTransform")]
 
 
-def _add_linear(from_parent: np.ndarray, name: str) -> slicer.vtkMRMLLinearTransformNode:
-    node = add_node("vtkMRMLLinearTransformNode", name)
-    node.SetMatrixTransformFromParent(slicer.util.vtkMatrixFromArray(from_parent))
-    return node
-
-
-def _add_chain(from_parent: list[vtk.vtkAbstractTransform], name: str) -> slicer.vtkMRMLTransformNode:
-    """A point passes the links in the order given."""
-    chain = vtk.vtkGeneralTransform()
-    chain.PostMultiply()
-    for link in from_parent:
-        chain.Concatenate(link)
-    node = add_node("vtkMRMLTransformNode", name)
-    node.SetAttribute(_LINEAR_INTERPOLATION, "true")
-    node.SetAndObserveTransformFromParent(chain)
-    return node
+def _join_linear_neighbours(links: Links) -> list[vtk.vtkAbstractTransform]:
+    joined: list[vtk.vtkAbstractTransform] = []
+    for link in links:
+        if joined and link.IsA("vtkLinearTransform") and joined[-1].IsA("vtkLinearTransform"):
+            first, second = (slicer.util.arrayFromVTKMatrix(it.GetMatrix()) for it in (joined.pop(), link))
+            link = _linear_link(second @ first)
+        joined.append(link)
+    return joined
 
 
 def _linear_link(matrix: np.ndarray) -> vtk.vtkTransform:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from attgan.cli.options import add_settings, given_settings
-from attgan.job import Inputs
+from attgan.job import Inputs, part_of
 from attgan.settings import Settings
 
 HELP = "register a moving image to a fixed one"
@@ -31,6 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     for name, text in _EXTRA_INPUTS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="FILE", help=text)
+    parser.add_argument(
+        "--initial", type=Path, metavar="FILE", help="a transform to start from; it becomes part of the result"
+    )
+    parser.add_argument("--report", action="store_true", help="also write report.html, with a verdict and pictures")
     parser.add_argument("--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="(default: nrrd)")
     parser.add_argument("--transform-format", choices=("nrrd", "nii.gz", "h5"), default="nrrd", help="(default: nrrd)")
     add_settings(parser, Settings)
@@ -42,19 +47,29 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     paths = {name: path for name in ("fixed", "moving", *_EXTRA_INPUTS) if (path := getattr(arguments, name))}
-    io.check_output_folder(arguments.output, arguments.overwrite, paths.values())
+    sources = [*paths.values(), *filter(None, [arguments.initial])]
+    io.check_output_folder(arguments.output, arguments.overwrite, sources)
     readers: dict[str, Any] = {"labels": io.read_labels, "points": io.read_points}
     with progress_bar() as progress:
         progress("Reading", 0)
         inputs = Inputs(
             **{name: readers.get(name.split("_")[-1], io.read_volume)(path) for name, path in paths.items()}
         )
+        if arguments.initial:
+            inputs = replace(inputs, initial=io.read_transform(arguments.initial).as_mapping(inputs.fixed.grid))
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
 
         result = register(inputs, settings, progress)
+        extras = {}
+        if arguments.report:
+            from attgan.tasks import review_result
+
+            extras["report.html"] = review_result(inputs, result, part_of(progress, 1, 1)).page.encode()
         progress("Writing", 1)
         formats = {"image_format": arguments.image_format, "transform_format": arguments.transform_format}
-        io.write_results(arguments.output, inputs, result, overwrite=arguments.overwrite, **formats)
+        io.write_results(
+            arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras, sources=sources, **formats
+        )
     print_summary(result.report, arguments.output)
 
 

@@ -1,0 +1,37 @@
+"""Pairs to try the module on."""
+
+from __future__ import annotations
+
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from attgan.phantom import make_pair
+from AttGANRegistrationLib.inputs import InputNodes
+from AttGANRegistrationLib.writing.nodes import add_volume, all_or_nothing
+
+
+def add_example(kind: str) -> InputNodes:
+    makers = {"generated": _generated_pair, "heads": _sample_heads}
+    if kind not in makers:
+        raise InputError(_("the examples are {names}").format(names=", ".join(makers)))
+    with all_or_nothing():
+        return makers[kind]()
+
+
+def _generated_pair() -> InputNodes:
+    pair = make_pair().inputs
+    assert pair.fixed_labels is not None
+    assert pair.moving_labels is not None
+    return InputNodes(
+        fixed=add_volume(pair.fixed, _("Example fixed")),
+        moving=add_volume(pair.moving, _("Example moving")),
+        movingLabels=add_volume(pair.moving_labels, _("Example moving labels"), "vtkMRMLLabelMapVolumeNode"),
+        fixedLabels=add_volume(pair.fixed_labels, _("Example fixed labels"), "vtkMRMLLabelMapVolumeNode"),
+    )
+
+
+def _sample_heads() -> InputNodes:
+    """Two MR scans of one head, which Slicer's Sample Data module downloads."""
+    import SampleData  # a Slicer module, so it may not be loaded yet when this one is
+
+    return InputNodes(*(SampleData.downloadSample(name) for name in ("MRBrainTumor1", "MRBrainTumor2")))

@@ -1,0 +1,70 @@
+"""The result's tables, their plots, and saving them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from attgan.report.tables import Table, tables
+from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel.table_view import fill_table
+from AttGANRegistrationLib.parameters import Parameters
+from AttGANRegistrationLib.results import InspectionResult
+
+Attempt = Callable[[Callable[[], str]], None]
+"""Runs a short action, and tells the user what it returns or why it failed."""
+
+
+class FiguresSection:
+    def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Attempt) -> None:
+        self._ui, self._logic = ui, logic
+        self._result: InspectionResult | None = None
+        self._tables: list[Table] = []
+        ui.figuresComboBox.connect("currentIndexChanged(int)", self._list_chosen)
+        ui.plotButton.connect("clicked()", lambda: logic.showPlot(self._shown(), ui.figuresComboBox.currentData))
+        ui.exportHtmlButton.connect("clicked()", lambda: attempt(self._save_report))
+        ui.exportCsvButton.connect("clicked()", lambda: attempt(self._save_tables))
+
+    def refresh(self) -> None:
+        result, box = Parameters(self._logic.getParameterNode()).result, self._ui.figuresComboBox
+        if result != self._result:
+            self._result, self._tables = result, tables(result.figures) if result and result.figures else []
+            box.clear()
+            for table in self._tables:
+                box.addItem(table.title, table.key)
+        self._ui.figuresSection.visible = bool(self._tables)
+        self._ui.plotButton.enabled = result is not None and box.currentData in result.plots
+
+    def _shown(self) -> InspectionResult:
+        assert self._result is not None  # the section is hidden without one
+        return self._result
+
+    def _list_chosen(self, index: int) -> None:
+        if index >= 0:
+            fill_table(self._ui.figuresTable, self._tables[index])
+            self._ui.plotButton.enabled = self._tables[index].key in self._shown().plots
+
+    def _save_report(self) -> str:
+        path = qt.QFileDialog.getSaveFileName(self._ui.figuresSection, _("Save report"), "report.html", "*.html")
+        if not path:
+            return ""
+        # The dialog has asked before replacing the file that was named, but not before one with a suffix added.
+        complete = path if Path(path).suffix.lower() in (".html", ".htm") else f"{path}.html"
+        return _("Saved {path}.").format(path=self._logic.exportHtml(self._shown(), complete, complete == path))
+
+    def _save_tables(self) -> str:
+        folder = qt.QFileDialog.getExistingDirectory(self._ui.figuresSection, _("Save tables in a folder"))
+        if not folder:
+            return ""
+        try:
+            files = self._logic.exportCsv(self._shown(), folder)
+        except FileExistsError:
+            if not slicer.util.confirmOkCancelDisplay(_("This folder holds tables already. Replace them?")):
+                return ""
+            files = self._logic.exportCsv(self._shown(), folder, overwrite=True)
+        return _("Saved {names} in {folder}.").format(names=", ".join(file.name for file in files), folder=folder)

@@ -1,0 +1,77 @@
+"""The panel's words for a choice, for a result and for a run that gave none."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from attgan.errors import Cancelled, InputError
+from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
+
+
+def choice_name(setting: str, value: str) -> str:
+    names = {
+        "method": {
+            "attgan": _("Attentional GAN"),
+            "refine": _("Refinement only, no network"),
+            "affine": _("Affine only"),
+            "rigid": _("Rigid only"),
+        },
+        "preset": {"general": _("General"), "brain": _("Brain")},
+        "linear": {"none": _("None"), "rigid": _("Rigid"), "affine": _("Affine")},
+        "device": {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")},
+    }
+    return names[setting][value]
+
+
+def sentence(message: object) -> str:
+    """The engine's messages are clauses."""
+    text = str(message).strip()
+    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+
+
+def verdict_of(result: InspectionResult) -> dict[str, Any]:
+    if result.figures is not None:
+        return result.figures["verdict"]
+    assert isinstance(result, RegistrationResult)  # a scene of format 1 holds no other kind
+    return {
+        "level": "",
+        "headline": _("Inspect this transform to get a verdict."),
+        "reasons": result.report["warnings"],
+    }
+
+
+def main_figures(result: InspectionResult) -> str:
+    report = result.report if isinstance(result, RegistrationResult) else {}
+    figures = {name: value for name, value in (result.figures or report["quality"]).items() if value is not None}
+    lines = {
+        "correlation_after": _("Correlation: {correlation_before:.2f} before, {correlation_after:.2f} after"),
+        "dice": _("Mean Dice: {dice:.3f}"),
+        "landmark_error_mm": _("Landmark error: {landmark_error_mm:.2f} mm"),
+        "folded_cells": _("Folded cells: {folded_cells:,}"),
+        "jacobian_min": _("Jacobian: {jacobian_min:.2f} to {jacobian_max:.2f}"),
+        "inverse_error_mm": _("Inverse error: {inverse_error_mm:.3f} mm"),
+    }
+    if "correlation_before" not in figures:
+        lines["correlation_after"] = _("Correlation: {correlation_after:.2f}")
+    shown = [line.format(**figures) for name, line in lines.items() if name in figures]
+    if "repair" in figures:
+        words = _(
+            "Repair: {moved_voxels:,} voxels moved, {mean_move_mm:.2f} mm on average, {max_move_mm:.2f} mm at most"
+        )
+        shown.insert(0, words.format(**figures["repair"]))
+    if report:
+        shown.append(
+            _("Time: {seconds:.1f} s on {device}").format(seconds=report["seconds"]["total"], device=report["device"])
+        )
+    return "\n".join(shown)
+
+
+def describe_error(error: Exception) -> str:
+    cause = str(error).rstrip(".")
+    if isinstance(error, Cancelled):
+        return _("Cancelled: {cause}.").format(cause=cause) if cause else _("Cancelled.")
+    if isinstance(error, InputError):
+        return _("Not done: {cause}.").format(cause=cause)
+    return _("Failed: {cause}. Details are under View > Error Log.").format(cause=cause or type(error).__name__)
