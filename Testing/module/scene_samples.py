@@ -20,7 +20,7 @@ TERMINOLOGY = (
 # By ID: name, colour, centre and radius. The tumour lies partly in the liver.
 SEGMENTS = {
     "liver": ("Liver", (0.8, 0.4, 0.2), (4, 0, 0), 14),
-    "empty": ("Not drawn yet", (0.5, 0.5, 0.5), (0, 0, 0), 0),
+    "empty": ("Not drawn yet", (0.9, 0.9, 0.1), (0, 0, 0), 0),
     "tumour": ("a/b <i> Pintér 数据", (0.2, 0.8, 0.4), (14, 4, 2), 8),
     "cyst": ("Cyst", (0.2, 0.4, 0.8), (-18, -8, 0), 6),
 }

@@ -25,7 +25,7 @@ def own_domain(route: Route) -> Grid:
     place = max(domains, key=lambda place: (route.links[place].IsA("vtkGridTransform"), np.prod(domains[place].shape)))
     before = Route(route.links[: place + is_iterative(route.links[place])])  # a stored domain is then at its far side
     back, domain = before.inverse(), domains[place]
-    return covering(back(probes(domain)), Grid(domain.shape, back.matrix @ domain.index_to_world))
+    return covering(back.reach(probes(domain)), Grid(domain.shape, back.matrix @ domain.index_to_world))
 
 
 def _domain(link: Link) -> Grid | None:

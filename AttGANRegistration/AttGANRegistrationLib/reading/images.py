@@ -1,4 +1,4 @@
-"""Between VTK's images and arrays indexed [k, j, i], without copying."""
+"""Between VTK's images and arrays indexed [k, j, i]."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ def grid_of(image: vtk.vtkImageData, ijk_to_ras: np.ndarray) -> Grid:
     return Grid.from_ijk(image.GetDimensions()[::-1], matrix)
 
 
-def image_from(array: np.ndarray) -> vtk.vtkImageData:
-    """The image keeps the array alive and shares its memory."""
+def image_from(array: np.ndarray, *, share: bool = False) -> vtk.vtkImageData:
+    """With `share`, the image uses the array's memory."""
     image = vtk.vtkImageData()
     image.SetDimensions(array.shape[2::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(array.reshape(-1, *array.shape[3:])))
+    image.GetPointData().SetScalars(numpy_to_vtk(array.reshape(-1, *array.shape[3:]), deep=not share))
     return image

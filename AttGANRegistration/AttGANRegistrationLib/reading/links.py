@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
 import slicer
 import vtk
+from scipy import ndimage
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
 from AttGANRegistrationLib.reading.images import array_of, grid_of, image_from
 
-Link = vtk.vtkAbstractTransform
+Link: TypeAlias = vtk.vtkAbstractTransform
+_GAP = 1e30
 
 
 def copy_links(transform: Link | None, name: str = "") -> list[Link]:
@@ -85,8 +89,7 @@ def _copy_gridded(link: Link, name: str) -> list[Link]:
     vectors, scale = array_of(image), link.GetDisplacementScale()
     if vectors.shape[3:] != (3,):
         raise InputError(_('"{name}" does not hold three components for each displacement').format(name=name))
-    if not np.isfinite([vectors.min(), vectors.max()]).all():
-        raise InputError(_('"{name}" holds displacements that are not numbers').format(name=name))
+    vectors = _without_gaps(vectors, stored_grid(link), name)
     if link.IsA("vtkGridTransform"):
         copy = slicer.vtkOrientedGridTransform()
         copy.SetInterpolationMode(link.GetInterpolationMode())
@@ -99,6 +102,18 @@ def _copy_gridded(link: Link, name: str) -> list[Link]:
         vectors = scale * vectors.astype(float) @ np.linalg.inv(bulk[:3, :3]).T
         copy.SetCoefficientData(_placed(vectors, stored_grid(link), copy))
     return [copy, *after]
+
+
+def _without_gaps(vectors: np.ndarray, grid: Grid, name: str) -> np.ndarray:
+    """ANTs writes the largest float where it has no displacement. The nearest one stands in, as off the grid."""
+    largest = np.abs([float(vectors.min()), float(vectors.max())]).max()
+    if largest < _GAP:
+        return vectors
+    gaps = (np.abs(vectors) >= _GAP).any(-1)
+    if not np.isfinite(largest) or gaps.all():
+        raise InputError(_('"{name}" holds displacements that are not numbers').format(name=name))
+    nearest = ndimage.distance_transform_edt(gaps, grid.spacing, return_distances=False, return_indices=True)
+    return vectors[tuple(nearest)]
 
 
 def _placed(vectors: np.ndarray, grid: Grid, link: Link) -> vtk.vtkImageData:

@@ -17,7 +17,7 @@ def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: fl
     """The volume on `grid`, with its type. `pull` leads from the grid to the volume."""
     to_ijk = np.linalg.inv(volume.grid.ijk_to_ras)
     reslice = vtk.vtkImageReslice()
-    reslice.SetInputData(image_from(volume.array))
+    reslice.SetInputData(image_from(volume.array, share=True))
     reslice.SetResliceTransform(Route((linear_link(grid.ijk_to_ras), *pull.links, linear_link(to_ijk))).as_vtk())
     reslice.SetInterpolationMode(vtk.VTK_RESLICE_NEAREST if nearest else vtk.VTK_RESLICE_LINEAR)
     reslice.SetBackgroundLevel(fill)
@@ -41,7 +41,7 @@ def hardened_grid(grid: Grid, push: Route) -> Grid:
     """The grid that Slicer gives a volume when it hardens a transform."""
     if push.is_linear:
         return Grid(grid.shape, push.matrix @ grid.index_to_world)
-    reached = grid.index_of(push(probes(grid, _SLICER_SAMPLES)))
+    reached = grid.index_of(push.reach(probes(grid, _SLICER_SAMPLES)))
     shape = np.maximum(np.ceil(np.ptp(reached, axis=0) - 1e-3), 1).astype(int)
     matrix = grid.index_to_world.copy()
     matrix[:3, 3] = transform_points(matrix, reached.min(0) + 0.5)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import slicer
@@ -15,7 +16,7 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from attgan.errors import InputError
 from AttGANRegistrationLib.reading.links import Link, copy_links, is_iterative, is_linear, linear_link, matrix_of
 
-Frame = slicer.vtkMRMLTransformNode
+Frame: TypeAlias = slicer.vtkMRMLTransformNode
 _MISS_MM = 0.1  # VTK's search stops at 0.01 mm
 
 
@@ -84,6 +85,11 @@ class Route:
                 misses = np.maximum(misses, np.linalg.norm(step.inverse()(points) - start, axis=-1))
         return points, misses
 
+    def reach(self, points: np.ndarray) -> np.ndarray:
+        """Where the points land, without those that VTK's search lost, which can end up anywhere."""
+        landed, misses = self.trace(points)
+        return landed[misses <= max(_MISS_MM, misses.min())]
+
     def place(self, points: np.ndarray, name: str) -> np.ndarray:
         """Where the points of the node `name` land; an `InputError` if any would be misplaced."""
         landed, misses = self.trace(points)
@@ -94,8 +100,8 @@ class Route:
 def refuse_misses(misses: np.ndarray, name: str, allowed: float = _MISS_MM) -> None:
     if (misses > allowed).any():
         message = _(
-            '"{name}" would be misplaced by up to {miss:.1f} mm, because the transform folds there and cannot be '
-            "inverted; repair its folds first"
+            '"{name}" would be misplaced by up to {miss:.1f} mm, because the transform cannot be inverted there; '
+            "inspect it for folds, and repair them first"
         )
         raise InputError(message.format(name=name, miss=np.nanmax(misses)))
 

@@ -60,14 +60,23 @@ def _as_mapping(route: Route, grid: Grid | None, tick: Tick) -> Mapping:
     bent = [link for link in route.links if not is_linear(link)]
     if not bent:
         return Mapping(route.matrix)
-    has_matrices = len(bent) < len(route.links)
     if len(bent) == 1 and bent[0].IsA("vtkGridTransform") and not route.searches:
         place = route.links.index(bent[0])
-        linear = np.eye(4) if has_matrices else best_affine(route, stored_grid(bent[0]))
+        linear = best_affine(route, stored_grid(bent[0])) if len(route.links) == 1 else np.eye(4)
         first, last = Route(route.links[:place]), Route(route.links[place + 1 :])
         return _stored_field(bent[0], linear, tick).between(first.matrix, last.matrix)
-    holds_affine = any(link.IsA("vtkThinPlateSplineTransform") for link in bent)
-    return _sampled(route, grid or own_domain(route), route.matrix if has_matrices and not holds_affine else None, tick)
+    grid = grid or own_domain(route)
+    return _sampled(route, grid, _linear_part(route, grid), tick)
+
+
+def _linear_part(route: Route, grid: Grid) -> np.ndarray:
+    """The route's matrices, or the best fit where the affine is baked in, as it always is in a thin plate."""
+    if any(map(is_linear, route.links)) and not any(link.IsA("vtkThinPlateSplineTransform") for link in route.links):
+        return route.matrix
+    stored = route.inverse()
+    if stored.searches < route.searches:  # a point that the search loses would spoil the fit
+        return np.linalg.inv(best_affine(stored, own_domain(stored)))
+    return best_affine(route, grid)
 
 
 def _stored_field(link: Link, linear: np.ndarray, tick: Tick) -> Mapping:
@@ -80,7 +89,7 @@ def _stored_field(link: Link, linear: np.ndarray, tick: Tick) -> Mapping:
     return Mapping(linear, Field(steps, grid))
 
 
-def _sampled(route: Route, grid: Grid, linear: np.ndarray | None, tick: Tick) -> Mapping:
+def _sampled(route: Route, grid: Grid, linear: np.ndarray, tick: Tick) -> Mapping:
     """A slab can take seconds where VTK searches, so it ticks within slabs too."""
     done, ticked = 0.0, time.monotonic()
 

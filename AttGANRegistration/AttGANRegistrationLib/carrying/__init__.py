@@ -1,0 +1,1 @@
+"""New nodes that are copies of others, taken through a transform."""

@@ -1,0 +1,72 @@
+"""Carries a node from the moving side of a transform to the fixed side, or back."""
+
+from __future__ import annotations
+
+import slicer
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from AttGANRegistrationLib.carrying.markups import carry_markups
+from AttGANRegistrationLib.carrying.models import carry_model
+from AttGANRegistrationLib.carrying.passage import Passage
+from AttGANRegistrationLib.carrying.segmentations import carry_segmentation
+from AttGANRegistrationLib.carrying.volumes import carry_volume
+from AttGANRegistrationLib.reading.routes import Frame
+from AttGANRegistrationLib.reading.volumes import check_in_scene, check_voxels, own_grid, read_grid
+from AttGANRegistrationLib.writing.nodes import all_or_nothing
+
+# By exact class: a subclass, such as a tensor volume or a fibre bundle, holds directions that would have to turn.
+_VOLUME_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLLabelMapVolumeNode", "vtkMRMLVectorVolumeNode")
+CARRIED_CLASSES = (*_VOLUME_CLASSES, "vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode", "vtkMRMLModelNode")
+
+
+def carry(
+    node: slicer.vtkMRMLDisplayableNode,
+    transform: slicer.vtkMRMLTransformNode,
+    *,
+    source_frame: Frame | None = None,
+    target_frame: Frame | None = None,
+    inverse: slicer.vtkMRMLTransformNode | None = None,
+    backwards: bool = False,
+    reference: slicer.vtkMRMLVolumeNode | None = None,
+    name: str,
+) -> slicer.vtkMRMLDisplayableNode:
+    """Add a copy of the node on the other side of `transform`, which aligns the moving volume in place of its parent.
+
+    Forward, the node enters through `source_frame`, the parent that the moving volume had, and lands in the world.
+    Backwards, it lands in the moving volume's own coordinates, under `target_frame`. `inverse` is the transform's
+    stored inverse. Images land on the grid of `reference`, or on one like their own.
+    """
+    _check(node, "vtkMRMLTransformableNode", _("choose a volume, label map, segmentation, markup or model to carry"))
+    for given in (transform, inverse or transform):
+        _check(given, "vtkMRMLTransformNode", _("only a transform node can carry other nodes"))
+    grid = None
+    if reference is not None:
+        _check(reference, "vtkMRMLVolumeNode", _("the reference must be a volume node"))
+        check_voxels(reference)
+        grid = own_grid(reference) if backwards else read_grid(reference)
+    passage = (
+        Passage.back(node, transform, inverse) if backwards else Passage.on(node, transform, inverse, source_frame)
+    )
+
+    with all_or_nothing():
+        if node.GetClassName() in _VOLUME_CLASSES:
+            copy = carry_volume(node, passage, grid, name)
+        elif node.IsA("vtkMRMLSegmentationNode"):
+            copy = carry_segmentation(node, passage, grid, name)
+        elif node.IsA("vtkMRMLMarkupsNode"):
+            copy = carry_markups(node, passage, name)
+        elif node.GetClassName() == "vtkMRMLModelNode":
+            copy = carry_model(node, passage, name)
+        else:
+            message = _('"{name}" is a {kind}; only volumes, label maps, segmentations, markups and models are carried')
+            raise InputError(message.format(name=node.GetName(), kind=node.GetClassName()))
+        if backwards and target_frame is not None:
+            copy.SetAndObserveTransformNodeID(target_frame.GetID())
+    return copy
+
+
+def _check(node: object, class_name: str, message: str) -> None:
+    if not isinstance(node, getattr(slicer, class_name)):
+        raise InputError(message)
+    check_in_scene(node)

@@ -1,0 +1,76 @@
+"""Carries points, lines, angles, curves, planes and ROIs."""
+
+from __future__ import annotations
+
+import numpy as np
+import slicer
+import vtk
+
+from attgan.geometry import Grid, transform_points
+from attgan.sampling import best_affine
+from AttGANRegistrationLib.carrying.likeness import drop_stale_attributes, show_like
+from AttGANRegistrationLib.carrying.passage import Passage
+from AttGANRegistrationLib.reading.links import linear_link
+from AttGANRegistrationLib.reading.routes import Route
+from AttGANRegistrationLib.writing.nodes import add_node
+
+_FIT_STEPS = 100
+_ON_SURFACE = slicer.vtkCurveGenerator.CURVE_TYPE_SHORTEST_DISTANCE_ON_SURFACE
+
+
+def carry_markups(node: slicer.vtkMRMLMarkupsNode, passage: Passage, name: str) -> slicer.vtkMRMLMarkupsNode:
+    """Points that are not placed keep their rows."""
+    rows = range(node.GetNumberOfControlPoints())
+    placed = [row for row in rows if node.GetNthControlPointPositionStatus(row) == node.PositionDefined]
+    points = slicer.util.arrayFromMarkupsControlPoints(node)[placed]
+    route = passage.push_for(points)
+
+    copy = add_node(node.GetClassName(), name)
+    with slicer.util.NodeModify(copy):
+        copy.CopyContent(node)
+        drop_stale_attributes(copy)
+        box = _box(node) if placed else None
+        copy.ApplyTransform(linear_link(route.matrix if box is None else _straightened(route, box)))
+        if not node.IsA("vtkMRMLMarkupsROINode"):
+            for row, point in zip(placed, route(points), strict=True):
+                copy.SetNthControlPointPosition(row, *point)
+        if node.IsA("vtkMRMLMarkupsCurveNode") and node.GetCurveType() == _ON_SURFACE:
+            _pin_course(copy, node, passage)
+    show_like(copy, node)
+    return copy
+
+
+def _pin_course(copy: slicer.vtkMRMLMarkupsCurveNode, node: slicer.vtkMRMLMarkupsCurveNode, passage: Passage) -> None:
+    """The surface that the curve finds its way on stays behind, so the way is fixed by more control points."""
+    copy.SetCurveTypeToLinear()
+    if node.GetCurvePoints() is None or not node.GetCurvePoints().GetNumberOfPoints():
+        return
+    course = slicer.util.arrayFromMarkupsCurvePoints(node)
+    given = slicer.util.arrayFromMarkupsControlPoints(node)
+    stops = np.linalg.norm(course - given[:, None], axis=-1).argmin(1)
+    landed = passage.push_for(course)(course)
+    copy.SetFixedNumberOfControlPoints(False)
+    for step in reversed(range(len(course))):
+        if not (course[step] == course[stops]).all(1).any():
+            copy.InsertControlPoint(int((stops < step).sum()), vtk.vtkVector3d(landed[step]))
+
+
+def _box(node: slicer.vtkMRMLMarkupsNode) -> Grid | None:
+    """The extent of an ROI or a plane, in the node's own coordinates."""
+    if node.IsA("vtkMRMLMarkupsROINode"):
+        object_to_node, size = node.GetObjectToNodeMatrix(), np.array(node.GetSize())
+    elif node.IsA("vtkMRMLMarkupsPlaneNode") and node.GetIsPlaneValid():
+        object_to_node, size = vtk.vtkMatrix4x4(), np.array([*node.GetSize(), 0])
+        node.GetObjectToNodeMatrix(object_to_node)
+    else:
+        return None
+    steps = np.diag([*np.maximum(size, 1e-2) / _FIT_STEPS, 1])
+    steps[:3, 3] = -steps.diagonal()[:3] * _FIT_STEPS / 2
+    return Grid((_FIT_STEPS + 1,) * 3, slicer.util.arrayFromVTKMatrix(object_to_node) @ steps)
+
+
+def _straightened(route: Route, box: Grid) -> np.ndarray:
+    """A box cannot bend. Slicer would use the slope at its centre, which in a detailed field can be anything."""
+    matrix = best_affine(route, box)
+    matrix[:3, 3] += route(box.centre) - transform_points(matrix, box.centre)
+    return matrix

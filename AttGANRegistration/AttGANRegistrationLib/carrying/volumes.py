@@ -1,0 +1,52 @@
+"""Carries images and label maps."""
+
+from __future__ import annotations
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Volume
+from attgan.warping import background
+from AttGANRegistrationLib.carrying.likeness import add_like, show_like
+from AttGANRegistrationLib.carrying.passage import Passage
+from AttGANRegistrationLib.reading.images import array_of, image_from
+from AttGANRegistrationLib.reading.volumes import check_voxels, own_grid
+
+
+def carry_volume(
+    node: slicer.vtkMRMLScalarVolumeNode, passage: Passage, grid: Grid | None, name: str
+) -> slicer.vtkMRMLScalarVolumeNode:
+    check_voxels(node)
+    if node.GetVoxelVectorType() in (node.VoxelVectorTypeSpatial, node.VoxelVectorTypeSpatialCovariant):
+        raise InputError(_('"{name}" holds directions, which carrying would not turn').format(name=node.GetName()))
+    source, values = own_grid(node), array_of(node.GetImageData())
+    grid = grid or passage.cover(source, passage.lattice_like(source))
+    channels = np.moveaxis(values.reshape(*source.shape, -1), -1, 0)
+    is_labels = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
+    carried = np.stack([_pull(Volume(channel, source), passage, grid, is_labels) for channel in channels], -1)
+
+    copy = add_like(node, name)
+    copy.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_ras))
+    copy.SetVoxelVectorType(node.GetVoxelVectorType())
+    copy.SetAndObserveImageData(image_from(carried))
+    copy.SetVoxelValueQuantity(_copy_code(node.GetVoxelValueQuantity()))
+    copy.SetVoxelValueUnits(_copy_code(node.GetVoxelValueUnits()))
+    show_like(copy, node)
+    return copy
+
+
+def _pull(volume: Volume, passage: Passage, grid: Grid, is_labels: bool) -> np.ndarray:
+    fill = 0 if is_labels else background(volume.array)
+    if volume.array.dtype.kind == "f":
+        volume = Volume(np.where(np.isfinite(volume.array), volume.array, fill), volume.grid)
+    return passage.pull(volume, grid, nearest=is_labels, fill=fill).array
+
+
+def _copy_code(code: slicer.vtkCodedEntry | None) -> slicer.vtkCodedEntry | None:
+    if code is None:
+        return None
+    copy = slicer.vtkCodedEntry()
+    copy.Copy(code)
+    return copy
