@@ -255,6 +255,7 @@ def test_what_cannot_be_carried_is_refused(transform):
         (add("vtkMRMLDiffusionTensorVolumeNode", "DTI"), transform, '"DTI" is a vtkMRMLDiffusionTensorVolumeNode'),
         (add("vtkMRMLScalarVolumeNode", "blank"), transform, '"blank" has no voxels'),
         (add("vtkMRMLModelNode", "bare"), transform, '"bare" has no points'),
+        (samples.add_markups([], "unplaced", "Plane"), transform, '"unplaced" has no points'),
         (model, model, "only a transform node"),
     ):
         with pytest.raises(InputError, match=words):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
+from attgan.errors import InputError
 from attgan.geometry import Grid, transform_points
 from attgan.sampling import best_affine
 from AttGANRegistrationLib.carrying.likeness import drop_stale_attributes, show_like
@@ -22,6 +24,8 @@ def carry_markups(node: slicer.vtkMRMLMarkupsNode, passage: Passage, name: str) 
     """Points that are not placed keep their rows."""
     rows = range(node.GetNumberOfControlPoints())
     placed = [row for row in rows if node.GetNthControlPointPositionStatus(row) == node.PositionDefined]
+    if not placed:
+        raise InputError(_('"{name}" has no points').format(name=node.GetName()))
     points = slicer.util.arrayFromMarkupsControlPoints(node)[placed]
     route = passage.push_for(points)
 
@@ -29,7 +33,7 @@ def carry_markups(node: slicer.vtkMRMLMarkupsNode, passage: Passage, name: str) 
     with slicer.util.NodeModify(copy):
         copy.CopyContent(node)
         drop_stale_attributes(copy)
-        box = _box(node) if placed else None
+        box = _box(node)
         copy.ApplyTransform(linear_link(route.matrix if box is None else _straightened(route, box)))
         if not node.IsA("vtkMRMLMarkupsROINode"):
             for row, point in zip(placed, route(points), strict=True):
