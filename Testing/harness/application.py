@@ -15,10 +15,18 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from harness import extensions, i18n, modules, pythonqt, qt_modules, scripted_module, slicer_packaging
 from harness.file_io import IOManager
 from harness.layouts import LayoutManager
+from harness.names import inventory
 from harness.scene import create_scene
 
 MODULE_NAME = "AttGANRegistration"
 MODULE_FOLDER = Path(__file__).resolve().parents[2] / MODULE_NAME
+
+
+class CommandOptions:
+    __slots__ = ("runPythonAndExit", "testingEnabled")
+
+    def __init__(self):
+        self.runPythonAndExit, self.testingEnabled = False, True
 
 
 class Application(QtWidgets.QApplication):
@@ -30,7 +38,7 @@ class Application(QtWidgets.QApplication):
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
         self._logic, self._layout = logic, LayoutManager(logic) if main_window else None
         self._pauses, self._extensions = 0, extensions.qSlicerExtensionsManagerModel()
-        self._options = SimpleNamespace(runPythonAndExit=False, testingEnabled=True)
+        self._options = CommandOptions()
 
     @QtCore.pyqtProperty(str)
     def temporaryPath(self):
@@ -82,6 +90,7 @@ def start(module_folder=MODULE_FOLDER, main_window=True):
     atexit.register(_quit, application, home)
 
     qt_modules.install()
+    _remove_kindnesses()
     slicer.app = pythonqt.to_script(application)
     slicer.modules = SimpleNamespace(**{name.lower(): modules.CoreModule(it) for name, it in module_logics.items()})
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted_module
@@ -91,6 +100,15 @@ def start(module_folder=MODULE_FOLDER, main_window=True):
     slicer.qSlicerScriptedLoadableModuleWidget = pythonqt.script_class(modules.qSlicerScriptedLoadableModuleWidget)
     slicer.util.moduleSelector = modules.ModuleSelector  # Slicer's own looks for the main window
     setattr(slicer.modules, MODULE_NAME.lower(), modules.qSlicerScriptedLoadableModule(module_folder, MODULE_NAME))
+
+
+def _remove_kindnesses():
+    for name, member in list(vars(slicer).items()):
+        if getattr(member, "__module__", None) == "slicer.util":  # the wheel has `slicer.loadVolume`; Slicer has not
+            delattr(slicer, name)
+    for name, stand_in in inventory.stand_ins().items():
+        if inventory.is_cpp(name) and not inventory.qt_base(stand_in):
+            pythonqt.restrict(stand_in)
 
 
 def _add_launcher(folder):

@@ -9,6 +9,8 @@ import sys
 
 from PyQt5 import QtCore
 
+from harness.names.qt_members import require_offered
+
 # PythonQt resolves `object.signal` to the overload with the fewest arguments here.
 _ARGUMENTS_BY_NAME = {"finished": 1}
 
@@ -37,6 +39,23 @@ def positional_only(function):
         return to_script(function(*map(to_native, arguments)))
 
     return call
+
+
+def restrict(plain_class):
+    """Gives a stand-in that is no QObject two of a wrapper's rules: no keyword arguments, and no new attributes."""
+
+    def refusing_keywords(method):
+        return functools.wraps(method)(lambda *arguments: method(*arguments))
+
+    def set_attribute(self, name, value):
+        if not name.startswith("_") and not inspect.isdatadescriptor(getattr(plain_class, name, None)):
+            raise AttributeError(f"{plain_class.__name__}.{name} is not a Qt property")
+        object.__setattr__(self, name, value)
+
+    for name, method in inspect.getmembers(plain_class, inspect.isfunction):
+        if not name.startswith("_"):
+            setattr(plain_class, name, refusing_keywords(method))
+    plain_class.__setattr__ = set_attribute
 
 
 @functools.cache
@@ -89,6 +108,7 @@ class WrapperClass(type):
 
     def __getattr__(cls, name):
         member = getattr(cls._native, name)
+        require_offered(cls._native, name)
         return positional_only(member) if inspect.isroutine(member) else member
 
 
@@ -109,6 +129,7 @@ class Wrapper(metaclass=WrapperClass):
         if name.startswith("_"):
             raise AttributeError(name)
         member = getattr(self._native, name)
+        require_offered(type(self._native), name)
         if name == "currentNodeChanged":
             raise AttributeError(f"{name} sends a node or a bool: connect it by its signature")
         if isinstance(member, QtCore.pyqtBoundSignal):
