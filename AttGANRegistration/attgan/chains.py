@@ -53,14 +53,18 @@ class Chain:
         if len(self.warps) == 1 and not warp.backwards and isinstance(warp.smooth, Mapping) and warp.smooth.field:
             split = warp.smooth if warp.reach == EVERYWHERE else with_linear_part(warp.smooth.field, warp.linear)
             return split.between(before, after)
-        # Where an inverted warp ends is not known to the voxel, and the jump there would be counted as folds.
-        links = [replace(x, reach=EVERYWHERE) if isinstance(x, Warp) and x.backwards else x for x in self.links]
+        links = [_without_jumps(link) if isinstance(link, Warp) else link for link in self.links]
         return sample_mapping(Chain(tuple(links)), grid or _fixed_side(warp, before), tick=tick)
 
     def _around_first_warp(self) -> tuple[Warp, np.ndarray, np.ndarray]:
         """With the product of the matrices before it, and of those after it."""
         place = next(place for place, link in enumerate(self.links) if isinstance(link, Warp))
         return self.warps[0], _product(self.links[:place]), _product(self.links[place:])
+
+
+def _without_jumps(warp: Warp) -> Warp:
+    """Those at its gaps, and where an inverse ends, would be counted as folds."""
+    return replace(warp, gaps=None, reach=EVERYWHERE if warp.backwards else warp.reach)
 
 
 def _fixed_side(warp: Warp, before: np.ndarray) -> Grid:

@@ -13,6 +13,7 @@ from attgan.quality.inversion import invert_points
 from attgan.sampling import best_affine
 
 EVERYWHERE = (np.inf, np.inf, np.inf)
+_NOWHERE = 1e7  # mm
 _ROUNDING = 1e-6  # voxels
 _SAMPLES_PER_KNOT, _SAMPLES_ACROSS = 8, 128
 
@@ -29,13 +30,24 @@ class Warp:
     reach: tuple[float, float, float] = EVERYWHERE
     stored_inverse: Warp | None = None
     backwards: bool = False
+    gaps: np.ndarray | None = None  # the voxels of `domain` that lead nowhere; `smooth` bridges them
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.backwards:
-            found = invert_points(self.smooth, points, transform_points(np.linalg.inv(self.linear), points))
-            return np.where((self.covers(found) | self.covers(points))[..., None], found, points)
-        landed = self.smooth(points)
-        return landed if self.reach == EVERYWHERE else np.where(self.covers(points)[..., None], landed, points)
+            start = invert_points(self.smooth, points, transform_points(np.linalg.inv(self.linear), points))
+            landed = np.where((self.covers(start) | self.covers(points))[..., None], start, points)
+        else:
+            start, landed = points, self.smooth(points)
+            if self.reach != EVERYWHERE:
+                landed = np.where(self.covers(points)[..., None], landed, points)
+        return landed if self.gaps is None else np.where(self.in_gap(start)[..., None], _NOWHERE, landed)
+
+    def in_gap(self, points: np.ndarray) -> np.ndarray:
+        if self.gaps is None:
+            return np.zeros(np.shape(points)[:-1], bool)
+        indices = self.domain.index_of(points).reshape(-1, 3).T
+        weights = ndimage.map_coordinates(self.gaps.view(np.uint8), indices, float, order=1, mode="nearest")
+        return (weights > 1e-3).reshape(np.shape(points)[:-1]) & self.covers(points)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         indices, reach = self.domain.index_of(points), np.array(self.reach)
@@ -64,9 +76,9 @@ def with_linear_part(whole: Field, linear: np.ndarray) -> Mapping:
     return Mapping(linear, Field(steps, whole.grid))
 
 
-def field_warp(field: Field, planar: bool) -> Warp:
+def field_warp(field: Field, planar: bool, gaps: np.ndarray | None) -> Warp:
     """An ITK displacement field. A `planar` one, from a 2D file, holds in every slice."""
-    return Warp(Mapping(np.eye(4), field), field.grid, (np.inf if planar else 0.5, 0.5, 0.5))
+    return Warp(Mapping(np.eye(4), field), field.grid, (np.inf if planar else 0.5, 0.5, 0.5), gaps=gaps)
 
 
 def spline_warp(coefficients: np.ndarray, knots: Grid, order: int) -> Warp:

@@ -149,3 +149,27 @@ def test_files_get_ordinary_permissions(tmp_path):
         os.umask(umask)
     assert folder.stat().st_mode & 0o777 == 0o750
     assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o640}
+
+
+def test_a_page_is_checked_early_and_removed_when_stale(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    check_output_folder(tmp_path, False)
+    with pytest.raises(InputError, match=r"report\.html"):
+        check_output_folder(tmp_path, False, extras=["report.html"])
+    write_results(tmp_path, *registration(), overwrite=True, extras={"report.html": b"<p>"})
+    assert contents(tmp_path)["report.html"] == b"<p>"
+    write_results(tmp_path, *registration(labels=False), overwrite=True)
+    assert set(contents(tmp_path)) == ALWAYS
+
+
+def test_a_mask_or_a_start_transform_is_never_replaced(earlier):
+    before, (inputs, result) = contents(earlier), registration()
+    masked = replace(inputs, fixed_mask=replace(inputs.fixed, name=str(earlier / "labels.nrrd")))
+    with pytest.raises(InputError, match="this input could be replaced"):
+        write_results(earlier, masked, result, overwrite=True)
+    for start in (earlier / "affine.tfm", earlier):
+        with pytest.raises(InputError, match="this input could be replaced"):
+            check_output_folder(earlier, True, [start])
+        with pytest.raises(InputError, match="this input could be replaced"):
+            write_results(earlier, inputs, result, overwrite=True, sources=[start])
+    assert contents(earlier) == before

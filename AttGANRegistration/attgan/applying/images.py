@@ -25,7 +25,7 @@ def pull_frames(
 ) -> np.ndarray:
     """Frames shaped [count, ...] that each lie as `source` does. The chain is evaluated once for them all."""
     own = field_grid(chain)
-    if not chain.warps or (len(chain.warps) == 1 and own and same_grid(own, grid)):
+    if not chain.warps or (len(chain.warps) == 1 and own and same_grid(own, grid) and chain.warps[0].gaps is None):
         mapping = chain.as_mapping()
     else:
         mapping = sample_mapping(chain, grid, np.eye(4), lambda share: tick(share / 2))

@@ -32,8 +32,8 @@ def looks_like_labels(values: np.ndarray) -> bool:
         along, inside = np.moveaxis(values, axis, 0), np.moveaxis(busy, axis, 0)
         both = inside[1:] & inside[:-1]
         steps = np.abs(np.subtract(along[1:][both], along[:-1][both], dtype=np.float32))
-        pairs, changes = pairs + steps.size, changes + np.count_nonzero(steps)
-        gradual += np.count_nonzero((steps > 0) & (steps <= _SMALL_STEP))
+        pairs, changes = pairs + steps.size, changes + int(np.count_nonzero(steps))
+        gradual += int(np.count_nonzero((steps > 0) & (steps <= _SMALL_STEP)))
     return bool(pairs - changes >= _FLAT_SHARE * pairs and gradual <= _GRADUAL_SHARE * changes)
 
 

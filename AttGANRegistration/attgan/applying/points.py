@@ -27,6 +27,7 @@ def carry_points(chain: Chain, points: Points) -> tuple[Points, int]:
         if not isinstance(link, Warp):
             positions = transform_points(np.linalg.inv(link), positions)
         elif link.backwards:
+            _refuse(points, link.in_gap(positions), f"{chain.name} is undefined there")
             beyond |= ~link.covers(positions)
             positions = link.inverted()(positions)
         else:
@@ -45,6 +46,7 @@ def _origins(warp: Warp, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     wanted = np.broadcast_to(targets[:, None], guesses.shape)
     reached = invert_points(warp.smooth, wanted, guesses)
     hits = (np.linalg.norm(warp.smooth(reached) - wanted, axis=-1) < _HIT) & warp.covers(reached)
+    hits &= ~warp.in_gap(reached)
     origins = reached[np.arange(len(targets)), hits.argmax(1)]
     elsewhere = np.linalg.norm(reached - origins[:, None], axis=-1) > _APART
     return origins, hits.any(1), (hits & elsewhere).any(1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from attgan.applying.images import field_grid, pull_frames, share_left_out
 from attgan.applying.label_maps import looks_like_labels
 from attgan.applying.points import carry_points
 from attgan.chains import Chain
-from attgan.cli.chain_options import add_chain, given_chain
+from attgan.cli.chain_options import add_chain, given_chain, warn
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.job import no_tick
@@ -60,7 +59,7 @@ def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
     carried, beyond = carry_points(chain, read_points(arguments.input))
     write_points(carried, arguments.output, arguments.input)
     if beyond:
-        _warn(f"{beyond} of the points lie beyond the transform's grid, where it moves nothing.")
+        warn(f"{beyond} of the points lie beyond the transform's grid, where it moves nothing.")
     return f"{len(carried.names)} {'point' if len(carried.names) == 1 else 'points'}"
 
 
@@ -68,11 +67,14 @@ def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
     from attgan.cli.progress import progress_bar
     from attgan.inspection.folds import find_folds
     from attgan.io import read_grid, read_stack, write_stack
+    from attgan.io.nifti_geometry import is_sheared
     from attgan.io.stack_writing import check_stack_format
 
     stack = read_stack(arguments.input)
     chosen = read_grid(arguments.reference) if arguments.reference else field_grid(chain)
     grid = chosen or stack.grid
+    if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(grid.axes):
+        raise InputError("the matrix before the field would shear its grid; give the fixed image as --reference")
     suffix = check_stack_format(stack, grid, arguments.output)
     typical = max(stack.frames, key=np.count_nonzero)  # A sequence of labels may have them in few of its frames.
     is_labels = stack.is_segmentation or looks_like_labels(typical)
@@ -92,13 +94,9 @@ def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
         write_stack(replace(stack, frames=frames, grid=grid), arguments.output)
 
     if left_out == 1 or (left_out > _NOTICEABLE_SHARE and not chosen):
-        _warn(f"{left_out:.0%} of the input falls outside the output's grid; choose another with --reference.")
+        warn(f"{left_out:.0%} of the input falls outside the output's grid; choose another with --reference.")
     if any(warp.backwards and find_folds(Chain((warp.inverted(),)).as_mapping(), no_tick) for warp in chain.warps):
-        _warn("An inverted transform folds, and has no true inverse there; see `attgan inspect --repair`.")
+        warn("An inverted transform folds, and has no true inverse there; see `attgan inspect --repair`.")
     if stack.is_segmentation and suffix != ".nrrd":
-        _warn("Only a .seg.nrrd keeps the names and colours of segments.")
+        warn("Only a .seg.nrrd keeps the names and colours of segments.")
     return f"{'labels' if is_labels else 'an image'}, {interpolation} interpolation, filled with {fill:g}"
-
-
-def _warn(sentence: str) -> None:
-    print(f"Warning: {sentence}", file=sys.stderr)

@@ -1,8 +1,9 @@
-"""The chain of transforms that `apply` and `inspect` take."""
+"""The chain of transforms that `apply` and `inspect` take, and how they warn of what it holds."""
 
 from __future__ import annotations
 
 import argparse
+import sys
 from functools import reduce
 from pathlib import Path
 
@@ -37,3 +38,9 @@ def given_chain(arguments: argparse.Namespace) -> Chain:
             raise InputError(f"--invert {place}: the transforms are numbered from 1 to {len(arguments.transforms)}")
     chains = enumerate(map(read_transform, arguments.transforms), 1)
     return reduce(Chain.then, (chain.inverted() if place in arguments.invert else chain for place, chain in chains))
+
+
+def warn(sentence: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(f"Warning: {sentence}", sys.stderr)  # above the progress bar, if there is one

@@ -8,7 +8,7 @@ import numpy as np
 
 from attgan import io
 from attgan.chains import Chain
-from attgan.cli.chain_options import given_chain
+from attgan.cli.chain_options import given_chain, warn
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping
 from attgan.inspection.subject import Subject
@@ -23,6 +23,8 @@ def given_subject(arguments: argparse.Namespace, tick: Tick) -> Subject:
     if arguments.moving and not arguments.reference:
         raise InputError("the moving image is compared with the fixed one, so give that too, as --reference")
     chain = given_chain(arguments)
+    if gaps := sum(int(warp.gaps.sum()) for warp in chain.warps if warp.gaps is not None):
+        warn(f"The field is undefined in {gaps:,} voxels, which are filled in from their neighbours.")
     fixed, moving = (path and io.read_volume(path) for path in (arguments.reference, arguments.moving))
     fixed_structures, moving_structures = (
         io.read_structures(path) if path else () for path in (arguments.fixed_labels, arguments.moving_labels)
@@ -34,7 +36,7 @@ def given_subject(arguments: argparse.Namespace, tick: Tick) -> Subject:
         grid = _ANY_GRID
     return Subject(
         forward=chain.as_mapping(grid, tick),
-        inverse=_inverse(chain, arguments, moving and moving.grid, tick),
+        inverse=_inverse(chain, arguments, moving.grid if moving else None, tick),
         name=" + ".join(
             ("inverse of " if place in arguments.invert else "") + path.absolute().name
             for place, path in enumerate(arguments.transforms, 1)

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Field, Grid
@@ -14,6 +15,7 @@ from attgan.io.itk_writing import LINEAR_NOTE
 from attgan.links import Warp, field_warp
 
 _RAS_VECTORS, _LPS_VECTORS = 1006, 1007  # NIfTI intents, as ITK reads them
+_UNDEFINED = 1e30  # ANTs writes the largest float where a composed transform leaves one of its fields.
 _OTHER_CONVENTIONS = {b"NREG_TRANS": "NiftyReg", b"Mapping": "SPM"}
 _NOT_A_FIELD = "this is an image with {} in each voxel, not a transform or a displacement field"
 _ITK_FIELD = "convert it to an ITK displacement field"
@@ -66,10 +68,29 @@ def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> W
     """From millimetres along the last axis, in two parts or three."""
     if not np.isfinite(vectors).all():
         raise InputError("the field holds values that are not numbers")
-    parts = vectors.shape[-1]
+    parts, gaps = vectors.shape[-1], None
+    vectors = vectors.reshape(*grid.shape, parts)
+    if vectors.max() > _UNDEFINED:
+        gaps = vectors.max(-1) > _UNDEFINED
+        vectors = _bridged(vectors, gaps, grid.spacing)
     to_steps = (np.linalg.inv(grid.axes) * (lps.SIGNS if is_lps else 1))[:, :parts].astype(np.float32)
     steps = np.einsum("ab,...b->a...", to_steps, vectors.astype(np.float32, copy=False), order="C")
-    return field_warp(Field(steps.reshape(3, *grid.shape), grid), planar=parts == 2)
+    return field_warp(Field(steps, grid), planar=parts == 2, gaps=gaps)
+
+
+def _bridged(vectors: np.ndarray, gaps: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """With the gaps filled in smoothly, about the field's linear trend, so that they add no folds."""
+    known = np.argwhere(~gaps)
+    if not known.size:
+        raise InputError("the field is undefined in every voxel")
+    known = known[:: len(known) // 10_000 + 1]
+    slope = np.linalg.lstsq(known - known.mean(0), vectors[tuple(known.T)], rcond=None)[0]
+    trend = np.tensordot(np.indices(gaps.shape, np.float32), slope.astype(np.float32), (0, 0))
+    nearest = ndimage.distance_transform_edt(gaps, spacing, return_distances=False, return_indices=True)
+    rest = (vectors - trend)[tuple(nearest)]
+    for _ in range(5):
+        rest[gaps] = ndimage.gaussian_filter(rest, (*spacing.min() / spacing, 0))[gaps]
+    return np.where(gaps[..., None], rest + trend, vectors)
 
 
 def _require_vectors(components: int, size: list[int]) -> None:

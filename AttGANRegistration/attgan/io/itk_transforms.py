@@ -18,38 +18,52 @@ from attgan.io.itk_reading import grid_of
 from attgan.links import Warp, spline_warp
 
 SUFFIXES = (".tfm", ".txt", ".mat", ".h5", ".hdf5")
-_WARP_CLASS = re.compile(rb"(Inverse)?(DisplacementField|BSpline)(Deformable)?(Transform_(?:double|float)_\d_\d)")
+_CLASS_ENDING = re.compile(rb"Transform_(?:double|float)_\d_\d")
+_WARP_CLASS = re.compile(rb"(?:Inverse)?(DisplacementField|BSpline)(?:Deformable)?Transform_[a-z]+_\d_\d$")
 _FIRST_IN_TEXT = re.compile(rb"^Transform: \w+(_(?:double|float)_\d_\d)", re.MULTILINE)
+_LINK_IN_TEXT = re.compile(rb"^Transform: (?!Composite)", re.MULTILINE)
 _TO_GRID = "convert it to a grid transform in Slicer's Transforms module, and save that"
 
 
 def read_itk_transform(path: Path) -> list[Link]:
-    """SimpleITK lacks Slicer's Inverse... classes and ITK 3's B-spline. Each has the parameters of a class that it
-    knows, so it is handed a copy with those names, and what the names meant is put back here."""
     content, suffix = path.read_bytes(), path.suffix.lower()
-    is_text = suffix in (".tfm", ".txt")
-    if b"(Transform " in content[:4096] and is_text:
-        raise InputError("this is an Elastix parameter file; run `transformix -def all` on it and give that field")
-    classes = [(bool(found[1]), bool(found[3])) for found in _WARP_CLASS.finditer(content)]
-    is_list = is_text and b"CompositeTransform" not in content
-    if is_list:  # Of a plain list SimpleITK would keep only the first.
-        content = _FIRST_IN_TEXT.sub(rb"Transform: CompositeTransform\1\n\g<0>", content, count=1)
-    padding = b" " if is_text else b"\0"
-    parts = _parts(_read(_WARP_CLASS.sub(lambda x: (x[2] + x[4]).ljust(len(x[0]), padding), content), suffix))
-    if len(classes) != sum(not part.IsLinear() for part in parts):
-        raise InputError(f"the file holds a kind of transform that cannot be read here; {_TO_GRID}")
+    is_text, is_list = suffix in (".tfm", ".txt"), False
+    if is_text:
+        if b"(Transform " in content:
+            raise InputError("this is an Elastix parameter file; run `transformix -def all` on it and give that field")
+        if content.count(b"FixedParameters:") < len(_LINK_IN_TEXT.findall(content)):  # ITK would read an identity.
+            raise InputError("the file is truncated or damaged: a transform lacks its FixedParameters")
+        if is_list := b"CompositeTransform" not in content:  # Of a plain list SimpleITK would keep only the first.
+            content = _FIRST_IN_TEXT.sub(rb"Transform: CompositeTransform\1\n\g<0>", content, count=1)
+    renamed, names = _with_known_classes(content, b" " if is_text else b"\0")
+    parts = _parts(_read(renamed, suffix))
+    if len(names) != sum(not part.IsLinear() for part in parts):
+        raise InputError("the file holds a kind of transform that is not supported; save it as a displacement field")
+    backwards = (name.startswith(b"Inverse") for name in names)
     if is_list and len(parts) > 1:
-        if len(parts) > 2 or parts[0].IsLinear() or not parts[1].IsLinear() or not classes[0][1]:
+        if [part.IsLinear() for part in parts] != [False, True] or b"Deformable" not in names[0]:
             raise InputError("the file lists several transforms without joining them; save each in a file of its own")
         bulk = _matrix(parts[1])  # ITK 3 adds the spline's displacement to this: the same as undoing it on each knot.
         chain = Chain((_spline(parts[0], np.linalg.inv(bulk[:3, :3])), bulk))
-        return list((chain.inverted() if classes[0][0] else chain).links)
-    backwards = (is_inverse for is_inverse, _ in classes)
+        return list((chain.inverted() if next(backwards) else chain).links)
     links = [_matrix(part) if part.IsLinear() else _warp(part, next(backwards)) for part in parts]
     return links[::-1]  # ITK applies the last one first.
 
 
-def _read(content: bytes, suffix: str) -> sitk.Transform:
+def _with_known_classes(content: bytes, padding: bytes) -> tuple[bytearray, list[bytes]]:
+    """A copy of the file for SimpleITK, and the class that each warp had.
+
+    SimpleITK lacks Slicer's Inverse... classes and ITK 3's B-spline, but each has the parameters of one that it knows.
+    """
+    renamed, names = bytearray(content), []
+    for ending in _CLASS_ENDING.finditer(content):  # A fixed start is found many times faster than the whole name.
+        if name := _WARP_CLASS.search(content, max(ending.start() - 32, 0), ending.end()):
+            renamed[name.start() : name.end()] = (name[1] + ending[0]).ljust(len(name[0]), padding)
+            names.append(name[0])
+    return renamed, names
+
+
+def _read(content: bytearray, suffix: str) -> sitk.Transform:
     with tempfile.TemporaryDirectory() as folder, captured_messages() as printed:
         copy = Path(folder, f"transform{suffix}")
         copy.write_bytes(content)
@@ -65,7 +79,7 @@ def _read(content: bytes, suffix: str) -> sitk.Transform:
                 "(a bare matrix, as from FSL or NiftyReg, does not say which coordinates it uses)"
             ) from error
         if "more than one transform" in printed():
-            raise InputError(f"SimpleITK would read only the first of the transforms in this file; {_TO_GRID}")
+            raise InputError("SimpleITK would read only the first of its transforms; save it from Slicer as .tfm")
     return transform
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from attgan.errors import InputError
 from attgan.io.input_file import suffix_among
 from attgan.io.output_folder import input_files
-from attgan.io.staging import staging_folder
+from attgan.staging import staging_folder
 
 
 def require_suffix(path: Path, suffixes: Sequence[str], kind: str) -> str:

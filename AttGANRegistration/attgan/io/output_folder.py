@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from attgan.errors import InputError
-from attgan.io.staging import staging_folder
+from attgan.staging import staging_folder
 
 IMAGE_FORMATS = ("nrrd", "nii.gz")
 TRANSFORM_FORMATS = ("nrrd", "nii.gz", "h5")

@@ -26,8 +26,8 @@ from attgan.io.output_folder import (
     check_folder,
     files_to_replace,
 )
-from attgan.io.staging import staging_folder, swap_in
 from attgan.job import Inputs, Result
+from attgan.staging import staging_folder, swap_in
 
 PAGE = "report.html"
 MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
