@@ -17,3 +17,7 @@ slicerMacroBuildScriptedModule(
   RESOURCES ${resources}
   WITH_GENERIC_TESTS
   )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT AttGANRegistration.py)
+endif()

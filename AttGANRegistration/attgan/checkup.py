@@ -8,7 +8,9 @@ from __future__ import annotations
 import importlib
 import json
 import sys
+import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from attgan.job import Progress
@@ -31,6 +33,13 @@ def examine(names: Sequence[str], progress: Progress) -> Findings:
         except Exception as error:
             findings["broken"][name] = _first_line(error)
     return findings
+
+
+def ignore_cancel(pulse: Path, _progress: Progress) -> None:
+    """A job for the self-test that only killing ends early. It touches `pulse` for as long as its process lives."""
+    for _ in range(3000):
+        pulse.touch()
+        time.sleep(0.02)
 
 
 def _try_torch() -> Findings:

@@ -18,3 +18,8 @@ function(slicerMacroBuildScriptedModule)
     file(COPY "${path}" DESTINATION "${CMAKE_BINARY_DIR}/modules/${folder}")
   endforeach()
 endfunction()
+
+function(slicer_add_python_unittest)
+  cmake_parse_arguments(PARSE_ARGV 0 test "" SCRIPT "")
+  file(APPEND "${CMAKE_BINARY_DIR}/unittests.txt" "${test_SCRIPT}")
+endfunction()
