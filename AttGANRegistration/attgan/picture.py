@@ -7,32 +7,34 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from attgan.inspection.sample import values_at
 from attgan.job import Inputs, Result
+from attgan.report.drawing import JACOBIAN_LIMIT, as_image, grey, heat, overlay
+from attgan.report.pictures import shading
+from attgan.report.planes import box_corners, planes
+from attgan.report.warped_grid import grid_tile
 
-_SIDE, _CAPTION, _GAP = 340, 30, 6
-_LABEL_COLOURS = np.array([[0, 0, 0], [230, 160, 60], [235, 235, 215], [70, 150, 240], [90, 200, 120]])
-_RAMP = np.array([[40, 90, 220], [245, 245, 245], [215, 45, 35]])
+_SIDE, _CAPTION, _GAP, _LINE_GAP = 340, 30, 6, 14
+_LABEL_COLOURS = np.array([[0, 0, 0], [230, 160, 60], [235, 235, 215], [70, 150, 240], [90, 200, 120]]) / 255
 
 
 def draw_picture(inputs: Inputs, result: Result) -> bytes:
-    """A PNG of a phantom's result. Its images share one grid, with axial slices along the first axis."""
+    """A PNG of a phantom's result. Its images share one cubic grid."""
     assert result.labels is not None
-    middle = inputs.fixed.grid.shape[0] // 2
-    fixed, moving, warped = (
-        volume.array[middle] * (255 / inputs.fixed.array.max())
-        for volume in (inputs.fixed, inputs.moving, result.warped)
-    )
-    size = np.log2(result.jacobian.array[middle].clip(0.5, 2))
-    heat = np.stack([np.interp(size, (-1, 0, 1), channel) for channel in _RAMP.T], -1)
+    grid, shade_moving = inputs.fixed.grid, shading(inputs.moving)
+    axial = planes(grid, grid.centre, box_corners(grid, np.zeros(3), np.array(grid.shape) - 1), _SIDE)[0]
+    fixed, moving, warped = (shading(image)(axial.points) for image in (inputs.fixed, inputs.moving, result.warped))
+    jacobian = heat(values_at(result.jacobian, axial.points)) * (fixed > 0.04)[..., None]
+    lines = grid_tile(axial, result.transform.forward, np.eye(4), shade_moving, _LINE_GAP)
     tiles = {
-        "Fixed": _tile(fixed),
-        "Moving": _tile(moving),
-        "Before: fixed green, moving magenta": _tile(np.stack([moving, fixed, moving], -1)),
-        "After: grey where they agree": _tile(np.stack([warped, fixed, warped], -1)),
-        "Warped": _tile(warped),
-        "Warped labels": _tile(_LABEL_COLOURS[result.labels.array[middle]], Image.Resampling.NEAREST),
-        "The fixed grid, as it lands on the moving": _draw_grid(_tile(moving * 0.7), inputs, result, middle),
-        "Jacobian: red is larger in the moving": _draw_legend(_tile(heat * (fixed > 10)[..., None])),
+        "Fixed": as_image(grey(fixed)),
+        "Moving": as_image(grey(moving)),
+        "Before: fixed green, moving magenta": as_image(overlay(fixed, moving)),
+        "After: grey where they agree": as_image(overlay(fixed, warped)),
+        "Warped": as_image(grey(warped)),
+        "Warped labels": as_image(_LABEL_COLOURS[values_at(result.labels, axial.points, 0, 0)]),
+        "The fixed grid, as it lands on the moving": lines,
+        "Jacobian: red is larger in the moving": _with_legend(as_image(jacobian)),
     }
     sheet = Image.new("RGB", (4 * (_SIDE + _GAP) - _GAP, 2 * (_SIDE + _CAPTION)), (30, 30, 30))
     for number, (caption, tile) in enumerate(tiles.items()):
@@ -43,25 +45,11 @@ def draw_picture(inputs: Inputs, result: Result) -> bytes:
     return file.getvalue()
 
 
-def _tile(pixels: np.ndarray, resample: Image.Resampling = Image.Resampling.BILINEAR) -> Image.Image:
-    return Image.fromarray(pixels[::-1].clip(0, 255).astype(np.uint8)).convert("RGB").resize((_SIDE, _SIDE), resample)
-
-
-def _draw_grid(tile: Image.Image, inputs: Inputs, result: Result, middle: int) -> Image.Image:
-    grid = inputs.fixed.grid
-    landed = (grid.index_of(result.transform.forward(grid.points()[middle]))[..., 1:] + 0.5) / grid.shape[1:]
-    pixels = np.stack([landed[..., 1], 1 - landed[..., 0]], -1) * 2 * _SIDE
-    large = tile.resize((2 * _SIDE, 2 * _SIDE))  # drawn at twice the size, for smooth lines
-    for line in (*pixels[::4], *pixels.swapaxes(0, 1)[::4]):
-        ImageDraw.Draw(large).line(line.ravel().tolist(), (255, 220, 60), 2)
-    return large.reduce(2)
-
-
-def _draw_legend(tile: Image.Image) -> Image.Image:
-    tile.paste(
-        Image.fromarray(_RAMP[None].astype(np.uint8)).resize((180, 8), Image.Resampling.BILINEAR, (0.5, 0, 2.5, 1)),
-        (80, _SIDE - 26),
-    )
-    for left, text in ((80, "0.5"), (170, "1"), (260, "2")):
-        ImageDraw.Draw(tile).text((left, _SIDE - 15), text, "white", ImageFont.load_default(13), "mt")
+def _with_legend(tile: Image.Image) -> Image.Image:
+    values = np.geomspace(1 / JACOBIAN_LIMIT, JACOBIAN_LIMIT, 181)
+    tile.paste(as_image(heat(np.tile(values, (8, 1)))), (80, _SIDE - 26))
+    for step in range(0, len(values), 45):
+        ImageDraw.Draw(tile).text(
+            (80 + step, _SIDE - 15), f"{values[step]:.2g}", "white", ImageFont.load_default(13), "mt"
+        )
     return tile

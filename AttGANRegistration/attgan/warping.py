@@ -16,9 +16,9 @@ NOT_NUMBERS = "the transform holds values that are not numbers"
 _SLAB_VOXELS = 100_000
 
 
-def slabs(grid: Grid, tick: Tick = no_tick) -> Iterator[tuple[slice, Grid]]:
+def slabs(grid: Grid, tick: Tick = no_tick, least_rows: int = 1) -> Iterator[tuple[slice, Grid]]:
     """The grid in parts along its first axis, each small enough to hold its points and to be done in a moment."""
-    count, thickness = grid.shape[0], max(_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]), 1)
+    count, thickness = grid.shape[0], max(_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]), least_rows)
     for start in range(0, count, thickness):
         tick(start / count)
         stop = min(start + thickness, count)

@@ -47,7 +47,7 @@ def find_folds(mapping: Mapping | None, tick: Tick) -> Folds | None:
         return None
     field, found = mapping.field, []
     grid, mirrored = cell_grid(field.grid), bool(np.linalg.det(field_trend(field)) < 0)
-    for rows, _ in slabs(grid, tick):
+    for rows, _ in slabs(grid, tick, least_rows=3):
         least = least_determinant(field.steps[:, rows.start : rows.stop + 1], mirrored)
         if (folded := ~(least > 0)).any():
             found.append(((np.argwhere(folded) + np.array([rows.start, 0, 0])).astype(np.int32), least[folded]))

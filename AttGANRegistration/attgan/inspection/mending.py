@@ -12,11 +12,12 @@ from attgan.inspection.folds import cell_grid, field_trend, find_folds
 from attgan.inspection.stages import stage
 from attgan.job import Progress, Tick, no_progress
 from attgan.quality.determinants import least_determinant
-from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
+from attgan.quality.repair import SAFE_JACOBIAN, gaussian_blur, repair_folds
 from attgan.sampling import check_mapping, sample_mapping
 from attgan.warping import slabs
 
 _NEARLY_FLAT = 1e-3  # rounding could fold a cell this thin, so it is opened too
+_WIDENING = 1.015  # in a rough field, the rim of a wide blend makes new folds faster than it opens old ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +54,18 @@ def _unfolded(field: Field, tick: Tick) -> np.ndarray:
     assert rest is not None
     rounds, reached = itertools.count(), 0.1
 
+    # Both work in parts, so that a large field can be cancelled at any moment.
     def check(steps: np.ndarray) -> np.ndarray:
         cells = cell_grid(grid.part(np.zeros(3, int), np.array(steps.shape[1:])))
         parts = slabs(cells, lambda _: tick(reached))
         return np.concatenate([least_determinant(steps[:, rows.start : rows.stop + 1]) for rows, _ in parts])
+
+    def blur(stack: np.ndarray, sigma: float) -> np.ndarray:
+        blurred = np.empty_like(stack)
+        for number, part in enumerate(stack):
+            tick(reached)
+            blurred[number] = gaussian_blur(part[None], sigma)[0]
+        return blurred
 
     def on_round() -> None:
         nonlocal reached
@@ -66,7 +75,7 @@ def _unfolded(field: Field, tick: Tick) -> np.ndarray:
     # A cell that is squeezed but not folded need only stay open, so nothing moves far from a fold.
     least = check(rest.steps)
     floor = np.where(least > _NEARLY_FLAT, np.minimum(least / 2, SAFE_JACOBIAN), np.float32(SAFE_JACOBIAN))
-    change = repair_folds(rest.steps, check, on_round=on_round, floor=floor) - rest.steps
+    change = repair_folds(rest.steps, check, blur, on_round, floor, _WIDENING) - rest.steps
     steps, moved = field.steps.copy(), change.any(0)
     steps[:, moved] += grid.index_to_index(grid, trend)[:3, :3] @ change[:, moved]
     return steps

@@ -12,7 +12,8 @@ from attgan.inspection.subject import Subject
 from attgan.job import Tick
 from attgan.quality.agreement import distances
 from attgan.quality.inversion import invert_points
-from attgan.warping import slabs
+
+_CHUNK = 20_000
 
 
 def round_trip(
@@ -25,10 +26,12 @@ def round_trip(
     for limit in (subject.moving, inverse and inverse.field):
         if limit:
             owed &= limit.grid.contains(sample.landed)
-    for rows, _ in slabs(sample.grid, tick):
-        landed = sample.landed[rows][owed[rows]]
+    for start in range(0, len(chosen := np.flatnonzero(owed)), _CHUNK):
+        tick(start / len(chosen))
+        part = np.unravel_index(chosen[start : start + _CHUNK], owed.shape)
+        landed = sample.landed[part]
         back = inverse(landed) if inverse else invert_points(subject.forward, landed, transform_points(undo, landed))
-        errors[rows][owed[rows]] = distances(back, sample.points[rows][owed[rows]])
+        errors[part] = distances(back, sample.points[part])
     figures: dict[str, Any] = {"inverse": "stored" if inverse else "computed"}
     if (counted := errors[owed & sample.anatomy]).size:
         figures |= {"inverse_error_mm": float(counted.mean()), "inverse_error_max_mm": float(counted.max())}

@@ -13,12 +13,14 @@ Figures = dict[str, Any]
 Findings = Iterator[tuple[str, str]]  # a level and a sentence
 
 HEADLINES = {"bad": "Do not use this result as it is", "check": "Check this result", "good": "No problem found"}
-_EXTREME_SHARE = 0.005
+_EXTREME_SHARE = 0.001
 _PLAUSIBLE_STRETCH = 1.5
 _LITTLE_OVERLAP, _HARDLY_ANY_OVERLAP = 0.5, 0.05
 _LOOSE_INVERSE, _WRONG_INVERSE = 0.5, 3  # voxels
-_NO_MATCH, _POOR_MATCH, _CLOSE_MATCH = 0.1, 0.3, 0.95  # local correlation
-_NO_INFORMATION, _MUCH_INFORMATION = 0.05, 0.4
+# Local correlation and shared information. A linear map cannot match different people closely, while a flexible
+# field can make anything correlate somewhat.
+_NO_MATCH, _FAIR_IF_LINEAR, _FAIR_IF_DEFORMED = (0.1, 0.05), (0.15, 0.05), (0.3, 0.15)
+_CLOSE_CORRELATION, _MUCH_INFORMATION = 0.95, 0.4
 _DEFORMS = 0.01  # SD of log J
 _GAIN = 0.05  # of what was left to gain
 _LOSS, _GREAT_LOSS = 0.03, 0.3  # of what there was
@@ -48,7 +50,8 @@ def _folds(figures: Figures) -> Findings:
         count, inside = (figures.get(f"{prefix}folded_cells{part}", 0) for part in ("", "_in_anatomy"))
         folds = f"{field} folds in {count:,} {'cell' if count == 1 else 'cells'}"
         if inside:
-            where = "" if figures["statistics_over"] == "grid" else f", {inside:,} of them in the anatomy"
+            where = " of the anatomy" if inside == count else f", {inside:,} of them in the anatomy"
+            where = "" if figures["statistics_over"] == "grid" else where
             yield "bad", f"{folds}{where}: tissue there is turned inside out."
         elif count:
             yield "check", f"{folds}, but only outside the anatomy."
@@ -89,16 +92,18 @@ def _match(figures: Figures) -> Findings:
         for when in ("before", "after")
     )
     course = f"their local correlation went from {before[0]:.2f} to {after[0]:.2f}"
-    # Different people never match closely under a linear map, so less is expected of one.
-    expected = _POOR_MATCH if figures["jacobian_sd_log"] > _DEFORMS else _POOR_MATCH / 2
-    if after[0] < _NO_MATCH and after[1] < _NO_INFORMATION:
-        yield "bad", f"The images do not match: {course}, and they share almost no information."
+    if "local_correlation_before" not in figures:
+        course = f"they did not overlap at first, and now their local correlation is {after[0]:.2f}"
+    fair = _FAIR_IF_DEFORMED if figures["jacobian_sd_log"] > _DEFORMS else _FAIR_IF_LINEAR
+    if (after < _NO_MATCH).all():
+        yield "bad", f"The images do not match: {course}. They share almost no information."
     elif (after < (1 - _LOSS) * before).all():
         level = "bad" if (after < (1 - _GREAT_LOSS) * before).all() else "check"
         yield level, f"The images match worse than before: {course}. The transform may point the wrong way."
-    elif after[0] < expected and after[1] < _MUCH_INFORMATION:
+    elif (after < fair).any() and after[1] < _MUCH_INFORMATION:
+        course += f", and their shared information is {after[1]:.2f}"
         yield "check", f"The images still match poorly: {course}. They may differ in anatomy or in contrast."
-    elif after[0] >= _CLOSE_MATCH:
+    elif after[0] >= _CLOSE_CORRELATION:
         yield "good", f"The images match closely: {course}."
     elif (after - before < _GAIN * (1 - before)).all():
         yield "check", f"The images match no better than before: {course}."

@@ -13,8 +13,8 @@ from attgan.quality.determinants import JACOBIAN_MEANING, jacobian
 from attgan.sampling import sample_steps
 from attgan.warping import same_grid, slabs
 
-EXTREME = 8
-_BINS_PER_DOUBLING = 8
+EXTREME = 16
+_DOUBLINGS, _BINS_PER_DOUBLING = 3, 8  # the histogram runs from 1/8 to 8
 _FLOOR = 1e-3  # stands in for a fold, which has no logarithm
 
 
@@ -23,7 +23,7 @@ def jacobian_map(forward: Mapping, grid: Grid, tick: Tick) -> Volume:
     if field := forward.field:
         own_grid = same_grid(field.grid, grid)
         held, first = np.empty((3, 0, *grid.shape[1:]), np.float32), 0
-        for rows, _ in slabs(grid, tick):
+        for rows, _ in slabs(grid, tick, least_rows=6):
             # Differences need a row on either side. Those that the last slab sampled are kept.
             start, stop = max(rows.start - 1, 0), min(rows.stop + 1, grid.shape[0])
             new = slice(first + held.shape[1], stop)
@@ -35,7 +35,7 @@ def jacobian_map(forward: Mapping, grid: Grid, tick: Tick) -> Volume:
 
 def jacobian_figures(values: np.ndarray, sample: Sample) -> dict[str, Any]:
     logs = np.log(np.maximum(values[sample.picks][sample.anatomy], _FLOOR, dtype=float))
-    reach = round(np.log2(EXTREME) * _BINS_PER_DOUBLING)
+    reach = _DOUBLINGS * _BINS_PER_DOUBLING
     bins = np.rint(logs / np.log(2) * _BINS_PER_DOUBLING).clip(-reach, reach).astype(int) + reach
     nonpositive = int(np.count_nonzero(values <= 0))
     return {

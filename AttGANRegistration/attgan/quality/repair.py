@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,27 +11,29 @@ from scipy import ndimage
 from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
 
 SAFE_JACOBIAN = LEAST_JACOBIAN + 0.005  # leaves room for rounding to float32 millimetres in a file
-_ROUNDS = 60
+_NARROWEST, _WIDEST = 0.7, 23  # sigma in voxels
 _BLOCK = 4  # cells along the edge of the blocks by which folds are grouped
 
 ArrayFunction = Callable[[np.ndarray], np.ndarray]
 Blur = Callable[[np.ndarray, float], np.ndarray]
 
 
-def _blur(stack: np.ndarray, sigma: float) -> np.ndarray:
+def gaussian_blur(stack: np.ndarray, sigma: float) -> np.ndarray:
     return ndimage.gaussian_filter(stack, (0, sigma, sigma, sigma), mode="nearest", truncate=3)
 
 
 def repair_folds(
     steps: np.ndarray,
     check: ArrayFunction = least_determinant,
-    blur: Blur = _blur,
+    blur: Blur = gaussian_blur,
     on_round: Callable[[], None] = lambda: None,
     floor: np.ndarray | None = None,
+    widening: float = 1.06,
 ) -> np.ndarray:
     """A field with a determinant of at least `SAFE_JACOBIAN` at every corner: `steps` itself if it has that already.
 
     `check` and `blur` may be faster twins of the defaults. `floor` gives each cell a limit of its own instead.
+    Each round smooths more widely by the factor `widening`: a smaller one takes more rounds, and moves less.
     """
     least = check(steps)
     if floor is None:
@@ -41,8 +44,8 @@ def repair_folds(
     if not np.isfinite(steps).all():
         raise FloatingPointError("the field holds values that are not numbers")
     steps = steps.copy()
-    for round_number in range(_ROUNDS):
-        sigma = 0.7 * 1.06**round_number  # folds that resist are opened over a wider area
+    for round_number in range(round(math.log(_WIDEST / _NARROWEST, widening))):
+        sigma = _NARROWEST * widening**round_number  # folds that resist are opened over a wider area
         for box in _boxes(bad, reach=int(3 * sigma) + 3):
             on_round()
             bad[box] = ~(check(_relax(steps, bad, box, sigma, blur)) >= floor[box])

@@ -21,5 +21,5 @@ def surface_distances(first: np.ndarray, second: np.ndarray, axes: np.ndarray) -
     for start, target in (skins, skins[::-1]):
         tree = KDTree(np.argwhere(target) @ axes.T, balanced_tree=False, compact_nodes=False)
         apart = tree.query(np.argwhere(start & ~target) @ axes.T)[0]
-        gaps.append(np.pad(apart, (0, np.count_nonzero(start & target))))
+        gaps.append(np.pad(apart, (0, int(np.count_nonzero(start & target)))))
     return float(max(np.percentile(gap, 95) for gap in gaps)), float(np.concatenate(gaps).mean())

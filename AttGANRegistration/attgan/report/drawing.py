@@ -12,8 +12,8 @@ from attgan.report.planes import Plane
 JACOBIAN_LIMIT = 4.0  # the colours run from 1 / JACOBIAN_LIMIT to JACOBIAN_LIMIT
 JACOBIAN_RAMP = ((0.0, 0.75, 1.0), (0.0, 0.3, 1.0), (0.1, 0.1, 0.1), (1.0, 0.1, 0.05), (1.0, 0.65, 0.0))
 FOLD_COLOUR = (1.0, 0.0, 1.0)
-_LINE_COLOUR = (255, 220, 60)
-_MARGIN, _CAPTION = 16, 18
+YELLOW, CYAN = (255, 220, 60), (70, 210, 255)
+_MARGIN, _CAPTION, _GAP = 16, 18, 14
 
 
 def grey(values: np.ndarray) -> np.ndarray:
@@ -41,18 +41,18 @@ def as_image(colours: np.ndarray) -> Image.Image:
     return Image.fromarray(np.rint(255 * colours.clip(0, 1)).astype(np.uint8))
 
 
-def with_lines(image: Image.Image, lines: Iterable[np.ndarray]) -> Image.Image:
+def with_lines(image: Image.Image, lines: Iterable[np.ndarray], colour: tuple[int, int, int] = YELLOW) -> Image.Image:
     """Each line is a row of (column, row) positions."""
-    large = image.resize((2 * image.width, 2 * image.height))  # drawn at twice the size, for smooth lines
-    pen = ImageDraw.Draw(large)
+    ink = Image.new("L", (3 * image.width, 3 * image.height))  # drawn larger, for smooth lines
+    pen = ImageDraw.Draw(ink)
     for line in lines:
-        pen.line((2 * line.clip(-1e4, 1e4) + 1).ravel().tolist(), _LINE_COLOUR, 2)
-    return large.reduce(2)
+        pen.line((3 * line.clip(-1e4, 1e4) + 1.5).ravel().tolist(), 255, 3)
+    return Image.composite(Image.new("RGB", image.size, colour), image, ink.reduce(3))
 
 
 def strip(planes: list[Plane], tiles: list[Image.Image]) -> Image.Image:
     """The slices side by side, each with its name above and its directions around it."""
-    widths = [max(tile.width, 90) + 2 * _MARGIN for tile in tiles]
+    widths = [max(tile.width, 90) + 2 * _MARGIN + _GAP for tile in tiles]
     height = max(tile.height for tile in tiles)
     sheet, font = Image.new("RGB", (sum(widths), height + 2 * _MARGIN + _CAPTION)), ImageFont.load_default(12)
     pen, y = ImageDraw.Draw(sheet), _CAPTION + _MARGIN + height // 2

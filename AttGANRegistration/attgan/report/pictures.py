@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from attgan.geometry import Grid, Mapping, Volume, transform_points
+from attgan.geometry import Volume, transform_points
 from attgan.inspection.sample import BACKGROUND_LEVEL, display_range, scaled, thinned, values_at
 from attgan.inspection.subject import Inspection, Subject
 from attgan.report import drawing
-from attgan.report.planes import Plane, planes
-from attgan.report.warped_grid import grid_lines, voxel_gaps, worst_corner
+from attgan.report.planes import Plane, box_corners, planes
+from attgan.report.warped_grid import Shading, close_up, grid_tile
 from attgan.sampling import overall_affine
 
-_SIDE, _SQUARE, _LINE_GAP = 300, 30, 10  # pixels
-_CLOSE_UP = 7  # cells on each side of the fold
+_SIDE, _SQUARE, _LINE_GAP = 300, 30, 12  # pixels
 _FIXED_OUTLINE, _MOVING_OUTLINE, _BOTH_OUTLINES = (0.1, 1.0, 0.2), (1.0, 0.55, 0.0), (1.0, 1.0, 1.0)
-Shading = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ def pictures(subject: Subject, inspection: Inspection) -> Iterator[Picture]:
     """Those that the subject allows."""
     through, framed = _framing(subject, inspection)
     views = planes(inspection.jacobian.grid, through, framed, _SIDE)
-    shade_fixed, shade_moving = _shading(subject.fixed), _shading(subject.moving)
+    shade_fixed, shade_moving = shading(subject.fixed), shading(subject.moving)
     landed = [subject.forward(view.points) for view in views]
     fixed, after = [shade_fixed(view.points) for view in views], list(map(shade_moving, landed))
 
@@ -55,14 +54,14 @@ def pictures(subject: Subject, inspection: Inspection) -> Iterator[Picture]:
     yield picture("jacobian", caption, map(_heatmap, itertools.repeat(inspection), views, backdrop))
     if subject.forward.field:
         overall, gap = overall_affine(subject.forward), _LINE_GAP * views[0].pixel_mm
-        tiles = [_bent_grid(view, subject.forward, overall, shade_moving, through, gap) for view in views]
+        tiles = [grid_tile(view, subject.forward, overall, shade_moving, _LINE_GAP) for view in views]
         caption = f"A {gap:.2g} mm grid on the fixed image, where it lands on the moving one, without the linear part."
         yield Picture("grid", caption, drawing.strip(views, tiles))
-    if inspection.figures["fold_clusters"]:
-        yield _close_up(subject, inspection, shade_fixed, shade_moving)
+    if clusters := inspection.figures["fold_clusters"]:
+        yield _worst_fold(subject, clusters, shade_fixed, shade_moving)
 
 
-def _shading(image: Volume | None) -> Shading:
+def shading(image: Volume | None) -> Shading:
     if image and (limits := display_range(image)):
         return lambda points: np.nan_to_num(scaled(values_at(image, points), limits))
     return lambda points: np.zeros(points.shape[:-1])
@@ -77,18 +76,16 @@ def _framing(subject: Subject, inspection: Inspection) -> tuple[np.ndarray, np.n
         picks, coarse = thinned(grid)
         bright = np.argwhere(scaled(image.array[picks], limits) > BACKGROUND_LEVEL)
         indices = transform_points(coarse.index_to_index(grid), bright)
-    middle = indices.mean(0)
+    # A little to the left, since the exact midline of a head shows little but the gap between its halves.
+    width = np.ptp(indices @ grid.axes[0])
+    middle = indices.mean(0) - 0.06 * width * grid.world_to_index[:3, 0]
     if figures["fold_clusters"]:
         middle = grid.index_of(np.array(figures["fold_clusters"][0]["position"]))
     middle = np.rint(middle).clip(0, last)
     margin = 0.05 * (last + 1) + 0.5
     low = np.maximum(np.minimum(indices.min(0), middle) - margin, -0.5)
     high = np.minimum(np.maximum(indices.max(0), middle) + margin, last + 0.5)
-    return transform_points(grid.index_to_world, middle), _corners(grid, low, high)
-
-
-def _corners(grid: Grid, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return transform_points(grid.index_to_world, np.array(list(itertools.product(*zip(low, high, strict=True)))))
+    return transform_points(grid.index_to_world, middle), box_corners(grid, low, high)
 
 
 def _checkerboard(fixed: np.ndarray, warped: np.ndarray) -> np.ndarray:
@@ -118,34 +115,14 @@ def _heatmap(inspection: Inspection, view: Plane, backdrop: np.ndarray) -> np.nd
     return colours
 
 
-def _bent_grid(
-    view: Plane, mapping: Mapping, overall: np.ndarray, shade: Shading, through: np.ndarray, gaps: np.ndarray | float
-) -> Image.Image:
-    """`overall` is taken out of the lines and of the image behind them, so that both stay in the slice."""
-    backdrop = drawing.as_image(drawing.grey(0.6 * shade(transform_points(overall, view.points))))
-    lines = grid_lines(view, mapping.between(np.eye(4), np.linalg.inv(overall)), through, gaps)
-    return drawing.with_lines(backdrop, lines)
-
-
-def _close_up(subject: Subject, inspection: Inspection, shade_fixed: Shading, shade_moving: Shading) -> Picture:
-    worst = min(inspection.figures["fold_clusters"], key=lambda cluster: cluster["worst_determinant"])
-    mapping, centre, shade = (
-        (subject.forward, worst["position"], shade_moving)
-        if worst["field"] == "forward"
-        else (subject.inverse, worst["moving_position"], shade_fixed)
-    )
-    assert mapping is not None
-    assert mapping.field is not None
-    grid, overall = mapping.field.grid, overall_affine(mapping)
-    corner = worst_corner(mapping, grid, np.array(centre), np.linalg.det(overall) < 0)
-    reach = np.maximum(_CLOSE_UP * np.median(grid.spacing) / grid.spacing, 1.5)
-    box = _corners(grid, grid.index_of(corner) - reach, grid.index_of(corner) + reach)
-    overall = overall.copy()
-    overall[:3, 3] += (mapping(box) - transform_points(overall, box)).mean(0)  # keeps the fold in the middle
-    views = planes(grid, corner, box, _SIDE)
-    tiles = [_bent_grid(view, mapping, overall, shade, corner, voxel_gaps(view, grid)) for view in views]
+def _worst_fold(subject: Subject, clusters: list[dict[str, Any]], fixed: Shading, moving: Shading) -> Picture:
+    worst = min(clusters, key=lambda cluster: cluster["worst_determinant"])
+    if subject.inverse and worst["field"] == "inverse":
+        image = close_up(subject.inverse, np.array(worst["moving_position"]), fixed, _SIDE)
+    else:
+        image = close_up(subject.forward, np.array(worst["position"]), moving, _SIDE)
     caption = (
-        f"The worst fold (cluster {worst['number']}, in the {worst['field']} field), with a line through every voxel. "
-        "Lines cross where it folds."
+        f"The worst fold, ringed (cluster {worst['number']}, in the {worst['field']} field), with a line through every "
+        "voxel. Lines of one colour cross or double back where it folds."
     )
-    return Picture("fold", caption, drawing.strip(views, tiles))
+    return Picture("fold", caption, image)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from attgan.geometry import Grid
+from attgan.geometry import Grid, transform_points
 
 # The RAS axes that run leftwards and upwards, and the letters at the left, right, top and bottom edges.
 _VIEWS = {"Axial": (0, 1, "RLAP"), "Coronal": (0, 2, "RLSI"), "Sagittal": (1, 2, "APSI")}
@@ -39,6 +40,11 @@ class Plane:
     def positions(self, points: np.ndarray) -> np.ndarray:
         """Of world points, projected onto the plane."""
         return (points - self.origin) @ self.steps.T / self.pixel_mm**2
+
+
+def box_corners(grid: Grid, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The world positions of the corners of a box of indices."""
+    return transform_points(grid.index_to_world, np.array(list(itertools.product(*zip(low, high, strict=True)))))
 
 
 def planes(grid: Grid, through: np.ndarray, framed: np.ndarray, side: int) -> list[Plane]:

@@ -1,0 +1,123 @@
+"""The match between the images, and the verdict that is drawn from all figures."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from attgan.geometry import Field, Mapping, Volume
+from attgan.inspection.subject import Subject
+from attgan.inspection.verdict import with_warnings
+from engine.scenes import smooth_field
+from inspection.subjects import (
+    IDENTITY,
+    affine,
+    baked,
+    centred_grid,
+    figures_of,
+    phantom,
+    phantom_subject,
+    spiked,
+)
+
+FIXED, MOVING, TRUTH = phantom().inputs.fixed, phantom().inputs.moving, phantom().truth
+GRID = FIXED.grid
+
+
+def like(image, values):
+    return replace(image, array=values)
+
+
+def with_spike(index):
+    return Mapping(TRUTH.linear, Field(TRUTH.field.steps + spiked(GRID, {index: 2}).field.steps, GRID))
+
+
+def noise(seed, sigma):
+    return like(FIXED, smooth_field(GRID.shape, seed, 1, sigma)[0])
+
+
+def squeeze(points):
+    return points - 0.95 * np.clip(points[..., :1], -10, 10) * (1, 0, 0)
+
+
+def test_nmse_and_correlation_are_of_the_voxels_where_either_shows_something():
+    grid, fixed, moving = centred_grid((40, 12, 12)), np.zeros((40, 12, 12)), np.full((40, 12, 12), -1000.0)
+    fixed[10:20], moving[15:25] = 3, 500
+    figures = figures_of(Subject(Mapping(affine(shift=(4, 0, 0))), None, "", Volume(fixed, grid), Volume(moving, grid)))
+    expected = {"nmse_before": 10 / 15, "nmse_after": 2 / 11, "correlation_before": -0.5, "correlation_after": -0.1}
+    assert {key: figures[key] for key in expected} == pytest.approx(expected)
+
+
+def test_overlap_is_the_share_of_the_anatomy_that_lands_in_the_moving_image():
+    grid, values = centred_grid((40, 12, 12)), np.zeros((40, 12, 12))
+    values[10:30] = 1
+    image = Volume(values, grid)
+    figures = figures_of(Subject(Mapping(affine(shift=(24, 0, 0))), fixed=image, moving=image))
+    assert figures["overlap"] == pytest.approx(0.3)
+    assert "Only 30% of the fixed anatomy lands inside the moving image." in figures["verdict"]["reasons"]
+
+
+@pytest.mark.parametrize("side", ["fixed", "moving"])
+def test_masked_voxels_count_for_nothing(side):
+    values = FIXED.array.copy()
+    values[15:22, 15:22, 15:22] = np.nan
+    figures = figures_of(
+        phantom_subject(forward=IDENTITY, **{"fixed": FIXED, "moving": FIXED, side: like(FIXED, values)})
+    )
+    found = [figures[key] for key in ("nmse_after", "correlation_after", "overlap")]
+    assert found == pytest.approx([0, 1, 1], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "level", "words"),
+    [
+        ({}, "good", "better than before"),
+        ({"moving": like(MOVING, MOVING.array * 1000 - 1024)}, "good", "better than before"),
+        ({"moving": like(MOVING, np.where(MOVING.array > 50, 1100 - MOVING.array, 0))}, "good", "better than before"),
+        ({"moving": like(MOVING, 900 - MOVING.array)}, "good", "better than before"),
+        ({"forward": IDENTITY, "moving": FIXED}, "good", "match closely"),
+        ({"before": affine(shift=(500, 0, 0))}, "good", "did not overlap at first"),
+        ({"fixed": None, "moving": None}, "good", "Only the transform's shape"),
+        ({"forward": IDENTITY}, "check", "no better"),
+        ({"forward": with_spike((1, 1, 1))}, "check", "only outside the anatomy"),
+        ({"forward": baked(squeeze, GRID), "moving": None}, "check", "more than 16-fold"),
+        ({"forward": Mapping(affine(np.diag([1, 1, 2]))), "moving": None}, "check", "factor of 2.0"),
+        ({"inverse": Mapping(np.linalg.inv(TRUTH.linear))}, "check", "misses its start"),
+        ({"moving": like(MOVING, 0 * MOVING.array)}, "check", "could not be compared"),
+        ({"fixed": like(FIXED, np.nan * FIXED.array)}, "check", "could not be compared"),
+        ({"forward": with_spike((20, 20, 20))}, "bad", "4 cells of the anatomy"),
+        ({"moving": FIXED}, "bad", "worse than before"),
+        ({"forward": Mapping(affine(shift=(500, 0, 0)))}, "bad", "Only 0%"),
+        ({"fixed": noise(0, 0), "moving": noise(1, 0)}, "bad", "do not match"),
+    ],
+)
+def test_the_verdict_and_its_reason(changes, level, words):
+    verdict = figures_of(phantom_subject(**changes))["verdict"]
+    assert verdict["level"] == level
+    assert any(words in reason for reason in verdict["reasons"])
+    assert all(reason.endswith(".") and "correct " not in reason for reason in verdict["reasons"])
+
+
+@pytest.mark.parametrize("sigma", [0, 1, 3, 6])
+@pytest.mark.parametrize("forward", [TRUTH, Mapping(TRUTH.linear)], ids=["field", "linear"])
+def test_unrelated_images_are_not_good(forward, sigma):
+    for fixed in (FIXED, noise(0, sigma)):
+        figures = figures_of(phantom_subject(forward=forward, fixed=fixed, moving=noise(1, sigma)))
+        assert figures["verdict"]["level"] != "good"
+
+
+def test_a_fold_under_a_mask_is_as_bad_as_any():
+    values = FIXED.array.copy()
+    values[:26] = np.nan
+    figures = figures_of(phantom_subject(forward=with_spike((20, 20, 20)), fixed=like(FIXED, values)))
+    assert (figures["folded_cells_in_anatomy"], figures["verdict"]["level"]) == (4, "bad")
+
+
+def test_warnings_lower_good_to_check_and_are_added_once():
+    good, bad = (figures_of(Subject(spiked(centred_grid(), {(5, 5, 5): push})))["verdict"] for push in (0, 2))
+    warned = with_warnings(good, ["Mind this."])
+    assert with_warnings(good, []) == good
+    assert (warned["level"], warned["reasons"]) == ("check", ["Mind this.", *good["reasons"]])
+    assert warned["headline"] != good["headline"]
+    assert with_warnings(warned, ["Mind this."]) == warned
+    assert with_warnings(bad, ["Mind this."]) == {**bad, "reasons": [*bad["reasons"], "Mind this."]}
