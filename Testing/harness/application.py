@@ -112,13 +112,10 @@ def _remove_kindnesses():
 
 
 def _add_launcher(folder):
-    """Like the real PythonSlicer, this one stays between Slicer and Python, so killing it does not end Python.
-
-    Its pip reaches no index: every dialog here answers OK, which is nobody's consent to a download.
-    """
+    """Like the real PythonSlicer, this one stays between Slicer and Python, so killing it does not end Python."""
     folder.mkdir()
     launcher = folder / "PythonSlicer"
-    launcher.write_text(f'#!/bin/sh\nexport PIP_NO_INDEX=1\n{shlex.quote(sys.executable)} "$@"\nexit $?\n')
+    launcher.write_text(f'#!/bin/sh\n{shlex.quote(sys.executable)} "$@"\nexit $?\n')
     launcher.chmod(0o755)
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
 

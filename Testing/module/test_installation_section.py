@@ -9,7 +9,7 @@ from AttGANRegistration import AttGANRegistrationLogic
 from AttGANRegistrationLib.installation import packages
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from harness import application, extensions
-from module.helpers import wait_until
+from module.helpers import apply_and_wait, choose, wait_until
 
 pytest_plugins = ["module.bare_slicer"]
 
@@ -140,3 +140,21 @@ def test_a_package_that_crashes_python_is_named(shown, bare):
     bare.preinstall()
     (bare.site / "torch" / "_library.py").write_text("import os; os._exit(3)")
     assert settled_text(shown) == "torch does not work: it crashes Python"
+
+
+def test_the_first_apply_installs_with_consent_and_then_registers(ui, logic, pair, bare, monkeypatch, request):
+    request.addfinalizer(logic.worker.stop)  # it will have started in the scratch Python
+    choose(ui, pair)
+    assert ui.installationLabel.text.startswith("Not installed yet")
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda _question: False)
+    ui.applyButton.click()
+    assert (bare.installed(), logic.results(), ui.applyButton.enabled) == (set(), [], True)
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda _question: True)
+    apply_and_wait(ui)
+    assert (len(logic.results()), ui.installationLabel.text) == (1, "Runs on: CPU")
+
+
+def test_the_console_says_how_to_install_and_does_not(logic, pair, bare):
+    with pytest.raises(RuntimeError, match=r"needs torch, safetensors, numba; .*installDependencies\(\)"):
+        logic.register(pair.fixed, pair.moving)
+    assert bare.installed() == set()

@@ -18,10 +18,12 @@ ROOT = Path(__file__).parents[2]
 
 USE_STAGED_COPY = """
 import importlib.util
+import logging
 import os
 import sys
 from pathlib import Path
 
+logging.basicConfig(level=logging.INFO, stream=sys.stdout)
 staged = Path(sys.argv[1])
 sys.path.insert(0, sys.argv[2])
 assert not os.access(staged, os.W_OK)
@@ -71,6 +73,7 @@ def test_the_shipped_copy_inspects_and_repairs_from_a_read_only_folder_with_noth
     assert finished.returncode == 0, finished.stderr
     assert not any(sign in finished.stderr for sign in ("ERR|", "WARN|", "Traceback")), finished.stderr
     assert "Not installed yet: torch, safetensors, numba" in finished.stdout
+    assert "The self-test passed" in finished.stdout
 
 
 def test_the_index_entry_agrees_with_cmake_and_its_pictures_exist():

@@ -8,9 +8,11 @@ from AttGANRegistrationLib.running.worker_process import WorkerProcess
 from module.helpers import run_in_slicer
 
 RELOAD_AND_TEST = """
+import logging
 from AttGANRegistrationLib.panel.panel import Panel
 from AttGANRegistrationLib.running.worker_process import shared_worker
 
+logging.basicConfig(level=logging.INFO)
 refreshed, refresh = [], Panel.refresh
 Panel.refresh = lambda panel, *event: (refreshed.append(panel), refresh(panel))
 selectModule("AttGANRegistration")
@@ -26,10 +28,10 @@ second.ui.swapButton.click()
 fixed.SetName("renamed")  # which a selector of the first panel, if it lived on, would announce as its choice
 assert second.ui.fixedSelector.currentNode() is moving
 assert second is not first and second.logic.worker is first.logic.worker and not shared_worker().pid
+slicer.mrmlScene.Clear()
 refreshed.clear()
 second.onReloadAndTest()
 assert set(refreshed) == {getModuleWidget("AttGANRegistration").panel}
-assert not getNodesByClass("vtkMRMLVolumeNode")
 """
 
 
@@ -37,6 +39,8 @@ def test_reload_and_test_passes_and_leaves_one_panel_and_one_worker(tmp_path):
     (tmp_path / "script.py").write_text(RELOAD_AND_TEST)
     finished = run_in_slicer(tmp_path / "script.py")
     assert finished.returncode == 0, finished.stderr
+    assert "The self-test passed" in finished.stderr
+    assert "Registration was not tried" not in finished.stderr
     assert not any(sign in finished.stderr for sign in ("ERR|", "WARN|", "Traceback")), finished.stderr
 
 

@@ -21,7 +21,7 @@ NOT_TO_TRANSLATE = (
     *("AttGAN Registration", "The AttGANRegistration contributors"),
     *("Binary labelmap", "Closed surface", "Reference image geometry", "Sequences."),  # Slicer's keys
     *("Could not fetch URL", "No matching distribution", "The user requested (constraint)"),  # looked for in pip's log
-    *("Difference legend", "Inverse error", "Jacobian heatmap", "Jacobian legend", "Legend key"),  # hidden nodes
+    *("Difference legend", "Inverse error", "Jacobian heatmap", "Jacobian legend", "Legend key"),  # also keys
     "color: ",  # a style sheet
 )
 LOOKS_LIKE_WORDS = re.compile(r"(?:^|\s)[A-Za-z]+[,:]? [a-z]{2,}\b(?!=)|^[A-Z][a-z]+[.:]+$")
