@@ -54,7 +54,10 @@ class Chain:
             split = warp.smooth if warp.reach == EVERYWHERE else with_linear_part(warp.smooth.field, warp.linear)
             return split.between(before, after)
         links = [_without_jumps(link) if isinstance(link, Warp) else link for link in self.links]
-        return sample_mapping(Chain(tuple(links)), grid or _fixed_side(warp, before), tick=tick)
+        # B-splines fade out, so the matrices beside them are what holds far away. Else the affine may be baked in.
+        is_stated = len(self.links) > len(self.warps) and all(each.is_b_spline for each in self.warps)
+        linear = _product(self.links) if is_stated else None
+        return sample_mapping(Chain(tuple(links)), grid or _fixed_side(warp, before), linear, tick)
 
     def _around_first_warp(self) -> tuple[Warp, np.ndarray, np.ndarray]:
         """With the product of the matrices before it, and of those after it."""
@@ -63,8 +66,8 @@ class Chain:
 
 
 def _without_jumps(warp: Warp) -> Warp:
-    """Those at its gaps, and where an inverse ends, would be counted as folds."""
-    return replace(warp, gaps=None, reach=EVERYWHERE if warp.backwards else warp.reach)
+    """Those at its gaps, and where an inverse or a B-spline ends, would be counted as folds."""
+    return replace(warp, gaps=None, reach=EVERYWHERE if warp.backwards or warp.is_b_spline else warp.reach)
 
 
 def _fixed_side(warp: Warp, before: np.ndarray) -> Grid:

@@ -53,6 +53,10 @@ class Warp:
         indices, reach = self.domain.index_of(points), np.array(self.reach)
         return ((indices >= -reach) & (indices < np.array(self.domain.shape) - 1 + reach)).all(-1)
 
+    @property
+    def is_b_spline(self) -> bool:
+        return not isinstance(self.smooth, Mapping) and self.reach != EVERYWHERE
+
     def inverted(self) -> Warp:
         if self.stored_inverse is not None:
             return replace(self.stored_inverse, stored_inverse=replace(self, stored_inverse=None))
@@ -88,9 +92,11 @@ def spline_warp(coefficients: np.ndarray, knots: Grid, order: int) -> Warp:
     spans = size - 1 - 2 * first
 
     def spline(points: np.ndarray) -> np.ndarray:
-        indices = knots.index_of(points).clip(first, first + spans).reshape(-1, 3).T
+        """Past its domain it fades to nothing, as in Slicer."""
+        indices = knots.index_of(points).reshape(-1, 3).T[size > 1]
         moves = [
-            ndimage.map_coordinates(part, indices, float, order, "mirror", prefilter=False) for part in coefficients
+            ndimage.map_coordinates(part.squeeze(), indices, float, order, "grid-constant", prefilter=False)
+            for part in coefficients
         ]
         return points + np.stack(moves, -1).reshape(np.shape(points))
 

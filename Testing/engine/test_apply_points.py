@@ -49,6 +49,24 @@ def test_simpleitk_takes_the_points_back_and_their_names_stay_text(tmp_path, suf
     assert "\n=" not in out.read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (
+            "p.csv",
+            'Case 1\nID,R,A,S,note,z\n7,1,2,3,"a, b",-1.5\n',
+            'Case 1\nID,R,A,S,note,z\n7,4.0,7.0,-4.0,"a, b",-1.5\n',
+        ),
+        ("p.csv", "\ufeffl;p;s;note\n1,5;2;3;=1+1\n", "\ufeffl;p;s;note\n-1,5;-3,0;-4,0;'=1+1\n"),
+        ("p.fcsv", "# columns = id,x,y,z,desc\nF,1,2,3,数据\n", "# columns = id,x,y,z,desc\nF,4.0,7.0,-4.0,数据\n"),
+    ],
+)
+def test_a_table_keeps_its_other_columns_and_its_own_coordinates(tmp_path, name, before, after):
+    (tmp_path / name).write_text(before, encoding="utf-8")
+    out = apply(saved(SHIFT, tmp_path / "t.tfm"), tmp_path / name, to=tmp_path / f"moved {name}")
+    assert out.read_text(encoding="utf-8") == after
+
+
 def test_a_curve_stays_a_curve_in_its_own_coordinates(tmp_path):
     point = {"label": "a", "description": "kept", "position": [1, 2, 3]}
     curve = {"type": "Curve", "coordinateSystem": "RAS", "controlPoints": [point], "display": {"color": [1, 0, 0]}}

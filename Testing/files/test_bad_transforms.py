@@ -1,5 +1,6 @@
 """A transform that cannot be read rightly is refused with its true cause."""
 
+import h5py
 import nibabel
 import numpy as np
 import pytest
@@ -22,7 +23,14 @@ AFFINE = "Transform: AffineTransform_double_3_3\nParameters: {} 0 0 0 1 0 0 0 1 
         ("flat.tfm", AFFINE.format(0), "flattens space"),
         ("short.tfm", AFFINE.format(1).replace("1 0 0 0\n", "\n"), "damaged"),
         ("cut.tfm", AFFINE.format(2).partition("Fixed")[0], "damaged"),
-        ("tps.tfm", AFFINE.format(1).replace("Affine", "ThinPlateSplineKernel"), "thin-plate spline; convert"),
+        ("tps.tfm", AFFINE.format(1).replace("Affine", "ThinPlateSplineKernel"), "damaged"),
+        ("elastic.tfm", AFFINE.format(1).replace("Affine", "ElasticBodySplineKernel"), "is not supported"),
+        ("new.tfm", AFFINE.format(1).replace("Affine", "Unheard"), "UnheardTransform is not supported"),
+        ("4d.tfm", AFFINE.format(1).replace("3_3", "4_4"), "2D or 3D"),
+        ("nan.tfm", AFFINE.format("nan"), "not numbers"),
+        ("word.tfm", AFFINE.format("one"), "damaged"),
+        ("centre.tfm", AFFINE.format(1).removesuffix(" 0\n"), "damaged"),
+        ("text.h5", AFFINE.format(1), "not an ITK transform"),
         ("register.lta", "type = 1\n", "not supported for transforms"),
     ],
 )
@@ -37,6 +45,28 @@ def test_truncated_files(tmp_path, refusal, name):
     path = saved(whole, tmp_path / name)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert "truncated" in refusal(read_transform, path)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("TransformGroup", None),  # as in any other program's HDF5 file
+        ("TransformGroup", [1.0]),
+        ("TransformGroup/0", None),
+        ("TransformGroup/0/TransformType", [3]),
+        ("TransformGroup/0/TransformParameters", None),
+        ("TransformGroup/0/TransformParameters", [1.0, 2.0]),
+        ("TransformGroup/0/TransformParameters", ["a", "b"]),
+        ("TransformGroup/0/TransformFixedParameters", [1.0] * 17),
+        ("TransformGroup/0/TransformFixedParameters", [1e9] * 18),
+    ],
+)
+def test_foreign_and_damaged_hdf5_files(tmp_path, refusal, key, value):
+    with h5py.File(path := saved(field_transform(), tmp_path / "a.h5"), "r+") as file:
+        del file[key]
+        if value:
+            file[key] = value
+    assert "not an ITK transform file, or it is truncated or damaged" in refusal(read_transform, path)
 
 
 @pytest.mark.parametrize(

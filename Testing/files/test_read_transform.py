@@ -48,6 +48,21 @@ def test_other_suffixes(tmp_path, suffix):
     assert_allclose(read_transform(path)(FAR), by_itk(affine_transform(), FAR), atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("kind", "parameters", "fixed"),
+    [
+        ("MatrixOffsetTransformBase_float", "1 0.5 0 0 1 0 0 0 2 4 5 6", "1 2 3"),
+        ("QuaternionRigidTransform_double", "0 0.6 0 0.8 4 5 6", "1 2 3"),
+        ("Euler3DTransform_double", "0.1 0.2 0.3 4 5 6", "1 2 3 1"),
+        ("IdentityTransform_double", "", ""),
+    ],
+)
+def test_rarer_linear_classes_with_windows_line_ends(tmp_path, kind, parameters, fixed):
+    text = f"Transform: {kind}_3_3\nParameters: {parameters}\nFixedParameters: {fixed}\n"
+    (path := tmp_path / "a.txt").write_text(text, newline="\r\n")
+    assert_allclose(read_transform(path)(FAR), by_itk(sitk.ReadTransform(str(path)), FAR), atol=1e-9)
+
+
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii", ".nii.gz", ".mha"])
 @pytest.mark.parametrize("orientation", IJK_TO_RAS)
 def test_fields(tmp_path, orientation, suffix):

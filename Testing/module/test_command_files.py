@@ -1,12 +1,17 @@
 """The command line reads the transforms that Slicer saves, and Slicer reads what `attgan apply` writes."""
 
+import json
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
+import vtk
 from numpy.testing import assert_allclose, assert_array_equal
+from vtk.util.numpy_support import numpy_to_vtk
 
 from attgan import io
+from attgan.cli.main import main
 from attgan.errors import InputError
 from attgan.geometry import Grid
 from engine.commands import apply
@@ -15,10 +20,21 @@ from module import scene_samples as samples
 
 GRID = Grid.from_ijk((24, 26, 30), np.array([[-2, 0, 0, 30], [0, 2, 0, -26], [0, 0, 2, -24], [0, 0, 0, 1.0]]))
 SHIFT = sitk.TranslationTransform(3, (4, 0, 0))  # Two voxels of GRID: what is drawn moves 4 mm to the right.
+LANDMARKS = np.random.default_rng(3).uniform(-40, 40, (9, 3))
 LINKS = {
     "field": lambda: [samples.grid_link()],
     "spline": lambda: [samples.bspline_link()],
+    "spline with bulk": lambda: [samples.bspline_link(samples.affine(scale=1.1))],
+    "thin plate": lambda: [samples.thin_plate_link()],
     "chain": lambda: [samples.grid_link(), samples.linear_link(samples.affine()), samples.bspline_link().GetInverse()],
+    "chain of plates": lambda: [
+        samples.thin_plate_link(),
+        samples.grid_link(),
+        samples.thin_plate_link(lambda points: samples.bend(points[:, ::-1])[:, ::-1]).GetInverse(),
+    ],
+    "long chain": lambda: (
+        [samples.linear_link(samples.affine((n, 9 - n, 2), (1, n, 0))) for n in range(11)] + [samples.thin_plate_link()]
+    ),
 }
 
 
@@ -36,6 +52,7 @@ def test_saved_transforms(tmp_path, kind, suffix, to_parent):
     node = samples.add_transform(*LINKS[kind](), to_parent=to_parent)
     chain = io.read_transform(save(node, tmp_path / f"t{suffix}"))
     assert_allclose(chain(samples.POINTS), samples.from_world(node, samples.POINTS), atol=0.01)
+    assert_allclose(chain.inverted()(samples.POINTS), samples.to_world(node, samples.POINTS), atol=0.01)
 
 
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii.gz", ".mha"])
@@ -45,18 +62,15 @@ def test_saved_fields(tmp_path, suffix):
     assert_allclose(chain(samples.POINTS), samples.from_world(node, samples.POINTS), atol=1e-3)
 
 
-@pytest.mark.parametrize("to_parent", [False, True], ids=["forward", "inverse"])
-def test_a_spline_with_a_bulk_transform(tmp_path, to_parent):
-    node = samples.add_bspline(samples.affine(scale=1.1), to_parent=to_parent)
-    chain = io.read_transform(save(node, tmp_path / "t.tfm"))
-    assert_allclose(chain(samples.POINTS), samples.from_world(node, samples.POINTS), atol=0.01)
-    with pytest.raises(InputError, match=r"save it from Slicer as \.tfm"):
-        io.read_transform(save(node, tmp_path / "t.h5"))
-
-
 @pytest.mark.parametrize(
     "name",
-    ["BSplineLinearCompositeTransform.h5", "Bspline-f-m.tfm", "affine-antsComposite.h5", "deform2x2x2_ras.nrrd"],
+    [
+        "TpsTransform.h5",
+        "BSplineLinearCompositeTransform.h5",
+        "Bspline-f-m.tfm",
+        "affine-antsComposite.h5",
+        "deform2x2x2_ras.nrrd",
+    ],
 )
 def test_real_transforms(shared_data, name):
     path = shared_data / "formats" / "transforms" / name
@@ -65,9 +79,69 @@ def test_real_transforms(shared_data, name):
     assert_allclose(chain(points), samples.from_world(node, points), atol=1e-3)
 
 
-def test_a_thin_plate_spline_is_refused_with_what_to_do(tmp_path):
-    with pytest.raises(InputError, match="thin-plate spline; convert it to a grid transform"):
-        io.read_transform(save(samples.add_thin_plate(), tmp_path / "t.h5"))
+@pytest.mark.parametrize("kind", ["spline", "spline with bulk", "thin plate"])
+def test_what_is_inspected_follows_slicer_past_the_edge_of_a_spline(tmp_path, kind):
+    node = samples.add_transform(*LINKS[kind]())
+    wide = Grid((11, 11, 11), samples.affine(shift=(-150, -150, -150), scale=30))
+    mapping = io.read_transform(save(node, tmp_path / "t.h5")).as_mapping(wide)
+    assert_allclose(mapping(wide.points()), samples.from_world(node, wide.points()), atol=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".tfm"])
+@pytest.mark.parametrize("kind", ["spline with bulk", "thin plate"])
+def test_a_truncated_file_is_refused(tmp_path, kind, suffix):
+    path = save(samples.add_transform(*LINKS[kind]()), tmp_path / f"t{suffix}")
+    whole = path.read_bytes()
+    for length in (len(whole) // 2, len(whole.partition(b"#Transform 1")[0]) - 5):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="truncated"):
+            io.read_transform(path)
+
+
+def plate_through(landmarks, mapping):
+    link = vtk.vtkThinPlateSplineTransform()
+    link.SetBasisToR()
+    for setter, positions in ((link.SetSourceLandmarks, landmarks), (link.SetTargetLandmarks, mapping(landmarks))):
+        points = vtk.vtkPoints()
+        points.SetData(numpy_to_vtk(positions, deep=True))
+        setter(points)
+    return samples.add_transform(link)
+
+
+def test_a_thin_plate_spline_on_a_2d_image(tmp_path):
+    node = plate_through(LANDMARKS * (1, 1, 0), lambda points: samples.bend(points) * (1, 1, 0))
+    chain = io.read_transform(save(node, tmp_path / "t.h5"))
+    assert_allclose(chain(samples.POINTS), samples.from_world(node, samples.POINTS), atol=1e-3)
+
+
+def test_a_landmark_that_is_there_twice_counts_once(tmp_path):
+    chain = io.read_transform(save(plate_through(LANDMARKS[[0, *range(9)]], samples.bend), tmp_path / "t.h5"))
+    once = plate_through(LANDMARKS, samples.bend)
+    assert_allclose(chain(samples.POINTS), samples.from_world(once, samples.POINTS), atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_too_few_landmarks_are_refused(tmp_path, count):
+    with pytest.raises(InputError, match="lie in one plane"):
+        io.read_transform(save(plate_through(LANDMARKS[:count], samples.bend), tmp_path / "t.h5"))
+
+
+@pytest.mark.parametrize("to_parent", [False, True], ids=["forward", "inverse"])
+@pytest.mark.parametrize("kind", ["thin plate", "spline with bulk"])
+def test_the_commands_move_things_as_slicer_does(tmp_path, capfd, kind, to_parent):
+    node = samples.add_transform(*LINKS[kind](), to_parent=to_parent)
+    path, points = save(node, tmp_path / "t.h5"), save(samples.add_markups(), tmp_path / "a.mrk.json")
+    moved = slicer.util.loadMarkups(str(apply(path, points, to=tmp_path / "b.mrk.json")))
+    assert_allclose(slicer.util.arrayFromMarkupsControlPoints(moved), samples.to_world(node, samples.POINTS), atol=0.01)
+    assert moved.GetNthControlPointDescription(3) == "about 3"
+    ramp = save(samples.add_volume(GRID.points()[..., 1] + 0.5, GRID), tmp_path / "a.nrrd")
+    warped, middle = io.read_volume(apply(path, ramp, to=tmp_path / "b.nrrd")), np.s_[10:14, 11:15, 13:17]
+    assert_allclose(
+        warped.array[middle] - 0.5, samples.from_world(node, warped.grid.points()[middle])[..., 1], atol=0.01
+    )
+    capfd.readouterr()
+    assert main(["inspect", str(path), "--json", "--reference", str(ramp)]) == 0
+    assert json.loads(capfd.readouterr().out)["folded_cells"] == 0
 
 
 @pytest.mark.parametrize("keys", [("liver", "empty", "tumour", "cyst"), ("tumour", "cyst")], ids=["layers", "plain"])

@@ -1,4 +1,4 @@
-"""Files in and out. LPS coordinates, SimpleITK and nibabel appear only here, and torch never does."""
+"""Files in and out. LPS coordinates, SimpleITK, nibabel and h5py appear only here, and torch never does."""
 
 from attgan.io.output_folder import check_output_folder
 from attgan.io.points import read_points

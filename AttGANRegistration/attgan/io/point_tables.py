@@ -22,29 +22,26 @@ _FCSV_HEADER = (
     "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
 )
 _FORMULA = "(?=[=+@-])"  # A spreadsheet takes such a cell for text if an apostrophe comes first.
+_FORMULA_BUT_NO_NUMBER = rf"^{_FORMULA}(?![+-][\d.,]+(?:[eE][+-]?\d+)?$)"
 _FCSV_SYSTEM_CODES = {"0": "RAS", "1": "LPS"}
 _FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")  # Slicer writes this column without naming it.
 
 
 def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:
     """The label and RAS position in each row. The names of the columns give the coordinate system."""
-    table = _Table(text, ("lps", "ras"))
+    table, system = _csv_table(text)
     for line, cells in table.rows():
         if any(cells[len(table.columns) :]):
             raise InputError(f"line {line} has more cells than the header; write decimals with a point, quote labels")
         if table.cell(cells, "defined").lower() in ("0", "false"):
             raise InputError(f"the point on line {line} {NOT_PLACED}")
         label = re.sub(f"^'{_FORMULA}", "", table.cell(cells, "label"))
-        yield label, table.position(line, cells) * SIGNS_TO_RAS[table.axes.upper()]
+        yield label, table.position(line, cells) * SIGNS_TO_RAS[system]
 
 
 def parse_fcsv(text: str) -> Iterator[tuple[str, np.ndarray]]:
     """The label and RAS position in each row. A file that names no coordinate system is old, and RAS."""
-    stated = _FCSV_SYSTEM.search(text)
-    system = _FCSV_SYSTEM_CODES.get(stated[1], stated[1].upper()) if stated else "RAS"
-    if system not in SIGNS_TO_RAS:
-        raise InputError(f"the CoordinateSystem is {system!r}, not LPS or RAS")
-    table = _Table(_FCSV_COLUMNS.sub("", text, count=1), ("xyz",))
+    table, system = _fcsv_table(text)
     for line, cells in table.rows():
         if len(cells) > _FCSV_STATUS_COLUMN and cells[_FCSV_STATUS_COLUMN] in _FCSV_UNPLACED:
             raise InputError(f"the point on line {line} {NOT_PLACED}")
@@ -64,14 +61,41 @@ def write_table(points: Points, path: Path) -> None:
             writer.writerows([re.sub(f"^{_FORMULA}", "'", name), *at] for name, at in rows)
 
 
+def write_moved_table(source: Path, points: Points, path: Path) -> None:
+    """A copy of the table in which the positions have changed."""
+    text, is_fcsv = source.read_text(encoding="utf-8"), path.suffix == ".fcsv"
+    table, system = (_fcsv_table if is_fcsv else _csv_table)(text.removeprefix("\ufeff"))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(io.StringIO(text).readlines()[: table.header_line])
+        writer = csv.writer(file, delimiter=table.delimiter, lineterminator="\n")
+        for (_, cells), position in zip(table.rows(), points.positions * SIGNS_TO_RAS[system], strict=True):
+            row = cells if is_fcsv else [re.sub(_FORMULA_BUT_NO_NUMBER, "'", cell) for cell in cells]
+            for axis, number in zip(table.axes, position.round(6).tolist(), strict=True):
+                row[table.columns.index(axis)] = str(number).replace(".", "," if table.delimiter == ";" else ".")
+            writer.writerow(row)
+
+
+def _csv_table(text: str) -> tuple[_Table, str]:
+    table = _Table(text, ("lps", "ras"))
+    return table, table.axes.upper()
+
+
+def _fcsv_table(text: str) -> tuple[_Table, str]:
+    stated = _FCSV_SYSTEM.search(text)
+    system = _FCSV_SYSTEM_CODES.get(stated[1], stated[1].upper()) if stated else "RAS"
+    if system not in SIGNS_TO_RAS:
+        raise InputError(f"the CoordinateSystem is {system!r}, not LPS or RAS")
+    return _Table(_FCSV_COLUMNS.sub("", text, count=1), ("xyz",)), system
+
+
 class _Table:
     """The rows under the first line that names one of the given sets of three axes."""
 
     def __init__(self, text: str, axis_sets: Sequence[str]) -> None:
-        for self._delimiter in ",;\t":
-            self._rows = _split(text, self._delimiter)
-            for _, cells in self._rows:
-                self.columns = [cell.lower() for cell in cells]
+        for self.delimiter in ",;\t":
+            self._rows = _split(text, self.delimiter)
+            for line, cells in self._rows:
+                self.header_line, self.columns = line, [cell.lower() for cell in cells]
                 for self.axes in axis_sets:
                     if all(self.columns.count(axis) == 1 for axis in self.axes):
                         return
@@ -90,13 +114,13 @@ class _Table:
 
     def position(self, line: int, cells: list[str]) -> np.ndarray:
         if len(cells) == 1:
-            raise InputError(f"line {line} is not separated by {self._delimiter!r}, as the header is")
+            raise InputError(f"line {line} is not separated by {self.delimiter!r}, as the header is")
         return np.array([self._number(line, axis, self.cell(cells, axis)) for axis in self.axes])
 
     def _number(self, line: int, axis: str, cell: str) -> float:
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
         try:
-            number = float(cell.replace(",", ".") if self._delimiter == ";" else cell)
+            number = float(cell.replace(",", ".") if self.delimiter == ";" else cell)
         except ValueError:
             number = math.nan
         if not math.isfinite(number):

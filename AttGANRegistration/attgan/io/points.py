@@ -10,7 +10,7 @@ from attgan.errors import InputError
 from attgan.io.input_file import reading
 from attgan.io.markups import parse_markups, write_markups, write_moved_markups
 from attgan.io.output_file import require_suffix, staged_file
-from attgan.io.point_tables import parse_csv, parse_fcsv, write_table
+from attgan.io.point_tables import parse_csv, parse_fcsv, write_moved_table, write_table
 from attgan.job import Points
 
 _PARSERS = {".json": parse_markups, ".fcsv": parse_fcsv, ".csv": parse_csv, ".tsv": parse_csv}
@@ -35,12 +35,10 @@ def read_points(path: str | Path) -> Points:
 
 
 def write_points(points: Points, path: Path, source: Path) -> None:
-    """The points of `source`, moved. From one markups file to another, all else in it is kept."""
+    """The points of `source`, moved. In the same format, all else in it is kept."""
     suffix = require_suffix(path, SUFFIXES, "a point list")
     with staged_file(path) as staged:
-        if suffix != ".json":
-            write_table(points, staged)
-        elif source.suffix.lower() == suffix:
-            write_moved_markups(source, points, staged)
+        if source.suffix.lower() == suffix:
+            (write_moved_markups if suffix == ".json" else write_moved_table)(source, points, staged)
         else:
-            write_markups(points, staged)
+            (write_markups if suffix == ".json" else write_table)(points, staged)

@@ -10,7 +10,7 @@ import numpy as np
 from attgan.chains import Chain, Link
 from attgan.errors import InputError
 from attgan.geometry import Field, Mapping
-from attgan.io import fields, itk_reading, itk_transforms, nifti
+from attgan.io import fields, itk_entries, itk_reading, itk_transforms, nifti
 from attgan.io.input_file import reading, suffix_among
 from attgan.io.output_folder import AFFINE, REPORT, TRANSFORM_FORMATS, listed_in_report
 from attgan.links import Warp, with_linear_part
@@ -38,7 +38,7 @@ def _read_links(path: Path) -> list[Link]:
         elif file.suffix.lower() in itk_reading.SUFFIXES:
             warp, linear = fields.read_itk_field(file)
             links, linear = [warp], None if linear is None else itk_transforms.checked_matrix(linear)
-        elif file.suffix.lower() in itk_transforms.SUFFIXES:
+        elif file.suffix.lower() in itk_entries.SUFFIXES:
             links = itk_transforms.read_itk_transform(file)
         else:
             raise InputError(
