@@ -11,10 +11,11 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadab
 
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.panel import Panel, load_form
+from AttGANRegistrationLib.self_test import AttGANRegistrationTest
 from AttGANRegistrationLib.views.layers import watch_scene
 from AttGANRegistrationLib.writing.transforms import restore_interpolation
 
-__all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationWidget"]
+__all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationTest", "AttGANRegistrationWidget"]
 
 
 class AttGANRegistration(ScriptedLoadableModule):

@@ -34,4 +34,7 @@ def _sample_heads() -> InputNodes:
     """Two MR scans of one head, which Slicer's Sample Data module downloads."""
     import SampleData  # a Slicer module, so it may not be loaded yet when this one is
 
-    return InputNodes(*(SampleData.downloadSample(name) for name in ("MRBrainTumor1", "MRBrainTumor2")))
+    try:
+        return InputNodes(*(SampleData.downloadSample(name) for name in ("MRBrainTumor1", "MRBrainTumor2")))
+    except (IndexError, RuntimeError, ValueError, OSError) as error:
+        raise InputError(_("Slicer could not download its sample heads; check the network")) from error

@@ -13,7 +13,7 @@ _POOR_MATCH = 0.3
 _PLAUSIBLE_STRETCH = 1.5
 
 
-def doubts(quality: dict[str, Any], result: Result, extra_smoothing: float) -> list[str]:
+def doubts(quality: dict[str, Any], result: Result) -> list[str]:
     forward, match = result.transform.forward, quality["correlation_after"]
     stretch = np.exp(np.abs(np.log(np.linalg.svd(forward.linear[:3, :3], compute_uv=False))).max())
     found = []
@@ -26,11 +26,6 @@ def doubts(quality: dict[str, Any], result: Result, extra_smoothing: float) -> l
         found.append(f"The affine stretches by a factor of {stretch:.1f}. Check that the images show the same region.")
     if quality["overlap"] < 0.5:
         found.append(f"Only {quality['overlap']:.0%} of the fixed anatomy lands inside the moving image.")
-    if extra_smoothing:
-        found.append(
-            f"The field was smoothed by up to {extra_smoothing:.2g} mm, so that the moving image's grid can hold its "
-            "inverse. A moving image resampled to smaller voxels keeps more detail."
-        )
     if quality["inverse_error_mm"] > INVERSE_ERROR_LIMIT:
         found.append(f"The inverse is off by more than {INVERSE_ERROR_LIMIT} mm on average.")
     if result.labels and not result.labels.array.any():

@@ -38,15 +38,15 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     """Register `inputs.moving` to `inputs.fixed`. Raises `InputError` for input that cannot be used."""
     settings = settings or Settings.from_preset()
     inputs.check()
-    device, warnings = choose_device(settings.device), []
+    device, notices = choose_device(settings.device), []
     if device.type == "cuda":
         try:
             return _run(inputs, settings, kernels_for(device), progress, [])
         except (RuntimeError, AssertionError) as error:  # torch raises either, for a GPU it cannot use
-            warnings.append(f"The GPU failed, so this ran on the CPU: {str(error).partition(chr(10))[0]}")
+            notices.append(f"The GPU failed, so this ran on the CPU: {str(error).partition(chr(10))[0]}")
         with suppress(RuntimeError):  # some GPU errors make every later call fail
             torch.cuda.empty_cache()
-    return _run(inputs, settings, kernels_for(torch.device("cpu")), progress, warnings)
+    return _run(inputs, settings, kernels_for(torch.device("cpu")), progress, notices)
 
 
 def _optional_stages(settings: Settings) -> list[str]:
@@ -61,7 +61,7 @@ def _optional_stages(settings: Settings) -> list[str]:
 
 
 @torch.no_grad()
-def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress, warnings: list[str]) -> Result:
+def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress, notices: list[str]) -> Result:
     fixed, moving, stages = inputs.fixed, inputs.moving, _optional_stages(settings)
     watch = Stopwatch(["prepare", *stages, "finish", "outputs"], progress)
     with watch.stage("prepare"):
@@ -70,14 +70,14 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
         start = inputs.initial or Mapping(np.eye(4))
         bend = Bend(start, kernels) if start.field else None
         pair, finest = _prepare(inputs, settings, bend, kernels)
-        findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), warnings)
+        findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), notices)
         estimate = Estimate(start.linear)
     if "rigid" in stages:
         with watch.stage("rigid") as tick:
             estimate = align_rigid(pair, estimate, tick, finish="affine" not in stages)
     if "affine" in stages:
         with watch.stage("affine") as tick:
-            estimate = align_affine(pair, estimate, tick)
+            estimate = align_affine(pair, estimate, tick, given=start.linear)
     if generator is not None:
         with watch.stage("generator") as tick:
             estimate = _checked_proposal(inputs, pair, estimate, tick, generator, "refine" in stages, findings)
@@ -112,7 +112,7 @@ def _checked_proposal(
     """The generator's estimate, unless it cannot serve these images or matches them worse than its start."""
     if not suits(pair, *inputs.fixed.grid.shape, *inputs.moving.grid.shape):
         findings.generator = "skipped"
-        findings.warnings.append("The generator was skipped: it needs a volume, not a single slice or a thin stack.")
+        findings.notices.append("The generator was skipped: it needs a volume, not a single slice or a thin stack.")
         return start
     # Refinement starts again from the coarsest level, so finer detail would be lost on it.
     levels = pair.levels_up_to(_GENERATOR_VOXELS) if refining else pair.levels
@@ -121,7 +121,7 @@ def _checked_proposal(
         findings.generator = "used"
         return proposal
     findings.generator = "dropped"
-    findings.warnings.append("The generator's field was dropped: it matched the images no better than the linear part.")
+    findings.notices.append("The generator's field was dropped: it matched the images no better than the linear part.")
     return start
 
 

@@ -19,11 +19,10 @@ from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.finish import Finished
 from attgan.methods.resampling import resample_labels
 from attgan.quality.agreement import dice_by_label, distances
-from attgan.quality.determinants import count_folds
+from attgan.quality.determinants import JACOBIAN_MEANING, count_folds
 from attgan.settings import Settings
 
 FORMAT_VERSION = 1
-JACOBIAN_MEANING = "Above 1, the structure is larger in the moving image; below 1, it is larger in the fixed image."
 
 
 @dataclass
@@ -33,7 +32,7 @@ class Findings:
     kernels: Kernels
     working_grid: Grid
     match_before: float
-    warnings: list[str]
+    notices: list[str]  # how the run departed from what was asked; they cast no doubt on the result
     match_after: float = 0.0
     generator: str = "not asked for"
 
@@ -58,6 +57,12 @@ def summarise(
         **_label_figures(inputs, result, kernels),
         **_point_figures(inputs, result),
     }
+    notices = list(found.notices)
+    if finished.extra_smoothing:
+        notices.append(
+            f"The field was smoothed by up to {finished.extra_smoothing:.2g} mm, so that the moving image's grid can "
+            "hold its inverse. A moving image resampled to smaller voxels keeps more detail."
+        )
     libraries = ["numpy", "torch", *(["numba"] if kernels.name == "numba" else [])]
     return {
         "format_version": FORMAT_VERSION,
@@ -71,7 +76,8 @@ def summarise(
         "generator": found.generator,
         "extra_smoothing_mm": round(finished.extra_smoothing, 3),
         "quality": quality,
-        "warnings": found.warnings + doubts(quality, result, finished.extra_smoothing),
+        "warnings": notices + doubts(quality, result),
+        "notices": notices,
     }
 
 

@@ -18,6 +18,8 @@ from attgan.sampling import sample_mapping
 from attgan.settings import Settings
 from attgan.warping import warp_volume
 
+REGISTRATION_SHARE = 0.85  # of the progress bar; the review takes the rest
+
 
 @dataclass(frozen=True, eq=False)
 class Review:
@@ -32,8 +34,8 @@ class Review:
 def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> tuple[Result, Review]:
     from attgan import pipeline
 
-    result = pipeline.register(inputs, settings, part_of(progress, 0, 0.85))
-    return result, review_result(inputs, result, part_of(progress, 0.85, 1), **context)
+    result = pipeline.register(inputs, settings, part_of(progress, 0, REGISTRATION_SHARE))
+    return result, review_result(inputs, result, part_of(progress, REGISTRATION_SHARE, 1), **context)
 
 
 def review_result(inputs: Inputs, result: Result, progress: Progress, **context: Any) -> Review:
@@ -54,16 +56,18 @@ def review_result(inputs: Inputs, result: Result, progress: Progress, **context:
         fold_free=not quality["folded_cells"] and not quality["inverse_folded_cells"],
     )
     inspection = inspect(subject, progress, known)
-    inspection.figures["verdict"] = with_warnings(inspection.figures["verdict"], result.report["warnings"])
+    figures, report = inspection.figures, result.report
+    figures["verdict"] = with_warnings(figures["verdict"], report["warnings"], report["notices"])
     return Review(inspection, html_page(subject, inspection, result.report), result.warped, result.labels)
 
 
 def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Review:
     """Of any transform. `masks` are named as in `Inputs`."""
-    judged = subject
-    for side in ("fixed", "moving"):
-        if image := getattr(subject, side):
-            judged = replace(judged, **{side: masked(image, masks.get(f"{side}_mask"), masks.get(f"{side}_ignore"))})
+    fixed, moving = (
+        image and masked(image, masks.get(f"{side}_mask"), masks.get(f"{side}_ignore"))
+        for side, image in (("fixed", subject.fixed), ("moving", subject.moving))
+    )
+    judged = replace(subject, fixed=fixed, moving=moving)
     inspection = inspect(judged, part_of(progress, 0, 0.85))
     grid, warped, labels = inspection.jacobian.grid, inspection.warped, None
 

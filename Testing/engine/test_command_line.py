@@ -6,12 +6,14 @@ import sys
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 import torch
 from PIL import Image
 
 from attgan import io, weights
 from attgan.cli.main import main
-from engine.scenes import make_grid, picture, read_report
+from attgan.geometry import Volume
+from engine.scenes import bend, make_grid, move, picture, probes, read_report, read_transform, register_files
 
 RESULTS = {"transform.nrrd", "inverse.nrrd", "affine.tfm", "warped.nrrd", "jacobian.nrrd", "report.json"}
 
@@ -92,3 +94,18 @@ def test_layers_import_only_what_they_need(code, heavy):
     command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
     loaded = subprocess.check_output(command, cwd=weights.SHIPPED_MODEL.parents[2], text=True).split()
     assert not set(heavy.split()) & set(loaded)
+
+
+def test_a_start_masks_and_a_report_reach_the_run_and_a_notice_leaves_the_verdict_good(tmp_path):
+    grid, turn = make_grid(np.eye(3), (1, 1, 4), (60, 60, 40)), np.diag([-1.0, -1, 1])
+    sitk.WriteTransform(sitk.AffineTransform(turn.ravel(), (0, 0, 0)), str(tmp_path / "start.tfm"))
+    moving, lesion = picture(grid, lambda points: points @ turn)[0], np.linalg.norm(grid.points() - 5, axis=-1) < 6
+    moving.array[lesion] = 9000
+    io.write_volume(Volume(lesion, grid), tmp_path / "lesion.nrrd")
+    options = ("--initial", tmp_path / "start.tfm", "--moving-ignore", tmp_path / "lesion.nrrd", "--report")
+    out = register_files(tmp_path, picture(grid, bend)[0], moving, *options)
+    found = move(read_transform(out / "transform.nrrd"), probes())
+    assert np.linalg.norm(found - bend(probes()) @ turn, axis=1).mean() < 0.6
+    report, page = read_report(out), (out / "report.html").read_text()
+    assert report["warnings"] == report["notices"] != []
+    assert ("No problem found" in page, "generator was skipped" in page, str(tmp_path) in page) == (True, True, False)

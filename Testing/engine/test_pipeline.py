@@ -93,3 +93,10 @@ def test_progress_only_rises_and_can_cancel():
 
     with pytest.raises(Cancelled):
         register(Inputs(FIXED, MOVING), progress=cancel)
+
+
+def test_the_affine_is_not_trapped_by_a_turn_that_mimics_a_shear():
+    shear = np.array([[1.05, 0.18, 0], [0, 1, 0.18], [0.18, 0, 0.95]])
+    moving = picture(GRID, lambda points: points @ shear.T)[0]
+    result = run(picture(GRID)[0], moving, method="affine")
+    assert error(result, lambda points: points @ np.linalg.inv(shear).T) < 0.2

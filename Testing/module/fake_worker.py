@@ -74,6 +74,7 @@ def known_result(inputs, settings):
     }
     quality |= {"inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 0.9}
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "quality": quality}
+    report["notices"] = []
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']
     labels = inputs.moving_labels and pull(inputs.moving_labels, 0)

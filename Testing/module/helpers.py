@@ -111,3 +111,26 @@ def resampled_by_slicer(node, transform, reference):
 def run_in_slicer(script, *arguments):
     runner = Path(__file__).parents[1] / "run_in_slicer.py"
     return subprocess.run([sys.executable, runner, script, *arguments], capture_output=True, text=True, check=False)
+
+
+def folder_names():
+    tree, items = slicer.mrmlScene.GetSubjectHierarchyNode(), []
+    tree.GetItemChildren(tree.GetSceneItemID(), items)
+    return [tree.GetItemName(item) for item in items if tree.GetItemLevel(item) == "Folder"]
+
+
+def names_in_folder(result):
+    tree, items = slicer.mrmlScene.GetSubjectHierarchyNode(), []
+    tree.GetItemChildren(result.folder, items)
+    return {tree.GetItemName(item) for item in items}
+
+
+def pick(box, value):
+    assert box.findData(value) >= 0
+    box.currentIndex = box.findData(value)
+
+
+def click_and_wait(ui, button):
+    assert button.enabled
+    button.click()
+    wait_until(lambda: not ui.cancelButton.enabled)

@@ -70,8 +70,8 @@ def test_cancel_kills_a_stuck_worker_behind_its_launcher(logic, pair, before):
 
 def test_a_result_that_arrives_after_cancel_is_dropped(logic, pair, before, monkeypatch):
     monkeypatch.setattr(exchange, "request_cancel", lambda folder: None)
-    run = logic.start(pair.fixed, pair.moving)
-    run.cancel()
+    monkeypatch.setattr("AttGANRegistrationLib.running.run.KILL_AFTER_MS", 60_000)
+    run = logic.start(pair.fixed, pair.moving, onProgress=lambda *_: run.cancel())
     with pytest.raises(Cancelled):
         run.wait()
     assert scene_state() == before
@@ -123,7 +123,7 @@ def test_an_error_in_the_progress_callback_ends_the_run(logic, pair, before):
 
 def test_a_full_disk_leaves_no_job(logic, pair, before, monkeypatch):
     def fill_up(folder, *_):
-        (folder / "fixed.npy").touch()
+        (folder / "request").touch()
         raise OSError("No space left on device")
 
     monkeypatch.setattr(exchange, "write_request", fill_up)
@@ -139,3 +139,21 @@ def test_a_second_run_is_refused_while_one_is_going(logic, pair, before):
     assert not run.finished
     logic.worker.stop()
     assert isinstance(run.error, Cancelled)
+
+
+def test_a_cancel_before_the_worker_has_the_job_ends_the_run(logic, pair, before):
+    finished = []
+    run = logic.start(pair.fixed, pair.moving, onFinished=finished.append)
+    run.cancel()
+    with pytest.raises(Cancelled):
+        run.wait()
+    assert (finished, scene_state()) == ([run], before)
+
+
+def test_an_idle_worker_ends_but_a_working_one_does_not(logic, pair, monkeypatch):
+    monkeypatch.setattr("AttGANRegistrationLib.running.worker_process.IDLE_MS", 1)
+    pids = []
+    logic.register(pair.fixed, pair.moving, onProgress=lambda *_: pids.append(logic.worker.pid))
+    wait_until(lambda: logic.worker.pid is None)
+    assert not is_running(pids[-1])
+    assert_next_run_works(logic, pair)

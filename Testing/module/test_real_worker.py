@@ -1,8 +1,5 @@
 """The whole product: panel or console, the real worker and the shipped model."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 import slicer
@@ -19,8 +16,8 @@ from module.helpers import (
     choose,
     grid_of,
     job_folders,
+    pick,
     resampled_by_slicer,
-    run_in_slicer,
     through,
 )
 from module.view_checks import check_all_four
@@ -57,7 +54,7 @@ def click_apply_and_check(ui, pair):
     assert ui.statusLabel.text == ""
     result = Parameters(AttGANRegistrationLogic().getParameterNode()).result
     assert result.report["settings"]["method"] == "attgan"
-    assert "Folds: none" in ui.summaryLabel.text
+    assert "Folded cells: 0" in ui.summaryLabel.text
     assert (result.fixed, result.moving, job_folders()) == (pair.fixed, pair.moving, [])
     for node in (result.warped, result.jacobian, result.labels):
         np.testing.assert_allclose(grid_of(node).ijk_to_ras, grid_of(pair.fixed).ijk_to_ras, atol=1e-6)
@@ -77,7 +74,7 @@ def test_apply_registers_the_generated_pair(real_ui, phantom):
 
 
 def test_apply_registers_two_real_brains(real_ui, shared_data):
-    real_ui.presetComboBox.currentText = "brain"
+    pick(real_ui.presetComboBox, "brain")
     assert click_apply_and_check(real_ui, load_brain_pair(shared_data / "train")) > 0.55
 
 
@@ -111,20 +108,3 @@ def test_the_command_lines_transform_gives_its_warped_volume_in_slicer(phantom, 
     transform.GetTransformFromParent().SetInterpolationModeToLinear()  # Slicer reads any field as cubic
     warped = slicer.util.loadVolume(f"{output}/warped.nrrd")
     assert_slicer_resamples_to(warped, slicer.util.loadVolume(moving), transform)
-
-
-def test_the_manuals_script_runs_without_torch_in_slicer_and_leaves_no_worker(phantom, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    pair = add_pair(phantom.inputs)
-    for node, name in ((pair.fixed, "fixed"), (pair.moving, "moving"), (pair.moving_labels, "moving_labels")):
-        assert slicer.util.saveNode(node, str(tmp_path / f"{name}.nii.gz"))
-    manual = (Path(__file__).parents[2] / "docs" / "slicer.md").read_text()
-    example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
-    epilogue = "import sys\nassert 'torch' not in sys.modules\nprint(AttGANRegistrationLogic().worker.pid)\n"
-    Path("script.py").write_text(example + epilogue)
-
-    finished = run_in_slicer("script.py")
-    assert finished.returncode == 0, finished.stderr
-    assert not Path("/proc", str(int(finished.stdout.split()[-1]))).exists()
-    labels = slicer.util.loadLabelVolume(tmp_path / "warped_labels.nrrd")
-    assert labels.GetImageData().GetDimensions() == pair.fixed.GetImageData().GetDimensions()

@@ -6,10 +6,20 @@ import slicer
 import vtk
 
 from attgan.errors import InputError
-from AttGANRegistrationLib.writing import registration as results
+from AttGANRegistrationLib.results import OUTPUTS
+from AttGANRegistrationLib.writing import review
+from module import scene_samples as samples
 from module.fake_worker import LINEAR, true_mapping
-from module.helpers import grid_of, job_folders, pixels, resampled_by_slicer, scene_state, through
-from module.view_checks import grid_pixels
+from module.helpers import (
+    folder_names,
+    grid_of,
+    job_folders,
+    names_in_folder,
+    pixels,
+    resampled_by_slicer,
+    scene_state,
+    through,
+)
 
 POINTS = np.random.default_rng(0).uniform(-22, 22, (60, 3))
 FIELD_SAMPLING_MM = 0.08  # what is lost by storing the known field on voxels of 2.6 mm
@@ -33,13 +43,6 @@ def turn(degrees, shift):
     transform.Translate(shift)
     transform.RotateWXYZ(degrees, 1, 2, 3)
     return slicer.util.arrayFromVTKMatrix(transform.GetMatrix())
-
-
-def save_and_reload(folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    assert slicer.util.saveScene(str(folder / "scene.mrb"))
-    slicer.mrmlScene.Clear()
-    slicer.util.loadScene(str(folder / "scene.mrb"))
 
 
 def test_the_transform_is_one_node_with_the_field_and_the_linear_part_as_links(logic, pair):
@@ -82,14 +85,6 @@ def test_linear_parents_give_the_result_of_hardened_volumes(logic, pair, method)
     for part in ("warped", "labels"):
         ours, expected = (slicer.util.arrayFromVolume(getattr(it, part)) for it in (result, hardened))
         np.testing.assert_allclose(ours, expected, atol=0.01)
-
-
-@pytest.mark.parametrize("role", ["fixed", "moving", "moving_labels"])
-def test_a_non_linear_parent_is_refused_by_name(logic, pair, role):
-    node = getattr(pair, role)
-    put_under(node, np.eye(4)).SetAndObserveTransformNodeID(logic.register(pair.fixed, pair.moving).transform.GetID())
-    with pytest.raises(InputError, match=f'"{node.GetName()}" is under a non-linear transform'):
-        logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels)
 
 
 def test_a_linear_result_is_a_linear_transform_node(logic, pair):
@@ -137,13 +132,16 @@ def test_inputs_and_an_earlier_result_are_left_alone(logic, pair):
 
 def test_show_false_leaves_the_views_alone(logic, pair):
     slicer.util.setSliceViewerLayers(background=pair.moving, fit=True)
+    segments = samples.add_segmentation(grid_of(pair.moving))
     before = pixels()
-    assert logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels, show=False).warped
+    for labels in (pair.moving_labels, segments):
+        assert logic.register(pair.fixed, pair.moving, movingLabels=labels, show=False).labels
     np.testing.assert_array_equal(pixels(), before)
 
 
 def test_settings_reach_the_worker_in_either_spelling(logic, pair, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").touch()
     result = logic.register(pair.fixed, pair.moving, preset="brain", fieldSigma=0.9, gradient_sigma=2, model="mine")
     expected = {"preset": "brain", "field_sigma": 0.9, "gradient_sigma": 2, "model": str(tmp_path / "mine")}
     assert expected.items() <= result.report["settings"].items()
@@ -159,7 +157,18 @@ def test_unusable_input_is_refused_in_words(logic, pair):
         ("moving", {}, "not a str"),
         (empty, {}, '"empty" has no voxels'),
         (colour, {}, '"rgb" has several values'),
-        (pair.moving, {"movingLabels": segmentation}, "not a vtkMRMLSegmentationNode"),
+        (pair.moving, {"movingLabels": segmentation}, "is empty"),
+        (pair.moving, {"movingLabels": samples.add_model()}, "not a vtkMRMLModelNode"),
+        (pair.moving, {"fixedLabels": pair.fixed_labels}, "only score the moving labels"),
+        (pair.moving, {"fixedPoints": samples.add_markups()}, "choose both"),
+        (
+            pair.moving,
+            {"fixedPoints": samples.add_markups(), "movingPoints": samples.add_markups(POINTS)},
+            "4 fixed and 60",
+        ),
+        (pair.moving, {"initial": pair.fixed}, "initial must be a vtkMRMLTransformNode"),
+        (pair.moving, {"model": "absent.safetensors"}, "there is no model file"),
+        (pair.moving, {"outputs": "warped"}, "outputs must be a list"),
         (pair.moving, {"preset": "knee"}, "preset must be one of"),
         (pair.moving, {"speed": 3}, "no setting 'speed'"),
     ):
@@ -172,39 +181,81 @@ def test_a_failure_while_adding_nodes_leaves_none_of_them(logic, pair, monkeypat
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr(results, "_add_labels", fail)  # the last node to be made
+    monkeypatch.setattr(review, "_add_labels", fail)  # the last node to be made
     before = scene_state()
     with pytest.raises(MemoryError):
         logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels)
     assert scene_state() == before
+    assert folder_names() == []
 
 
-def test_a_saved_scene_reopens_with_result_views_and_choices(logic, pair, ui, tmp_path):
-    pair.moving.SetName("a/b <i>")
-    put_under(pair.moving, turn(3, (1, 0, 0)))
-    ui.movingSelector.setCurrentNode(pair.moving)
-    ui.presetComboBox.currentText = "brain"
-    result = logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels)
-    view = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
-    result.warped.GetDisplayNode().SetWindowLevel(140, 70)  # round numbers: a scene file keeps only six digits
-    view.SetFieldOfView(150, 120, 2)
-    view.JumpSliceByCentering(0.125, 0.125, 1)
-    ui.everywhereCheckBox.click()
-    report, picture, summary = result.report, pixels(), ui.summaryLabel.text
-    mapped = [through(node.GetTransformFromParent(), POINTS) for node in (result.transform, result.inverse)]
+def test_a_result_is_one_folder_of_ordinary_nodes_that_refer_to_the_inputs(logic, pair):
+    result = logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels, fixedLabels=pair.fixed_labels)
+    logic.register(pair.fixed, pair.moving)
+    assert folder_names() == ["moving to fixed", "moving to fixed_1"]
+    parts = (result.transform, result.inverse, result.warped, result.jacobian, result.labels, result.inverseError)
+    assert {node.GetName() for node in (*parts, *result.tables.values(), *result.plots.values())} <= names_in_folder(
+        result
+    )
+    assert (set(result.tables), set(result.plots)) == (
+        {"summary", "structures", "histogram"},
+        {"structures", "histogram"},
+    )
+    for node, fixed, moving in ((result.transform, pair.fixed, pair.moving), (result.inverse, pair.moving, pair.fixed)):
+        assert node.GetNodeReference(node.GetFixedNodeReferenceRole()) is fixed
+        assert node.GetNodeReference(node.GetMovingNodeReferenceRole()) is moving
 
-    save_and_reload(tmp_path / "Pintér 数据" / "a b")
-    result = results.RegistrationResult(slicer.mrmlScene.GetFirstNodeByName("a/b <i> to fixed transform"))
-    for node, expected in zip((result.transform, result.inverse), mapped, strict=True):
-        np.testing.assert_allclose(through(node.GetTransformFromParent(), POINTS), expected, atol=1e-5)
-    assert [link.GetInterpolationModeAsString() for link in links(result.transform)[:1]] == ["Linear"]
-    assert result.report == report
-    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "1"
-    assert logic.getParameterNode().GetParameter("formatVersion") == "1"
-    np.testing.assert_array_equal(pixels(), picture)
-    assert (ui.movingSelector.currentNode(), ui.presetComboBox.currentText) == (result.moving, "brain")
-    assert ui.summaryLabel.text == summary
-    view.JumpSliceByCentering(0.125, 0.125, 9)
-    assert (grid_pixels(pixels()) != grid_pixels(picture)).sum() > 1000, "the grid should follow the slice"
-    ui.gridCheckBox.click()
-    assert not grid_pixels(pixels()).any()
+
+@pytest.mark.parametrize("outputs", [(), *([name] for name in OUTPUTS)])
+def test_any_subset_of_outputs_works_and_keeps_the_verdict(logic, pair, ui, outputs, tmp_path):
+    result = logic.register(pair.fixed, pair.moving, outputs=outputs)
+    assert [name for name in OUTPUTS if getattr(result, name)] == list(outputs)
+    assert ui.verdictLabel.text == result.figures["verdict"]["headline"]
+    assert ui.verdictLabel.text in logic.exportHtml(result, tmp_path / "report.html").read_text()
+    carried = logic.carry(result, samples.add_markups(true_mapping(POINTS)))
+    np.testing.assert_allclose(slicer.util.arrayFromMarkupsControlPoints(carried), POINTS, atol=2 * FIELD_SAMPLING_MM)
+
+
+def test_replacing_a_result_leaves_one_with_the_same_names_and_keeps_what_the_user_added(logic, pair):
+    old = logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels)
+    follower = samples.put_under(samples.add_markups(), old.transform)
+    carried = logic.carry(old, samples.add_model())
+    names, old_transform = names_in_folder(old), old.transform
+    new = logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels, replace=old)
+    assert not slicer.mrmlScene.IsNodePresent(old_transform)
+    assert (logic.results(), folder_names(), names_in_folder(new)) == ([new], ["moving to fixed"], names)
+    assert follower.GetParentTransformNode() is new.transform
+    assert slicer.mrmlScene.IsNodePresent(carried)
+    count = slicer.mrmlScene.GetNumberOfNodes()
+    logic.register(pair.fixed, pair.moving, movingLabels=pair.moving_labels, replace=new)
+    assert slicer.mrmlScene.GetNumberOfNodes() == count, "nothing should pile up"
+
+
+def test_a_result_is_not_replaced_by_a_run_that_fails_or_that_builds_on_it(logic, pair):
+    old = logic.register(pair.fixed, pair.moving)
+    before = scene_state()
+    for moving, options in ((old.warped, {}), (pair.moving, {"initial": old.transform})):
+        with pytest.raises(InputError, match="part of the result to be replaced"):
+            logic.register(pair.fixed, moving, replace=old, **options)
+    pair.moving.SetName("refused")
+    with pytest.raises(InputError, match="is constant"):
+        logic.register(pair.fixed, pair.moving, replace=old)
+    assert scene_state() == before
+
+
+def test_an_overlapping_segmentation_is_carried_and_scored_by_name(logic, pair):
+    moving = samples.add_segmentation(grid_of(pair.moving))
+    reordered = dict(reversed(samples.SEGMENTS.items()))
+    fixed = samples.add_segmentation(grid_of(pair.fixed), "truth", reordered)
+    result = logic.register(pair.fixed, pair.moving, movingLabels=moving, fixedLabels=fixed)
+    rows = {row["name"]: row for row in result.figures["structures"]}
+    for key in ("liver", "tumour", "cyst"):
+        name, color, centre, radius = samples.SEGMENTS[key]
+        segment = result.labels.GetSegmentation().GetSegment(key)
+        assert (segment.GetName(), segment.GetColor()) == (name, color)
+        assert segment.GetTerminology() == samples.TERMINOLOGY
+        warped = np.linalg.norm(true_mapping(grid_of(pair.fixed).points()) - centre, axis=-1) < radius
+        target = samples.ball(grid_of(pair.fixed), centre, radius)
+        assert rows[name]["dice"] == pytest.approx(
+            2 * (warped & target).sum() / (warped.sum() + target.sum()), abs=0.05
+        )

@@ -20,8 +20,9 @@ _ROLES = (*INPUT_ROLES, "initial", "inspected", "inspectedInverse", "carried")
 
 
 class ChoicesSection:
-    def __init__(self, ui: Any, parameters: Callable[[], Parameters]) -> None:
-        self._ui, self._parameters, self._refreshing = ui, parameters, False
+    def __init__(self, ui: Any, parameters: Callable[[], Parameters], scene_is_settled: Callable[[], bool]) -> None:
+        self._ui, self._parameters, self._scene_is_settled = ui, parameters, scene_is_settled
+        self._refreshing = False
         self._selectors = {role: getattr(ui, f"{role}Selector") for role in _ROLES}
         self._segment_boxes = {role: getattr(ui, f"{role}SegmentComboBox") for role in MASK_ROLES}
         self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in ("preset", "method", "linear", "device")}
@@ -83,8 +84,8 @@ class ChoicesSection:
         control.connect(signal, store)
 
     def _changed_by_user(self) -> bool:
-        """The selectors also change by themselves while a scene is closed or loaded."""
-        return not self._refreshing and not slicer.mrmlScene.IsBatchProcessing()
+        """A selector also changes by itself while a scene loads, and moves on to another node when its own goes."""
+        return not self._refreshing and self._scene_is_settled()
 
     def _store_node(self, role: str) -> None:
         if not self._changed_by_user():

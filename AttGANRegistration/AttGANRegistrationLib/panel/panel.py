@@ -40,10 +40,11 @@ class Panel(slicer.util.VTKObservationMixin):
         super().__init__()
         self._ui, self._logic = ui, logic
         self._input_observers: list[tuple[slicer.vtkMRMLNode, int]] = []
+        self._removals = 0  # nodes that are leaving the scene just now
         self._installation = InstallationSection(ui, logic)
         self._runs = RunSection(ui, logic, self._installation)
         self._sections = (
-            ChoicesSection(ui, lambda: Parameters(logic.getParameterNode())),
+            ChoicesSection(ui, lambda: Parameters(logic.getParameterNode()), self._scene_is_settled),
             self._runs,
             self._installation,
             ResultSection(ui, logic),
@@ -52,9 +53,12 @@ class Panel(slicer.util.VTKObservationMixin):
             CarrySection(ui, logic, self._attempt),
         )
         self._offer_examples()
-        for event in (slicer.mrmlScene.EndBatchProcessEvent, slicer.mrmlScene.NodeRemovedEvent):
-            self.addObserver(slicer.mrmlScene, event, self.refresh)
-        self.addObserver(slicer.mrmlScene, slicer.mrmlScene.EndCloseEvent, self._start_afresh)
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.EndBatchProcessEvent, self.refresh)
+        self.addObserver(scene, scene.EndCloseEvent, self._start_afresh)
+        # Before and after the selectors hear of it.
+        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._begin_removal, priority=1000.0)
+        self.addObserver(scene, scene.NodeRemovedEvent, self._end_removal, priority=-1000.0)
         # The node is a singleton: it outlives closing and loading a scene.
         self.addObserver(logic.getParameterNode(), vtk.vtkCommand.ModifiedEvent, self._start_afresh)
         self._start_afresh()
@@ -66,10 +70,20 @@ class Panel(slicer.util.VTKObservationMixin):
         self._logic.worker.stop()
 
     def refresh(self, *_event: Any) -> None:
-        if not slicer.mrmlScene.IsBatchProcessing():
+        if self._scene_is_settled():
             for section in self._sections:
                 section.refresh()
             self._watch_inputs(list(Parameters(self._logic.getParameterNode()).inputs.by_role().values()))
+
+    def _scene_is_settled(self) -> bool:
+        return not self._removals and not slicer.mrmlScene.IsBatchProcessing()
+
+    def _begin_removal(self, *_event: Any) -> None:
+        self._removals += 1
+
+    def _end_removal(self, *_event: Any) -> None:
+        self._removals = max(self._removals - 1, 0)
+        self.refresh()
 
     def _start_afresh(self, *_event: Any) -> None:
         self._runs.forget_outcome()

@@ -44,7 +44,7 @@ class ResultSection:
     def _describe(self, result: InspectionResult) -> None:
         ui, verdict = self._ui, verdict_of(result)
         ui.verdictLabel.text = verdict["headline"]
-        ui.verdictLabel.styleSheet = f"QLabel {{ color: white; background: {_VERDICT_COLORS[verdict['level']]} }}"
+        ui.verdictLabel.styleSheet = f"color: white; padding: 6px; background: {_VERDICT_COLORS[verdict['level']]}"
         ui.reasonsLabel.text = "\n".join(f"\N{BULLET} {reason}" for reason in verdict["reasons"])
         ui.reasonsLabel.visible = bool(verdict["reasons"])
         ui.summaryLabel.text = main_figures(result)

@@ -16,10 +16,12 @@ def fill_table(widget: Any, table: Table) -> None:
     widget.columnCount, widget.rowCount = len(table.columns), len(table.rows)
     widget.setHorizontalHeaderLabels([title.replace(" (", "\n(") for title in table.columns])
     widget.verticalHeader().hide()
-    widget.horizontalHeader().stretchLastSection = True
     for row, cells in enumerate(table.rows):
         for column, cell in enumerate(cells):
             widget.setItem(row, column, qt.QTableWidgetItem(_text(cell)))
+    header, is_prose = widget.horizontalHeader(), table.key == "summary"
+    header.setSectionResizeMode(qt.QHeaderView.Stretch if is_prose else qt.QHeaderView.Interactive)
+    widget.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)  # sentences wrap
     widget.resizeColumnsToContents()
     rows = min(len(table.rows), _MOST_ROWS_IN_SIGHT) + 3  # with room for the header and a scroll bar
     widget.setFixedHeight(rows * widget.verticalHeader().defaultSectionSize)

@@ -46,15 +46,16 @@ def main_figures(result: InspectionResult) -> str:
     report = result.report if isinstance(result, RegistrationResult) else {}
     figures = {name: value for name, value in (result.figures or report["quality"]).items() if value is not None}
     lines = {
-        "correlation_after": _("Correlation: {correlation_before:.2f} before, {correlation_after:.2f} after"),
         "dice": _("Mean Dice: {dice:.3f}"),
         "landmark_error_mm": _("Landmark error: {landmark_error_mm:.2f} mm"),
         "folded_cells": _("Folded cells: {folded_cells:,}"),
         "jacobian_min": _("Jacobian: {jacobian_min:.2f} to {jacobian_max:.2f}"),
         "inverse_error_mm": _("Inverse error: {inverse_error_mm:.3f} mm"),
     }
-    if "correlation_before" not in figures:
-        lines["correlation_after"] = _("Correlation: {correlation_after:.2f}")
+    if result.figures is None:  # otherwise the verdict's reasons give it
+        lines["correlation_after"] = _(
+            "Local correlation: {correlation_before:.2f} before, {correlation_after:.2f} after"
+        )
     shown = [line.format(**figures) for name, line in lines.items() if name in figures]
     if "repair" in figures:
         words = _(

@@ -66,11 +66,12 @@ class Registration:
         context: dict[str, Any] = {key: parts.pop(key) for key in ("fixed_structures", "moving_structures")}
         labels = {side: _label_map(context[f"{side}_structures"]) for side in ("fixed", "moving")}
         parts |= {"moving_labels": labels["moving"], "fixed_labels": labels["moving"] and labels["fixed"]}
+        parts.update(masks)
         context |= {"name": name, "before": unregistered_position(frame) if frame else np.eye(4)}
 
         def prepare(tick: Tick) -> Job:
             initial = start_copy.forward(parts["fixed"].grid, tick) if start_copy else None
-            return partial(tasks.register, Inputs(**parts | masks, initial=initial), self.settings, context)
+            return partial(tasks.register, Inputs(**parts, initial=initial), self.settings, context)
 
         def collect(outcome: tuple[Result, tasks.Review]) -> RegistrationResult:
             return add_registration(*outcome, name, self.nodes, parent, parent_copy, self.outputs, self.replace)

@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import slicer
+import vtk
 
 from attgan.geometry import Volume
 
 
-def add_node(class_name: str, name: str) -> slicer.vtkMRMLNode:
+def free_name(name: str) -> str:
     """A name that is taken gets a number, so a second result can be told from the first."""
-    return slicer.mrmlScene.AddNewNodeByClass(class_name, slicer.mrmlScene.GenerateUniqueName(name))
+    numbered = (f"{name}_{number}" for number in itertools.count(1))
+    return next(it for it in itertools.chain([name], numbered) if slicer.mrmlScene.GetFirstNodeByName(it) is None)
+
+
+def add_node(class_name: str, name: str) -> slicer.vtkMRMLNode:
+    return slicer.mrmlScene.AddNewNodeByClass(class_name, free_name(name))
 
 
 def add_volume(volume: Volume, name: str, class_name: str = "vtkMRMLScalarVolumeNode") -> slicer.vtkMRMLVolumeNode:
-    unique_name = slicer.mrmlScene.GenerateUniqueName(name)
-    return slicer.util.addVolumeFromArray(volume.array, volume.grid.ijk_to_ras, unique_name, class_name)
+    return slicer.util.addVolumeFromArray(volume.array, volume.grid.ijk_to_ras, free_name(name), class_name)
 
 
 @contextmanager
 def all_or_nothing() -> Iterator[None]:
-    """If the block raises, take out every node that it added."""
+    """If the block raises, take out every node and folder that it added."""
     scene = slicer.mrmlScene
-    before = set(scene.GetNodes())
+    before, items_before = set(scene.GetNodes()), _top_items()
     try:
         yield
     except BaseException:
         remove_nodes([node for node in scene.GetNodes() if node not in before])
+        for folder in _top_items() - items_before:
+            scene.GetSubjectHierarchyNode().RemoveItem(folder)
         raise
+
+
+def _top_items() -> set[int]:
+    tree, items = slicer.mrmlScene.GetSubjectHierarchyNode(), vtk.vtkIdList()
+    tree.GetItemChildren(tree.GetSceneItemID(), items)
+    return {items.GetId(index) for index in range(items.GetNumberOfIds())}
 
 
 def remove_nodes(nodes: Sequence[slicer.vtkMRMLNode]) -> None:

@@ -41,7 +41,7 @@ def add_registration(
         transform = add_transform(outcome.transform.forward, _("{name} transform").format(name=name), (), into_moving)
         transform.SetAttribute(PREFIX + "report", json.dumps(outcome.report))
         result = RegistrationResult(transform)
-        begin_result(result, name, nodes, parent, replaced and replaced.folder)
+        begin_result(result, name, nodes, parent, replaced.folder if replaced else None)
         if "inverse" in outputs:
             out_of_moving = parent_copy.links(inverse=True) if parent_copy else ()
             inverse = add_transform(outcome.transform.inverse, _("{name} inverse").format(name=name), out_of_moving)

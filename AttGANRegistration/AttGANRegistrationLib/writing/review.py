@@ -85,7 +85,9 @@ def _add_labels(volume: Volume | None, source: slicer.vtkMRMLNode, result: Inspe
     onto = (result.fixed or result.transform).GetName()
     name = _("{labels} to {fixed} warped").format(labels=source.GetName(), fixed=onto)
     if volume is None:
-        return carry(source, name=name, **result.route_for(source), reference=result.fixed)
+        segments = carry(source, name=name, **result.route_for(source), reference=result.fixed)
+        segments.SetDisplayVisibility(False)  # until the result is shown
+        return segments
     node = add_volume(volume, name, "vtkMRMLLabelMapVolumeNode")
     display, original = node.GetDisplayNode(), source.GetDisplayNode()
     display.SetSliceIntersectionThickness(1)

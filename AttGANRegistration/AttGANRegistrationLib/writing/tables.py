@@ -12,6 +12,9 @@ from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.writing.nodes import add_node
 
+# Slicer saves a table as tab-separated text, and would lose the rest of a cell at one of these.
+_SAFE_IN_A_SAVED_TABLE = str.maketrans('"\t\r\n', "\N{RIGHT DOUBLE QUOTATION MARK}   ")
+
 
 def add_tables_and_plots(result: InspectionResult, name: str) -> None:
     for table in tables(result.figures):
@@ -19,7 +22,7 @@ def add_tables_and_plots(result: InspectionResult, name: str) -> None:
         node = result.node(role) or result.keep(role, add_node("vtkMRMLTableNode", f"{name} {table.title}"))
         _fill(node, table)
         if plotted := _plotted_columns(table):
-            _add_chart(result, node, table, *plotted)
+            _add_chart(result, _("{name} {table} plot").format(name=name, table=table.title), node, table, *plotted)
 
 
 def _fill(node: slicer.vtkMRMLTableNode, table: Table) -> None:
@@ -31,8 +34,8 @@ def _fill(node: slicer.vtkMRMLTableNode, table: Table) -> None:
             for cell in cells:
                 if numeric:
                     column.InsertNextValue(math.nan if cell is None else cell)
-                else:  # a scene saves a table with tabs between cells and a row to a line
-                    column.InsertNextValue("" if cell is None else " ".join(str(cell).split()))
+                else:
+                    column.InsertNextValue("" if cell is None else str(cell).translate(_SAFE_IN_A_SAVED_TABLE))
             node.AddColumn(column)
         node.SetUseColumnTitleAsColumnHeader(True)
         node.SetLocked(True)
@@ -43,12 +46,15 @@ def _plotted_columns(table: Table) -> tuple[str, list[str]] | None:
     if table.key == "histogram":
         return table.columns[0], [table.columns[1]]
     words = {"structures": "Dice", "landmarks": "Error"}.get(table.key)
-    along_y = [title for title in table.columns if words and title.startswith(words)]
+    filled = [title for title, *cells in zip(table.columns, *table.rows, strict=True) if set(cells) != {None}]
+    along_y = [title for title in filled if words and title.startswith(words)]
     return (table.columns[0], along_y) if along_y else None
 
 
-def _add_chart(result: InspectionResult, node: slicer.vtkMRMLTableNode, table: Table, x: str, ys: list[str]) -> None:
-    chart = add_node("vtkMRMLPlotChartNode", _("{table} plot").format(table=node.GetName()))
+def _add_chart(
+    result: InspectionResult, name: str, node: slicer.vtkMRMLTableNode, table: Table, x: str, ys: list[str]
+) -> None:
+    chart = add_node("vtkMRMLPlotChartNode", name)
     result.keep(f"plot.{table.key}", chart)
     is_curve = table.key == "histogram"
     for title, color in zip(reversed(ys), ((0.16, 0.44, 0.75), (0.65, 0.65, 0.65)), strict=False):

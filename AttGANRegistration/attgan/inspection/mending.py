@@ -17,7 +17,6 @@ from attgan.sampling import check_mapping, sample_mapping
 from attgan.warping import slabs
 
 _NEARLY_FLAT = 1e-3  # rounding could fold a cell this thin, so it is opened too
-_WIDENING = 1.015  # in a rough field, the rim of a wide blend makes new folds faster than it opens old ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ def _unfolded(field: Field, tick: Tick) -> np.ndarray:
     # A cell that is squeezed but not folded need only stay open, so nothing moves far from a fold.
     least = check(rest.steps)
     floor = np.where(least > _NEARLY_FLAT, np.minimum(least / 2, SAFE_JACOBIAN), np.float32(SAFE_JACOBIAN))
-    change = repair_folds(rest.steps, check, blur, on_round, floor, _WIDENING) - rest.steps
+    change = repair_folds(rest.steps, check, blur, on_round, floor) - rest.steps
     steps, moved = field.steps.copy(), change.any(0)
     steps[:, moved] += grid.index_to_index(grid, trend)[:3, :3] @ change[:, moved]
     return steps

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,10 +33,10 @@ def judge(figures: Figures) -> dict[str, Any]:
     return _verdict(findings[0][0], [sentence for _, sentence in findings])
 
 
-def with_warnings(verdict: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
-    """With the registration's own warnings among the reasons. A result that earned one is not "good"."""
+def with_warnings(verdict: dict[str, Any], warnings: Sequence[str], notices: Sequence[str] = ()) -> dict[str, Any]:
+    """With the registration's own warnings among the reasons. Any that is not a mere notice rules out "good"."""
     level, reasons = verdict["level"], verdict["reasons"]
-    if level == "good" and warnings:
+    if level == "good" and set(warnings) - set(notices):
         return _verdict("check", [*warnings, *reasons])
     return _verdict(level, [*reasons, *warnings])
 

@@ -44,22 +44,33 @@ def align_rigid(pair: Pair, start: Estimate, tick: Tick, *, finish: bool) -> Est
             for fit, linear in zip(fits, candidates, strict=True)
             if fit.score >= cut or linear is candidates[0]
         ]
-    best = fits[0]
-    for fit in fits[1:]:
-        # Only a clearly better fit wins, so that a symmetric shape is not turned for nothing.
-        if 1 - fit.score < 0.9 * (1 - best.score) - 0.001:
-            best = fit
+    best = _first_unless_clearly_beaten(fits)
     for search in searches[2:]:
         best = search.climb(best.linear, candidates[0])
     return Estimate(best.linear)
 
 
-def align_affine(pair: Pair, start: Estimate, tick: Tick) -> Estimate:
-    linear, levels = start.linear, pair.levels_up_to(_MOST_VOXELS)
-    for done, level in enumerate(levels):
-        tick(done / len(levels))
-        linear = _Search(level, rigid=False).climb(linear, start.linear).linear
-    return Estimate(linear)
+def align_affine(pair: Pair, start: Estimate, tick: Tick, *, given: np.ndarray | None = None) -> Estimate:
+    """`given` is where the rigid stage began.
+
+    That stage turns a round shape to mimic a stretch or a shear, so the unturned start competes on the coarse levels.
+    """
+    searches = [_Search(level, rigid=False) for level in pair.levels_up_to(_MOST_VOXELS)]
+    origins = linears = [start.linear, *([] if given is None else starts(pair, given)[1:2])]
+    for done, search in enumerate(searches):
+        tick(done / len(searches))
+        fits = [search.climb(linear, origin) for linear, origin in zip(linears, origins, strict=False)]
+        linears = [fit.linear for fit in (fits if done == 0 else [_first_unless_clearly_beaten(fits)])]
+    return Estimate(_first_unless_clearly_beaten(fits).linear)
+
+
+def _first_unless_clearly_beaten(fits: list[_Fit]) -> _Fit:
+    """So that a symmetric shape is not turned for nothing."""
+    best = fits[0]
+    for fit in fits[1:]:
+        if 1 - fit.score < 0.9 * (1 - best.score) - 0.001:
+            best = fit
+    return best
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
 
 SAFE_JACOBIAN = LEAST_JACOBIAN + 0.005  # leaves room for rounding to float32 millimetres in a file
 _NARROWEST, _WIDEST = 0.7, 23  # sigma in voxels
+_WIDENING = 1.015  # per round; in a rough field, a wide blend's rim makes new folds faster than it opens old ones
 _BLOCK = 4  # cells along the edge of the blocks by which folds are grouped
 
 ArrayFunction = Callable[[np.ndarray], np.ndarray]
@@ -28,12 +29,10 @@ def repair_folds(
     blur: Blur = gaussian_blur,
     on_round: Callable[[], None] = lambda: None,
     floor: np.ndarray | None = None,
-    widening: float = 1.06,
 ) -> np.ndarray:
     """A field with a determinant of at least `SAFE_JACOBIAN` at every corner: `steps` itself if it has that already.
 
     `check` and `blur` may be faster twins of the defaults. `floor` gives each cell a limit of its own instead.
-    Each round smooths more widely by the factor `widening`: a smaller one takes more rounds, and moves less.
     """
     least = check(steps)
     if floor is None:
@@ -44,8 +43,8 @@ def repair_folds(
     if not np.isfinite(steps).all():
         raise FloatingPointError("the field holds values that are not numbers")
     steps = steps.copy()
-    for round_number in range(round(math.log(_WIDEST / _NARROWEST, widening))):
-        sigma = _NARROWEST * widening**round_number  # folds that resist are opened over a wider area
+    for round_number in range(round(math.log(_WIDEST / _NARROWEST, _WIDENING))):
+        sigma = _NARROWEST * _WIDENING**round_number  # folds that resist are opened over a wider area
         for box in _boxes(bad, reach=int(3 * sigma) + 3):
             on_round()
             bad[box] = ~(check(_relax(steps, bad, box, sigma, blur)) >= floor[box])

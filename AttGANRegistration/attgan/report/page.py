@@ -41,7 +41,7 @@ _RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "generator", 
 def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, Any] | None = None) -> str:
     """`run_report` is the report of the registration that made the transform, if that was ours."""
     figures, run = inspection.figures, run_report or {}
-    verdict = with_warnings(figures["verdict"], run.get("warnings", []))
+    verdict = with_warnings(figures["verdict"], run.get("warnings", []), run.get("notices", []))
     title = escape(f"Registration report: {figures['name']}" if figures["name"] else "Registration report")
     summary, *others = tables(figures)
     by_key = {table.key: table for table in others}

@@ -1,0 +1,43 @@
+"""The manual's Python examples, run as a user's script."""
+
+import re
+from pathlib import Path
+
+import pytest
+import slicer
+
+from attgan.phantom import make_pair
+from harness.example_pairs import add_pair
+from module.helpers import run_in_slicer
+
+DOCS = Path(__file__).parents[2] / "docs"
+EPILOGUE = """
+import sys
+assert "torch" not in sys.modules
+assert smooth.report["settings"]["closeness"] == -0.5 and rigid.transform.IsLinear()
+assert abs(slicer.util.arrayFromMarkupsControlPoints(onMoving, world=True) - (10, 20, 5)).max() < 0.3
+print(logic.worker.pid)
+"""
+
+
+def examples(*pages):
+    texts = ((DOCS / f"{page}.md").read_text() for page in pages)
+    return "\n".join(block for text in texts for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+
+
+@pytest.mark.parametrize("options", [[], ["--no-main-window"]])
+def test_the_examples_run_without_torch_in_slicer_and_leave_no_worker(options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pair = add_pair(make_pair(40).inputs)
+    for node, name in ((pair.fixed, "fixed"), (pair.moving, "moving"), (pair.moving_labels, "moving_labels")):
+        assert slicer.util.saveNode(node, str(tmp_path / f"{name}.nii.gz"))
+    Path("script.py").write_text(examples("console", "views", "inspection") + EPILOGUE)
+
+    finished = run_in_slicer(*options, "script.py")
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert finished.stdout.startswith("No problem found 0")
+    assert not Path("/proc", str(int(finished.stdout.split()[-1]))).exists()
+    labels = slicer.util.loadLabelVolume(tmp_path / "warped_labels.nrrd")
+    assert labels.GetImageData().GetDimensions() == pair.fixed.GetImageData().GetDimensions()
+    assert "No problem found" in Path("report.html").read_text()
+    assert "No problem found" in Path("tables/summary.csv").read_text()

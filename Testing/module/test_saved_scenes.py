@@ -1,0 +1,96 @@
+"""A saved scene reopens with its results, settings and views, in this format and in every earlier one."""
+
+from pathlib import Path
+
+import numpy as np
+import slicer
+
+from AttGANRegistrationLib.parameters import Parameters
+from AttGANRegistrationLib.writing.transforms import field_links
+from module import scene_samples as samples
+from module.helpers import apply_and_wait, choose, grid_of, names_in_folder, pick, pixels
+from module.scene_samples import POINTS, from_world
+from module.view_checks import grid_pixels
+
+
+def save_and_reload(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    assert slicer.util.saveScene(str(folder / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    slicer.util.loadScene(str(folder / "scene.mrb"))
+
+
+def contents(result):
+    cells = {
+        name: [
+            [table.GetCellText(row, column) for column in range(table.GetNumberOfColumns())]
+            for row in range(table.GetNumberOfRows())
+        ]
+        for name, table in result.tables.items()
+    }
+    plots = {name: chart.GetPlotSeriesNode().GetYColumnName() for name, chart in result.plots.items()}
+    inputs = {role: node.GetName() for role, node in result.inputs.by_role().items()}
+    return result.figures, result.node("page").GetText(), cells, plots, inputs, names_in_folder(result)
+
+
+def test_results_settings_and_views_come_back(logic, pair, ui, tmp_path):
+    pair.moving.SetName('a/b <i> "Pintér", 数据')
+    samples.put_under(pair.moving, samples.add_linear(samples.affine((1, 2, 3), (1, 0, 0))))
+    segments = samples.add_segmentation(grid_of(pair.moving))
+    segments.SetDisplayVisibility(False)  # loading decides whether it lies over or under the grid
+    logic.repairFolds(
+        logic.inspect(samples.add_grid_transform(samples.fold), pair.fixed, pair.moving, movingLabels=segments)
+    )
+    choose(ui, pair)
+    pick(ui.presetComboBox, "brain")
+    pick(ui.linearComboBox, "rigid")
+    ui.closenessSlider.value, ui.replaceCheckBox.checked = 3, True
+    ui.movingIgnoreSelector.setCurrentNode(segments)
+    pick(ui.movingIgnoreSegmentComboBox, "cyst")
+    apply_and_wait(ui)
+    result = logic.results()[-1]
+    view = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
+    result.warped.GetDisplayNode().SetWindowLevel(140, 70)  # round numbers: a scene file keeps only six digits
+    view.SetFieldOfView(150, 120, 2)
+    view.JumpSliceByCentering(0.125, 0.125, 1)
+    ui.everywhereCheckBox.click()
+    stored, report, picture = [contents(it) for it in logic.results()], result.report, pixels()
+    words = ui.verdictLabel.text, ui.reasonsLabel.text, ui.summaryLabel.text
+    mapped = [from_world(node, POINTS) for node in (result.transform, result.inverse)]
+
+    save_and_reload(tmp_path / "Pintér 数据" / "a b")
+    assert [contents(it) for it in logic.results()] == stored
+    _, repaired, result = logic.results()
+    for node, expected in zip((result.transform, result.inverse), mapped, strict=True):
+        np.testing.assert_allclose(from_world(node, POINTS), expected, atol=1e-5)
+    for node in (result.transform, result.inverse, repaired.transform):
+        assert field_links(node.GetTransformFromParent())[0].GetInterpolationModeAsString() == "Linear"
+    assert result.report == report
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "2"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "2"
+    assert ui.movingSelector.currentNode() is result.moving
+    boxes = (ui.presetComboBox, ui.linearComboBox, ui.movingIgnoreSegmentComboBox)
+    assert [box.currentData for box in boxes] == ["brain", "rigid", "cyst"]
+    assert (ui.closenessSlider.value, ui.replaceCheckBox.checked) == (3, True)
+    assert (ui.verdictLabel.text, ui.reasonsLabel.text, ui.summaryLabel.text) == words
+    np.testing.assert_array_equal(pixels(), picture)
+    view.JumpSliceByCentering(0.125, 0.125, 9)
+    assert (grid_pixels(pixels()) != grid_pixels(picture)).sum() > 1000, "the grid should follow the slice"
+    ui.gridCheckBox.click()
+    assert not grid_pixels(pixels()).any()
+
+
+def test_a_scene_of_format_1_opens_whole_and_can_be_worked_on(logic, ui):
+    slicer.util.loadScene(str(Path(__file__).parent / "stored" / "format-1.mrb"))
+    (result,) = logic.results()
+    assert Parameters(logic.getParameterNode()).result == result
+    np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (12.51195, 15.35623, -3.58562), atol=1e-4)
+    assert all((result.inverse, result.warped, result.jacobian, result.labels))
+    assert (ui.movingSelector.currentNode(), ui.methodComboBox.currentData) == (result.moving, "refine")
+    assert "Jacobian: 0.78 to 1.26" in ui.summaryLabel.text
+    assert (ui.gridCheckBox.checked, grid_pixels(pixels("Green")).any()) == (True, True)
+
+    figures = logic.inspect(result.transform, result.fixed, result.moving).figures
+    assert (figures["folded_cells"], figures["inverse"]) == (0, "stored")
+    new = logic.register(result.fixed, result.moving, replace=result)
+    assert (new.warped.GetName(), len(slicer.util.getNodes("*to fixed Jacobian"))) == ("moving to fixed warped", 1)
