@@ -39,9 +39,10 @@ def check_warped(ui, result, view):
 
 def check_jacobian(ui, result, view):
     picture = show_only(ui, view, "warped", "jacobian")
-    corner = legend_corner(picture)
-    redness = np.where(corner, np.nan, picture[..., 0] - picture[..., 2])
-    jacobian = np.where(corner, np.nan, values_under_pixels(result.jacobian, view))
+    corner, fixed = legend_corner(picture), values_under_pixels(result.fixed, view)
+    tissue = ~corner & (fixed > np.nanmax(fixed) / 4)  # the emptiness around it is not tinted
+    redness = np.where(~tissue, np.nan, picture[..., 0] - picture[..., 2])
+    jacobian = np.where(~tissue, np.nan, values_under_pixels(result.jacobian, view))
     assert correlation(redness, np.log(np.clip(jacobian, 0.5, 2))) > 0.9
     assert np.median(redness[jacobian > 1.15]) > 10
     assert np.median(redness[jacobian < 1 / 1.15]) < -10
@@ -81,8 +82,9 @@ def check_grid(ui, result, view):
     slice_node = slicer.app.layoutManager().sliceWidget(view).mrmlSliceNode()
     to_world = slicer.util.arrayFromVTKMatrix(slice_node.GetXYToRAS())
     to_screen, fixed = np.linalg.inv(to_world), grid_of(result.warped)
-    cell = cell_size(fixed) / np.linalg.norm(to_world[:3, 0])
-    crossing = transform_points(to_screen, fixed.centre)[:2]
+    voxel = fixed.spacing.min() / np.linalg.norm(to_world[:3, 0])
+    cell = next(voxel * 2**doublings for doublings in range(10) if voxel * 2**doublings >= 12)
+    crossing = transform_points(to_screen @ fixed.index_to_world, np.array(fixed.shape) // 2)[:2]
     everywhere = np.stack([*np.indices(picture.shape[1::-1]), np.zeros(picture.shape[1::-1])], -1).reshape(-1, 3)
     straight = everywhere[(abs((everywhere[:, :2] - crossing + cell / 2) % cell - cell / 2) <= 0.5).any(-1)]
     field = result.transform.GetTransformFromParent().GetConcatenatedTransform(0)

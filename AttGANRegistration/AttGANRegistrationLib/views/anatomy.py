@@ -16,7 +16,8 @@ def within_anatomy(image: np.ndarray) -> np.ndarray:
     if low == high:
         return np.ones(image.shape, bool)
     bright = (image > low + _FAINTEST_TISSUE * (high - low)).view(np.uint8)
-    tissue = ndimage.maximum_filter(ndimage.minimum_filter(bright, 2), 4)  # without specks of noise, with a margin
+    # Without specks of noise, and with a margin of one voxel on each side.
+    tissue = ndimage.maximum_filter(ndimage.minimum_filter(bright, 2), 4, origin=-1)
     enclosing_axes = np.zeros_like(tissue)
     for axis in range(3):
         from_behind = np.flip(np.maximum.accumulate(np.flip(tissue, axis), axis), axis)

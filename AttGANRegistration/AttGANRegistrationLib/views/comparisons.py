@@ -15,6 +15,7 @@ from AttGANRegistrationLib.views import derived, legends
 from AttGANRegistrationLib.views.voxels import sample_of, values_on
 from AttGANRegistrationLib.writing.nodes import add_volume
 
+WARPED_SHADE = 0.85  # or the squares of a good match could not be seen
 _SQUARES_ACROSS = 10
 _QUANTILES = np.linspace(0.005, 0.995, 12)
 _DIFFERENCE_RAMP = ((0.55, 0.85, 1.0), (0.1, 0.4, 0.9), (0.0, 0.0, 0.0), (0.85, 0.4, 0.0), (1.0, 0.85, 0.45))
@@ -62,8 +63,10 @@ def _checkerboard(
         for size, step in zip(grid.shape, grid.spacing, strict=True)
     ]
     squares = odd[0][:, None, None] ^ odd[1][:, None] ^ odd[2]
-    volume = add_volume(Volume(np.where(squares, warped, fixed), grid), _("Checkerboard (fixed and warped)"))
-    _set_window(volume, _window_of(result.fixed) or (fixed.min(), fixed.max()))
+    low, high = _window_of(result.fixed) or (fixed.min(), fixed.max())
+    dimmed = np.where(warped > low, low + WARPED_SHADE * (warped - low), warped).astype(np.float32)
+    volume = add_volume(Volume(np.where(squares, dimmed, fixed), grid), _("Checkerboard (warped is darker)"))
+    _set_window(volume, (low, high))
     return volume
 
 

@@ -47,8 +47,7 @@ def style_inverse_error(volume: slicer.vtkMRMLScalarVolumeNode) -> None:
 
 
 def jacobian_layer(result: InspectionResult, with_affine: bool) -> slicer.vtkMRMLScalarVolumeNode:
-    affine = _affine_determinant(result)
-    divisor = float(np.sign(affine)) if with_affine else affine  # a mirror image has not lost its volume
+    divisor = 1.0 if with_affine else abs(_affine_determinant(result))  # a mirror's map is positive already
     style = partial(style_as_heatmap, title="" if with_affine else _("Local volume,\nwithout affine"))
     name = _("{jacobian} heatmap") if with_affine else _("{jacobian} without affine")
     return _layer(result, "heatmap", result.jacobian, name.format(jacobian=result.jacobian.GetName()), style, divisor)

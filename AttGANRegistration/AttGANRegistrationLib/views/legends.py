@@ -38,7 +38,8 @@ def color_table(name: str, colors: Sequence[tuple[str, Color]]) -> slicer.vtkMRM
 
 def paint(volume: slicer.vtkMRMLVolumeNode, name: str, color_at: Callable[[float], Color], *window: float) -> None:
     """`color_at` takes a position in the window, from 0 to 1."""
-    levels = [(str(level), color_at(level / (_DISPLAY_LEVELS - 1))) for level in range(_DISPLAY_LEVELS)]
+    # Slicer rounds down to a level, so each gets the colour of its middle.
+    levels = [(str(level), color_at(min((level + 0.5) / (_DISPLAY_LEVELS - 1), 1))) for level in range(_DISPLAY_LEVELS)]
     display = volume.GetDisplayNode()
     display.SetAndObserveColorNodeID(color_table(name, levels).GetID())
     display.AutoWindowLevelOff()

@@ -29,6 +29,8 @@ def are_remembered() -> bool:
 
 def remember() -> None:
     """Note each view that has not been noted yet."""
+    if slicer.app.layoutManager() is None:
+        return
     noted = memory.recall("ownViews") or {"layout": slicer.app.layoutManager().layout}
     for key, node in _nodes():
         if key in noted:

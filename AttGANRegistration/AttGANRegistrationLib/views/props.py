@@ -30,10 +30,10 @@ def add(
     return node
 
 
-def hide_orphans() -> None:
+def hide_orphans(all_of_them: bool) -> None:
     """Hide what was drawn from a node that has been deleted."""
     for node in _all():
-        if not slicer.mrmlScene.IsNodePresent(node.GetNodeReference(_SOURCE)):
+        if all_of_them or not slicer.mrmlScene.IsNodePresent(node.GetNodeReference(_SOURCE)):
             node.SetDisplayVisibility(False)
 
 

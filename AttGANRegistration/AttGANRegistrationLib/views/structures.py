@@ -9,7 +9,7 @@ import slicer
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views import props
 
-FILL_OPACITY = 0.3
+FILL_OPACITY = 0.25
 
 
 def label_map(node: slicer.vtkMRMLNode | None) -> slicer.vtkMRMLVolumeNode | None:

@@ -43,5 +43,5 @@ def _close(*_: object) -> None:
 
 def _drop_orphans(*_: object) -> None:
     if not slicer.mrmlScene.IsBatchProcessing() and memory.recall("plan"):
-        props.hide_orphans()
+        props.hide_orphans(all_of_them=memory.recall_node("result") is None)
         flicker.stop_if_orphaned()
