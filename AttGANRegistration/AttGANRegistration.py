@@ -38,9 +38,9 @@ class AttGANRegistration(ScriptedLoadableModule):
 class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
-        form = load_form(self.resourcePath)
-        self.layout.addWidget(form)
-        self.ui = slicer.util.childWidgetVariables(form)
+        self.form = load_form(self.resourcePath)
+        self.layout.addWidget(self.form)
+        self.ui = slicer.util.childWidgetVariables(self.form)
         self.logic = AttGANRegistrationLogic()
         self.panel = Panel(self.ui, self.logic)
 
@@ -49,3 +49,4 @@ class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
 
     def cleanup(self) -> None:
         self.panel.close()
+        self.form.deleteLater()  # Reload only hides it, and its selectors would go on writing

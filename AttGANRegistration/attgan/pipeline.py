@@ -11,6 +11,7 @@ import torch
 from attgan import weights
 from attgan.devices import choose_device
 from attgan.geometry import Mapping, Transform, Volume
+from attgan.intensity import scale_intensities
 from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
 from attgan.kernels import Kernels, kernels_for
 from attgan.kernels.bridge import to_array
@@ -22,7 +23,6 @@ from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.loading import load_generator
 from attgan.methods.gan.propose import propose, suits
 from attgan.methods.grids import working_grid
-from attgan.methods.intensity import scale_intensities
 from attgan.methods.pair import Level, Pair
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels

@@ -9,6 +9,7 @@ from attgan.geometry import Field, Grid, Mapping, PointMap, transform_points
 from attgan.job import Tick, no_tick
 from attgan.warping import NOT_NUMBERS, landing_indices, slabs
 
+_STEPS_ACROSS_LANDMARKS, _LANDMARK_MARGIN = 64, 0.1
 _FIT_POINTS_ACROSS = 24
 
 
@@ -60,3 +61,13 @@ def best_affine(transform: PointMap, grid: Grid) -> np.ndarray:
     matrix[:3, :3] = slope if np.linalg.svd(slope, compute_uv=False).min() > 1e-3 else np.eye(3)
     matrix[:3, 3] = landed.mean(0) - matrix[:3, :3] @ points.mean(0)
     return matrix
+
+
+def grid_around(landmarks: np.ndarray) -> Grid:
+    """Where a thin-plate spline is sampled when no image says."""
+    sizes = np.ptp(landmarks, axis=0)
+    longest = float(sizes.max()) or 1.0
+    step, margin = longest / _STEPS_ACROSS_LANDMARKS, longest * _LANDMARK_MARGIN
+    matrix = np.diag([step, step, step, 1])
+    matrix[:3, 3] = landmarks.min(0) - margin
+    return Grid.from_ijk(tuple(np.ceil((sizes[::-1] + 2 * margin) / step) + 1), matrix)

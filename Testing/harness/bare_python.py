@@ -4,7 +4,18 @@ import sysconfig
 import venv
 from pathlib import Path
 
-NOT_IN_SLICER = ("torch", "functorch", "numba", "llvmlite", "safetensors", "nibabel", "tqdm", "attgan", "__editable__")
+NOT_IN_SLICER = (
+    "torch",
+    "functorch",
+    "numba",
+    "llvmlite",
+    "safetensors",
+    "nibabel",
+    "h5py",
+    "tqdm",
+    "attgan",
+    "__editable__",
+)
 
 
 def create(folder, without=()):

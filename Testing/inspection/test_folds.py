@@ -125,9 +125,10 @@ def test_mending_returns_a_mapping_without_folds_as_it_is():
         assert (mended.forward, set(mended.figures.values())) == (forward, {0})
 
 
-def test_mending_moves_a_rough_field_less_than_the_quick_repair_does():
+def test_mending_moves_a_rough_field_less_than_widening_quickly_would(monkeypatch):
     steps = smooth_field((30, 30, 30), 0, 1.5, sigma=2)
     mended = mend(Mapping(np.eye(4), Field(steps, centred_grid((30, 30, 30))))).forward.field.steps
+    monkeypatch.setattr("attgan.quality.repair._WIDENING", 1.06)
     assert np.abs(mended - steps).sum() < 0.9 * np.abs(repair_folds(steps) - steps).sum()
 
 

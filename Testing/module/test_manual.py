@@ -31,7 +31,7 @@ def test_the_examples_run_without_torch_in_slicer_and_leave_no_worker(options, t
     pair = add_pair(make_pair(40).inputs)
     for node, name in ((pair.fixed, "fixed"), (pair.moving, "moving"), (pair.moving_labels, "moving_labels")):
         assert slicer.util.saveNode(node, str(tmp_path / f"{name}.nii.gz"))
-    Path("script.py").write_text(examples("console", "views", "inspection") + EPILOGUE)
+    Path("script.py").write_text(examples("console", "views", "inspection", "install") + EPILOGUE)
 
     finished = run_in_slicer(*options, "script.py")
     assert (finished.returncode, finished.stderr) == (0, "")

@@ -142,6 +142,8 @@ def test_the_further_settings_reach_the_engine_and_those_without_effect_are_disa
     assert expected.items() <= result.report["settings"].items()
     assert (result.jacobian, result.warped is None) == (None, False)
 
+    ui.modelPathEdit.currentPath = ""
+    assert Parameters(logic.getParameterNode()).settings["model"] == ""
     ui.refineCheckBox.checked = False
     assert (ui.closenessSlider.enabled, ui.modelPathEdit.enabled) == (False, True)
     pick(ui.methodComboBox, "rigid")

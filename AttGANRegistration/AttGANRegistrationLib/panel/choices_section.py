@@ -41,7 +41,8 @@ class ChoicesSection:
             self._bind(switch, "toggled(bool)", name, partial(getattr, switch, "checked"))
         slider, model = ui.closenessSlider, ui.modelPathEdit
         self._bind(slider, "valueChanged(int)", "closeness", lambda: slider.value / slider.maximum)
-        self._bind(model, "currentPathChanged(QString)", "model", lambda: model.currentPath)
+        for signal in ("currentPathChanged(QString)", "validInputChanged(bool)"):  # only the second tells of emptying
+            self._bind(model, signal, "model", lambda: model.currentPath)
         ui.swapButton.connect("clicked()", self._swap)
 
     def refresh(self) -> None:

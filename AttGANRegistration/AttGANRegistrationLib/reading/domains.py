@@ -8,13 +8,13 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
+from attgan.sampling import grid_around
 from AttGANRegistrationLib.reading.links import Link, is_iterative, stored_grid
 from AttGANRegistrationLib.reading.resampling import covering, probes
 from AttGANRegistrationLib.reading.routes import Route
 
 _STEPS_ACROSS = 64
 _STEPS_BETWEEN_KNOTS = 4
-_LANDMARK_MARGIN = 0.1
 
 
 def own_domain(route: Route) -> Grid:
@@ -34,7 +34,7 @@ def _domain(link: Link) -> Grid | None:
     if link.IsA("vtkBSplineTransform"):
         return _between_knots(stored_grid(link))
     if link.IsA("vtkThinPlateSplineTransform"):
-        return _around(vtk_to_numpy(link.GetSourceLandmarks().GetData()))
+        return grid_around(vtk_to_numpy(link.GetSourceLandmarks().GetData()))
     return None
 
 
@@ -46,12 +46,3 @@ def _between_knots(knots: Grid) -> Grid:
     step = (cells * inner.spacing).max() / _STEPS_ACROSS or 1.0
     factors = np.maximum(np.ceil(inner.spacing / step), _STEPS_BETWEEN_KNOTS).astype(int)
     return Grid(tuple((cells * factors + 1).tolist()), inner.index_to_world @ np.diag([*1 / factors, 1]))
-
-
-def _around(landmarks: np.ndarray) -> Grid:
-    sizes = np.ptp(landmarks, axis=0)
-    longest = float(sizes.max()) or 1.0
-    step, margin = longest / _STEPS_ACROSS, longest * _LANDMARK_MARGIN
-    matrix = np.diag([step, step, step, 1])
-    matrix[:3, 3] = landmarks.min(0) - margin
-    return Grid.from_ijk(tuple(np.ceil((sizes[::-1] + 2 * margin) / step) + 1), matrix)

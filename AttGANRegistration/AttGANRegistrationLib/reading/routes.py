@@ -100,8 +100,7 @@ class Route:
 def refuse_misses(misses: np.ndarray, name: str, allowed: float = _MISS_MM) -> None:
     if (misses > allowed).any():
         message = _(
-            '"{name}" would be misplaced by up to {miss:.1f} mm, because the transform cannot be inverted there; '
-            "inspect it for folds, and repair them first"
+            '"{name}" would be misplaced by up to {miss:.1f} mm: the transform cannot be inverted; repair its folds'
         )
         raise InputError(message.format(name=name, miss=np.nanmax(misses)))
 

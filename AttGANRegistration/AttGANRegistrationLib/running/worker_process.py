@@ -86,7 +86,9 @@ class WorkerProcess:
         self._unfinished_line = b""
         self._process.start(shutil.which("PythonSlicer") or "PythonSlicer", self._arguments)
         if not self._process.waitForStarted():
-            raise RuntimeError(f"PythonSlicer could not be started: {self._process.errorString()}")
+            raise RuntimeError(
+                _("PythonSlicer could not be started: {cause}").format(cause=self._process.errorString())
+            )
 
     def _read_events(self) -> None:
         received = self._unfinished_line + self._process.readAllStandardOutput().data()
@@ -104,7 +106,7 @@ class WorkerProcess:
 
     def _on_exit(self, code: int, _status: int) -> None:
         self.pid = None
-        message = f"the registration process ended unexpectedly (exit code {code}); it may have run out of memory"
+        message = _("the worker ended unexpectedly (exit code {code}); it may have run out of memory").format(code=code)
         self._dispatch({"event": "error", "message": message, "traceback": self._log_tail})
 
     def _dispatch(self, event: Event) -> None:

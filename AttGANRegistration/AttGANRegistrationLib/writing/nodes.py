@@ -47,11 +47,14 @@ def _top_items() -> set[int]:
 
 
 def remove_nodes(nodes: Sequence[slicer.vtkMRMLNode]) -> None:
-    """Take the nodes out with their display and storage nodes, newest first: a legend must go before what it reads."""
+    """Take the nodes out, newest first, with their display and storage nodes."""
     for node in reversed(nodes):
-        parts = [node]
-        for role in ("storage", "display"):
-            parts += [node.GetNthNodeReference(role, n) for n in range(node.GetNumberOfNodeReferences(role))]
-        for part in reversed(parts):
+        roles = ("storage", "display")
+        parts = [
+            node.GetNthNodeReference(role, n) for role in roles for n in range(node.GetNumberOfNodeReferences(role))
+        ]
+        legends = [part for part in parts if isinstance(part, slicer.vtkMRMLColorLegendDisplayNode)]
+        # A legend must go before what it reads. A view would give a volume a new display node if that went first.
+        for part in (*legends, node, *parts):
             if part is not None and slicer.mrmlScene.IsNodePresent(part):
                 slicer.mrmlScene.RemoveNode(part)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume, transform_points
 from attgan.inspection.subject import Subject
-from attgan.methods.intensity import intensity_range
+from attgan.intensity import intensity_range
 from attgan.warping import read_at
 
 BACKGROUND_LEVEL = 0.1  # of an image's range

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Grid
 from attgan.links import Warp
+from attgan.sampling import grid_around
 
-_STEPS_ACROSS_LANDMARKS, _LANDMARK_MARGIN = 64, 0.1
 _FLAT = 1e-5  # of the landmarks' length; Slicer rounds them to float32
 _DISTANCES_AT_ONCE = 2**20
 
@@ -38,13 +37,4 @@ def thin_plate_warp(sources: np.ndarray, targets: np.ndarray) -> Warp:
         batches = np.array_split(flat, len(flat) * count // _DISTANCES_AT_ONCE + 1)
         return points + np.concatenate([terms(batch) @ weights for batch in batches]).reshape(np.shape(points))
 
-    return Warp(spline, _grid_around(sources))
-
-
-def _grid_around(landmarks: np.ndarray) -> Grid:
-    sizes = np.ptp(landmarks, axis=0)
-    longest = float(sizes.max()) or 1.0
-    step, margin = longest / _STEPS_ACROSS_LANDMARKS, longest * _LANDMARK_MARGIN
-    matrix = np.diag([step, step, step, 1])
-    matrix[:3, 3] = landmarks.min(0) - margin
-    return Grid.from_ijk(tuple(np.ceil((sizes[::-1] + 2 * margin) / step) + 1), matrix)
+    return Warp(spline, grid_around(sources))

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
+from attgan.intensity import intensity_range, scale_intensities
 from attgan.job import no_tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import cubic_grid, working_grid
-from attgan.methods.intensity import intensity_range, scale_intensities
 from attgan.methods.pair import Pair
 from attgan.methods.resampling import reduce_image, resample_labels
 from attgan.training import augment
