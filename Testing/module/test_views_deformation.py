@@ -57,7 +57,8 @@ def test_the_grid_is_the_forward_map_without_its_affine_part(kind):
     look_at((0, 0, 6))
     across, along = (it.ravel() for it in np.meshgrid(np.arange(-40, 41, 4), np.arange(-41, 41, 0.2)))
     straight = np.c_[np.r_[across, along], np.r_[along, across], np.full(2 * across.size, 6)]
-    drawn, expected = drawn_in(GRID_COLOR), bending(transform, straight)
+    within = straight.clip(-40, 40)  # the lines run on for half a voxel
+    drawn, expected = drawn_in(GRID_COLOR), bending(transform, within) + straight - within
     assert distances(drawn, expected).max() < 0.4
     assert distances(expected[(abs(straight) < 39).all(1)], drawn).max() < 0.4
     assert (distances(drawn, straight) > 0.4).mean() > 0.05
@@ -113,7 +114,8 @@ def test_the_heatmap_leaves_the_affine_part_out_when_asked_and_never_tints_the_b
 
 def test_the_heatmap_covers_air_inside_the_body():
     result = add_inspected(samples.add_linear(np.diag([2.0, 1, 1, 1])))
-    slicer.util.updateVolumeFromArray(result.fixed, textured_ball() * ~samples.ball(GRID, 0, 15))
+    for volume in (result.fixed, result.warped):
+        slicer.util.updateVolumeFromArray(volume, textured_ball() * ~samples.ball(GRID, 0, 15))
     show_only(result, jacobian=True, warped=False)
     look_at()
     np.testing.assert_allclose(color_at((0, 0, 0)), (128, 13, 6), atol=5)
@@ -140,7 +142,7 @@ def test_a_single_slice_has_every_view():
     transform = samples.add_grid_transform(folding, flat)
     result = add_inspected(transform, flat)
     layers.show(result, layers.layers_for(result, arrows=True))
-    layers.fit_to_result()
+    look_at(span=120)
     assert min(len(drawn_in(color)) for color in (GRID_COLOR, ARROW_COLOR, folds.COLOR)) > 100
     show_only(result, jacobian=True)
     beside_the_fold = color_at(WIDE_FOLD + np.array([10, 0, 0]))

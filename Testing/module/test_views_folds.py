@@ -121,6 +121,17 @@ def test_lines_cross_at_a_fold():
     assert (crowded, lines_met_along_r(-3, 3)) == (landing_within_3_mm, 3)
 
 
+def test_close_up_the_folds_fade_under_the_grid_and_only_there():
+    result = add_folded()
+    layers.show(result, layers.Layers(jacobian=False))
+    layers.jump_to_fold(result, 1)
+    red, green, blue = np.moveaxis(pixels("Green")[225:255, 285:315], -1, 0)
+    tinted = (red == blue) & (red > green + 30)
+    assert tinted.mean() > 0.5
+    assert green[tinted].min() > 40
+    assert has_color(pixels("Red"), folds.COLOR)[235:245, 295:305].all()
+
+
 def test_a_cluster_that_does_not_exist_is_refused():
     with pytest.raises(InputError, match="no fold cluster number 3"):
         layers.jump_to_fold(add_folded(), 3)

@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 import numpy as np
+import slicer
 from scipy import ndimage
 
-from AttGANRegistrationLib.views.voxels import sample_of
+from attgan.geometry import Grid
+from AttGANRegistrationLib.views.voxels import sample_of, values_on
 
+_MOST_VOXELS_ACROSS = 160
 _FAINTEST_TISSUE = 0.06  # of the image's range
 
 
-def within_anatomy(image: np.ndarray) -> np.ndarray:
+def within_anatomy(images: list[slicer.vtkMRMLVolumeNode], grid: Grid) -> np.ndarray:
+    """Where any of the images has anatomy. It is found on a coarser grid if this one is large."""
+    steps = np.ceil(np.array(grid.shape) / _MOST_VOXELS_ACROSS).astype(int)
+    coarse = Grid(tuple(np.ceil(grid.shape / steps).astype(int).tolist()), grid.index_to_world @ np.diag([*steps, 1]))
+    found = np.any([_enclosed(values_on(image, coarse)) for image in images], 0)
+    for axis, (size, step) in enumerate(zip(grid.shape, steps, strict=True)):
+        found = found.take((np.arange(size) + step // 2) // step, axis, mode="clip")
+    return found
+
+
+def _enclosed(image: np.ndarray) -> np.ndarray:
     """True for tissue, and for what lies between tissue along two axes, such as a lung or a ventricle."""
     low, high = np.quantile(sample_of(image), (0.01, 0.995))
     if low == high:

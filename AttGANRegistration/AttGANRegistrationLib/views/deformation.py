@@ -40,7 +40,12 @@ class Deformation:
         self.reach = float(np.linalg.norm(self(points) - points, axis=-1).max())
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return transform_points(self._undo_affine, self._forward(points)) if points.size else points
+        if not points.size:
+            return points
+        # An affine that is baked into a field ends with the outer voxels, which would put hooks on the lines.
+        indices = self.extent.index_of(points).clip(0, np.array(self.extent.shape) - 1)
+        within = transform_points(self.extent.index_to_world, indices)
+        return points + transform_points(self._undo_affine, self._forward(within)) - within
 
 
 def can_be_drawn(result: InspectionResult) -> bool:

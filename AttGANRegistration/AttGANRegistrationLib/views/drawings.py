@@ -12,6 +12,7 @@ from AttGANRegistrationLib.views import props
 from AttGANRegistrationLib.views.window import Window
 
 Draw = Callable[[Window], vtk.vtkPolyData]
+Opacity = Callable[[Window], float] | None
 
 
 @dataclass
@@ -19,27 +20,35 @@ class _Drawing:
     view: slicer.vtkMRMLSliceNode
     model_id: str  # not the model, so that none is freed in the middle of an event
     draw: Draw
-    pose: tuple[bytes, bytes] | None = None
+    opacity: Opacity
+    pose: tuple[float, ...] = ()
     observer: int = 0
 
     def follow(self, *_: object) -> None:
         model, window = slicer.mrmlScene.GetNodeByID(self.model_id), Window(self.view)
-        pose = (window.plane_to_world.tobytes(), window.size.tobytes() + str(window.pixel).encode())
+        pose = (*window.plane_to_world.flat, *window.size, window.pixel)
         if model and model.GetDisplayVisibility() and pose != self.pose and window.size.min() > 0:
             self.pose = pose
             model.SetAndObservePolyData(self.draw(window))
+            model.GetDisplayNode().SetSliceIntersectionOpacity(self.opacity(window) if self.opacity else 1.0)
 
 
 _drawings: list[_Drawing] = []
 
 
-def add(view: slicer.vtkMRMLSliceNode, draw: Draw, color: tuple[float, ...], source: slicer.vtkMRMLNode) -> None:
+def add(
+    view: slicer.vtkMRMLSliceNode,
+    draw: Draw,
+    color: tuple[float, ...],
+    source: slicer.vtkMRMLNode,
+    opacity: Opacity = None,
+) -> None:
     """Each drawing lies on top of the earlier ones, and is hidden when its source is deleted."""
     model = props.add("vtkMRMLModelNode", "vtkMRMLModelDisplayNode", [view], source)
     display = model.GetDisplayNode()
     display.SetSliceDisplayModeToProjection()
     display.SetColor(color)
-    drawing = _Drawing(view, model.GetID(), draw)
+    drawing = _Drawing(view, model.GetID(), draw, opacity)
     drawing.observer = view.AddObserver(vtk.vtkCommand.ModifiedEvent, drawing.follow)
     _drawings.append(drawing)
     drawing.follow()

@@ -17,6 +17,8 @@ from AttGANRegistrationLib.writing.nodes import add_node
 COLOR = (1.0, 0.0, 1.0)
 RIM_COLOR = (1.0, 1.0, 1.0)
 _SMALLEST_TILE_PIXELS = 5
+_CLOSE_UP_PIXELS = 11  # to a cell
+_FADED = 0.2
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 
 
@@ -46,6 +48,10 @@ class FoldedCells:
         sides = facing * (np.maximum(pixels, _SMALLEST_TILE_PIXELS) + 2 * rim_pixels) / pixels
         return mesh(window.to_world(window.to_plane(touched)[:, None] + _CORNERS @ sides))
 
+    def opacity_under_grid(self, window: Window) -> float:
+        """Close up, the tiles fade, or the crossing lines could not be read against them."""
+        return _FADED if np.linalg.norm(self._edges, axis=1).min() > _CLOSE_UP_PIXELS * window.pixel else 1.0
+
 
 def surface(result: InspectionResult) -> slicer.vtkMRMLModelNode:
     return derived.node(result, "foldSurface", lambda: _add_surface(result.folds), result.folds)
@@ -66,6 +72,8 @@ def _add_surface(label_map: slicer.vtkMRMLLabelMapVolumeNode) -> slicer.vtkMRMLM
     model.CreateDefaultDisplayNodes()
     display = model.GetDisplayNode()
     display.SetColor(COLOR)
+    display.SetEdgeVisibility(True)  # seen head-on, the faces all have one shade
+    display.SetEdgeColor(0.6, 0.0, 0.6)
     display.SetAmbient(0.35)
     display.SetDiffuse(0.65)
     display.SetBackfaceColorHSVOffset(0, 0, 0)  # the faces are not oriented

@@ -18,7 +18,7 @@ from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views import derived, legends
 from AttGANRegistrationLib.views.anatomy import within_anatomy
 from AttGANRegistrationLib.views.deformation import deformation_of
-from AttGANRegistrationLib.views.voxels import sample_of, values_on
+from AttGANRegistrationLib.views.voxels import sample_of
 from AttGANRegistrationLib.writing.nodes import add_volume
 
 LIMIT = 4.0  # the colours run from 1 / LIMIT to LIMIT
@@ -67,22 +67,22 @@ def _layer(
     divisor: float,
 ) -> slicer.vtkMRMLScalarVolumeNode:
     """A copy that is clear around the anatomy, where nothing was matched and a colour would only distract."""
-    image = result.fixed or result.warped
-    if image is None and divisor == 1:
+    images = list(filter(None, (result.fixed, result.warped)))
+    if not images and divisor == 1:
         return source
 
     def make() -> slicer.vtkMRMLScalarVolumeNode:
         own = read_volume(source)
         grid, values = own.grid, own.array / np.float32(divisor)
-        if image is not None:
-            values[~within_anatomy(values_on(image, grid))] = np.nan
+        if images:
+            values[~within_anatomy(images, grid)] = np.nan
         volume = add_volume(Volume(values, grid), name)
         style(volume)
         volume.GetDisplayNode().SetThreshold(-1e30, 1e30)  # which leaves out only what is not a number
         volume.GetDisplayNode().ApplyThresholdOn()
         return volume
 
-    return derived.node(result, role, make, source, image, divisor, name)
+    return derived.node(result, role, make, source, *images, divisor, name)
 
 
 def _affine_determinant(result: InspectionResult) -> float:

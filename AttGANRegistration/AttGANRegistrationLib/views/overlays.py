@@ -24,9 +24,10 @@ def draw(result: InspectionResult, plan: Plan) -> None:
     if views("folds") and result.folds:
         cells = folds.FoldedCells(result.folds)
         for view in views("folds"):
+            opacity = cells.opacity_under_grid if view in views("grid") else None
             if "overlay" in plan:  # which has magenta of its own
-                drawings.add(view, partial(cells.tiles, rim_pixels=2), folds.RIM_COLOR, result.folds)
-            drawings.add(view, cells.tiles, folds.COLOR, result.folds)
+                drawings.add(view, partial(cells.tiles, rim_pixels=2), folds.RIM_COLOR, result.folds, opacity)
+            drawings.add(view, cells.tiles, folds.COLOR, result.folds, opacity)
     if (views("grid") or views("arrows")) and can_be_drawn(result) and (deformation := deformation_of(result)):
         for view in views("grid"):
             drawings.add(view, partial(grid_lines.grid_lines, deformation), grid_lines.GRID_COLOR, result.transform)
