@@ -103,6 +103,8 @@ def test_deleting_parts_of_the_result_updates_the_panel(ui, pair, logic):
     slicer.mrmlScene.RemoveNode(result.jacobian)
     assert (ui.jacobianCheckBox.enabled, ui.labelsCheckBox.enabled) == (False, True)
     slicer.mrmlScene.RemoveNode(result.transform)
+    assert (ui.verdictLabel.visible, ui.restoreViewsButton.visible) == (False, True)
+    ui.restoreViewsButton.click()
     assert not ui.resultSection.visible
 
 

@@ -12,6 +12,7 @@ from AttGANRegistrationLib.panel.table_view import fill_table
 from AttGANRegistrationLib.panel.wording import main_figures, verdict_of
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.views.layers import can_restore
 
 _VERDICT_COLORS = {"good": "#1e7a3c", "check": "#9a6200", "bad": "#b3261e", "": "#5f6368"}  # all under white text
 
@@ -25,7 +26,7 @@ class ResultSection:
 
     def refresh(self) -> None:
         ui, results, shown = self._ui, self._logic.results(), Parameters(self._logic.getParameterNode()).result
-        ui.resultSection.visible = bool(results)
+        ui.resultSection.visible = ui.viewsSection.visible = bool(results) or can_restore()
         ui.resultComboBox.clear()
         for result in results:
             ui.resultComboBox.addItem(result.anchor.GetName())
@@ -33,7 +34,7 @@ class ResultSection:
             shown = None
             ui.resultComboBox.addItem(_("Choose a result"))
         ui.resultComboBox.currentIndex = results.index(shown) if shown else len(results)
-        for part in (ui.verdictLabel, ui.summaryLabel, ui.viewsSection, ui.carrySection):
+        for part in (ui.verdictLabel, ui.summaryLabel, ui.carrySection):
             part.visible = shown is not None
         if shown is None:
             ui.reasonsLabel.visible = ui.foldsSection.visible = False

@@ -13,6 +13,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.geometry import Volume
+from attgan.report.drawing import JACOBIAN_LIMIT, JACOBIAN_RAMP
 from AttGANRegistrationLib.reading.volumes import read_volume
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views import derived, legends
@@ -21,15 +22,13 @@ from AttGANRegistrationLib.views.deformation import deformation_of
 from AttGANRegistrationLib.views.voxels import sample_of
 from AttGANRegistrationLib.writing.nodes import add_volume
 
-LIMIT = 4.0  # the colours run from 1 / LIMIT to LIMIT
 LEGEND = (0.25, 0.5, 1.0, 2.0, 4.0)
-_RAMP = ((0.0, 0.75, 1.0), (0.0, 0.3, 1.0), (0.1, 0.1, 0.1), (1.0, 0.1, 0.05), (1.0, 0.65, 0.0))
 _ERROR_RAMP = ((0.1, 0.1, 0.1), (0.6, 0.1, 0.05), (1.0, 0.5, 0.0), (1.0, 1.0, 0.3))
 _ERROR_LIMITS_MM = (0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0)  # a harmless error never gets the brightest colour
 
 
 def style_as_heatmap(jacobian: slicer.vtkMRMLScalarVolumeNode, title: str = "") -> None:
-    window = (1 / LIMIT, LIMIT)
+    window = (1 / JACOBIAN_LIMIT, JACOBIAN_LIMIT)
     legends.paint(jacobian, "Jacobian heatmap", lambda at: _color_of(np.interp(at, (0, 1), window)), *window)
     words = legends.color_table("Jacobian legend", [(_words_for(value), _color_of(value)) for value in LEGEND])
     legends.add_legend_in_words(jacobian, title or _("Local volume"), words)
@@ -93,7 +92,7 @@ def _affine_determinant(result: InspectionResult) -> float:
 
 
 def _color_of(determinant: float) -> legends.Color:
-    return legends.ramp(_RAMP, 0.5 + np.log(determinant) / np.log(LIMIT) / 2)
+    return legends.ramp(JACOBIAN_RAMP, 0.5 + np.log(determinant) / np.log(JACOBIAN_LIMIT) / 2)
 
 
 def _words_for(determinant: float) -> str:
