@@ -20,6 +20,7 @@ from module.view_scenes import three_d_pixels
 ROOT = Path(__file__).resolve().parents[1]
 PANEL_WIDTH, CAPTION_HEIGHT, GAP = 440, 30, 4
 FIELD_OF_VIEW_MM = 200
+FOLD_OFFSET_MM = np.array([22, 20, 0])
 CREDIT = (
     "Scans: IXI data set, brain-development.org/ixi-dataset (CC BY-SA 3.0). Labels: model-labelled (DLMUSE). "
     "Views drawn by Slicer's own libraries, and the panel with stand-in widgets, on the test harness."
@@ -53,7 +54,7 @@ def grab_panel():
     for _ in range(3):  # wrapped text settles its height in turns
         slicer.app.processEvents()
         panel.resize(PANEL_WIDTH, panel.heightForWidth(PANEL_WIDTH))
-    return panel.grab()
+    return panel.grab().copy(0, 0, PANEL_WIDTH, ui.resultSection.geometry.bottom() + 20)
 
 
 def save(path, views, columns, beside=None):
@@ -113,7 +114,7 @@ def registration_pictures(pair, output):
 
 def fold_picture(pair, result, output):
     """The registration's own transform, with a fold planted in it."""
-    centre = above_the_middle_of(pair.fixed_labels) + (22, 20, 0)
+    centre = above_the_middle_of(pair.fixed_labels) + FOLD_OFFSET_MM
 
     def folded(points):
         offset = points - centre
@@ -125,7 +126,7 @@ def fold_picture(pair, result, output):
     click_and_wait(ui, ui.inspectButton)
     inspection, controls = logic.results()[-1], grab_panel()
     only(inspection, jacobian=True)
-    views = {"A planted fold, in magenta": axial(centre - (22, 20, 0))}
+    views = {"A planted fold, in magenta": axial(centre - FOLD_OFFSET_MM)}
     only(inspection, grid=True)
     logic.showFold(inspection, 1)
     solid = np.ascontiguousarray(three_d_pixels(), np.uint8)

@@ -14,7 +14,7 @@ _MOST_ROWS_IN_SIGHT = 9
 def fill_table(widget: Any, table: Table) -> None:
     widget.clear()
     widget.columnCount, widget.rowCount = len(table.columns), len(table.rows)
-    widget.setHorizontalHeaderLabels([title.replace(" (", "\n(") for title in table.columns])
+    widget.setHorizontalHeaderLabels(["\n".join(title.rsplit(" ", 1)) for title in table.columns])
     widget.verticalHeader().hide()
     for row, cells in enumerate(table.rows):
         for column, cell in enumerate(cells):

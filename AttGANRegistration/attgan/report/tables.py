@@ -60,10 +60,10 @@ _FOLDS = {
     "cells": "Cells",
     "volume_mm3": "Volume (mm³)",
     "worst_determinant": "Worst determinant",
+    "structure": "Structure",
     "R": "R (mm)",
     "A": "A (mm)",
     "S": "S (mm)",
-    "structure": "Structure",
     "field": "Field",
 }
 
