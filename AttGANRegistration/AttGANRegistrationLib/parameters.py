@@ -106,6 +106,6 @@ def unused_settings(settings: dict[str, Any]) -> set[str]:
     """Those of the panel that would have no effect."""
     if settings["method"] in LINEAR_METHODS:
         return {"linear", "closeness", "refine", "model"}
-    if settings["method"] == "refine":
+    if settings["method"] in ("refine", "fcnet"):
         return {"refine", "model"}
     return set() if settings["refine"] else {"closeness"}

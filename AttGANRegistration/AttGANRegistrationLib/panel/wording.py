@@ -14,11 +14,17 @@ def choice_name(setting: str, value: str) -> str:
     names = {
         "method": {
             "attgan": _("Attentional GAN"),
+            "fcnet": _("FCNet, no training set"),
             "refine": _("Refinement only, no network"),
             "affine": _("Affine only"),
             "rigid": _("Rigid only"),
         },
-        "preset": {"general": _("General"), "brain": _("Brain")},
+        "preset": {
+            "general": _("General"),
+            "brain": _("Brain"),
+            "cardiac": _("Cardiac"),
+            "published": _("Published recipe"),
+        },
         "linear": {"none": _("None"), "rigid": _("Rigid"), "affine": _("Affine")},
         "device": {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")},
     }
