@@ -51,7 +51,7 @@ def test_tables_begin_with_the_verdict_and_leave_out_the_empty():
     found = {table.key: table for table in tables(figures)}
     assert list(found) == ["summary", "structures", "landmarks", "folds", "histogram"]
     assert found["summary"].rows[0] == ("Verdict", figures["verdict"]["headline"])
-    assert found["folds"].rows == [(1, 4, 4, -2, 0, -1, -1, "x", "forward")]
+    assert found["folds"].rows == [(1, 4, 4, -2, "x", 0, -1, -1, "forward")]
     assert sum(share for _, share in found["histogram"].rows) == pytest.approx(1, abs=1e-4)
     assert all(len(row) == len(table.columns) for table in found.values() for row in table.rows)
     assert [table.key for table in tables(figures_of(Subject(IDENTITY, reference=GRID)))] == ["summary", "histogram"]
