@@ -1,0 +1,113 @@
+"""Sorts single slices into a cine: by position, then by the rank of their time. Slicer can import it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Grid
+
+_SAME_PLACE_MM = 0.05
+_ROUNDING_PIXELS, _STRAY_PIXELS = 0.1, 0.5
+_UNEVEN_SHARE = 0.05  # of the gap between slices
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """Where and when one image was taken. Its grid has the shape (1, rows, columns); `series` is for messages."""
+
+    grid: Grid
+    time: float
+    series: str = ""
+
+
+def arrange(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid, np.ndarray]:
+    """`order[phase, k]`, the number of the image that goes there; the grid of a phase; and the time of each phase.
+
+    Each slice is taken in a breath-hold of its own, at another heart rate, so only the rank of a time counts, and a
+    phase gets the median of its slices' times. Slices ascend along the images' normal, as in Slicer and ITK.
+    """
+    _require_alike(slices, "sizes", lambda a, b: a.shape == b.shape)
+    _require_alike(slices, "orientations", lambda a, b: _agree(a.axes / a.spacing, b.axes / b.spacing, a))
+    _require_alike(slices, "pixel spacings", lambda a, b: _agree(a.spacing / b.spacing, np.ones(3), a))
+    normal = np.cross(*slices[0].grid.axes.T[:0:-1])
+    normal /= np.linalg.norm(normal)
+    origins, times = np.array([one.grid.index_to_world[:3, 3] for one in slices]), np.array([s.time for s in slices])
+    heights = origins @ normal
+    ascending = heights.argsort(kind="stable")
+    places = np.split(ascending, np.flatnonzero(np.diff(heights[ascending]) > _SAME_PLACE_MM) + 1)
+    places = [place[times[place].argsort(kind="stable")] for place in places]
+    names = [_name(number, [slices[n] for n in place]) for number, place in enumerate(places)]
+    for name, place in zip(names, places, strict=True):
+        _require_one_cycle(name, [slices[n] for n in place])
+    counts = [len(place) for place in places]
+    usual = max(counts, key=lambda count: (counts.count(count), count))
+    if odd := [f"{name} has {count}" for name, count in zip(names, counts, strict=True) if count != usual]:
+        raise InputError(f"the slices have unequal numbers of phases: {_listed(odd)}, and the others have {usual}")
+    if usual < 2:
+        raise InputError("there is one image at each position, so this is a single volume and no cine")
+    order = np.transpose(places)
+    return order, _grid(slices[order[0, 0]].grid, normal, origins[order], names), np.median(times[order], 1)
+
+
+def _agree(first: np.ndarray, second: np.ndarray, grid: Grid) -> bool:
+    """Whether these differ so little along the two axes of the image that its far corner stays in place."""
+    return bool(np.abs(first - second)[..., 1:].max() * max(grid.shape) < _STRAY_PIXELS)
+
+
+def _require_alike(slices: Sequence[Slice], what: str, alike: Callable[[Grid, Grid], bool]) -> None:
+    kinds: list[list[Slice]] = []
+    for one in slices:
+        if kind := next((kind for kind in kinds if alike(kind[0].grid, one.grid)), None):
+            kind.append(one)
+        else:
+            kinds.append([one])
+    if len(kinds) > 1:
+        described = (f"{len(kind)} of one{_series(kind)}" for kind in sorted(kinds, key=len, reverse=True))
+        raise InputError(f"the images have mixed {what}: {_listed(described)}; give one stack alone")
+
+
+def _require_one_cycle(name: str, images: list[Slice]) -> None:
+    if 1 < len({one.series for one in images}) < len(images):  # One series for each phase is in order.
+        raise InputError(f"{name} was taken more than once; keep one of these series")
+    times = np.array([one.time for one in images])
+    if (twice := times[1:][np.diff(times) == 0]).size:
+        raise InputError(f"{name} has duplicates: several images at the time {twice[0]:g}; keep one of each phase")
+
+
+def _grid(first: Grid, normal: np.ndarray, origins: np.ndarray, names: list[str]) -> Grid:
+    """`origins` is indexed [phase, slice]. A single slice keeps its own thickness."""
+    count, pixel = len(names), first.spacing[1:].min()
+    gaps = np.diff(origins[0] @ normal)
+    if count > 1 and (uneven := np.flatnonzero(np.abs(gaps - gaps.min()) > _UNEVEN_SHARE * gaps.min())).size:
+        found = _listed(f"{gaps[n]:.4g} mm from {names[n]} to {names[n + 1]}" for n in uneven)
+        raise InputError(f"the slice spacing is unequal: {found}, and {gaps.min():.4g} mm elsewhere; is one missing?")
+    step = (origins[0, -1] - origins[0, 0]) / (count - 1) if count > 1 else normal * first.spacing[0]
+    misses = origins - origins[0, 0] - np.arange(count)[:, None] * step
+    aside = np.linalg.norm(np.cross(misses, normal), axis=-1).max(0)
+    if (shifted := np.flatnonzero(aside > _STRAY_PIXELS * pixel)).size:
+        found = _listed(f"{names[n]} by {aside[n]:.3g} mm" for n in shifted)
+        raise InputError(f"some images are shifted sideways out of the stack: {found}")
+    if np.linalg.norm(np.cross(step, normal)) * (count - 1) < _ROUNDING_PIXELS * pixel:
+        step = normal * (step @ normal)
+    matrix = first.index_to_world.copy()
+    matrix[:3, 0] = step
+    return Grid((count, *first.shape[1:]), matrix)
+
+
+def _name(number: int, images: list[Slice]) -> str:
+    return f"slice {number}{_series(images)}"
+
+
+def _series(images: list[Slice]) -> str:
+    named = _listed(dict.fromkeys(one.series for one in images if one.series))
+    return f" (series {named})" if named else ""
+
+
+def _listed(items: Iterable[str]) -> str:
+    every = list(items)
+    return ", ".join(every[:_MOST_NAMED]) + (f" and {len(every) - _MOST_NAMED} more" if every[_MOST_NAMED:] else "")
