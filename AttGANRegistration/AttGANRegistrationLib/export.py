@@ -17,7 +17,7 @@ def export_html(result: InspectionResult, path: Path, overwrite: bool) -> Path:
     page = result.node("page")
     if page is None:
         raise InputError(_("this result holds no report; inspect its transform to get one"))
-    return _write(path.parent, {path.name: page.GetText().encode()}, (path.name,), overwrite)[0]
+    return write_whole(path.parent, {path.name: page.GetText().encode()}, (path.name,), overwrite)[0]
 
 
 def export_csv(result: InspectionResult, folder: Path, overwrite: bool) -> list[Path]:
@@ -25,10 +25,10 @@ def export_csv(result: InspectionResult, folder: Path, overwrite: bool) -> list[
         raise InputError(_("this result holds no tables; inspect its transform to get them"))
     # The byte-order mark tells a spreadsheet that this is UTF-8.
     files = {f"{table.key}.csv": csv_text(table).encode("utf-8-sig") for table in tables(result.figures)}
-    return _write(folder, files, tuple(f"{name}.csv" for name in TABLES), overwrite)
+    return write_whole(folder, files, tuple(f"{name}.csv" for name in TABLES), overwrite)
 
 
-def _write(folder: Path, files: dict[str, bytes], superseded: tuple[str, ...], overwrite: bool) -> list[Path]:
+def write_whole(folder: Path, files: dict[str, bytes], superseded: tuple[str, ...], overwrite: bool) -> list[Path]:
     """All of `superseded` go, so that no table of another result is left among the new ones."""
     earlier = [name for name in superseded if (folder / name).is_file()]
     if earlier and not overwrite:

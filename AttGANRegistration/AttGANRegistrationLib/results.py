@@ -25,10 +25,48 @@ def _referenced(role: str, description: str) -> Any:
 
 
 @dataclass(frozen=True)
-class InspectionResult:
-    """The nodes that judge one transform. One that was not made, or was deleted, is None."""
-
+class ResultNodes:
     anchor: slicer.vtkMRMLNode
+
+    @property
+    def folder(self) -> int | None:
+        """The item of the subject hierarchy that holds the nodes, unless the user has moved the anchor out of it."""
+        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+        item = tree.GetItemByDataNode(self.anchor)
+        parent = item and tree.GetItemParent(item)
+        return parent if parent and tree.GetItemAttribute(parent, PREFIX + "result") else None
+
+    def node(self, role: str) -> slicer.vtkMRMLNode | None:
+        return self.anchor.GetNodeReference(PREFIX + role)
+
+    def refer(self, role: str, node: slicer.vtkMRMLNode | None) -> None:
+        """Remember a node of the user's."""
+        present = node is not None and slicer.mrmlScene.IsNodePresent(node)
+        self.anchor.SetNodeReferenceID(PREFIX + role, node.GetID() if node and present else None)
+
+    def open_folder(self, name: str, folder: int | None = None) -> None:
+        """Mark the anchor, and put it in `folder` or in a new one."""
+        self.anchor.SetAttribute(PREFIX + "formatVersion", SCENE_FORMAT_VERSION)
+        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+        if not folder:
+            folder = tree.CreateFolderItem(tree.GetSceneItemID(), tree.GenerateUniqueItemName(name))
+            tree.SetItemAttribute(folder, PREFIX + "result", "true")
+        tree.CreateItem(folder, self.anchor)
+
+    def keep(self, role: str, node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode:
+        """Make a new node part of this result: it joins the result's folder, and goes when the result is replaced."""
+        self.refer(role, node)
+        self.anchor.AddNodeReferenceID(_OWNED, node.GetID())
+        self.file_in_folder(node)
+        return node
+
+    def file_in_folder(self, node: slicer.vtkMRMLNode) -> None:
+        if not node.GetHideFromEditors() and (folder := self.folder):
+            slicer.mrmlScene.GetSubjectHierarchyNode().CreateItem(folder, node)
+
+
+class InspectionResult(ResultNodes):
+    """The nodes that judge one transform. One that was not made, or was deleted, is None."""
 
     inverse = _referenced(PREFIX + "inverse", "The stored transform that undoes `transform`.")
     fixed = _referenced(FIXED, "The fixed volume.")
@@ -65,38 +103,11 @@ class InspectionResult:
         segments = {role: self.anchor.GetAttribute(f"{PREFIX}{role}Segment") or "" for role in MASK_ROLES}
         return InputNodes.with_segments(nodes, segments)
 
-    @property
-    def folder(self) -> int | None:
-        """The item of the subject hierarchy that holds the nodes, unless the user has moved the anchor out of it."""
-        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-        item = tree.GetItemByDataNode(self.anchor)
-        parent = item and tree.GetItemParent(item)
-        return parent if parent and tree.GetItemAttribute(parent, PREFIX + "result") else None
-
-    def node(self, role: str) -> slicer.vtkMRMLNode | None:
-        return self.anchor.GetNodeReference(PREFIX + role)
-
-    def refer(self, role: str, node: slicer.vtkMRMLNode | None) -> None:
-        """Remember a node of the user's."""
-        present = node is not None and slicer.mrmlScene.IsNodePresent(node)
-        self.anchor.SetNodeReferenceID(PREFIX + role, node.GetID() if node and present else None)
-
     def remember_inputs(self, nodes: InputNodes) -> None:
         for role, node in nodes.by_role().items():
             self.anchor.SetNodeReferenceID(_INPUT_REFERENCES[role], node.GetID())
             if segment := nodes.segment_of(role):
                 self.anchor.SetAttribute(f"{PREFIX}{role}Segment", segment)
-
-    def keep(self, role: str, node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode:
-        """Make a new node part of this result: it joins the result's folder, and goes when the result is replaced."""
-        self.refer(role, node)
-        self.anchor.AddNodeReferenceID(_OWNED, node.GetID())
-        self.file_in_folder(node)
-        return node
-
-    def file_in_folder(self, node: slicer.vtkMRMLNode) -> None:
-        if not node.GetHideFromEditors() and (folder := self.folder):
-            slicer.mrmlScene.GetSubjectHierarchyNode().CreateItem(folder, node)
 
     def owned_nodes(self) -> list[slicer.vtkMRMLNode]:
         count = self.anchor.GetNumberOfNodeReferences(_OWNED)

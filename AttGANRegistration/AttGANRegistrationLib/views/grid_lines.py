@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Protocol
+
 import numpy as np
 import vtk
 
-from attgan.geometry import transform_points
-from AttGANRegistrationLib.views.deformation import Deformation
+from attgan.geometry import Grid, transform_points
 from AttGANRegistrationLib.views.window import Window, mesh
 
 GRID_COLOR = (0.0, 0.75, 0.15)  # reads on black, on white matter and on both ends of the heatmap
@@ -18,7 +19,17 @@ _SEGMENTS_PER_SQUARE = 4
 _MARGIN_SQUARES = 48  # bounds the work when a view is zoomed far into a large deformation
 
 
-def grid_lines(deformation: Deformation, window: Window) -> vtk.vtkPolyData:
+class Bending(Protocol):
+    """Moves points of `extent`, by `reach` millimetres at most. The finest lines follow the voxels of `lattice`."""
+
+    extent: Grid
+    lattice: Grid
+    reach: float
+
+    def __call__(self, points: np.ndarray) -> np.ndarray: ...
+
+
+def grid_lines(deformation: Bending, window: Window) -> vtk.vtkPolyData:
     """Squares on the fixed image, moved. Lines that start beyond the window can be carried into it."""
     size = _spacing(deformation, _SQUARE_PIXELS * window.pixel)
     margin = min(1.5 * deformation.reach, _MARGIN_SQUARES * size)
@@ -37,7 +48,7 @@ def grid_lines(deformation: Deformation, window: Window) -> vtk.vtkPolyData:
     return mesh(points, np.stack([ends - 1, ends], -1))
 
 
-def arrows(deformation: Deformation, window: Window) -> vtk.vtkPolyData:
+def arrows(deformation: Bending, window: Window) -> vtk.vtkPolyData:
     """From points of the fixed image to where they are moved, at true length."""
     size = _spacing(deformation, _ARROW_SPACING_PIXELS * window.pixel)
     tails = np.stack(np.meshgrid(*_ticks(deformation, window, size, 0)), -1).reshape(-1, 2)
@@ -53,13 +64,13 @@ def arrows(deformation: Deformation, window: Window) -> vtk.vtkPolyData:
     return mesh(window.to_world(np.stack([starts, np.tile(tips, (3, 1))], 1)))
 
 
-def _spacing(deformation: Deformation, at_least: float) -> float:
+def _spacing(deformation: Bending, at_least: float) -> float:
     """A voxel, doubled as often as needed: zooming in adds lines between those that were there."""
     voxel = deformation.lattice.spacing.min()
     return float(voxel * 2 ** max(0, np.ceil(np.log2(at_least / voxel))))
 
 
-def _ticks(deformation: Deformation, window: Window, size: float, margin: float) -> list[np.ndarray]:
+def _ticks(deformation: Bending, window: Window, size: float, margin: float) -> list[np.ndarray]:
     """Plane coordinates along each axis of the window, which pass through the middle voxel."""
     lattice = deformation.lattice
     anchor = window.to_plane(transform_points(lattice.index_to_world, np.array(lattice.shape) // 2))

@@ -27,10 +27,13 @@ _ERROR_RAMP = ((0.1, 0.1, 0.1), (0.6, 0.1, 0.05), (1.0, 0.5, 0.0), (1.0, 1.0, 0.
 _ERROR_LIMITS_MM = (0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0)  # a harmless error never gets the brightest colour
 
 
-def style_as_heatmap(jacobian: slicer.vtkMRMLScalarVolumeNode, title: str = "") -> None:
+def style_as_heatmap(
+    jacobian: slicer.vtkMRMLScalarVolumeNode, title: str = "", words_for: Callable[[float], str] | None = None
+) -> None:
     window = (1 / JACOBIAN_LIMIT, JACOBIAN_LIMIT)
     legends.paint(jacobian, "Jacobian heatmap", lambda at: _color_of(np.interp(at, (0, 1), window)), *window)
-    words = legends.color_table("Jacobian legend", [(_words_for(value), _color_of(value)) for value in LEGEND])
+    name = "Jacobian legend" if words_for is None else "Jacobian legend of a cine"
+    words = legends.color_table(name, [((words_for or _words_for)(value), _color_of(value)) for value in LEGEND])
     legends.add_legend_in_words(jacobian, title or _("Local volume"), words)
 
 

@@ -34,6 +34,7 @@ __all__ = [
     "layers_for",
     "restore",
     "show",
+    "take_down",
     "watch_scene",
 ]
 _CELLS_AROUND_FOLD = 12
@@ -103,7 +104,7 @@ def can_restore() -> bool:
 def restore() -> None:
     """Back to the layout, layers, linking and positions from before the first `show`."""
     if can_restore():
-        _take_down()
+        take_down()
         own_views.restore()
         legends.refresh()
 
@@ -111,14 +112,14 @@ def restore() -> None:
 def forget(result: InspectionResult) -> None:
     """Take a result out of the views, before its nodes are removed. The user's own views stay remembered."""
     if memory.recall_node("result") is result.anchor:
-        _take_down()
+        take_down()
 
 
 def _shown() -> InspectionResult | None:
     return result_at(memory.recall_node("result"))
 
 
-def _take_down() -> None:
+def take_down() -> None:
     if result := _shown():
         structures.outline_warped_segments(result, [])
     overlays.clear()

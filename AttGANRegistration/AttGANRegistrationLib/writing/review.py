@@ -12,7 +12,7 @@ from attgan.geometry import Volume
 from attgan.tasks import Review
 from AttGANRegistrationLib.carrying.carry import carry
 from AttGANRegistrationLib.inputs import InputNodes
-from AttGANRegistrationLib.results import OUTPUTS, PREFIX, SCENE_FORMAT_VERSION, InspectionResult
+from AttGANRegistrationLib.results import OUTPUTS, PREFIX, InspectionResult
 from AttGANRegistrationLib.views.folds import style_folds
 from AttGANRegistrationLib.views.heatmap import style_as_heatmap, style_inverse_error
 from AttGANRegistrationLib.writing.nodes import add_volume
@@ -26,15 +26,9 @@ def begin_result(
     frame: slicer.vtkMRMLTransformNode | None,
     folder: int | None = None,
 ) -> None:
-    """Mark the anchor, and put it in `folder` or in a new one."""
-    result.anchor.SetAttribute(PREFIX + "formatVersion", SCENE_FORMAT_VERSION)
     result.remember_inputs(nodes)
     result.refer("movingFrame", frame)
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    if not folder:
-        folder = tree.CreateFolderItem(tree.GetSceneItemID(), tree.GenerateUniqueItemName(name))
-        tree.SetItemAttribute(folder, PREFIX + "result", "true")
-    tree.CreateItem(folder, result.anchor)
+    result.open_folder(name, folder)
 
 
 def add_review(result: InspectionResult, review: Review, name: str, outputs: Collection[str] = OUTPUTS) -> None:

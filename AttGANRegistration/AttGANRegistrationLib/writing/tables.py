@@ -20,13 +20,14 @@ def add_tables_and_plots(result: InspectionResult, name: str) -> None:
     for table in tables(result.figures):
         role = f"table.{table.key}"
         node = result.node(role) or result.keep(role, add_node("vtkMRMLTableNode", f"{name} {table.title}"))
-        _fill(node, table)
+        fill_table_node(node, table)
         if plotted := _plotted_columns(table):
             _add_chart(result, _("{name} {table} plot").format(name=name, table=table.title), node, table, *plotted)
 
 
-def _fill(node: slicer.vtkMRMLTableNode, table: Table) -> None:
+def fill_table_node(node: slicer.vtkMRMLTableNode, table: Table) -> None:
     with slicer.util.NodeModify(node):
+        node.RemoveAllColumns()
         for title, cells in zip(table.columns, zip(*table.rows, strict=True), strict=True):
             numeric = not any(isinstance(cell, str) for cell in cells)
             column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()

@@ -12,14 +12,14 @@ from vtk.util.numpy_support import numpy_to_vtk
 from attgan.geometry import Field, Mapping
 from AttGANRegistrationLib.writing.nodes import add_node
 
-_LINEAR_INTERPOLATION = "AttGANRegistration.LinearInterpolation"  # "last" if our field is the chain's last, else first
+LINEAR_INTERPOLATION = "AttGANRegistration.LinearInterpolation"  # "last" if our field is the chain's last, else first
 
 Links = Sequence[vtk.vtkAbstractTransform]
 
 
 def add_transform(mapping: Mapping, name: str, before: Links = (), after: Links = ()) -> slicer.vtkMRMLTransformNode:
     """A node whose from-parent direction takes a point through the links `before`, the mapping and those `after`."""
-    field = [] if mapping.field is None else [_field_link(mapping.field)]
+    field = [] if mapping.field is None else [field_link(mapping.field)]
     links = _join_linear_neighbours([*before, *field, _linear_link(mapping.linear), *after])
     if len(links) == 1:
         node = add_node("vtkMRMLLinearTransformNode", name)
@@ -31,7 +31,7 @@ def add_transform(mapping: Mapping, name: str, before: Links = (), after: Links 
         chain.Concatenate(link)
     node = add_node("vtkMRMLTransformNode", name)
     if field:
-        node.SetAttribute(_LINEAR_INTERPOLATION, "last" if before else "first")
+        node.SetAttribute(LINEAR_INTERPOLATION, "last" if before else "first")
     node.SetAndObserveTransformFromParent(chain)
     return node
 
@@ -39,7 +39,7 @@ def add_transform(mapping: Mapping, name: str, before: Links = (), after: Links 
 def restore_interpolation() -> None:
     """Slicer reads every field back as cubic, which can fold one that was checked as linear."""
     for node in slicer.util.getNodesByClass("vtkMRMLTransformNode"):
-        if which := node.GetAttribute(_LINEAR_INTERPOLATION):
+        if which := node.GetAttribute(LINEAR_INTERPOLATION):
             fields = field_links(node.GetTransformFromParent())
             for field in fields[-1:] if which == "last" else fields[:1]:
                 field.SetInterpolationModeToLinear()
@@ -68,7 +68,7 @@ def _linear_link(matrix: np.ndarray) -> vtk.vtkTransform:
     return link
 
 
-def _field_link(field: Field) -> slicer.vtkOrientedGridTransform:
+def field_link(field: Field) -> slicer.vtkOrientedGridTransform:
     ijk_to_ras, spacing = field.grid.ijk_to_ras, field.grid.spacing[::-1]
     vectors = vtk.vtkImageData()
     vectors.SetDimensions(field.grid.shape[::-1])
