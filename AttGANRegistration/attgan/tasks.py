@@ -1,11 +1,15 @@
-"""Whole jobs, each ending in a review of its transform. torch is imported only by the one that needs it."""
+"""Whole jobs, each ending in a review of what it found. torch is imported only by those that need it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import Any
 
+from attgan.cine import Cine, Motion
 from attgan.geometry import Mapping, Volume
+from attgan.heart.analysis import Analysis, analyse, checked
+from attgan.heart.outlines import Outline
+from attgan.heart.roles import Roles
 from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
 from attgan.inspection.subject import Inspection, Known, LabelLayer, Subject
@@ -36,6 +40,18 @@ def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progre
 
     result = pipeline.register(inputs, settings, part_of(progress, 0, REGISTRATION_SHARE))
     return result, review_result(inputs, result, part_of(progress, REGISTRATION_SHARE, 1), **context)
+
+
+def sequence(
+    cine: Cine, reference: int, settings: Settings | None, drawn: dict[int, Outline], roles: Roles, progress: Progress
+) -> tuple[Motion, Analysis]:
+    """Outlines and roles that do not fit are refused before any registration."""
+    cine.check_frame(reference)
+    drawn = checked(cine, drawn, roles)
+    from attgan.sequence import register_cine
+
+    motion = register_cine(cine, reference, settings, part_of(progress, 0, REGISTRATION_SHARE))
+    return motion, analyse(cine, motion, drawn, roles, part_of(progress, REGISTRATION_SHARE, 1))
 
 
 def review_result(inputs: Inputs, result: Result, progress: Progress, **context: Any) -> Review:

@@ -1,0 +1,126 @@
+"""A cine's motion in its own voxel indices, read quickly: an axis along which nothing moves costs nothing."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from attgan.cine import Motion, slice_axis
+from attgan.errors import InputError
+from attgan.geometry import Grid, Mapping
+from attgan.heart.outlines import Box
+from attgan.warping import same_grid
+
+Indices = list[np.ndarray]
+"""One array for each axis. They broadcast together."""
+
+
+class Reader:
+    """Reads arrays of one shape at fixed indices: linearly along `axes`, and with edge values beyond the array."""
+
+    def __init__(self, indices: Indices, shape: tuple[int, ...], axes: tuple[int, ...]) -> None:
+        self._first: np.ndarray = np.zeros((), np.intp)
+        self._blends: list[tuple[int, np.ndarray]] = []
+        for axis, (along, size) in enumerate(zip(indices, shape, strict=True)):
+            along, stride = along.clip(0, size - 1), int(np.prod(shape[axis + 1 :]))
+            if axis in axes and size > 1:
+                below = np.minimum(np.floor(along), size - 2)
+                self._blends.append((stride, along - below))
+                along = below
+            self._first = self._first + along.astype(np.intp) * stride
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """`values` are floats."""
+        return self._read(values.ravel(), self._blends)
+
+    def _read(self, flat: np.ndarray, blends: list[tuple[int, np.ndarray]]) -> np.ndarray:
+        if not blends:
+            return flat.take(self._first)
+        (stride, share), *others = blends
+        low, high = self._read(flat, others), self._read(flat[stride:], others)
+        high -= low
+        high *= share
+        high += low
+        return high
+
+
+class Tracks:
+    """`forward[n]` and `inverse[n]` are the steps of frame n's fields, which cover `box` of the cine's grid."""
+
+    def __init__(self, motion: Motion, grid: Grid) -> None:
+        self.grid, self.reference = grid, motion.reference
+        field = motion.transforms[0].forward.field
+        assert field is not None
+        start = np.rint(field.grid.index_to_index(grid)[:3, 3]).astype(int)
+        stop = start + field.grid.shape
+        if not same_grid(field.grid, grid.part(start, stop)) or (start < 0).any() or (stop > grid.shape).any():
+            raise InputError("the motion was found on another grid than that of the cine and its outlines")
+        self.box: Box = tuple(map(slice, start.tolist(), stop.tolist()))
+        self.shape = field.grid.shape
+        self.forward = [_steps(transform.forward) for transform in motion.transforms]
+        self.inverse = [_steps(transform.inverse) for transform in motion.transforms]
+        across = slice_axis(grid)
+        in_plane = across is not None and not any(steps[across].any() for steps in self.forward)
+        self.across = across if in_plane else None  # the axis along which nothing moves
+        self.axes = tuple(axis for axis in range(3) if axis != self.across)
+
+    def __len__(self) -> int:
+        return len(self.forward)
+
+    def reader(self, indices: Indices, box: Box) -> Reader:
+        """For arrays that cover `box` of the cine's grid."""
+        within = [along - np.float32(part.start) for along, part in zip(indices, box, strict=True)]
+        return Reader(within, tuple(part.stop - part.start for part in box), self.axes)
+
+    def landing(self, steps: np.ndarray, box: Box) -> Indices:
+        """Where a field takes the voxels of `box`, which needs no interpolation."""
+        indices = voxels_of(box)
+        for axis in range(3):
+            wanted = np.arange(box[axis].start, box[axis].stop) - self.box[axis].start
+            if box[axis] != self.box[axis]:
+                steps = steps.take(wanted, axis + 1, mode="clip")
+        return [along + steps[axis] if axis in self.axes else along for axis, along in enumerate(indices)]
+
+    def to_reference(self, indices: Indices, frame: int) -> Indices:
+        return (
+            indices
+            if frame == self.reference
+            else self._moved(indices, self.reader(indices, self.box), self.forward[frame])
+        )
+
+    def from_reference(self, indices: Indices, frame: int) -> Indices:
+        return (
+            indices
+            if frame == self.reference
+            else self._moved(indices, self.reader(indices, self.box), self.inverse[frame])
+        )
+
+    def paths(self, indices: np.ndarray, frame: int) -> np.ndarray:
+        """Where the points of a frame, shaped [3, count], lie in every frame: [frames, 3, count]."""
+        start = self.to_reference(list(indices.astype(np.float32)), frame)
+        read = self.reader(start, self.box)
+        return np.array([self._moved(start, read, steps) for steps in self.inverse])
+
+    def sizes(self, frame: int) -> np.ndarray:
+        """For the reference frame's voxels in `box`: their size in this frame, relative to their size there."""
+        steps = self.inverse[frame]
+        slope = [[_slope(steps[row], column) + (row == column) for column in self.axes] for row in self.axes]
+        if len(slope) == 2:
+            return slope[0][0] * slope[1][1] - slope[0][1] * slope[1][0]
+        a, b, c = slope
+        return np.sum([a[n] * (b[n - 2] * c[n - 1] - b[n - 1] * c[n - 2]) for n in range(3)], 0)
+
+    def _moved(self, indices: Indices, read: Reader, steps: np.ndarray) -> Indices:
+        return [along + read(steps[axis]) if axis in self.axes else along for axis, along in enumerate(indices)]
+
+
+def voxels_of(box: Box) -> Indices:
+    return list(np.ix_(*(np.arange(part.start, part.stop, dtype=np.float32) for part in box)))
+
+
+def _steps(mapping: Mapping) -> np.ndarray:
+    assert mapping.field is not None
+    return mapping.field.steps
+
+
+def _slope(values: np.ndarray, axis: int) -> np.ndarray:
+    return np.gradient(values, axis=axis) if values.shape[axis] > 1 else np.zeros_like(values)
