@@ -104,7 +104,7 @@ def _name(number: int, images: list[Slice]) -> str:
 
 
 def _series(images: list[Slice]) -> str:
-    named = _listed(dict.fromkeys(one.series for one in images if one.series))
+    named = _listed(sorted({one.series for one in images} - {""}, key=lambda name: (len(name), name)))
     return f" (series {named})" if named else ""
 
 

@@ -30,13 +30,17 @@ def staging_folder(folder: Path) -> Iterator[Path]:
 
 
 def swap_in(staging: Path, new: Sequence[str], old: Sequence[str]) -> None:
-    """Take the `old` files out of the folder and move the staged `new` ones in, in order. Undone if interrupted."""
+    """Take the `old` files out of the folder and move the staged `new` ones in, in order. Undone if interrupted.
+
+    A name may lead into a subfolder, which is made as needed and goes with its last file.
+    """
     folder, aside = staging.parent, staging / ".earlier"
     aside.mkdir()
     moves = [(folder / name, aside / name) for name in old] + [(staging / name, folder / name) for name in new]
     begun = []
     try:
         for source, target in moves:
+            target.parent.mkdir(exist_ok=True)
             begun.append((source, target))
             source.replace(target)
     except BaseException:
@@ -45,3 +49,7 @@ def swap_in(staging: Path, new: Sequence[str], old: Sequence[str]) -> None:
                 with suppress(FileNotFoundError):
                     target.replace(source)
         raise
+    finally:
+        for subfolder in {(folder / name).parent for name in (*old, *new)} - {folder}:
+            with suppress(OSError):
+                subfolder.rmdir()

@@ -1,5 +1,6 @@
-"""Files in and out. LPS coordinates, SimpleITK, nibabel and h5py appear only here, and torch never does."""
+"""Files in and out. LPS coordinates, SimpleITK, nibabel, pydicom and h5py appear only here, and torch never does."""
 
+from attgan.io.cines import read_cine
 from attgan.io.output_folder import check_output_folder
 from attgan.io.points import read_points
 from attgan.io.results import write_results
@@ -11,6 +12,7 @@ from attgan.io.volumes import read_grid, read_labels, read_volume, write_volume
 
 __all__ = [
     "check_output_folder",
+    "read_cine",
     "read_grid",
     "read_labels",
     "read_points",

@@ -42,9 +42,13 @@ def write_field(mapping: Mapping, grid: Grid, path: Path) -> None:
             sitk.WriteTransform(transform, str(path))
     else:
         image = _image(vectors, grid, path)
-        image.SetMetaData(LINEAR_NOTE, " ".join(map(repr, (lps.FLIP @ mapping.linear @ lps.FLIP).ravel().tolist())))
+        image.SetMetaData(LINEAR_NOTE, linear_note(mapping))
         with _writing(path):
             sitk.WriteImage(image, str(path))
+
+
+def linear_note(mapping: Mapping) -> str:
+    return " ".join(map(repr, (lps.FLIP @ mapping.linear @ lps.FLIP).ravel().tolist()))
 
 
 def write_affine(linear: np.ndarray, path: Path) -> None:

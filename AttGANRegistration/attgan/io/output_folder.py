@@ -12,7 +12,10 @@ from attgan.staging import staging_folder
 IMAGE_FORMATS = ("nrrd", "nii.gz")
 TRANSFORM_FORMATS = ("nrrd", "nii.gz", "h5")
 REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
-INSPECTION = "inspection.json"
+INSPECTION, RELIABILITY = "inspection.json", "reliability.json"
+SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
+_WORKS = {REPORT: "a registration", INSPECTION: "an inspection", RELIABILITY: "a cohort's reliability"}
+_MOST_NAMED = 8
 _RESULT_NAMES = (
     REPORT,
     AFFINE,
@@ -44,10 +47,13 @@ def files_to_replace(
     folder: Path, names: Iterable[str], overwrite: bool, inputs: Iterable[str | Path], report: str
 ) -> list[str]:
     """The files that writing `names` replaces or leaves stale, the report first. Refuses those that must stay."""
-    for other, work in ((REPORT, "a registration"), (INSPECTION, "an inspection")):
+    for other, work in _WORKS.items():
         if other != report and listed_in_report(folder, other):
             raise InputError(f"{folder}: this folder holds the results of {work}; choose another output folder")
     candidates = dict.fromkeys([report, *names, *listed_in_report(folder, report)])
+    for parent in {(folder / name).parent for name in candidates}:
+        if parent.is_file():
+            raise InputError(f"{parent}: this file has the name of a folder of results; choose another output folder")
     present = [name for name in candidates if (folder / name).exists()]
     sources = input_files(inputs)
     for name in present:
@@ -60,9 +66,8 @@ def files_to_replace(
                     "choose another output folder"
                 )
     if present and not overwrite:
-        raise InputError(
-            f"{folder}: the folder already holds results ({', '.join(present)}); choose another, or use --overwrite"
-        )
+        named = ", ".join(present[:_MOST_NAMED]) + (", ..." if present[_MOST_NAMED:] else "")
+        raise InputError(f"{folder}: the folder already holds results ({named}); choose another, or use --overwrite")
     return present
 
 
@@ -78,4 +83,5 @@ def listed_in_report(folder: Path, report: str = REPORT) -> list[str]:
         listed = set(json.loads((folder / report).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError):
         return []
-    return sorted(path.name for path in folder.iterdir() if path.name in listed)
+    found = [*folder.iterdir(), *(path for name in SUBFOLDERS for path in (folder / name).glob("*"))]
+    return sorted(listed & {path.relative_to(folder).as_posix() for path in found})

@@ -13,6 +13,7 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.io.markups import NOT_PLACED, SIGNS_TO_RAS
+from attgan.io.table_text import split_rows
 from attgan.job import Points
 
 _FCSV_SYSTEM = re.compile(r"^\W*CoordinateSystem\s*=\s*(\w*)", re.IGNORECASE | re.MULTILINE)
@@ -93,7 +94,7 @@ class _Table:
 
     def __init__(self, text: str, axis_sets: Sequence[str]) -> None:
         for self.delimiter in ",;\t":
-            self._rows = _split(text, self.delimiter)
+            self._rows = split_rows(text, self.delimiter)
             for line, cells in self._rows:
                 self.header_line, self.columns = line, [cell.lower() for cell in cells]
                 for self.axes in axis_sets:
@@ -126,12 +127,3 @@ class _Table:
         if not math.isfinite(number):
             raise InputError(f"line {line} has {cell!r} in column {axis}, not a number of millimetres such as -12.5")
         return number
-
-
-def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num} is not a row of a table ({error})") from error

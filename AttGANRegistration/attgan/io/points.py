@@ -11,6 +11,7 @@ from attgan.io.input_file import reading
 from attgan.io.markups import parse_markups, write_markups, write_moved_markups
 from attgan.io.output_file import require_suffix, staged_file
 from attgan.io.point_tables import parse_csv, parse_fcsv, write_moved_table, write_table
+from attgan.io.table_text import read_text
 from attgan.job import Points
 
 _PARSERS = {".json": parse_markups, ".fcsv": parse_fcsv, ".csv": parse_csv, ".tsv": parse_csv}
@@ -23,11 +24,7 @@ def read_points(path: str | Path) -> Points:
         parse = _PARSERS.get(file.suffix.lower())
         if parse is None:
             raise InputError("this format is not supported; save the points as .mrk.json, .fcsv or .csv")
-        try:
-            text = file.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError("this is not UTF-8 text; save it again with the encoding UTF-8") from error
-        points = list(parse(text))
+        points = list(parse(read_text(file)))
         if not points:
             raise InputError("the file holds no points")
     names = tuple(name or f"P{number}" for number, (name, _) in enumerate(points, 1))

@@ -31,7 +31,7 @@ from attgan.staging import staging_folder, swap_in
 
 PAGE = "report.html"
 MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
-_Writers = dict[str, Callable[[Path], None]]
+Writers = dict[str, Callable[[Path], None]]
 
 
 def write_results(
@@ -53,7 +53,7 @@ def write_results(
     for chosen, known in ((image_format, IMAGE_FORMATS), (transform_format, TRANSFORM_FORMATS)):
         if chosen not in known:
             raise InputError(f"the output format {chosen!r} is not one of {', '.join(known)}")
-    writers: _Writers = {
+    writers: Writers = {
         f"transform.{transform_format}": partial(write_field, result.transform.forward, inputs.fixed.grid),
         f"inverse.{transform_format}": partial(write_field, result.transform.inverse, inputs.moving.grid),
         AFFINE: partial(write_affine, result.transform.forward.linear),
@@ -64,9 +64,9 @@ def write_results(
         writers[f"labels.{image_format}"] = partial(write_image, result.labels)
     if result.points is not None:
         writers[POINTS] = partial(write_markups, result.points)
-    writers |= {name: partial(_write_extra, content) for name, content in (extras or {}).items()}
+    writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
-    _write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
+    write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
 
 
 def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:
@@ -79,22 +79,23 @@ def write_inspection(
     """The maps, `extras` by file name, and the figures, by the same rules as a registration's results."""
     maps = zip(MAPS, (inspection.jacobian, inspection.folds, inspection.inverse_error), strict=True)
     contents: dict[str, Volume | bytes] = {**{name: volume for name, volume in maps if volume}, **extras}
-    writers: _Writers = {name: partial(_write_extra, content) for name, content in contents.items()}
-    _write_folder(folder, writers, INSPECTION, inspection.figures, overwrite, sources)
+    writers: Writers = {name: partial(write_content, content) for name, content in contents.items()}
+    write_folder(folder, writers, INSPECTION, inspection.figures, overwrite, sources)
 
 
-def _write_folder(
-    folder: Path, writers: _Writers, name: str, report: dict[str, Any], overwrite: bool, sources: Iterable[str | Path]
+def write_folder(
+    folder: Path, writers: Writers, name: str, report: dict[str, Any], overwrite: bool, sources: Iterable[str | Path]
 ) -> None:
     # Last in and first out, so that a folder with a report is complete even after a killed process.
     writers = {**writers, name: partial(_write_report, {**report, "files": [*writers, name]})}
     with staging_folder(folder) as staging:
         for file, write in writers.items():
+            (staging / file).parent.mkdir(exist_ok=True)
             write(staging / file)
         swap_in(staging, list(writers), files_to_replace(folder, writers, overwrite, sources, name))
 
 
-def _write_extra(content: Volume | bytes, path: Path) -> None:
+def write_content(content: Volume | bytes, path: Path) -> None:
     if isinstance(content, Volume):
         write_image(content, path)
     else:

@@ -10,12 +10,12 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.io import itk_writing, lps
+from attgan.io import itk_writing
+from attgan.io.nrrd_headers import header, space_axes
 from attgan.io.output_file import require_suffix, staged_file
 from attgan.io.segments import notes_on_grid
 from attgan.io.stacks import TIME_UNITS, FrameAxis, Stack
 
-_NRRD_TYPES = {"float32": "float", "float64": "double"}
 _FAST = 1  # gzip's level
 
 
@@ -65,11 +65,8 @@ def _start_and_step(axis: FrameAxis, path: Path) -> tuple[float, float]:
 
 
 def _write_nrrd(stack: Stack, path: Path) -> None:
-    *steps, origin = (
-        "({!r},{!r},{!r})".format(*column) for column in (lps.FLIP @ stack.grid.ijk_to_ras)[:3].T.tolist()
-    )
-    axes = [(size, step, "domain") for size, step in zip(stack.grid.shape[::-1], steps, strict=True)]
     frames, listed, fields = stack.frames, (len(stack.frames), "none", "list"), {}
+    axes = space_axes(stack.grid)
     if stack.axis:
         axes.append(listed)
         notes = {"axis 3 index type": "numeric", **stack.notes, "axis 3 index values": " ".join(stack.axis.values)}
@@ -79,15 +76,8 @@ def _write_nrrd(stack: Stack, path: Path) -> None:
         notes = notes_on_grid(stack.notes, stack.grid)
         if len(frames) > 1:
             axes, frames = [listed, *axes], np.moveaxis(frames, 0, -1)
-    sizes, directions, kinds = (" ".join(map(str, column)) for column in zip(*axes, strict=True))
-    lines = [
-        f"NRRD0004\ntype: {_NRRD_TYPES.get(frames.dtype.name, frames.dtype.name)}\ndimension: {len(axes)}",
-        f"space: left-posterior-superior\nsizes: {sizes}\nspace directions: {directions}\nkinds: {kinds}",
-        *(f"{key}: {text}" for key, text in fields.items()),
-        f"endian: little\nencoding: {'raw' if stack.axis else 'gzip'}\nspace origin: {origin}",
-        *(f"{key}:={text}".replace("\\", "\\\\").replace("\n", "\\n") for key, text in notes.items()),
-    ]
     voxels = np.ascontiguousarray(frames, frames.dtype.newbyteorder("<")).data
+    fields["encoding"] = "raw" if stack.axis else "gzip"
     with path.open("wb") as file:
-        file.write("\n".join([*lines, "\n"]).encode(errors="surrogateescape"))
+        file.write(header(frames.dtype, stack.grid, axes, fields, notes))
         file.write(voxels if stack.axis else gzip.compress(voxels, _FAST))

@@ -84,6 +84,8 @@ def _read_with_itk(path: Path, name: str) -> Stack:
         axis = None
     elif len(values) == count:
         axis = FrameAxis(values, stated.get("NRRD_labels[pixel]", "frame"), stated.get("NRRD_units[pixel]", ""))
+    elif len(labels := stated.get("MultiVolume.FrameLabels", "").replace(",", " ").split()) == count:
+        axis = FrameAxis(tuple(labels), unit=stated.get("MultiVolume.FrameIdentifyingDICOMTagUnits", ""))
     else:
         axis = _even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
     return Stack(frames, grid, name, axis, notes)

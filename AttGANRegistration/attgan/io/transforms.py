@@ -23,6 +23,10 @@ def read_transform(path: str | Path) -> Chain:
     if not Path(path).is_dir():
         return Chain(tuple(_read_links(Path(path))), str(path))
     listed = listed_in_report(Path(path))
+    if frames := [name for name in listed if name.startswith("transforms/")]:
+        raise InputError(
+            f"{path}: a sequence has a transform for each frame; give one, such as {Path(path, frames[0])}"
+        )
     files = [Path(path, name) for name in _FORWARD + _INVERSE if name in listed]
     links = [link for file in files for link in _read_links(file)]
     if len(links) != 2 or not isinstance(links[0], Warp) or not isinstance(links[1], Warp):

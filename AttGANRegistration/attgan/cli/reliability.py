@@ -1,0 +1,80 @@
+"""`attgan reliability`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from attgan import cohort
+from attgan.errors import InputError
+from attgan.report.tables import Table
+
+HELP = "Dice over a cohort, and its reliability curve R(d): the share of cases with a Dice above d"
+_PLOT = "reliability.png"
+_FILES = ["dice.csv", "summary.csv", "reliability.csv", _PLOT]
+_MOST_PRINTED = 9  # columns of the table of cases
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        type=Path,
+        nargs="+",
+        metavar="INPUT",
+        help="a folder from `register --fixed-labels`, or a CSV table with the columns id, computed and true",
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from attgan.cli.progress import progress_bar
+    from attgan.io.cases import read_cases, read_scores, score_case
+    from attgan.io.output_folder import RELIABILITY, check_folder
+    from attgan.io.results import write_content, write_folder
+    from attgan.report.csv_text import csv_text
+    from attgan.report.reliability_plot import reliability_plot
+
+    folder, inputs = arguments.output, arguments.inputs
+    check_folder(folder, _FILES, arguments.overwrite, inputs, RELIABILITY)
+    scored = [path for path in inputs if path.is_dir()]
+    scorers = [(name, partial(read_scores, path)) for name, path in zip(_names(scored), scored, strict=True)]
+    listed = [case for path in inputs if path not in scored for case in read_cases(path)]
+    scorers += [(case.name, partial(score_case, case)) for case in listed]
+    if twice := [name for name, count in Counter(name for name, _ in scorers).items() if count > 1]:
+        raise InputError(f"the case {twice[0]} is there twice; give each case once, under an ID of its own")
+    dice = {}
+    with progress_bar() as progress:
+        for number, (name, score) in enumerate(scorers):
+            progress("Scoring", number / len(scorers))
+            dice[name] = {f"Label {label}": value for label, value in score().items()}
+    figures = cohort.summarise(dice)
+    cases, summary, _ = tables = cohort.tables(figures)
+    files = {f"{table.key}.csv": csv_text(table).encode("utf-8-sig", "replace") for table in tables}
+    files[_PLOT] = reliability_plot(figures)
+    writers = {name: partial(write_content, content) for name, content in files.items()}
+    write_folder(folder, dict(writers), RELIABILITY, figures, arguments.overwrite, inputs)
+    if len(cases.columns) > _MOST_PRINTED:
+        cases = Table("", "", (cases.columns[0], cases.columns[-1]), [(row[0], row[-1]) for row in cases.rows])
+    print(_aligned(cases), _aligned(summary), f"The tables and the curve are in {folder}", sep="\n\n")
+
+
+def _names(folders: list[Path]) -> list[str]:
+    """Each folder's own name. Where those repeat, as in a/out and b/out, with as many parents as tell them apart."""
+    parts = [Path(os.path.normpath(folder.absolute())).parts for folder in folders]
+    depth = 1
+    while len({one[-depth:] for one in parts}) < len(set(parts)):
+        depth += 1
+    return ["/".join(one[-depth:]) for one in parts]
+
+
+def _aligned(table: Table) -> str:
+    rows = [
+        [f"{cell:.3f}" if isinstance(cell, float) else "-" if cell is None else str(cell) for cell in row]
+        for row in (table.columns, *table.rows)
+    ]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)

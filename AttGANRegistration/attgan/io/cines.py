@@ -1,0 +1,46 @@
+"""A cine from a 4D file or a DICOM folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from attgan.cine import Cine
+from attgan.errors import InputError
+from attgan.io.input_file import suffix_among
+from attgan.io.stacks import Stack, read_stack
+
+
+def read_cine(path: str | Path) -> Cine:
+    return as_cine(read_cine_stack(path))
+
+
+def read_cine_stack(path: str | Path) -> Stack:
+    """With the frames' axis as the file words it: Slicer plays only sequences with the same axis in step."""
+    if Path(path).is_dir():
+        from attgan.io.dicom import read_dicom_cine
+
+        return read_dicom_cine(Path(path))
+    if suffix_among(Path(path), (".dcm", ".ima", "dicomdir")):
+        raise InputError(f"{path}: a DICOM cine is read from its folder; give that")
+    stack = read_stack(path)
+    if stack.is_segmentation:
+        raise InputError(f"{path}: this is a segmentation, not a cine")
+    if len(stack.frames) < 2:
+        k, j, i = stack.grid.shape
+        advice = f"; if its third axis is time, save it as a 4D image of {i} x {j} x 1 x {k}" if k > 1 else ""
+        raise InputError(f"{path}: this is a single image of {i} x {j} x {k} voxels, not a cine{advice}")
+    return stack
+
+
+def as_cine(stack: Stack) -> Cine:
+    """Frames that are marked with words, or with numbers that do not rise, are counted instead."""
+    assert stack.axis
+    try:
+        times = np.array(stack.axis.values, float)
+    except ValueError:
+        times = np.zeros(2)
+    if np.isfinite(times).all() and (np.diff(times) > 0).all():
+        return Cine(stack.frames, stack.grid, times, stack.axis.unit, stack.name)
+    return Cine(stack.frames, stack.grid, np.arange(len(stack.frames), dtype=float), "", stack.name)
