@@ -8,9 +8,9 @@ from slicer.i18n import tr as _
 
 from attgan.errors import InputError
 from attgan.report.csv_text import csv_text
-from attgan.report.tables import tables
+from attgan.report.tables import Table, all_tables, tables
 from attgan.staging import staging_folder, swap_in
-from AttGANRegistrationLib.results import TABLES, InspectionResult
+from AttGANRegistrationLib.results import InspectionResult
 
 
 def export_html(result: InspectionResult, path: Path, overwrite: bool) -> Path:
@@ -23,9 +23,15 @@ def export_html(result: InspectionResult, path: Path, overwrite: bool) -> Path:
 def export_csv(result: InspectionResult, folder: Path, overwrite: bool) -> list[Path]:
     if result.figures is None:
         raise InputError(_("this result holds no tables; inspect its transform to get them"))
-    # The byte-order mark tells a spreadsheet that this is UTF-8.
-    files = {f"{table.key}.csv": csv_text(table).encode("utf-8-sig") for table in tables(result.figures)}
-    return write_whole(folder, files, tuple(f"{name}.csv" for name in TABLES), overwrite)
+    files = {f"{table.key}.csv": _encoded(table) for table in tables(result.figures)}
+    # Another result's tables are known by their headers: a landmarks.csv may be the user's own.
+    headers = {folder / f"{table.key}.csv": _encoded(table) for table in all_tables(result.figures) if not table.rows}
+    stale = [file.name for file, header in headers.items() if file.is_file() and file.read_bytes().startswith(header)]
+    return write_whole(folder, files, (*files, *stale), overwrite)
+
+
+def _encoded(table: Table) -> bytes:
+    return csv_text(table).encode("utf-8-sig")  # the byte-order mark tells a spreadsheet that this is UTF-8
 
 
 def write_whole(folder: Path, files: dict[str, bytes], superseded: tuple[str, ...], overwrite: bool) -> list[Path]:

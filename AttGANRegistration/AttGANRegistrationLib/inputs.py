@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import slicer
@@ -50,6 +50,17 @@ class InputNodes:
     def by_role(self) -> dict[str, Node]:
         return {role: _node_and_segment(given)[0] for role, given in vars(self).items() if given is not None}
 
+    def drawn_on(self, volume: Node) -> list[Node]:
+        """The labels, landmarks and masks of one of the two volumes."""
+        side = "fixed" if volume is self.fixed else "moving"
+        return [node for role, node in self.by_role().items() if role.startswith(side) and role != side]
+
+    def without_leftovers(self) -> InputNodes:
+        """Without the nodes that are of no use since another was deleted."""
+        needs = {"fixedLabels": "movingLabels", "fixedPoints": "movingPoints", "movingPoints": "fixedPoints"}
+        needs |= {role: _masked_side(role) for role in MASK_ROLES}
+        return replace(self, **{role: None for role, other in needs.items() if getattr(self, other) is None})
+
     def check(self) -> None:
         """Raise `InputError` for the first reason why these nodes cannot be used together."""
         if self.fixed is not None and self.fixed is self.moving:
@@ -59,7 +70,7 @@ class InputNodes:
                 check_node(node, role, "vtkMRMLMarkupsNode")
             elif role in MASK_ROLES:
                 check_node(node, role, *_LABEL_CLASSES, "vtkMRMLMarkupsROINode")
-                if getattr(self, role.removesuffix("Mask").removesuffix("Ignore")) is None:
+                if getattr(self, _masked_side(role)) is None:
                     raise InputError(_('the mask "{name}" needs the volume that it masks').format(name=node.GetName()))
             elif role.endswith("Labels") and not isinstance(node, slicer.vtkMRMLVolumeNode):
                 check_node(node, role, *_LABEL_CLASSES)
@@ -102,6 +113,10 @@ def check_node(node: Any, role: str, *class_names: str) -> None:
 def is_under(node: Node | None, transform: slicer.vtkMRMLTransformNode) -> bool:
     parent = node and node.GetParentTransformNode()
     return parent is not None and (parent is transform or is_under(parent, transform))
+
+
+def _masked_side(role: str) -> str:
+    return role.removesuffix("Mask").removesuffix("Ignore")
 
 
 def _node_and_segment(given: Any) -> tuple[Node, str]:

@@ -86,7 +86,7 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
         return self._run(Inspection(transform, nodes, inverse).task(), **options)
 
     def startRepair(self, result: InspectionResult, **options: Any) -> Run:
-        return self._run(Inspection(result.transform, result.inputs).repair_task(), **options)
+        return self._run(Inspection(result.transform, result.inputs.without_leftovers()).repair_task(), **options)
 
     def carry(self, result: InspectionResult, node: Node, backwards: bool = False) -> Node:
         """A copy of a node of the moving image, brought onto the fixed one; or the other way round."""

@@ -3,6 +3,7 @@
 import csv
 import html
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -131,9 +132,49 @@ def test_the_panel_finds_planted_folds_jumps_to_them_and_repairs_them(ui, logic,
 
 
 def test_choosing_a_transform_chooses_the_volumes_that_it_refers_to(ui, logic, pair):
-    result = logic.register(pair.fixed, pair.moving)
+    def chosen():
+        roles = ("fixed", "moving", "fixedLabels", "movingLabels")
+        return [getattr(ui, f"{role}Selector").currentNode() for role in roles]
+
+    result = logic.register(pair.fixed, pair.moving, method="rigid")
+    choose(ui, pair)
+    ui.fixedLabelsSelector.setCurrentNode(pair.fixed_labels)
     ui.inspectedSelector.setCurrentNode(result.inverse)
-    assert (ui.fixedSelector.currentNode(), ui.movingSelector.currentNode()) == (pair.moving, pair.fixed)
+    assert chosen() == [pair.moving, pair.fixed, pair.moving_labels, pair.fixed_labels]
+    (other := samples.add_linear()).SetNodeReferenceID(other.GetFixedNodeReferenceRole(), result.warped.GetID())
+    ui.inspectedSelector.setCurrentNode(other)
+    assert chosen() == [result.warped, pair.fixed, None, pair.fixed_labels]
+
+
+def test_what_was_left_behind_when_its_volume_went_under_a_result_is_refused(logic, pair):
+    nodes = {"fixed": pair.fixed, "moving": pair.moving, "movingLabels": pair.moving_labels, "show": False}
+    result, other = logic.register(**nodes), samples.add_linear()
+    plain = logic.inspect(other, **nodes).figures["structures"]
+    samples.put_under(pair.moving, result.transform)
+    for run in (logic.register, partial(logic.register, initial=result.transform), partial(logic.inspect, other)):
+        with pytest.raises(InputError, match='but "moving labels" is not'):
+            run(**nodes)
+    with pytest.raises(InputError, match="under the inverse of this transform"):
+        logic.inspect(result.inverse, pair.moving, pair.fixed)
+    samples.put_under(pair.moving_labels, result.transform)
+    assert logic.inspect(other, **nodes).figures["structures"] == plain
+
+
+def test_a_linear_result_that_was_adjusted_by_hand_is_not_judged_by_its_old_inverse(logic, pair):
+    result = logic.register(pair.fixed, pair.moving, method="rigid", show=False)
+    result.transform.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(np.eye(4)))
+    figures = logic.inspect(result.transform, pair.fixed, pair.moving, show=False).figures
+    assert (figures["verdict"]["level"], figures.get("inverse_error_mm", 0)) == ("good", pytest.approx(0, abs=1e-6))
+
+
+def test_folds_can_be_repaired_after_inputs_were_deleted_or_emptied(logic, pair):
+    labels = {"movingLabels": pair.moving_labels, "fixedLabels": pair.fixed_labels, "movingMask": pair.fixed_labels}
+    result = logic.inspect(add_folded(), pair.fixed, pair.moving, **labels, show=False)
+    pair.moving.SetAndObserveImageData(None)
+    logic.show(result, compare="sideBySide")
+    for node in (pair.moving, pair.moving_labels):
+        slicer.mrmlScene.RemoveNode(node)
+    assert logic.repairFolds(result, show=False).figures["folded_cells"] == 0
 
 
 def test_cancel_gets_through_while_a_transform_is_sampled(logic, pair):
@@ -221,5 +262,6 @@ def test_exports_keep_names_as_text_and_replace_nothing_unasked(ui, logic, pair,
     with pytest.raises(FileExistsError):
         logic.exportCsv(smooth, folder)
     assert (folder / "mine.html").read_text() == raw == folded.node("page").GetText()
+    (folder / "landmarks.csv").write_text("x,y,z\n1,2,3\n")  # the user's own
     logic.exportCsv(smooth, folder, overwrite=True)
-    assert {file.name for file in folder.iterdir()} == {"mine.html", "summary.csv", "histogram.csv"}
+    assert {file.name for file in folder.iterdir()} == {"mine.html", "summary.csv", "histogram.csv", "landmarks.csv"}

@@ -231,6 +231,16 @@ def test_replacing_a_result_leaves_one_with_the_same_names_and_keeps_what_the_us
     assert slicer.mrmlScene.GetNumberOfNodes() == count, "nothing should pile up"
 
 
+def test_a_result_that_was_built_on_a_replaced_one_carries_its_nodes_as_before(logic, pair):
+    old = logic.register(pair.fixed, pair.moving, show=False)
+    marks, _ = (samples.put_under(node, old.transform) for node in (samples.add_markups(), pair.moving))
+    later = logic.register(pair.fixed, pair.moving, method="rigid", show=False)
+    expected = slicer.util.arrayFromMarkupsControlPoints(logic.carry(later, marks))
+    pair.moving.SetAndObserveTransformNodeID(None)
+    logic.register(pair.fixed, pair.moving, method="rigid", replace=old, show=False)
+    np.testing.assert_allclose(slicer.util.arrayFromMarkupsControlPoints(logic.carry(later, marks)), expected)
+
+
 def test_a_result_is_not_replaced_by_a_run_that_fails_or_that_builds_on_it(logic, pair):
     old = logic.register(pair.fixed, pair.moving)
     before = scene_state()

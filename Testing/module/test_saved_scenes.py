@@ -94,3 +94,13 @@ def test_a_scene_of_format_1_opens_whole_and_can_be_worked_on(logic, ui):
     assert (figures["folded_cells"], figures["inverse"]) == (0, "stored")
     new = logic.register(result.fixed, result.moving, replace=result)
     assert (new.warped.GetName(), len(slicer.util.getNodes("*to fixed Jacobian"))) == ("moving to fixed warped", 1)
+
+
+def test_an_imported_scene_adds_its_own_result_and_leaves_no_view_behind(logic, pair, tmp_path):
+    logic.show(logic.register(pair.fixed, pair.moving, show=False), compare="checkerboard")
+    assert slicer.util.saveScene(str(tmp_path / "scene.mrb"))
+    slicer.util.loadScene(str(tmp_path / "scene.mrb"))
+    first, second = logic.results()
+    assert not {first.fixed, *first.owned_nodes()} & {second.fixed, *second.owned_nodes()}
+    logic.restoreViews()
+    assert (first.node("checkerboard"), second.node("checkerboard")) == (None, None)

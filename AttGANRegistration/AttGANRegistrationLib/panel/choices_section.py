@@ -98,10 +98,23 @@ class ChoicesSection:
                 parameters.SetParameter(f"{role}Segment", "")
             if role == "inspected":
                 parameters.SetNodeReferenceID("inspectedInverse", None)  # it belonged to the last one
-                for side, reference in (("fixed", FIXED), ("moving", MOVING)):
-                    volume = chosen and chosen.GetNodeReference(reference)
-                    if volume is not None and volume.GetClassName() == "vtkMRMLScalarVolumeNode":
-                        parameters.SetNodeReferenceID(side, volume.GetID())
+                self._choose_volumes_of(chosen)
+
+    def _choose_volumes_of(self, transform: slicer.vtkMRMLTransformNode | None) -> None:
+        """Labels, landmarks and masks stay with their volume, or go if it does: they would misjudge another."""
+        parameters = self._parameters()
+        for side, other, reference in (("fixed", "moving", FIXED), ("moving", "fixed", MOVING)):
+            volume = transform and transform.GetNodeReference(reference)
+            if volume is None or volume.GetClassName() != "vtkMRMLScalarVolumeNode":
+                continue
+            if volume is parameters.node.GetNodeReference(other):
+                self._swap()
+            if parameters.node.GetNodeReference(side) not in (None, volume):
+                parameters.inputs = InputNodes(
+                    **{role: it for role, it in vars(parameters.inputs).items() if other in role}
+                )
+                parameters.node.SetNodeReferenceID("initial", None)
+            parameters.node.SetNodeReferenceID(side, volume.GetID())
 
     def _swap(self) -> None:
         parameters, other = self._parameters(), {"fixed": "moving", "moving": "fixed"}

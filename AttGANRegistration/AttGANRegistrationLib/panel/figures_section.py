@@ -63,8 +63,8 @@ class FiguresSection:
             return ""
         try:
             files = self._logic.exportCsv(self._shown(), folder)
-        except FileExistsError:
-            if not slicer.util.confirmOkCancelDisplay(_("This folder holds tables already. Replace them?")):
+        except FileExistsError as error:
+            if not slicer.util.confirmOkCancelDisplay(_("{cause}. Replace them?").format(cause=error)):
                 return ""
             files = self._logic.exportCsv(self._shown(), folder, overwrite=True)
         return _("Saved {names} in {folder}.").format(names=", ".join(file.name for file in files), folder=folder)

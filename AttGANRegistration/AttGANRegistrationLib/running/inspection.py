@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
-import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
@@ -20,6 +19,7 @@ from attgan.job import Tick
 from AttGANRegistrationLib.inputs import InputNodes, check_node, is_under
 from AttGANRegistrationLib.reading.transforms import TransformCopy
 from AttGANRegistrationLib.results import InspectionResult, result_at
+from AttGANRegistrationLib.running.placement import check_fixed_stays, check_none_left_behind, unregistered_position
 from AttGANRegistrationLib.running.run import Task
 from AttGANRegistrationLib.writing.inspection import add_inspection, add_repair
 
@@ -40,6 +40,9 @@ class Inspection:
         if self.inverse is not None:
             check_node(self.inverse, "inverse", "vtkMRMLTransformNode")
         self.nodes.check()
+        check_fixed_stays(self.nodes.fixed, self.transform)
+        if not is_under(self.nodes.moving, self.transform):
+            check_none_left_behind(self.nodes)
         if self.nodes.fixed is None and self.transform.IsTransformToWorldLinear():
             raise InputError(_("choose a fixed volume: a linear transform has no extent of its own"))
 
@@ -75,8 +78,9 @@ class Inspection:
             ours = result_at(frame)
             transform, frame = frame, ours and ours.movingFrame
         ours = result_at(transform)
-        unchained = ours is not None and transform.GetParentTransformNode() is None
-        return transform, self.inverse or (ours.inverse if ours and unchained else None), frame
+        # A matrix has an exact inverse, while the stored one goes stale when the user moves its sliders.
+        as_made = transform.GetParentTransformNode() is None and not transform.IsLinear()
+        return transform, self.inverse or (ours.inverse if ours and as_made else None), frame
 
     def _reader(self, name: str) -> Callable[[Tick], tuple[Subject, dict[str, Any], bool]]:
         """Takes copies now. Sampling them is slow, so it is left to the function that is returned."""
@@ -93,10 +97,3 @@ class Inspection:
             return subject, masks, backward is not None
 
         return read
-
-
-def unregistered_position(parent: TransformNode | None) -> np.ndarray:
-    """From the world into the coordinates below the moving volume's parent, as far as a matrix can say it."""
-    if parent is None or not parent.IsTransformToWorldLinear():
-        return np.eye(4)
-    return np.linalg.inv(slicer.util.arrayFromTransformMatrix(parent, toWorld=True))

@@ -22,7 +22,7 @@ from attgan.settings import Settings
 from AttGANRegistrationLib.inputs import InputNodes, check_node, is_under
 from AttGANRegistrationLib.reading.transforms import TransformCopy
 from AttGANRegistrationLib.results import OUTPUTS, RegistrationResult
-from AttGANRegistrationLib.running.inspection import unregistered_position
+from AttGANRegistrationLib.running.placement import check_none_left_behind, unregistered_position
 from AttGANRegistrationLib.running.run import Task
 from AttGANRegistrationLib.writing.registration import add_registration
 
@@ -50,6 +50,7 @@ class Registration:
             raise InputError(_("outputs must be a list of some of {names}").format(names=", ".join(OUTPUTS)))
         if self.replace is not None:
             self._check_replaced()
+        check_none_left_behind(self.nodes)
 
     def task(self) -> Task:
         """Takes copies of the inputs now, so changing them during the run does no harm."""

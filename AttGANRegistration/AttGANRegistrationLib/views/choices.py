@@ -61,9 +61,9 @@ def available_layers(result: InspectionResult) -> set[str]:
         available.add("affine")
     if deformation.can_be_drawn(result):
         available |= {"grid", "arrows"}
-    if result.warped and result.fixed:
+    if result.warped and result.fixed and result.fixed.GetImageData():
         available |= {"overlay", "checkerboard", "flicker", "difference"}
-    if result.warped and result.moving:
+    if result.warped and result.moving and result.moving.GetImageData():
         available.add("sideBySide")
     return {*available, "everywhere", "off"}
 

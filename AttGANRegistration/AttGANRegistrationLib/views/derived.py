@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 import slicer
 
-from AttGANRegistrationLib.results import PREFIX, InspectionResult
+from AttGANRegistrationLib.results import PREFIX, InspectionResult, all_results
 from AttGANRegistrationLib.views import memory
 from AttGANRegistrationLib.writing.nodes import remove_nodes
 
@@ -30,8 +30,9 @@ def node(
 
 
 def remove_all_but(shown: Iterable[slicer.vtkMRMLNode | None] = ()) -> None:
-    spared = {None, *shown}
-    remove_nodes([made for made in map(memory.recall_node, _ROLES) if made not in spared])
+    """Each result is asked too, since importing a scene replaces what the views remember."""
+    made = {find(role) for find in (memory.recall_node, *(it.node for it in all_results())) for role in _ROLES}
+    remove_nodes(list(made - {None, *shown}))
 
 
 def _state_of(source: object) -> object:

@@ -13,7 +13,7 @@ from attgan.job import Result
 from attgan.tasks import Review
 from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.reading.transforms import TransformCopy
-from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, RegistrationResult
+from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, RegistrationResult, all_results
 from AttGANRegistrationLib.views import layers as views
 from AttGANRegistrationLib.writing.nodes import all_or_nothing, remove_nodes
 from AttGANRegistrationLib.writing.review import add_review, begin_result
@@ -61,6 +61,9 @@ def _replace(old: RegistrationResult, new: RegistrationResult) -> None:
         for node in slicer.util.getNodesByClass("vtkMRMLTransformableNode"):
             if (parent := node.GetParentTransformNode()) and successors.get(parent):
                 node.SetAndObserveTransformNodeID(successors[parent].GetID())
+        for later in all_results():
+            if later.movingFrame is old.transform:
+                later.refer("movingFrame", new.transform)
     views.forget(old)
     remove_nodes([old.transform, *old.owned_nodes()])
     for node in (new.transform, *new.owned_nodes()):

@@ -77,19 +77,23 @@ class Table:
 
 
 def tables(figures: dict[str, Any]) -> list[Table]:
-    """Those that have rows. A table's columns are always the same; a cell that does not apply is None."""
+    """Those that have rows."""
+    return [table for table in all_tables(figures) if table.rows]
+
+
+def all_tables(figures: dict[str, Any]) -> list[Table]:
+    """A table's columns are always the same; a cell that does not apply is None."""
     clusters = [row | dict(zip("RAS", row["position"], strict=True)) for row in figures["fold_clusters"]]
     count, histogram = figures["fold_cluster_count"], figures["jacobian_histogram"]
     folds_title = "Fold clusters" + (f" (the largest {len(clusters)} of {count})" if count > len(clusters) else "")
     bins = [tuple(map(_rounded, row)) for row in zip(histogram["jacobian"], histogram["share"], strict=True)]
-    every = [
+    return [
         Table("summary", "Summary", ("Figure", "Value"), _summary(figures)),
         _listing("structures", "Structures", _STRUCTURES, figures.get("structures", [])),
         _listing("landmarks", "Landmarks", _LANDMARKS, figures.get("landmarks", [])),
         _listing("folds", folds_title, _FOLDS, clusters),
         Table("histogram", "Jacobian histogram", ("Jacobian", "Share"), bins),
     ]
-    return [table for table in every if table.rows]
 
 
 def _summary(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
