@@ -75,7 +75,7 @@ def test_the_transforms_carry_the_reference_onto_each_frame_and_back(here, capfd
         carried = array_of(apply(f"out/{field}/000.nrrd", f"{source}.nrrd", to=here / f"{field}.nrrd"))
         assert (carried != TRUE[target]).sum() < 0.25 * (TRUE[source] != TRUE[target]).sum()
     assert attgan("inspect", "out/transforms/000.nrrd", "--inverse", "out/inverses/000.nrrd") == 0
-    assert "each frame has its own transform" in refused(capfd, here, "inspect", "out")
+    assert "a transform for each frame; give one" in refused(capfd, here, "inspect", "out")
 
 
 def test_every_output_keeps_the_frames_and_their_times(here):

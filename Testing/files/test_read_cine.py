@@ -24,6 +24,12 @@ def test_a_4d_nifti_gives_its_frames_place_and_times(tmp_path, slices):
     assert (cine.times.tolist(), cine.time_unit) == ([10, 47.5, 85, 122.5], "ms")
 
 
+def test_a_nifti_without_a_time_step_is_given_no_unit(tmp_path):
+    path = save_with_nibabel(tmp_path / "a.nii", FRAMES)
+    cine = read_cine(change_header(path, pixdim=[1, 0.7, 0.7, 3, 0, 0, 0, 0], xyzt_units=10))
+    assert (cine.times.tolist(), cine.time_unit) == ([0, 1, 2, 3], "")
+
+
 def test_a_4d_nrrd_from_simpleitk(tmp_path):
     volumes = [sitk.ReadImage(save_with_itk(tmp_path / "frame.nrrd", frame)) for frame in FRAMES]
     sitk.WriteImage(sitk.JoinSeries(volumes, 5, 30), tmp_path / "a.nrrd")

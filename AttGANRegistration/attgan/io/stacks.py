@@ -92,7 +92,9 @@ def _read_with_itk(path: Path, name: str) -> Stack:
 
 
 def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
-    start, step = start if math.isfinite(start) else 0, step if 0 < step < math.inf else 1
+    start = start if math.isfinite(start) else 0
+    if not 0 < step < math.inf:  # Then the frames are only counted.
+        step, unit = 1, ""
     return FrameAxis(tuple(f"{start + step * frame:.8g}" for frame in range(count)), unit=unit) if count > 1 else None
 
 

@@ -78,7 +78,7 @@ def _draw(chart: Chart) -> Image.Image:
 
 def _ticks(low: float, high: float) -> np.ndarray:
     """Round numbers that enclose the range."""
-    least = (high - low or 1) / 8
+    least = (high - low or 1) / 10.5
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
     step = steps[steps >= least][0]
     first = np.floor(low / step + 1e-9)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def curve_plot(figures: dict[str, Any]) -> bytes:
     if (ventricle := figures["cavity"] or figures["right_ventricle"]) and ventricle["stroke_volume_ml"]:
         marks["ES"] = times[ventricle["end_systole"]]
     structures = sorted(figures["structures"], key=lambda structure: not structure["role"])
-    volumes = [(one["name"], times, np.array(one["volumes_ml"])) for one in structures[: len(COLOURS)]]
+    volumes = [(_legible(one), times, np.array(one["volumes_ml"])) for one in structures[: len(COLOURS)]]
     shown = f", of {len(volumes)} of the {len(structures)} structures" if len(volumes) < len(structures) else ""
     charts = [Chart(f"Volume (mL){shown}", x_title, volumes, marks)]
     if strain:
@@ -26,3 +27,11 @@ def curve_plot(figures: dict[str, Any]) -> bytes:
         ]
         charts.append(Chart("Global strain from end-diastole (%)", x_title, lines, marks))
     return draw_charts(charts)
+
+
+def _legible(structure: dict[str, Any]) -> str:
+    """Pillow's own font has little more than ASCII, so accents go, and a name in another script gives way."""
+    plain = "".join(
+        part for part in unicodedata.normalize("NFKD", structure["name"]) if not unicodedata.combining(part)
+    )
+    return plain if plain.isascii() else f"Label {structure['label']}"
