@@ -15,6 +15,7 @@ from attgan.heart.roles import Roles
 
 _SYSTOLE = 0.4  # of the cycle
 _CYCLE = 800.0  # ms
+_EDGE_BLUR = 0.5  # mm
 _BLOOD, _MUSCLE, _BODY = 900.0, 200.0, 400.0
 
 
@@ -79,7 +80,8 @@ def contracting_heart(
     phase, systole = (np.arange(frames) - end_diastole) % frames, max(round(_SYSTOLE * frames), 1)
     contraction = np.sin(np.pi / 2 * np.interp(phase, (0, systole, frames), (0, 1, 0))) ** 2
     waves = random.normal(0, 0.2, (12, 2)) @ (1, 1j), random.uniform(0, 2 * np.pi, 12)
-    images, outlines = np.empty((frames, *shape), np.int16), []
+    images = np.empty((frames, *shape), np.int16)
+    outlines: list[Outline] = []
     for number, share in enumerate(contraction):
         radius, angle = anatomy.relaxed(np.abs(places), np.angle(places), share)
         image = _image(anatomy, radius, angle, waves) + random.normal(0, noise * _BLOOD, shape)
@@ -95,13 +97,17 @@ def contracting_heart(
 def _image(anatomy: Shape, radius: np.ndarray, angle: np.ndarray, waves: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """The brightness of the tissue that lay at these places at end-diastole."""
     place = (radius * np.exp(1j * angle)).astype(np.complex64)
-    texture = sum(np.cos((place * complex(wave)).real + float(shift)) for wave, shift in zip(*waves, strict=True))
-    image = _BODY + 35 * texture
-    edges = anatomy.right_edge(angle), anatomy.outer, anatomy.inner
-    for edge, inside in zip(edges, (_BLOOD, _MUSCLE + 15 * texture, _BLOOD), strict=True):
-        there = edge > anatomy.outer if edge is edges[0] else True
-        image = image + (inside - image) * special.expit((edge - radius) / 0.5) * there
-    return image
+    texture = np.sum(
+        [np.cos((place * complex(wave)).real + float(shift)) for wave, shift in zip(*waves, strict=True)], 0
+    )
+
+    def within(edge: np.ndarray) -> np.ndarray:
+        return special.expit((edge - radius) / _EDGE_BLUR)
+
+    image, right = _BODY + 35 * texture, anatomy.right_edge(angle)
+    image = image + (_BLOOD - image) * within(right) * (right > anatomy.outer)
+    image += (_MUSCLE + 15 * texture - image) * within(anatomy.outer)
+    return image + (_BLOOD - image) * within(anatomy.inner)
 
 
 def _volumes(anatomy: Shape, contraction: np.ndarray, thickness: float) -> dict[int, np.ndarray]:

@@ -8,10 +8,10 @@ import itertools
 import numpy as np
 
 from attgan.geometry import Volume
-from attgan.heart.blending import Distances, Family
+from attgan.heart.blending import Family
 from attgan.heart.layers import arrange
-from attgan.heart.outlines import Box, Outline, box_around, labels_of, mask_of
-from attgan.heart.tracks import Tracks
+from attgan.heart.outlines import Box, Outline, box_around, labels_of
+from attgan.heart.tracks import Indices, Tracks
 from attgan.job import Tick, no_tick
 
 _MARGIN = 4  # voxels round all that the outlines ever reach
@@ -33,7 +33,7 @@ def propagate(drawn: dict[int, Outline], tracks: Tracks, tick: Tick = no_tick) -
         tick(frame / len(tracks))
         arrays = [np.zeros(tracks.grid.shape, kind) for _ in range(count)]
         for group, members in zip(groups, families, strict=True):
-            found = _label_map(members, frame, drawn, states, tracks, box)
+            found = _label_map(members, frame, states, tracks, box)
             for label in group:
                 np.copyto(arrays[layer_of[label]][box], kind.type(label), where=found == label)
         outlines.append(tuple(Volume(array, tracks.grid, layers[0].name) for array in arrays))
@@ -68,38 +68,30 @@ def _families(
     return [Family(labels, {n: drawn[n] for n in frames}, tracks, box) for frames, labels in by_frames.items()]
 
 
-def _label_map(
-    families: list[Family], frame: int, drawn: dict[int, Outline], states: np.ndarray, tracks: Tracks, box: Box
-) -> np.ndarray:
+def _label_map(families: list[Family], frame: int, states: np.ndarray, tracks: Tracks, box: Box) -> np.ndarray:
     """One group of structures on one frame, within `box`."""
-    in_reference = tracks.landing(tracks.forward[frame], box)
-    reader = functools.cache(lambda source: tracks.reader(tracks.from_reference(in_reference, source), box))
-
-    @functools.cache
-    def pulled(family: Family, source: int) -> Distances:
-        return {label: reader(source)(distance) for label, distance in family.distances[source].items()}
-
+    origins = functools.cache(functools.partial(tracks.from_reference, tracks.landing(tracks.forward[frame], box)))
     found = np.zeros([part.stop - part.start for part in box], int)
     settled: list[Family] = []
     # What was drawn here goes first, and then what was drawn most often.
     for family in sorted(families, key=lambda family: (frame not in family.frames, -len(family.frames))):
         if frame in family.frames:
-            for label in family.labels:
-                found[mask_of(drawn[frame], label, box)] = label
+            for label, mask in family.masks[frame].items():
+                found[mask] = label
         else:
             weights = family.weights(frame, states)
-            own = family.label_map({source: pulled(family, source) for source in weights}, weights)
-            np.copyto(found, own, where=found == 0)
+            np.copyto(found, family.label_map(origins, weights), where=found == 0)
             source = max(weights, key=weights.__getitem__)
             for other in (other for other in settled if source in other.frames):
-                _close_gaps(found, family, pulled(family, source), other, pulled(other, source))
+                _close_gaps(found, family, other, origins(source), source)
         settled.append(family)
     return found
 
 
-def _close_gaps(found: np.ndarray, family: Family, own: Distances, other: Family, theirs: Distances) -> None:
-    """Where a neighbour that was drawn more often has drawn back, the structure that touched it follows."""
+def _close_gaps(found: np.ndarray, family: Family, other: Family, origins: Indices, source: int) -> None:
+    """Where a neighbour has drawn back further than the motion says, the structure that touched it follows."""
+    own, theirs = (each.pulled(origins, source, tuple(each.frames)) for each in (family, other))
     for neighbour in other.labels:
-        left = (found == 0) & (theirs[neighbour] > _TOUCHING / 2) & other.everywhere(neighbour)
+        left = (found == 0) & (theirs[neighbour] > _TOUCHING / 2)
         for label in family.labels:
             found[left & (own[label] + theirs[neighbour] > _TOUCHING)] = label
