@@ -26,10 +26,20 @@ def doubts(quality: dict[str, Any], result: Result) -> list[str]:
         found.append(f"The affine stretches by a factor of {stretch:.1f}. Check that the images show the same region.")
     if quality["overlap"] < 0.5:
         found.append(f"Only {quality['overlap']:.0%} of the fixed anatomy lands inside the moving image.")
-    if quality["inverse_error_mm"] > INVERSE_ERROR_LIMIT:
-        found.append(f"The inverse is off by more than {INVERSE_ERROR_LIMIT} mm on average.")
+    found += field_doubts(quality)
     if result.labels and not result.labels.array.any():
         found.append("The moving labels lie outside the fixed image, or are empty.")
     if quality.get("dice", 0) is None:
         found.append("The two label maps share no label, so there is no Dice.")
+    return found
+
+
+def field_doubts(quality: dict[str, Any]) -> list[str]:
+    found = []
+    if quality["folded_cells"]:
+        found.append(
+            f"The field folds in {quality['folded_cells']:,} cells: the published recipe does not prevent that."
+        )
+    if (error := quality["inverse_error_mm"]) > INVERSE_ERROR_LIMIT:
+        found.append(f"The inverse is off by more than {INVERSE_ERROR_LIMIT} mm on average: by {error:.2g} mm.")
     return found

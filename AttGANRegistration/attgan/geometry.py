@@ -79,6 +79,12 @@ class Grid:
         matrix[:3, 3] = transform_points(matrix, start)
         return Grid(tuple((stop - start).tolist()), matrix)
 
+    def part_under(self, other: Grid) -> Grid:
+        """The part whose voxels are those of `other`, which may have its axes in another order."""
+        corners = np.outer((0, 1), np.array(other.shape) - 1)
+        ends = np.rint(transform_points(other.index_to_index(self), corners)).astype(int)
+        return self.part(ends[0], ends[1] + 1)
+
     def index_of(self, points: np.ndarray) -> np.ndarray:
         """The continuous indices of world points shaped [..., 3]."""
         return transform_points(self.world_to_index, points)
@@ -125,6 +131,16 @@ class Field:
         """Float32 RAS vectors shaped [*shape, 3]."""
         return _vectors(self.steps, self.grid.axes)
 
+    def on_voxels_of(self, grid: Grid) -> Field:
+        """Without interpolation, on a grid that holds this one's voxels, in any order of axes. Elsewhere it is 0."""
+        matrix = np.rint(self.grid.index_to_index(grid)).astype(int)
+        order, steps = matrix[:3, :3].argmax(1), np.zeros((3, *grid.shape), np.float32)
+        box = tuple(
+            slice(start, start + self.grid.shape[axis]) for start, axis in zip(matrix[:3, 3], order, strict=True)
+        )
+        steps[(slice(None), *box)] = self.steps[order].transpose(0, *(order + 1))
+        return Field(steps, grid)
+
     def at(self, points: np.ndarray) -> np.ndarray:
         """The RAS displacement at world points shaped [..., 3]."""
         indices = self.grid.index_of(points).reshape(-1, 3).T
@@ -156,15 +172,30 @@ class Mapping:
             vectors = np.zeros((*grid.shape, 3), np.float32)
         elif self.field.grid is grid:
             vectors = _vectors(self.field.steps, self.linear[:3, :3] @ grid.axes)
+        elif (start := _start_of_part(self.field.grid, grid)) is not None:
+            part = _vectors(self.field.steps, self.linear[:3, :3] @ grid.axes)
+            after = np.array(grid.shape) - start - self.field.grid.shape
+            vectors = np.pad(part, [*zip(start, after, strict=True), (0, 0)], "edge")
         else:
             points = grid.points()
             return (self(points) - points).astype(np.float32)
+        if np.array_equal(self.linear, np.eye(4)):
+            return vectors
         # The linear part is a sum of one term for each axis, which spares an array of all positions.
         slope = ((self.linear - np.eye(4)) @ grid.index_to_world)[:3]
         along = [np.arange(size)[:, None] * slope[:, axis] for axis, size in enumerate(grid.shape)]
         vectors += (along[1][:, None] + along[2]).astype(np.float32)
         vectors += (along[0] + slope[:, 3]).astype(np.float32)[:, None, None]
         return vectors
+
+
+def _start_of_part(part: Grid, whole: Grid) -> np.ndarray | None:
+    """The index at which `part` begins, if it is a part of `whole`."""
+    matrix = part.index_to_index(whole)
+    start = np.rint(matrix[:3, 3]).astype(int)
+    matrix[:3, 3] -= start
+    inside = (start >= 0).all() and (start + part.shape <= whole.shape).all()
+    return start if inside and np.allclose(matrix, np.eye(4), atol=1e-7) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from attgan import weights
-from attgan.devices import choose_device
+from attgan.devices import on_a_working_device
+from attgan.errors import InputError
 from attgan.geometry import Mapping, Transform, Volume
 from attgan.intensity import scale_intensities
 from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
-from attgan.kernels import Kernels, kernels_for
+from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array
 from attgan.masking import masked
 from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.estimate import Estimate
+from attgan.methods.fcnet.stage import fit_pair, on_the_same_slices
 from attgan.methods.finish import finish
+from attgan.methods.finish_slices import finish_slices
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.loading import load_generator
 from attgan.methods.gan.propose import propose, suits
@@ -38,15 +41,9 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     """Register `inputs.moving` to `inputs.fixed`. Raises `InputError` for input that cannot be used."""
     settings = settings or Settings.from_preset()
     inputs.check()
-    device, notices = choose_device(settings.device), []
-    if device.type == "cuda":
-        try:
-            return _run(inputs, settings, kernels_for(device), progress, [])
-        except (RuntimeError, AssertionError) as error:  # torch raises either, for a GPU it cannot use
-            notices.append(f"The GPU failed, so this ran on the CPU: {str(error).partition(chr(10))[0]}")
-        with suppress(RuntimeError):  # some GPU errors make every later call fail
-            torch.cuda.empty_cache()
-    return _run(inputs, settings, kernels_for(torch.device("cpu")), progress, notices)
+    if settings.recipe == "published" and settings.method != "fcnet":
+        raise InputError("only FCNet has its published recipe here; choose the method fcnet")
+    return on_a_working_device(settings.device, partial(_run, inputs, settings, progress))
 
 
 def _optional_stages(settings: Settings) -> list[str]:
@@ -55,13 +52,14 @@ def _optional_stages(settings: Settings) -> list[str]:
         "rigid": linear != "none",
         "affine": linear == "affine",
         "generator": settings.method == "attgan",
+        "fcnet": settings.method == "fcnet",
         "refine": settings.method in ("attgan", "refine") and settings.refine,
     }
     return [stage for stage, runs in wanted.items() if runs]
 
 
 @torch.no_grad()
-def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress, notices: list[str]) -> Result:
+def _run(inputs: Inputs, settings: Settings, progress: Progress, kernels: Kernels, notices: list[str]) -> Result:
     fixed, moving, stages = inputs.fixed, inputs.moving, _optional_stages(settings)
     watch = Stopwatch(["prepare", *stages, "finish", "outputs"], progress)
     with watch.stage("prepare"):
@@ -69,7 +67,7 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
         generator = load_generator(model, kernels.device) if "generator" in stages else None
         start = inputs.initial or Mapping(np.eye(4))
         bend = Bend(start, kernels) if start.field else None
-        pair, finest = _prepare(inputs, settings, bend, kernels)
+        scaled, pair, finest = _prepare(inputs, settings, bend, kernels)
         findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), notices)
         estimate = Estimate(start.linear)
     if "rigid" in stages:
@@ -81,12 +79,20 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
     if generator is not None:
         with watch.stage("generator") as tick:
             estimate = _checked_proposal(inputs, pair, estimate, tick, generator, "refine" in stages, findings)
+    if "fcnet" in stages:
+        with watch.stage("fcnet") as tick:
+            estimate = fit_pair(pair, estimate, tick, scaled=scaled, settings=settings)
+    del scaled
     if "refine" in stages:
         with watch.stage("refine") as tick:
             estimate = refine(pair, estimate, tick, settings=settings)
     with watch.stage("finish") as tick:
-        estimate = bend.after(estimate, fixed.grid) if bend else estimate
-        finished = finish(estimate, finest, fixed.grid, moving.grid, tick)
+        raw = settings.recipe == "published"
+        if "fcnet" in stages and not bend and on_the_same_slices(estimate, fixed.grid, moving.grid, settings):
+            finished = finish_slices(estimate, fixed.grid, kernels, tick, raw=raw)
+        else:
+            estimate = bend.after(estimate, fixed.grid) if bend else estimate
+            finished = finish(estimate, finest, fixed.grid, moving.grid, tick, raw=raw)
         transform = finished.transform
     with watch.stage("outputs") as tick:
         findings.match_after = finest.match(Estimate.from_mapping(transform.forward, kernels))
@@ -97,13 +103,18 @@ def _run(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progres
     return result
 
 
-def _prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels) -> tuple[Pair, Level]:
-    """The pair that the stages match, and the level on which the whole transform is judged: there nothing is bent."""
+def _prepare(
+    inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels
+) -> tuple[tuple[Volume, Volume], Pair, Level]:
+    """The images and the pair that the stages match; and the level that judges the transform, where nothing is bent."""
     fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore))
     moving = scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
     grid = working_grid(fixed, settings.finest_spacing)
     pair = Pair.from_volumes(fixed, moving, grid, kernels)
-    return Pair.from_volumes(fixed, bend.apply_to(moving), grid, kernels) if bend else pair, pair.levels[-1]
+    if bend is None:
+        return (fixed, moving), pair, pair.levels[-1]
+    bent = bend.apply_to(moving)
+    return (fixed, bent), Pair.from_volumes(fixed, bent, grid, kernels), pair.levels[-1]
 
 
 def _checked_proposal(

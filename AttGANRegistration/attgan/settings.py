@@ -9,6 +9,7 @@ from attgan.errors import InputError
 
 METHODS = {
     "attgan": "Attentional GAN",
+    "fcnet": "FCNet, no training set",
     "refine": "Refinement only, no network",
     "affine": "Affine only",
     "rigid": "Rigid only",
@@ -19,6 +20,8 @@ DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
     "brain": {"finest_spacing": 1.0},
+    "cardiac": {"method": "fcnet", "linear": "none"},
+    "published": {"recipe": "published", "linear": "none"},
 }
 
 
@@ -54,6 +57,11 @@ class Settings:
     volume_stiffness: float = setting(0.19, "how firmly refinement evens out volume change", limits=(0, 0.5))
     linear: str = setting("affine", "the alignment that comes before the deformation", choices=LINEAR_STAGES)
     closeness: float = setting(0.0, "from -1, a smoother field, to 1, a closer match", limits=(-1, 1))
+    recipe: str = setting(
+        "default", "published runs a method as its paper has it, folds and all", choices=("default", "published")
+    )
+    difference: str = setting("squared", "the published FCNet's measure of mismatch", choices=("squared", "absolute"))
+    weight_penalty: float = setting(0.1, "the published FCNet's factor on its mean squared weight", limits=(0, 1000))
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -70,4 +78,7 @@ class Settings:
         known = [declared.name for declared in fields(cls)]
         if unknown := sorted(set(changes) - set(known)):
             raise InputError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
-        return cls(preset=preset, **{**PRESETS.get(preset, {}), **changes})
+        values = dict(PRESETS.get(preset, {}))
+        if changes.get("method") in LINEAR_METHODS:
+            values.pop("linear", None)  # such a method is itself the linear stage
+        return cls(preset=preset, **values | changes)

@@ -14,6 +14,7 @@ _STAGES = {
     "rigid": ("Rigid alignment", 3),
     "affine": ("Affine alignment", 6),
     "generator": ("Attentional generator", 12),
+    "fcnet": ("Fitting FCNet", 60),
     "refine": ("Refining", 50),
     "finish": ("Checking folds and inverting", 15),
     "outputs": ("Warping and measuring", 10),

@@ -40,29 +40,30 @@ class Findings:
 def summarise(
     inputs: Inputs, result: Result, settings: Settings, finished: Finished, found: Findings
 ) -> dict[str, Any]:
-    kernels, transform = found.kernels, result.transform
-    forward, inverse = (_least_determinant(mapping, kernels) for mapping in (transform.forward, transform.inverse))
+    kernels, notices = found.kernels, found.notices + smoothing_notices(finished.extra_smoothing)
     quality = {
         "correlation_before": found.match_before,
         "correlation_after": found.match_after,
         "overlap": finished.overlap,
-        "folded_cells": count_folds(forward),
-        "inverse_folded_cells": count_folds(inverse),
-        "least_corner_jacobian": float(min(forward.min(), inverse.min())),
-        "repaired_voxels": finished.repaired_voxels,
-        "inverse_error_mm": finished.inverse_error,
+        **fold_figures(finished, kernels),
         "jacobian_min": float(result.jacobian.array.min()),
         "jacobian_max": float(result.jacobian.array.max()),
         "jacobian_meaning": JACOBIAN_MEANING,
         **_label_figures(inputs, result, kernels),
         **_point_figures(inputs, result),
     }
-    notices = list(found.notices)
-    if finished.extra_smoothing:
-        notices.append(
-            f"The field was smoothed by up to {finished.extra_smoothing:.2g} mm, so that the moving image's grid can "
-            "hold its inverse. A moving image resampled to smaller voxels keeps more detail."
-        )
+    return {
+        **describe_run(settings, kernels, float(found.working_grid.spacing[0]), finished.extra_smoothing),
+        "generator": found.generator,
+        "quality": quality,
+        "warnings": notices + doubts(quality, result),
+        "notices": notices,
+    }
+
+
+def describe_run(
+    settings: Settings, kernels: Kernels, working_spacing: float, extra_smoothing: float
+) -> dict[str, Any]:
     libraries = ["numpy", "torch", *(["numba"] if kernels.name == "numba" else [])]
     return {
         "format_version": FORMAT_VERSION,
@@ -72,13 +73,29 @@ def summarise(
         "device": "cpu" if kernels.device.type == "cpu" else f"cuda ({torch.cuda.get_device_name(kernels.device)})",
         "kernels": kernels.name,
         "threads": torch.get_num_threads(),
-        "working_spacing_mm": round(float(found.working_grid.spacing[0]), 4),
-        "generator": found.generator,
-        "extra_smoothing_mm": round(finished.extra_smoothing, 3),
-        "quality": quality,
-        "warnings": notices + doubts(quality, result),
-        "notices": notices,
+        "working_spacing_mm": round(working_spacing, 4),
+        "extra_smoothing_mm": round(extra_smoothing, 3),
     }
+
+
+def fold_figures(finished: Finished, kernels: Kernels) -> dict[str, Any]:
+    transform = finished.transform
+    forward, inverse = (_least_determinant(mapping, kernels) for mapping in (transform.forward, transform.inverse))
+    return {
+        "folded_cells": count_folds(forward),
+        "inverse_folded_cells": count_folds(inverse),
+        "least_corner_jacobian": float(min(forward.min(), inverse.min())),
+        "repaired_voxels": finished.repaired_voxels,
+        "inverse_error_mm": finished.inverse_error,
+    }
+
+
+def smoothing_notices(extra_smoothing: float) -> list[str]:
+    notice = (
+        f"The field was smoothed by up to {extra_smoothing:.2g} mm, so that the moving image's grid can hold its "
+        "inverse. A moving image resampled to smaller voxels keeps more detail."
+    )
+    return [notice] if extra_smoothing else []
 
 
 def _least_determinant(mapping: Mapping, kernels: Kernels) -> np.ndarray:

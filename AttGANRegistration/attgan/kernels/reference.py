@@ -93,6 +93,18 @@ class Kernels:
         terms = self.smooth(torch.stack([pull, hold, pull * fixed_mean - hold * warped_mean]), [window] * 3)
         return match, 2 * (fixed * terms[0] - warped * terms[1] - terms[2])
 
+    def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
+        """The derivative, by the field, of the weighted squared differences of a batch of 2D or 3D images.
+
+        `fixed` is [image, channel, *shape] and `field` is [image, axis, *shape]. `moving` and `weight` may hold fewer
+        images, and are then used in turn.
+        """
+        turns = (len(fixed) // len(moving), *[1] * (moving.ndim - 1))
+        with torch.enable_grad():
+            field = field.detach().requires_grad_()
+            misses = (warp_batch(moving.repeat(turns), field) - fixed).square() * weight[:, None].repeat(turns)
+            return torch.autograd.grad(misses.sum(), field)[0]
+
     def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:
         """Step number `count` (from 1) of Adam. `moments` is a stack of four, updated in place.
 
@@ -153,6 +165,14 @@ class Kernels:
 def as_slab(field: Tensor) -> Tensor:
     """A single slice, doubled so that it has cells."""
     return field.expand(3, *(max(size, 2) for size in field.shape[1:]))
+
+
+def warp_batch(images: Tensor, field: Tensor) -> Tensor:
+    """Differentiable, for 2D or 3D images [image, channel, *shape] and their fields [image, axis, *shape]."""
+    shape = field.shape[2:]
+    indices = torch.meshgrid(*(torch.arange(size, device=field.device) for size in shape), indexing="ij")
+    normalised = [(2 * (field[:, axis] + indices[axis]) + 1) / size - 1 for axis, size in enumerate(shape)]
+    return functional.grid_sample(images, torch.stack(normalised[::-1], -1), padding_mode="border", align_corners=False)
 
 
 def _interpolate(stack: Tensor, positions: Tensor) -> Tensor:

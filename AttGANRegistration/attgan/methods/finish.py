@@ -21,9 +21,9 @@ from attgan.quality.agreement import inverse_errors
 from attgan.quality.repair import repair_folds
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
-_AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
+AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
 _SAMPLE = 30_000
-_ATTEMPTS = 12
+ATTEMPTS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,24 +35,25 @@ class Finished:
     extra_smoothing: float = 0.0  # sigma in mm
 
 
-def finish(estimate: Estimate, level: Level, fixed: Grid, moving: Grid, tick: Tick) -> Finished:
+def finish(estimate: Estimate, level: Level, fixed: Grid, moving: Grid, tick: Tick, *, raw: bool = False) -> Finished:
+    """A `raw` field is left as it is, with the best inverse that can be found."""
     linear, back, kernels = estimate.linear, np.linalg.inv(estimate.linear), level.kernels
     anatomy, sigma = _anatomy_points(level), 0.0
     if estimate.field is None:
         transform = Transform(Mapping(linear), Mapping(back))
         return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
-    for _ in range(_ATTEMPTS):
-        raw = to_array(_smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels))
-        forward = _repair(raw, kernels, lambda: tick(0.2))
+    for _ in range(ATTEMPTS):
+        given = to_array(_smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels))
+        forward = given if raw else repair_field(given, kernels, lambda: tick(0.2))
         tick(0.5)
-        inverse = _invert(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
-        backward = _repair(inverse, kernels, lambda: tick(0.8))
+        inverse = invert_field(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
+        backward = inverse if raw else repair_field(inverse, kernels, lambda: tick(0.8))
         transform = Transform(Mapping(linear, Field(forward, fixed)), Mapping(back, Field(backward, moving)))
         inside = moving.contains(transform.forward(anatomy))
         error = float(inverse_errors(transform, anatomy[inside]).mean()) if inside.any() else 0.0
-        repaired = int(np.count_nonzero((forward != raw).any(0)))
+        repaired = int(np.count_nonzero((forward != given).any(0)))
         finished = Finished(transform, float(inside.mean()), error, repaired, sigma)
-        if error <= _AIM:
+        if raw or error <= AIM:
             break
         # The moving grid is too coarse to hold the inverse of so fine a field.
         sigma = 1.3 * sigma or 0.4 * float(max(voxel_size(moving).max(), level.grid.spacing[0]))
@@ -69,7 +70,7 @@ def _smoothed(estimate: Estimate, sigma: float, moving: Grid, kernels: Kernels) 
     return Estimate(estimate.linear, kernels.smooth(estimate.field, list(map(taps.gaussian, sigmas))), estimate.grid)
 
 
-def _invert(steps: np.ndarray, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
+def invert_field(steps: np.ndarray, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
     """An inverse that is exact at its voxels cuts corners between them. Taking off the round trip's miss evens that."""
     field, back = to_tensor(steps, kernels.device), np.linalg.inv(matrix)
     inverse = kernels.invert(field, shape, matrix)
@@ -77,12 +78,15 @@ def _invert(steps: np.ndarray, shape: Shape, matrix: np.ndarray, kernels: Kernel
     return to_array(inverse.sub_(kernels.sample(miss, inverse, matrix)))
 
 
-def _repair(steps: np.ndarray, kernels: Kernels, on_round: Callable[[], None]) -> np.ndarray:
+def repair_field(
+    steps: np.ndarray, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
+) -> np.ndarray:
     def check(field: np.ndarray) -> np.ndarray:
         return to_array(kernels.least_determinant(to_tensor(field, kernels.device)))
 
     def blur(stack: np.ndarray, sigma: float) -> np.ndarray:
-        return to_array(kernels.smooth(to_tensor(stack, kernels.device), [taps.gaussian(sigma)] * 3))
+        sigmas = (0 if within_slices else sigma, sigma, sigma)
+        return to_array(kernels.smooth(to_tensor(stack, kernels.device), [taps.gaussian(it) for it in sigmas]))
 
     return repair_folds(steps, check, blur, on_round)
 

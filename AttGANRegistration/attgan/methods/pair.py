@@ -34,6 +34,18 @@ class Level:
     fixed_known: Tensor
     moving_coverage: Coverage
 
+    @classmethod
+    def on_own_grids(cls, fixed: Volume, moving: Volume, kernels: Kernels) -> Level:
+        return cls.of(fixed, fixed.grid, moving, moving.grid, kernels)
+
+    @classmethod
+    def of(cls, fixed: Volume, grid: Grid, moving: Volume, moving_grid: Grid, kernels: Kernels) -> Level:
+        """Each image on the grid that follows it. NaN marks a voxel that is missing."""
+        fixed_values, fixed_known = _values_and_known(fixed, grid, kernels)
+        moving_values, moving_known = _values_and_known(moving, moving_grid, kernels)
+        coverage = Coverage.of(moving_known, moving_grid)
+        return cls(kernels, fixed_values, grid, moving_values, moving_grid, fixed_known, coverage)
+
     def warp(self, linear: np.ndarray, field: Tensor) -> Tensor:
         return self.kernels.warp(self.moving, field, self.grid.index_to_index(self.moving_grid, linear))
 
@@ -82,12 +94,8 @@ class Pair:
 
     @classmethod
     def from_volumes(cls, fixed: Volume, moving: Volume, grid: Grid, kernels: Kernels) -> Pair:
-        """The pair whose finest level lies on the cubic `grid`. NaN marks a voxel that is missing."""
-        moving_grid = sampling_grid(moving.grid, grid.spacing[0])
-        fixed_values, fixed_known = _values_and_known(fixed, grid, kernels)
-        moving_values, moving_known = _values_and_known(moving, moving_grid, kernels)
-        coverage = Coverage.of(moving_known, moving_grid)
-        return cls(Level(kernels, fixed_values, grid, moving_values, moving_grid, fixed_known, coverage))
+        """The pair whose finest level lies on the cubic `grid`."""
+        return cls(Level.of(fixed, grid, moving, sampling_grid(moving.grid, grid.spacing[0]), kernels))
 
     @classmethod
     def on_one_grid(cls, fixed: Tensor, moving: Tensor, grid: Grid, kernels: Kernels) -> Pair:

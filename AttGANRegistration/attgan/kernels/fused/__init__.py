@@ -9,7 +9,7 @@ from torch import Tensor
 
 from attgan.kernels import reference
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.kernels.fused import determinants, filters, sampling, steps
+from attgan.kernels.fused import determinants, filters, mismatch, sampling, steps
 from attgan.kernels.fused.compiler import over_planes
 from attgan.kernels.reference import IDENTITY, Kernels
 from attgan.kernels.taps import Taps
@@ -64,6 +64,17 @@ class FusedKernels(Kernels):
         )
         over_planes(filters.correlation_slope, *given, terms, slope)
         return to_tensor(match), to_tensor(slope)
+
+    def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
+        images, sources, weights, steps = map(to_array, (fixed, moving, weight, field))
+        out = _empty(*field.shape)
+        if field.shape[1] == 2:
+            over_planes(mismatch.of_slices, len(out), images, sources, weights, steps, out)
+        else:
+            for image, part in enumerate(np.arange(len(out)) % len(sources)):
+                given = (images[image], sources[part], weights[part], steps[image], out[image])
+                over_planes(mismatch.of_volume, out.shape[2], *given)
+        return to_tensor(out)
 
     def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:
         first, second = reference.ADAM_DECAYS

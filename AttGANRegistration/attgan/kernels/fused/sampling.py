@@ -10,7 +10,7 @@ from attgan.kernels.fused.determinants import Vector, determinant
 
 
 @compiled
-def _locate(position: float32, size: int) -> tuple[uint32, float32]:
+def locate(position: float32, size: int) -> tuple[uint32, float32]:
     """The cell that holds a position, and how far into it the position lies."""
     inside = position if position > float32(0) else float32(0)
     inside = inside if inside < float32(size - 1) else float32(size - 1)
@@ -19,7 +19,7 @@ def _locate(position: float32, size: int) -> tuple[uint32, float32]:
 
 
 @compiled
-def _strides(shape: tuple[int, ...]) -> tuple[uint32, uint32, uint32]:
+def strides_of(shape: tuple[int, ...]) -> tuple[uint32, uint32, uint32]:
     """From a corner of a cell to the next along each axis; nowhere along an axis of one voxel."""
     _, planes, rows, columns = shape
     return uint32(rows * columns * (planes > 1)), uint32(columns * (rows > 1)), uint32(columns > 1)
@@ -46,7 +46,7 @@ def _interpolate_row(
 def sample(stack: ndarray, field: ndarray, matrix: ndarray, add: bool, out: ndarray, start: int, stop: int) -> None:
     """Sample at matrix @ (index + field), adding the field if asked. A field of one row stands for every row."""
     _, _, rows, columns = out.shape
-    strides = _strides(stack.shape)
+    strides = strides_of(stack.shape)
     corners, shares = np.zeros(columns, uint32), np.zeros((3, columns), float32)
     for i in range(start, stop):
         for j in range(rows):
@@ -64,7 +64,7 @@ def sample(stack: ndarray, field: ndarray, matrix: ndarray, add: bool, out: ndar
                 )
                 base, stride = m0 * float32(i) + m1 * float32(j) + matrix[axis, 3], strides[axis]
                 for k in range(columns):
-                    cell, share[k] = _locate(base + m0 * a[k] + m1 * b[k] + m2 * (c[k] + float32(np.int32(k))), size)
+                    cell, share[k] = locate(base + m0 * a[k] + m1 * b[k] + m2 * (c[k] + float32(np.int32(k))), size)
                     corners[k] += cell * stride
             for channel in range(stack.shape[0]):
                 v, row = stack[channel].ravel(), out[channel, i, j]
@@ -76,7 +76,7 @@ def sample(stack: ndarray, field: ndarray, matrix: ndarray, add: bool, out: ndar
 
 
 @compiled
-def _value_and_slopes(
+def value_and_slopes(
     v: ndarray, n: np.uint64, strides: tuple[uint32, uint32, uint32], shares: Vector
 ) -> tuple[float32, float32, float32, float32]:
     (up, down, right), (s, t, u) = strides, shares
@@ -92,12 +92,12 @@ def _value_and_slopes(
 def _miss_and_step(v: ndarray, shape: tuple[int, ...], at: Vector, target: Vector) -> tuple[float32, Vector]:
     """The squared distance by which `at` misses the target, and Newton's step from there."""
     _, planes, rows, columns = shape
-    (i, s), (j, t), (k, u) = _locate(at[0], planes), _locate(at[1], rows), _locate(at[2], columns)
-    strides, one = _strides(shape), float32(1)
+    (i, s), (j, t), (k, u) = locate(at[0], planes), locate(at[1], rows), locate(at[2], columns)
+    strides, one = strides_of(shape), float32(1)
     n, size = np.uint64(i * strides[0] + j * strides[1] + k), np.uint64(planes * rows * columns)
-    x, x0, x1, x2 = _value_and_slopes(v, n, strides, (s, t, u))
-    y, y0, y1, y2 = _value_and_slopes(v, n + size, strides, (s, t, u))
-    z, z0, z1, z2 = _value_and_slopes(v, n + size + size, strides, (s, t, u))
+    x, x0, x1, x2 = value_and_slopes(v, n, strides, (s, t, u))
+    y, y0, y1, y2 = value_and_slopes(v, n + size, strides, (s, t, u))
+    z, z0, z1, z2 = value_and_slopes(v, n + size + size, strides, (s, t, u))
     # Beyond the grid the field is constant along the axis that was left.
     p, q, r = float32(0 <= at[0] < planes - 1), float32(0 <= at[1] < rows - 1), float32(0 <= at[2] < columns - 1)
     a, b, c = (one + p * x0, p * y0, p * z0), (q * x1, one + q * y1, q * z1), (r * x2, r * y2, one + r * z2)

@@ -1,0 +1,50 @@
+"""Blurring, reducing and interpolating as one matrix for each axis, which serves slices and volumes alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.kernels.bridge import to_tensor
+
+
+def along_axes(values: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+    """Multiply the last axes of `values`, each by its matrix."""
+    # An axis that shrinks goes first, and one that grows goes last.
+    for axis in sorted(range(-len(matrices), 0), key=lambda axis: matrices[axis].shape[0] / matrices[axis].shape[1]):
+        if axis == -1:
+            values = values @ matrices[axis].T
+        else:
+            rest = values.shape[axis + 1 :]
+            values = torch.matmul(matrices[axis], values.flatten(axis + 1)).unflatten(-1, rest)
+    return values
+
+
+def spread_over(size: int, step: float) -> np.ndarray:
+    """At least two places, `step` apart, about the middle of an axis of `size` voxels."""
+    count = max(round(size / step), 2)
+    return (size - 1) / 2 + step * (np.arange(count) - (count - 1) / 2)
+
+
+def blur_matrix(places: np.ndarray, size: int, sigma: float, device: torch.device) -> Tensor:
+    """Gaussian averages of `size` voxels, taken at these places."""
+    distances = np.square((places[:, None] - np.arange(size)) / sigma)
+    weights = np.exp((distances.min(1, keepdims=True) - distances) / 2)
+    weights[weights < 1e-4] = 0  # subnormal numbers are slow
+    return to_tensor(weights / weights.sum(1, keepdims=True), device)
+
+
+def knots_over(size: int, cell: float) -> np.ndarray:
+    """The places of the control points that a cubic spline needs to cover an axis."""
+    count = int(np.ceil(size / cell)) + 3
+    return (size - 1) / 2 + cell * (np.arange(count) - (count - 1) / 2)
+
+
+def spline_matrix(places: np.ndarray, knots: np.ndarray, device: torch.device) -> Tensor:
+    """From the values at evenly spaced knots to their cubic B-spline at these places."""
+    distance = np.abs(places[:, None] - knots) / (knots[1] - knots[0])
+    weights = np.where(distance < 1, 2 / 3 - distance**2 + distance**3 / 2, (2 - distance).clip(0) ** 3 / 6)
+    return to_tensor(weights / weights.sum(1, keepdims=True), device)

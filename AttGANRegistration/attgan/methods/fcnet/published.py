@@ -1,0 +1,45 @@
+"""FCNet as Sheikhjafari et al. published it: a dense 2D field from each frame to the next, and no other smoothing."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from attgan.job import Tick
+from attgan.kernels import Kernels
+from attgan.kernels.reference import warp_batch
+from attgan.methods.fcnet.fit import FieldOf
+from attgan.methods.fcnet.network import LATENT_SIZE, Network
+from attgan.methods.fcnet.scene import Scene
+from attgan.settings import Settings
+
+STEPS, BATCH, RATE = 2000, 10, 1e-3
+WIDTH = 64  # the paper leaves it open
+
+
+@torch.enable_grad()
+def fit_published(scene: Scene, settings: Settings, kernels: Kernels, tick: Tick) -> FieldOf:
+    frames, parts, *shape = scene.frames.shape
+    # Each frame but the reference is matched by the one before it. The first follows the last, as in a cycle.
+    others, device, random = scene.others, kernels.device, torch.Generator().manual_seed(0)
+    fixed, moving = (scene.frames[[(it - back) % frames for it in others]].flatten(0, 1)[:, None] for back in (0, 1))
+    latents = torch.randn(len(fixed), LATENT_SIZE, generator=random).to(device)
+    network = Network(latents, WIDTH, 2 * shape[0] * shape[1], starts_still=False)
+
+    def fields(images: Tensor) -> Tensor:
+        return network.output(network.features()[images]).unflatten(1, (2, *shape))
+
+    for step in range(STEPS):
+        tick(step / STEPS)
+        images = torch.randperm(len(fixed), generator=random)[:BATCH].to(device)
+        misses = (warp_batch(moving[images], fields(images)) - fixed[images])[:, 0] * scene.weight[images % parts]
+        mismatch = misses.abs().mean() if settings.difference == "absolute" else misses.square().mean()
+        network.descend(mismatch + settings.weight_penalty * network.mean_square_weight(), RATE, (0.9, 0.999))
+
+    to_previous = fields(torch.arange(len(fixed), device=device)).detach().split(parts)
+    to_reference, fade = {scene.reference: kernels.zero_field(scene.grid.shape)}, scene.region.fade(device)
+    for count in range(1, frames):
+        frame = (scene.reference + count) % frames
+        link = scene.as_steps(to_previous[others.index(frame)] * fade)
+        to_reference[frame] = kernels.compose(to_reference[(frame - 1) % frames], link)
+    return to_reference.__getitem__

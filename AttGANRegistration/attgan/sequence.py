@@ -1,0 +1,130 @@
+"""Registers every frame of a cine to one of them, with FCNet."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.cine import Cine, Motion
+from attgan.devices import on_a_working_device
+from attgan.doubts import field_doubts
+from attgan.errors import InputError
+from attgan.geometry import Field, Grid, Mapping, Transform, Volume
+from attgan.intensity import intensity_range, scale_intensities
+from attgan.job import Inputs, Progress, Tick, no_progress
+from attgan.kernels import Kernels
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.methods.coverage import fill_missing
+from attgan.methods.estimate import Estimate
+from attgan.methods.fcnet.scene import Scene
+from attgan.methods.fcnet.stage import across_slices, fit_scene
+from attgan.methods.finish import Finished, finish
+from attgan.methods.finish_slices import finish_slices
+from attgan.methods.pair import Level
+from attgan.settings import Settings
+from attgan.stopwatch import Stopwatch
+from attgan.summary import describe_run, fold_figures, smoothing_notices
+
+MOST_VOXELS = 200_000_000  # of all frames together
+_POOR_MATCH = 0.8
+
+
+def register_cine(
+    cine: Cine, reference: int = 0, settings: Settings | None = None, progress: Progress = no_progress
+) -> Motion:
+    """Whatever the preset, the method is FCNet and there is no linear stage. Raises `InputError` for unusable input."""
+    settings = replace(settings or Settings.from_preset("cardiac"), method="fcnet", linear="none")
+    cine.check_frame(reference)
+    if len(cine) < 2:
+        raise InputError(f"{cine.name or 'the cine'} has only one frame")
+    if cine.frames.size > MOST_VOXELS:
+        raise InputError(f"{cine.name or 'the cine'} has over {MOST_VOXELS:,} voxels in all; crop or resample it")
+    Inputs(cine.frame(0), cine.frame(1)).check()
+    return on_a_working_device(settings.device, partial(_run, cine, int(reference), settings, progress))
+
+
+@torch.no_grad()
+def _run(
+    cine: Cine, reference: int, settings: Settings, progress: Progress, kernels: Kernels, notices: list[str]
+) -> Motion:
+    watch = Stopwatch(["prepare", "fcnet", "finish"], progress)
+    with watch.stage("prepare") as tick:
+        frames, known = _scaled_frames(cine, reference, kernels, tick)
+        scene = Scene.of(
+            frames, known, reference, cine.grid, across_slices(cine.grid, settings), settings.finest_spacing
+        )
+        del frames, known
+    with watch.stage("fcnet") as tick:
+        field_of = fit_scene(scene, settings, kernels, tick)
+    with watch.stage("finish") as tick:
+        part, finished, figures = cine.grid.part_under(scene.grid), {}, []
+        for done, frame in enumerate(scene.others):
+            step = partial(_tell, tick, done / len(scene.others))
+            step(0)
+            finished[frame] = _finish(field_of(frame), scene, frame, part, settings, kernels, step)
+            figures.append(_frame_figures(finished[frame], scene, frame, kernels))
+    still = Mapping(np.eye(4), Field(np.zeros((3, *part.shape), np.float32), part))
+    transforms = [finished[it].transform if it in finished else Transform(still, still) for it in range(len(cine))]
+    smoothing = max(it.extra_smoothing for it in finished.values())
+    quality, notices = _together(figures), notices + smoothing_notices(smoothing)
+    report = describe_run(
+        settings, kernels, float((scene.pixel * scene.grid.spacing[-len(scene.pixel) :])[0]), smoothing
+    )
+    report |= {"reference": reference, "frames": len(cine), "by_slice": scene.by_slice, "quality": quality}
+    report |= {"warnings": notices + _doubts(quality), "notices": notices, "seconds": watch.seconds()}
+    return Motion(reference, tuple(transforms), report)
+
+
+def _tell(tick: Tick, share: float, _within_frame: float) -> None:
+    tick(share)
+
+
+def _scaled_frames(cine: Cine, reference: int, kernels: Kernels, tick: Tick) -> tuple[Tensor, Tensor]:
+    """All on the reference frame's scale; and 1 where every frame is known."""
+    limits, frames = intensity_range(cine.frame(reference)), np.empty(cine.frames.shape, np.float32)
+    known = np.ones(cine.grid.shape, bool)
+    for number in range(len(cine)):
+        tick(number / len(cine))
+        scaled = scale_intensities(cine.frame(number), limits).array
+        if not np.nan_to_num(scaled).any():
+            raise InputError(f"frame {number} of {cine.name or 'the cine'} is blank")
+        missing = np.isnan(scaled)
+        frames[number] = fill_missing(scaled, missing) if missing.any() else scaled
+        known &= ~missing
+    return to_tensor(frames, kernels.device), to_tensor(known, kernels.device)
+
+
+def _finish(
+    field: Tensor, scene: Scene, frame: int, part: Grid, settings: Settings, kernels: Kernels, tick: Tick
+) -> Finished:
+    estimate = Estimate(np.eye(4), field, scene.grid)
+    if scene.by_slice:
+        return finish_slices(estimate, part, kernels, tick, raw=settings.recipe == "published")
+    fixed, moving = (Volume(to_array(scene.frames[it, 0]), part) for it in (frame, scene.reference))
+    return finish(estimate, Level.on_own_grids(fixed, moving, kernels), part, part, tick)
+
+
+def _frame_figures(finished: Finished, scene: Scene, frame: int, kernels: Kernels) -> dict[str, Any]:
+    fixed, moving = (scene.frames[it].view(scene.grid.shape) for it in (frame, scene.reference))
+    field = Estimate.from_mapping(finished.transform.forward, kernels).field_on(scene.grid, kernels)
+    before, after = (
+        float(torch.corrcoef(torch.stack([fixed, image]).flatten(1))[0, 1].nan_to_num())
+        for image in (moving, kernels.warp(moving, field))
+    )
+    return {"correlation_before": before, "correlation_after": after, **fold_figures(finished, kernels)}
+
+
+def _together(frames: list[dict[str, Any]]) -> dict[str, Any]:
+    """Counts are added up. The other figures are those of the worst frame."""
+    ways = {"inverse_error_mm": max, "folded_cells": sum, "inverse_folded_cells": sum, "repaired_voxels": sum}
+    return {name: ways.get(name, min)(frame[name] for frame in frames) for name in frames[0]}  # type: ignore[operator]
+
+
+def _doubts(quality: dict[str, Any]) -> list[str]:
+    poor = ["A frame still matches the reference poorly. Its contrast or its anatomy may differ: look at the result."]
+    return (poor if quality["correlation_after"] < _POOR_MATCH else []) + field_doubts(quality)
