@@ -16,7 +16,7 @@ from attgan.settings import Settings
 HELP = "follow the motion through a cine, and carry outlines to every frame"
 _CURVES, _PICTURE = "curves.csv", "curves.png"
 _DEFAULTS = {"preset": "cardiac"}
-_SETTINGS = ("preset", "device", "closeness")
+_SETTINGS = ("preset", "device", "finest_spacing", "closeness", "difference", "weight_penalty")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +71,7 @@ def _print_summary(cine: Cine, report: dict[str, Any], figures: dict[str, Any], 
     print(f"{size}, registered in {report['seconds']['total']:.1f} s on {report['device']}.")
     if arguments.labels:
         print(f"The labels were taken for frame {arguments.reference}, counted from 0; --reference N names another.")
-    print(f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after")
+    print("Worst frame's correlation: {correlation_before:.2f} before, {correlation_after:.2f} after".format(**quality))
     print(f"Folded cells: {quality['folded_cells']}; inverse error: {quality['inverse_error_mm']:.3f} mm")
     print(*(f"{name}: {value}" for name, value in tables(figures)[0].rows), sep="\n")
     if figures["structures"] and not any(structure["role"] for structure in figures["structures"]):
