@@ -71,8 +71,8 @@ def bspline_link(bulk=None, size=2.0):
     return link
 
 
-def thin_plate_link(mapping=bend):
-    landmarks = np.random.default_rng(2).uniform(-40, 40, (12, 3))
+def thin_plate_link(mapping=bend, landmarks=None):
+    landmarks = np.random.default_rng(2).uniform(-40, 40, (12, 3)) if landmarks is None else landmarks
     link = vtk.vtkThinPlateSplineTransform()
     link.SetBasisToR()
     for setter, positions in ((link.SetSourceLandmarks, landmarks), (link.SetTargetLandmarks, mapping(landmarks))):

@@ -9,7 +9,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 from attgan.errors import InputError
 from attgan.geometry import transform_points
 from AttGANRegistrationLib.carrying import models
-from AttGANRegistrationLib.carrying.carry import CARRIED_CLASSES, carry
+from AttGANRegistrationLib.carrying.carry import carry
 from module import scene_samples as samples
 from module.helpers import grid_of, oblique_grid, scene_state, small_inputs
 from module.scene_samples import POINTS
@@ -224,7 +224,6 @@ def test_copies_have_files_of_their_own_and_survive_a_bundle(transform, tmp_path
     }
     expected = {}
     for node, read in readers.items():
-        assert any(map(node.IsA, CARRIED_CLASSES))
         node.AddDefaultStorageNode()
         copy = carry(node, transform, name="a/b <i> Pintér 数据")
         assert copy.GetStorageNode() is None

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
-import vtk
 from numpy.testing import assert_allclose, assert_array_equal
-from vtk.util.numpy_support import numpy_to_vtk
 
 from attgan import io
 from attgan.cli.main import main
@@ -99,13 +97,7 @@ def test_a_truncated_file_is_refused(tmp_path, kind, suffix):
 
 
 def plate_through(landmarks, mapping):
-    link = vtk.vtkThinPlateSplineTransform()
-    link.SetBasisToR()
-    for setter, positions in ((link.SetSourceLandmarks, landmarks), (link.SetTargetLandmarks, mapping(landmarks))):
-        points = vtk.vtkPoints()
-        points.SetData(numpy_to_vtk(positions, deep=True))
-        setter(points)
-    return samples.add_transform(link)
+    return samples.add_transform(samples.thin_plate_link(mapping, landmarks))
 
 
 def test_a_thin_plate_spline_on_a_2d_image(tmp_path):

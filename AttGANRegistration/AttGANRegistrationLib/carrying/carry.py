@@ -17,7 +17,6 @@ from AttGANRegistrationLib.writing.nodes import all_or_nothing
 
 # By exact class: a subclass, such as a tensor volume or a fibre bundle, holds directions that would have to turn.
 _VOLUME_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLLabelMapVolumeNode", "vtkMRMLVectorVolumeNode")
-CARRIED_CLASSES = (*_VOLUME_CLASSES, "vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode", "vtkMRMLModelNode")
 
 
 def carry(
