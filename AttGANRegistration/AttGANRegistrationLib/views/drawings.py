@@ -54,6 +54,13 @@ def add(
     drawing.follow()
 
 
+def redraw() -> None:
+    """For when what is drawn has changed, and the view has not."""
+    for drawing in _drawings:
+        drawing.pose = ()
+        drawing.follow()
+
+
 def stop() -> None:
     while _drawings:
         drawing = _drawings.pop()
