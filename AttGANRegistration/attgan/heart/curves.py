@@ -11,7 +11,7 @@ from attgan.cine import Motion
 from attgan.errors import InputError
 from attgan.heart import agreement
 from attgan.heart.outlines import Outline, labels_of
-from attgan.heart.phases import extreme_frame, widest_frame
+from attgan.heart.phases import extreme_frame, fullest_frame
 from attgan.heart.roles import TITLES, Roles
 from attgan.heart.strain import NoStrain, global_strain
 from attgan.heart.tracks import Tracks
@@ -95,7 +95,7 @@ def _end_diastole(
             return frame, f"largest {TITLES[role]}" if largest else f"drawn, and the {TITLES[role]} is all but largest"
     if fullest is not None:
         return int(fullest), "estimated from the images and the motion"
-    return widest_frame(tracks), "estimated from the motion"
+    return fullest_frame(None, tracks), "estimated from the motion"
 
 
 def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: int, drawn: list[int]) -> Figures:

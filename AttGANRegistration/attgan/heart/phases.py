@@ -11,7 +11,8 @@ from attgan.heart.tracks import Tracks, voxels_of
 
 _NOISE = 0.03  # of the largest volume
 _NEIGHBOURHOOD = 0.15  # of the cycle
-_MOST_VOXELS = 40_000
+_MOST_VOXELS = 100_000
+_LEAST_SIZE = 0.05
 
 
 def extreme_frame(volumes: np.ndarray, sign: int, drawn: Collection[int]) -> int:
@@ -27,28 +28,30 @@ def extreme_frame(volumes: np.ndarray, sign: int, drawn: Collection[int]) -> int
     return int(max(rivals, key=signed.__getitem__, default=best))
 
 
-def fullest_frame(cine: Cine, tracks: Tracks) -> int:
-    """The frame in which the pool is largest: what is bright all through the cycle, and changes its size."""
-    sizes = np.array([tracks.sizes(frame) for frame in range(len(cine))]).reshape(len(cine), -1)
-    some = slice(None, None, -(-sizes.shape[1] // _MOST_VOXELS))
-    sizes = sizes[:, some].clip(0.05)
-    voxels = np.array(np.broadcast_arrays(*voxels_of(tracks.box))).reshape(3, -1)[:, some]
-    paths = np.rint(tracks.paths(voxels, tracks.reference)).astype(int).clip(0, np.array(cine.grid.shape)[:, None] - 1)
-    brightness = np.nan_to_num(np.mean([frame[tuple(at)] for frame, at in zip(cine.frames, paths, strict=True)], 0))
-    change = np.ptp(sizes, axis=0)
+def fullest_frame(cine: Cine | None, tracks: Tracks) -> int:
+    """The end of the main change in size at which the pool is full.
+
+    The pool is the bright tissue that changes its size. Without the images, it is the small part that changes much,
+    since what it gains is taken from a wide surround.
+    """
+    some = slice(None, None, -(-int(np.prod(tracks.shape)) // _MOST_VOXELS))
+    sizes = np.array([tracks.sizes(frame).ravel()[some] for frame in range(len(tracks))], float).clip(_LEAST_SIZE)
+    change, deviations = np.ptp(sizes, axis=0), sizes - sizes.mean(0)
     if not change.any():
         return tracks.reference
-    pool = change / sizes.max(0) * (brightness - np.average(brightness, weights=change)).clip(0)
-    return int((sizes @ pool).argmax())
+    course = np.linalg.eigh(deviations @ deviations.T)[1][:, -1]
+    if cine is None:
+        filling = np.sum((course @ np.log(sizes)) ** 3)
+    else:
+        brightness = _brightness(cine, tracks, some)
+        pool = change / sizes.max(0) * (brightness - np.average(brightness, weights=change)).clip(0)
+        filling = course @ deviations @ pool
+    return int(course.argmax() if filling > 0 else course.argmin())
 
 
-def widest_frame(tracks: Tracks) -> int:
-    """The frame in which the tissue that moves is spread widest, for want of the images."""
-    voxels = np.array(np.broadcast_arrays(*voxels_of(tracks.box))).reshape(3, -1)
-    paths = tracks.paths(voxels[:, :: -(-voxels.shape[1] // _MOST_VOXELS)], tracks.reference)
-    paths = paths * tracks.grid.spacing[:, None]
-    weights = paths.var(0).sum(0)
-    if not weights.any():
-        return tracks.reference
-    centres = paths @ weights / weights.sum()
-    return int((np.square(paths - centres[..., None]).sum(1) @ weights).argmax())
+def _brightness(cine: Cine, tracks: Tracks, some: slice) -> np.ndarray:
+    """Of some of the reference frame's moving tissue, averaged along its path."""
+    voxels = np.array(np.broadcast_arrays(*voxels_of(tracks.box))).reshape(3, -1)[:, some]
+    paths = np.rint(tracks.paths(voxels, tracks.reference)).astype(int).clip(0, np.array(cine.grid.shape)[:, None] - 1)
+    values = np.array([frame[tuple(at)] for frame, at in zip(cine.frames, paths, strict=True)], float)
+    return np.nan_to_num(values, posinf=0, neginf=0).mean(0)
