@@ -134,6 +134,11 @@ def test_the_curves_follow_an_edit():
     assert figures["cavity"]["esv_ml"] == pytest.approx((labels(7)[1:] == 3).sum() * 10 * 1.6**2 / 1000)
 
 
+def test_a_frame_whose_segments_were_all_removed_is_empty():
+    figures = measure([(), *heart().outlines[1:]], motion(2), heart().cine.times, "ms", ROLES, {2})
+    assert [each["volumes_ml"][0] for each in figures["structures"]] == [0, 0, 0]
+
+
 def test_the_agreement_follows_each_ejection_fraction_that_is_not_the_users_own(monkeypatch):
     monkeypatch.setattr(agreement, "LEFT_VENTRICLE", agreement.Agreement(-6.5, -15, 2))
     monkeypatch.setattr(agreement, "RIGHT_VENTRICLE", agreement.Agreement(-11, -30, 8))

@@ -9,6 +9,7 @@ import numpy as np
 
 from attgan.cine import Motion
 from attgan.errors import InputError
+from attgan.geometry import Volume
 from attgan.heart import agreement
 from attgan.heart.outlines import Outline, labels_of
 from attgan.heart.phases import extreme_frame, fullest_frame
@@ -42,7 +43,8 @@ def measure(
         )
     field = motion.transforms[0].forward.field
     assert field is not None
-    grid = outlines[0][0].grid if outlines else field.grid
+    grid = next((layer.grid for outline in outlines for layer in outline), field.grid)
+    outlines = [outline or (Volume(np.zeros(grid.shape, np.uint8), grid),) for outline in outlines]
     if not all(layer.grid is grid or same_grid(layer.grid, grid) for outline in outlines for layer in outline):
         raise InputError("the outlines do not all lie on the cine's grid")
     tracks, labels = Tracks(motion, grid), sorted(set().union(*map(labels_of, outlines)))
