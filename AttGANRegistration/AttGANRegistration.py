@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
+from AttGANRegistrationLib.cine.watching import watch_cines
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.panel import Panel, load_form
 from AttGANRegistrationLib.self_test import AttGANRegistrationTest
@@ -26,13 +27,15 @@ class AttGANRegistration(ScriptedLoadableModule):
         parent.contributors = ["The AttGANRegistration contributors"]
         parent.helpText = _(
             "Deforms the moving volume to match the fixed one, without folds. Choose the two volumes and press Apply: "
-            "you get a verdict, views and figures. Any other transform can be inspected in the same way. Your own "
+            "you get a verdict, views and figures. Any other transform can be inspected in the same way. The Cine tab "
+            "carries the outlines of a heart to every frame, and gives its volume curves. Your own "
             "nodes are not changed. This is research software, not a medical device."
         )
         parent.acknowledgementText = _("The shipped model was trained on the IXI data set (CC BY-SA 3.0).")
         # Here and not in the panel: a saved result must be right even if the panel is never opened.
         slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_event: restore_interpolation())
         watch_scene()
+        watch_cines()
 
 
 class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import slicer
 from slicer.i18n import tr as _
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from attgan.errors import InputError
 from attgan.job import Progress, no_progress
-from attgan.settings import Settings
 from AttGANRegistrationLib import examples, export
 from AttGANRegistrationLib.carrying.carry import carry
+from AttGANRegistrationLib.cine import views as cine_views
+from AttGANRegistrationLib.cine.logic import CineLogic
+from AttGANRegistrationLib.cine.result import CineResult
 from AttGANRegistrationLib.inputs import InputNodes, check_node
-from AttGANRegistrationLib.installation import checkup, install, packages
+from AttGANRegistrationLib.installation import checkup, install
+from AttGANRegistrationLib.options import RUN_OPTIONS, engine_settings, require_packages, take
 from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
 from AttGANRegistrationLib.running.inspection import Inspection
@@ -30,11 +31,11 @@ from AttGANRegistrationLib.views import own_views
 Node: TypeAlias = slicer.vtkMRMLNode
 
 
-class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
-    """Registers two volumes of the scene, and judges any transform.
+class AttGANRegistrationLogic(CineLogic):
+    """Registers two volumes of the scene or the frames of a cine, and judges any transform.
 
-    `register`, `inspect` and `repairFolds` wait for their result. They raise `InputError` for input that cannot be
-    used, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a `Run` at once.
+    `register`, `registerCine`, `inspect` and `repairFolds` wait for their result. They raise `InputError` for unusable
+    input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a `Run` at once.
 
     Example::
 
@@ -73,16 +74,14 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
         **options: Any,
     ) -> Run:
         """`options` are further nodes (see `InputNodes`), those of `_run`, and `attgan.settings.Settings`."""
-        if missing := packages.missing():
-            words = _("registration needs {names}; AttGANRegistrationLogic().installDependencies() downloads {size}")
-            raise RuntimeError(words.format(names=", ".join(missing), size=packages.download_size()))
-        nodes, running = InputNodes(fixed, moving, **_take(options, INPUT_ROLES)), _take(options, _RUN_OPTIONS)
-        return self._run(Registration(nodes, _engine_settings(options), initial, outputs, replace).task(), **running)
+        require_packages()
+        nodes, running = InputNodes(fixed, moving, **take(options, INPUT_ROLES)), take(options, RUN_OPTIONS)
+        return self._run(Registration(nodes, engine_settings(options), initial, outputs, replace).task(), **running)
 
     def startInspection(
         self, transform: Node, fixed: Node | None = None, moving: Node | None = None, **options: Any
     ) -> Run:
-        nodes, inverse = InputNodes(fixed, moving, **_take(options, INPUT_ROLES)), options.pop("inverse", None)
+        nodes, inverse = InputNodes(fixed, moving, **take(options, INPUT_ROLES)), options.pop("inverse", None)
         return self._run(Inspection(transform, nodes, inverse).task(), **options)
 
     def startRepair(self, result: InspectionResult, **options: Any) -> Run:
@@ -107,6 +106,7 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
     def show(self, result: InspectionResult, **layers: Any) -> None:
         """Show a result in the views and the panel. `layers` are the fields of `views.layers.Layers`."""
         chosen = views.layers_for(result, **layers)
+        cine_views.take_down()
         views.show(result, chosen)
         Parameters(self.getParameterNode()).remember_shown(result, chosen)
 
@@ -117,7 +117,7 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
         self.show(result, **{**(vars(parameters.layers) if on_screen else {}), "folds": True})
         views.jump_to_fold(result, number)
 
-    def showPlot(self, result: InspectionResult, name: str = "histogram") -> None:
+    def showPlot(self, result: InspectionResult | CineResult, name: str = "histogram") -> None:
         if name not in result.plots:
             raise InputError(_('this result has no plot "{name}"').format(name=name))
         own_views.remember()
@@ -125,6 +125,7 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
 
     def restoreViews(self) -> None:
         """Bring back the layout and the layers that were there before a result was shown."""
+        cine_views.take_down()
         views.restore()
         self.getParameterNode().SetParameter("shown", "False")
 
@@ -163,7 +164,9 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
     ) -> Run:
         def finish(run: Run) -> None:
             try:
-                if show and run.result is not None:
+                if show and isinstance(run.result, CineResult):
+                    self.showCine(run.result)
+                elif show and run.result is not None:
                     self.show(run.result)
                     views.fit_to_result()
             finally:
@@ -171,18 +174,3 @@ class AttGANRegistrationLogic(ScriptedLoadableModuleLogic):
                     onFinished(run)
 
         return Run(self.worker, task, onProgress, finish)
-
-
-_RUN_OPTIONS = ("show", "onProgress", "onFinished")
-
-
-def _take(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
-
-
-def _engine_settings(typed: dict[str, Any]) -> Settings:
-    """Names may be camelCase, as is usual in Slicer."""
-    settings = {re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name): it for name, it in typed.items()}
-    if settings.get("model"):
-        settings["model"] = str(Path(settings["model"]).absolute())  # the worker has another working directory
-    return Settings.from_preset(**settings)

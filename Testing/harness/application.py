@@ -93,6 +93,7 @@ def start(module_folder=MODULE_FOLDER, main_window=True):
     _remove_kindnesses()
     slicer.app = pythonqt.to_script(application)
     slicer.modules = SimpleNamespace(**{name.lower(): modules.CoreModule(it) for name, it in module_logics.items()})
+    slicer.modules.sequences = modules.qSlicerSequencesModule(module_logics["Sequences"])
     slicer.ScriptedLoadableModule = sys.modules["slicer.ScriptedLoadableModule"] = scripted_module
     slicer.i18n = sys.modules["slicer.i18n"] = i18n
     sys.modules["slicer.packaging"] = slicer_packaging  # as in Slicer, it has to be imported

@@ -17,6 +17,13 @@ class CoreModule:
         return self._logic
 
 
+class qSlicerSequencesModule(CoreModule):
+    """There is no toolbar to show the browser in."""
+
+    def showSequenceBrowser(self, browser):
+        return bool(browser.IsA("vtkMRMLSequenceBrowserNode"))
+
+
 class qSlicerScriptedLoadableModuleWidget(widgets.qMRMLWidget):
     def self(self):
         return self._script

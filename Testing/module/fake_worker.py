@@ -1,6 +1,6 @@
 """The real worker around a pipeline that needs no torch and whose answer is known.
 
-The moving volume's name picks a misbehaviour.
+The name of the moving volume, or of the cine, picks a misbehaviour.
 """
 
 import runpy
@@ -13,8 +13,10 @@ import numpy as np
 from scipy import ndimage
 
 import attgan
+from attgan.cine import Motion
 from attgan.errors import InputError
 from attgan.geometry import Field, Mapping, Transform, Volume, transform_points
+from attgan.heart.phantom import contracting_heart
 from attgan.job import Result
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
@@ -33,8 +35,33 @@ def true_mapping(points):
     return (points + displacement(points)) @ LINEAR[:3, :3].T + LINEAR[:3, 3]
 
 
+def beating_heart():
+    return contracting_heart(6, (3, 64, 64), (10.0, 2.4, 2.4), end_diastole=1, twist_degrees=4)
+
+
+def register_cine(cine, reference, settings, progress):
+    """The true motion of `beating_heart`, or of its first slices, wherever the cine lies."""
+    misbehave(cine.name, progress)
+    heart, count = beating_heart(), cine.grid.shape[0]
+    transforms = heart.motion(reference).transforms
+    own = transforms[0].forward.field.grid
+    start = np.rint(own.index_to_index(heart.cine.grid)[:3, 3]).astype(int)
+    part = cine.grid.part(start, start + np.array([count, *own.shape[1:]]))
+
+    def placed(mapping):
+        return Mapping(np.eye(4), Field(mapping.field.steps[:, :count], part))
+
+    report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "notices": []}
+    report |= {"quality": {"folded_cells": 0, "inverse_error_mm": 0.012}, "warnings": ["It was only <b>pretended."]}
+    return Motion(reference, tuple(Transform(placed(it.forward), placed(it.inverse)) for it in transforms), report)
+
+
 def register(inputs, settings, progress):
-    behaviour = inputs.moving.name
+    misbehave(inputs.moving.name, progress)
+    return known_result(inputs, settings)
+
+
+def misbehave(behaviour, progress):
     progress("Pretending", 0.5)
     while behaviour == "endless":
         time.sleep(0.02)
@@ -45,7 +72,6 @@ def register(inputs, settings, progress):
         raise InputError("the moving image is constant")
     if behaviour == "faulty":
         raise ZeroDivisionError("on purpose")
-    return known_result(inputs, settings)
 
 
 def known_result(inputs, settings):
@@ -83,4 +109,5 @@ def known_result(inputs, settings):
 
 if __name__ == "__main__":
     attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
+    attgan.sequence = sys.modules["attgan.sequence"] = SimpleNamespace(register_cine=register_cine)
     runpy.run_module("AttGANRegistrationLib.running.worker_entry", run_name="__main__")

@@ -183,7 +183,7 @@ def test_deleting_a_chosen_node_chooses_no_other_in_its_place(ui, pair, logic):
 
 
 def test_the_examples_are_loaded_chosen_and_shown(ui, pair, monkeypatch):
-    generated, heads = ui.exampleButton.menu().actions()
+    generated, heads, _heart = ui.exampleButton.menu().actions()
     ui.fixedMaskSelector.setCurrentNode(samples.add_roi())
     generated.trigger()
     assert (ui.movingLabelsSelector.currentNode().GetName(), ui.applyButton.enabled) == ("Example moving labels", True)

@@ -12,11 +12,16 @@ import vtk
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.carry_section import CarrySection
 from AttGANRegistrationLib.panel.choices_section import ChoicesSection
+from AttGANRegistrationLib.panel.cine_choices import CineChoicesSection
+from AttGANRegistrationLib.panel.cine_result import CineResultSection
+from AttGANRegistrationLib.panel.cine_run import CineRunSection
 from AttGANRegistrationLib.panel.figures_section import FiguresSection
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
+from AttGANRegistrationLib.panel.launcher import Launcher
 from AttGANRegistrationLib.panel.result_section import ResultSection
 from AttGANRegistrationLib.panel.run_section import RunSection
 from AttGANRegistrationLib.panel.views_section import ViewsSection
@@ -32,7 +37,11 @@ def load_form(resource_path: Callable[[str], str]) -> qt.QWidget:
     for holder, name in ((ui.installationHolder, "Installation"), (ui.viewsHolder, "Views")):
         holder.layout().addWidget(slicer.util.loadUI(resource_path(f"UI/{name}.ui")))
     form.setMRMLScene(slicer.mrmlScene)
-    return form
+    tabs = qt.QTabWidget()
+    tabs.objectName, tabs.documentMode = "tabs", True
+    tabs.addTab(form, _("Two volumes"))
+    tabs.addTab(slicer.util.loadUI(resource_path("UI/Cine.ui")), _("Cine"))
+    return tabs
 
 
 class Panel(slicer.util.VTKObservationMixin):
@@ -42,15 +51,21 @@ class Panel(slicer.util.VTKObservationMixin):
         self._input_observers: list[tuple[slicer.vtkMRMLNode, int]] = []
         self._removals = 0  # nodes that are leaving the scene just now
         self._installation = InstallationSection(ui, logic)
-        self._runs = RunSection(ui, logic, self._installation)
+        self._launcher = Launcher(self._installation)
+        self._cine = (
+            CineRunSection(ui, logic, self._launcher, self._attempt),
+            CineResultSection(ui, logic, self._attempt),
+        )
         self._sections = (
             ChoicesSection(ui, lambda: Parameters(logic.getParameterNode()), self._scene_is_settled),
-            self._runs,
+            RunSection(ui, logic, self._launcher),
             self._installation,
             ResultSection(ui, logic),
             ViewsSection(ui, logic),
             FiguresSection(ui, logic, self._attempt),
             CarrySection(ui, logic, self._attempt),
+            CineChoicesSection(ui, logic, self._scene_is_settled, self._attempt),
+            *self._cine,
         )
         self._offer_examples()
         scene = slicer.mrmlScene
@@ -66,6 +81,8 @@ class Panel(slicer.util.VTKObservationMixin):
     def close(self) -> None:
         self.removeObservers()
         self._watch_inputs([])
+        for section in self._cine:
+            section.removeObservers()
         self._installation.close()
         self._logic.worker.stop()
 
@@ -73,7 +90,9 @@ class Panel(slicer.util.VTKObservationMixin):
         if self._scene_is_settled():
             for section in self._sections:
                 section.refresh()
-            self._watch_inputs(list(Parameters(self._logic.getParameterNode()).inputs.by_role().values()))
+            chosen = self._logic.getParameterNode()
+            outlines = filter(None, map(CineChoices(chosen).node, ("labels", "endSystoleLabels")))
+            self._watch_inputs([*Parameters(chosen).inputs.by_role().values(), *outlines])
 
     def _scene_is_settled(self) -> bool:
         return not self._removals and not slicer.mrmlScene.IsBatchProcessing()
@@ -86,8 +105,8 @@ class Panel(slicer.util.VTKObservationMixin):
         self.refresh()
 
     def _start_afresh(self, *_event: Any) -> None:
-        self._runs.forget_outcome()
-        self._ui.resultStatusLabel.visible = False
+        self._launcher.forget_outcome()
+        self._ui.resultStatusLabel.visible = self._ui.cineResultStatusLabel.visible = False
         self.refresh()
 
     def _watch_inputs(self, nodes: list[slicer.vtkMRMLNode]) -> None:
@@ -103,6 +122,7 @@ class Panel(slicer.util.VTKObservationMixin):
             ("heads", _("Slicer's sample heads (downloads them)")),
         ):
             menu.addAction(text).connect("triggered()", lambda kind=kind: self._load_example(kind))
+        menu.addAction(_("A beating heart (a cine)")).connect("triggered()", self._load_cine_example)
         self._ui.exampleButton.setMenu(menu)
 
     def _load_example(self, kind: str) -> None:
@@ -112,6 +132,10 @@ class Panel(slicer.util.VTKObservationMixin):
             return ""
 
         self._attempt(load, self._ui.statusLabel)
+
+    def _load_cine_example(self) -> None:
+        self._ui.tabs.currentIndex = 1
+        self._ui.cineExampleButton.click()
 
     def _attempt(self, action: Callable[[], str], label: Any = None) -> None:
         try:

@@ -47,7 +47,7 @@ def show(result: InspectionResult, layers: Layers) -> None:
     parts = switched_on(result, layers)
     (side_by_side.enter if "sideBySide" in parts else side_by_side.leave)()
     if previous := _shown():
-        structures.outline_warped_segments(previous, [])
+        structures.outline_segments(previous.labels, [])
     plan = stacking.deal(parts)
     volumes = stacking.stack(result, plan)
     derived.remove_all_but([*volumes, folds.surface(result) if "folds" in parts else None])
@@ -121,7 +121,7 @@ def _shown() -> InspectionResult | None:
 
 def take_down() -> None:
     if result := _shown():
-        structures.outline_warped_segments(result, [])
+        structures.outline_segments(result.labels, [])
     overlays.clear()
     side_by_side.leave()
     derived.remove_all_but()

@@ -53,7 +53,7 @@ def stack(result: InspectionResult, plan: Plan) -> set[slicer.vtkMRMLVolumeNode 
             layers.SetLabelOpacity(1.0)
         if labels:
             view.GetSliceNode().SetUseLabelOutline(True)
-    structures.outline_warped_segments(result, [view.GetSliceNode() for view in outlined])
+    structures.outline_segments(result.labels, [view.GetSliceNode() for view in outlined])
     return {image, colors, *images.values()}
 
 

@@ -16,12 +16,12 @@ def label_map(node: slicer.vtkMRMLNode | None) -> slicer.vtkMRMLVolumeNode | Non
     return None if _is_segmentation(node) else node
 
 
-def outline_warped_segments(result: InspectionResult, views: Sequence[slicer.vtkMRMLSliceNode]) -> None:
+def outline_segments(node: slicer.vtkMRMLNode | None, views: Sequence[slicer.vtkMRMLSliceNode]) -> None:
     """With no views, the segmentation is hidden, and looks like any other when the user shows it."""
-    if not _is_segmentation(result.labels):
+    if node is None or not _is_segmentation(node):
         return
-    result.labels.CreateDefaultDisplayNodes()
-    display = result.labels.GetDisplayNode()
+    node.CreateDefaultDisplayNodes()
+    display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):
         display.RemoveAllViewNodeIDs()
         for view in views:

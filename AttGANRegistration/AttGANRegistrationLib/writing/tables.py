@@ -31,7 +31,7 @@ def fill_table_node(node: slicer.vtkMRMLTableNode, table: Table) -> None:
         for title, cells in zip(table.columns, zip(*table.rows, strict=True), strict=True):
             numeric = not any(isinstance(cell, str) for cell in cells)
             column = vtk.vtkDoubleArray() if numeric else vtk.vtkStringArray()
-            column.SetName(title)
+            column.SetName(title.translate(_SAFE_IN_A_SAVED_TABLE))
             for cell in cells:
                 if numeric:
                     column.InsertNextValue(math.nan if cell is None else cell)

@@ -1,0 +1,127 @@
+"""The cine tab's inputs. Each control writes to the parameter node, and is refreshed from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from attgan.settings import DEVICES
+from AttGANRegistrationLib.cine.choices import DEFAULT_PRESET, CineChoices
+from AttGANRegistrationLib.cine.measuring import segments_in
+from AttGANRegistrationLib.cine.outlines import Segments, segments_of
+from AttGANRegistrationLib.cine.roles import STRUCTURE_ROLES, CineRoles
+from AttGANRegistrationLib.cine.series import FRAME_COUNT
+from AttGANRegistrationLib.cine.source import CineSource
+from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel.wording import choice_name
+
+_ROLES = (*STRUCTURE_ROLES, "excludedSlices")
+
+
+class CineChoicesSection:
+    def __init__(
+        self,
+        ui: Any,
+        logic: AttGANRegistrationLogic,
+        scene_is_settled: Callable[[], bool],
+        attempt: Callable[..., None],
+    ) -> None:
+        self._ui, self._logic, self._scene_is_settled, self._attempt = ui, logic, scene_is_settled, attempt
+        self._refreshing = False
+        self._selectors = {
+            "source": ui.cineSelector,
+            "labels": ui.cineLabelsSelector,
+            "endSystoleLabels": ui.endSystoleLabelsSelector,
+        }
+        self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in (*STRUCTURE_ROLES, "endSystoleFrame")}
+        self._boxes |= {"preset": ui.cinePresetComboBox, "device": ui.cineDeviceComboBox}
+        ui.cineSelector.addAttribute("vtkMRMLSequenceNode", "DataNodeClassName", "vtkMRMLScalarVolumeNode")
+        ui.cineSelector.addAttribute("vtkMRMLScalarVolumeNode", FRAME_COUNT)
+        for role, selector in self._selectors.items():
+            selector.setMRMLScene(slicer.mrmlScene)
+            selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _node, role=role: self._store_node(role))
+        for name, values in (("preset", (DEFAULT_PRESET, "published")), ("device", DEVICES)):
+            _offer(self._boxes[name], {value: choice_name(name, value) for value in values})
+        for name, box in self._boxes.items():
+            box.connect("currentIndexChanged(int)", partial(self._store, name, partial(getattr, box, "currentData")))
+        edit = ui.excludedSlicesLineEdit
+        edit.connect("editingFinished()", partial(self._store, "excludedSlices", lambda: edit.text))
+
+    def refresh(self) -> None:
+        self._refreshing = True
+        try:
+            self._show(self._choices())
+        finally:
+            self._refreshing = False
+
+    def _show(self, choices: CineChoices) -> None:
+        ui, frames = self._ui, 0
+        for role, selector in self._selectors.items():
+            selector.setCurrentNode(choices.node(role))
+        with suppress(InputError):  # the line under Apply tells
+            frames = len(CineSource(choices.node("source")).times)
+        numbers = {str(frame): str(frame) for frame in range(frames)}
+        _offer(ui.endSystoleFrameComboBox, {"": _("Choose a frame"), **numbers})
+        names = {key: segment.GetName() for key, segment in _segments(choices).items()}
+        for role in STRUCTURE_ROLES:
+            _offer(self._boxes[role], {"": _("None"), **names})
+        for name, box in self._boxes.items():
+            box.currentIndex = box.findData(choices.settings.get(name, choices.text(name)))
+        if not ui.excludedSlicesLineEdit.focus:
+            ui.excludedSlicesLineEdit.text = choices.text("excludedSlices")
+        ui.cineRolesSection.visible = bool(names)
+        ui.endSystoleLabelsSelector.enabled = choices.node("labels") is not None
+        has_second = bool(choices.node("labels") and choices.node("endSystoleLabels"))
+        ui.endSystoleFrameComboBox.enabled = has_second
+        # A choice in a collapsed section still counts, so its header says so.
+        ui.cineMoreSection.text = (
+            _("End-systole (chosen) and settings") if has_second else _("End-systole and settings")
+        )
+
+    def _choices(self) -> CineChoices:
+        return CineChoices(self._logic.getParameterNode())
+
+    def _store(self, name: str, read: Callable[[], str], *_value: object) -> None:
+        choices = self._choices()
+        if self._refreshing or not self._scene_is_settled() or choices.text(name) == read():
+            return
+        choices.set_text(name, read())
+        if name in _ROLES and (result := choices.own_result):
+
+            def measure() -> str:
+                self._logic.setCineRoles(result, **{role: getattr(choices.roles, role) for role in _ROLES})
+                return ""
+
+            self._attempt(measure, self._ui.cineResultStatusLabel)
+
+    def _store_node(self, role: str) -> None:
+        choices, chosen = self._choices(), self._selectors[role].currentNode()
+        if self._refreshing or not self._scene_is_settled() or chosen is choices.node(role):
+            return
+        with slicer.util.NodeModify(choices.parameters):
+            if role == "source":  # outlines, roles and frames belong to one cine
+                choices.choose(chosen, None, CineRoles())
+            choices.set_node(role, chosen)
+            for name in STRUCTURE_ROLES if role == "labels" else ():  # an ID means something else in another node
+                choices.set_text(name, "")
+
+
+def _segments(choices: CineChoices) -> Segments:
+    with suppress(InputError):
+        if result := choices.own_result:
+            return segments_in(result) | (segments_of(result.labels) if result.labels else {})
+        return segments_of(choices.node("labels"))
+    return {}
+
+
+def _offer(box: Any, entries: dict[str, str]) -> None:
+    if list(entries.items()) != [(box.itemData(index), box.itemText(index)) for index in range(box.count)]:
+        box.clear()
+        for value, text in entries.items():
+            box.addItem(text, value)

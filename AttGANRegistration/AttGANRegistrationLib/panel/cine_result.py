@@ -1,0 +1,114 @@
+"""The cine's result that is shown: its figures, its views, its plots, and saving its curves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from AttGANRegistrationLib.cine.choices import CineChoices
+from AttGANRegistrationLib.cine.result import CineResult
+from AttGANRegistrationLib.cine.views import CineLayers, layers_shown, shown
+from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel import cine_wording
+from AttGANRegistrationLib.panel.launcher import say
+from AttGANRegistrationLib.views.layers import can_restore
+
+
+class CineResultSection(slicer.util.VTKObservationMixin):
+    def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Callable[..., None]) -> None:
+        super().__init__()
+        self._ui, self._logic = ui, logic
+        self._switches = {name: getattr(ui, f"cine{name.title()}CheckBox") for name in asdict(CineLayers())}
+        self._plot_buttons = {"volumes": ui.volumesPlotButton, "strain": ui.strainPlotButton}
+        for name, switch in self._switches.items():
+            switch.connect("clicked(bool)", partial(self._switch, name))
+        for name, button in self._plot_buttons.items():
+            button.connect("clicked()", partial(self._plot, name))
+        ui.cineResultComboBox.connect("activated(int)", self._show_chosen)
+        ui.playButton.connect("clicked(bool)", self._play)
+        ui.cineRestoreButton.connect("clicked()", self._restore)
+        ui.exportCurvesButton.connect("clicked()", lambda: attempt(self._save_curves, ui.cineResultStatusLabel))
+
+    def refresh(self) -> None:
+        ui, results, result = self._ui, self._logic.cineResults(), self._result()
+        self.removeObservers()
+        ui.cineResultSection.visible = bool(results) or can_restore()
+        ui.cineRestoreButton.enabled = can_restore()
+        ui.cineResultComboBox.clear()
+        for name in [*(it.recall("run")["name"] for it in results), *([] if result else [_("Choose a result")])]:
+            ui.cineResultComboBox.addItem(name)
+        ui.cineResultComboBox.currentIndex = results.index(result) if result else len(results)
+        ui.cineFiguresSection.visible = result is not None
+        if result is None:
+            return
+        self.addObserver(result.anchor, vtk.vtkCommand.ModifiedEvent, self._show_figures)
+        if result.browser:
+            self.addObserver(result.browser, vtk.vtkCommand.ModifiedEvent, self._show_playing)
+        self._show_figures()
+        self._show_playing()
+        on = self._layers(result)
+        parts = {"labels": result.segmentations, "grid": result.inverses, "jacobian": result.jacobians}
+        for name, switch in self._switches.items():
+            switch.enabled = bool(result.corrected if name == "corrected" else parts[name] and not on["corrected"])
+            switch.checked = switch.enabled and on[name]
+
+    def _result(self) -> CineResult | None:
+        result = CineChoices(self._logic.getParameterNode()).result
+        return result if result in self._logic.cineResults() else None
+
+    def _layers(self, result: CineResult) -> dict[str, bool]:
+        return asdict(layers_shown() if shown() == result else CineLayers(False, False, False))
+
+    def _show_figures(self, *_event: Any) -> None:
+        if (result := self._result()) is None:
+            return
+        ui, figures = self._ui, result.recall("figures")
+        for label, text in zip((ui.ejectionLabel, ui.agreementLabel), cine_wording.ejection(result), strict=True):
+            say(label, text)
+        say(ui.cineWarningsLabel, "\n".join(f"\N{BULLET} {warning}" for warning in cine_wording.warnings(result)))
+        say(ui.cineSummaryLabel, cine_wording.summary(result))
+        for name, button in self._plot_buttons.items():
+            button.visible = name in result.plots and result.plots[name].GetNumberOfPlotSeriesNodes() > 0
+        ui.exportCurvesButton.visible = bool(figures and figures["structures"])
+
+    def _show_playing(self, *_event: Any) -> None:
+        browser = (result := self._result()) and result.browser
+        self._ui.playButton.enabled = bool(browser)
+        self._ui.playButton.checked = bool(browser and browser.GetPlaybackActive())
+
+    def _play(self, checked: bool) -> None:
+        if (result := self._result()) and result.browser:
+            result.browser.SetPlaybackActive(checked)
+
+    def _switch(self, name: str, checked: bool) -> None:
+        if result := self._result():
+            self._logic.showCine(result, **self._layers(result) | {name: checked})
+
+    def _plot(self, name: str) -> None:
+        if result := self._result():
+            self._logic.showPlot(result, name)
+        self.refresh()
+
+    def _show_chosen(self, index: int) -> None:
+        for result in self._logic.cineResults()[index : index + 1]:
+            self._logic.showCine(result)
+
+    def _restore(self) -> None:
+        self._logic.restoreViews()
+        self.refresh()
+
+    def _save_curves(self) -> str:
+        path = qt.QFileDialog.getSaveFileName(self._ui.cineResultSection, _("Save curves"), "curves.csv", "*.csv")
+        if not path or (result := self._result()) is None:
+            return ""
+        # The dialog has asked before replacing the file that was named, but not before one with a suffix added.
+        complete = path if Path(path).suffix.lower() == ".csv" else f"{path}.csv"
+        return _("Saved {path}.").format(path=self._logic.exportCurves(result, complete, complete == path))

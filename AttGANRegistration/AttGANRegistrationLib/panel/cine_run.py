@@ -1,0 +1,107 @@
+"""What the chosen cine is, the frame that is its reference, and the buttons that stack and register it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from attgan.errors import InputError
+from AttGANRegistrationLib.cine.choices import CineChoices
+from AttGANRegistrationLib.cine.sequences import Node
+from AttGANRegistrationLib.cine.source import CineSource
+from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, say
+from AttGANRegistrationLib.running.run import Run
+
+
+class CineRunSection(slicer.util.VTKObservationMixin):
+    def __init__(
+        self, ui: Any, logic: AttGANRegistrationLogic, launcher: Launcher, attempt: Callable[..., None]
+    ) -> None:
+        super().__init__()
+        self._ui, self._logic, self._launcher = ui, logic, launcher
+        self._source: CineSource | None = None
+        self._to_stack: list[Node] = []
+        self._frame = -1
+        launcher.add_tab(ui.cineStatusLabel, ui.cineProgressBar, ui.cineCancelButton, self.refresh)
+        ui.cineApplyButton.connect("clicked()", lambda: launcher.launch(self._register, ui.cineStatusLabel))
+        ui.stackButton.connect("clicked()", lambda: attempt(self._stack, ui.cineStatusLabel))
+        ui.cineExampleButton.connect("clicked()", lambda: attempt(self._load_example, ui.cineStatusLabel))
+        ui.frameSlider.connect("valueChanged(int)", self._go_to_frame)
+
+    def refresh(self) -> None:
+        ui, self._source = self._ui, None
+        self.removeObservers()
+        with suppress(InputError):  # the line under Apply tells
+            self._source = CineSource(self._choices().node("source"))
+        source = self._source
+        others = source.with_other_slices() if source else []
+        self._to_stack = others or ([source.series[0].node] if source and source.sequence is None else [])
+        ui.stackButton.visible = bool(self._to_stack)
+        words = _("Stack with {count} more slices").format(count=len(others) - 1)
+        ui.stackButton.text = (
+            words if len(others) > 2 else _("Stack with 1 more slice") if others else _("Make a stack")
+        )
+        ui.cineInputsSection.enabled = ui.cineMoreSection.enabled = not self._launcher.busy
+        if source and (first := source.series[0]) and (player := first.browser or first.volume):
+            player = player if first.is_sequence else player.GetDisplayNode() or player
+            self.addObserver(player, vtk.vtkCommand.ModifiedEvent, self._follow_frame)
+        self._show_frame()
+
+    def _choices(self) -> CineChoices:
+        return CineChoices(self._logic.getParameterNode())
+
+    def _follow_frame(self, *_event: Any) -> None:
+        if self._source and not slicer.mrmlScene.IsBatchProcessing() and self._source.frame_shown != self._frame:
+            self._show_frame()
+
+    def _show_frame(self) -> None:
+        ui, source = self._ui, self._source
+        self._frame = source.frame_shown if source else -1
+        say(ui.cineDescriptionLabel, _describe(source) if source else "")
+        ui.frameSlider.visible = bool(source and source.sequence and source.series[0].browser)
+        was_blocked = ui.frameSlider.blockSignals(True)
+        ui.frameSlider.maximum, ui.frameSlider.value = len(source.times) - 1 if source else 0, self._frame
+        ui.frameSlider.blockSignals(was_blocked)
+        against = obstacle(lambda: self._choices().request().check())
+        ui.cineApplyButton.enabled = not self._launcher.busy and not against
+        self._launcher.tell(ui.cineStatusLabel, against)
+
+    def _go_to_frame(self, frame: int) -> None:
+        if self._source and (browser := self._source.series[0].browser):
+            browser.SetSelectedItemNumber(frame)
+
+    def _register(self, **callbacks: Any) -> Run | None:
+        if not self._launcher.installation.ensure_ready():
+            return None
+        choices = self._choices()
+        chosen = choices.request()
+        options = {"endSystoleLabels": chosen.endSystoleLabels, "endSystoleFrame": chosen.endSystoleFrame}
+        options |= vars(chosen.roles) | choices.settings | callbacks
+        return self._logic.startCine(choices.node("source"), chosen.labels, **options)
+
+    def _stack(self) -> str:
+        with slicer.util.WaitCursor():
+            self._logic.stackCine(self._to_stack)
+        return ""
+
+    def _load_example(self) -> str:
+        with slicer.util.WaitCursor():
+            self._logic.loadCineExample()
+        return ""
+
+
+def _describe(source: CineSource) -> str:
+    size = _("1 slice x {phases} phases") if source.slices == 1 else _("{slices} slices x {phases} phases")
+    frame, time = source.frame_shown, source.times[source.frame_shown]
+    if source.unit:
+        reference = _("Reference: the frame shown, {frame} ({time:.4g} {unit})")
+    else:
+        reference = _("Reference: the frame shown, {frame}")
+    values = {"slices": source.slices, "phases": len(source.times), "frame": frame, "time": time, "unit": source.unit}
+    return f"{size}\n{reference}".format(**values)
