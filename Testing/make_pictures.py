@@ -50,21 +50,21 @@ def only(result, **layers):
     logic.show(result, **{**dict.fromkeys(OVERLAYS, False), "everywhere": True, **layers})
 
 
-def grab_panel():
+def grab_panel(last=ui.resultSection):
     for _ in range(3):  # wrapped text settles its height in turns
         slicer.app.processEvents()
         panel.resize(PANEL_WIDTH, panel.heightForWidth(PANEL_WIDTH))
-    return panel.grab().copy(0, 0, PANEL_WIDTH, ui.resultSection.geometry.bottom() + 20)
+    return panel.grab().copy(0, 0, PANEL_WIDTH, last.mapTo(panel, last.rect.bottomLeft()).y() + 10)
 
 
-def save(path, views, columns, beside=None):
+def save(path, views, columns, beside=None, credit=CREDIT):
     size, left_edge = next(iter(views.values())).size(), beside.width() if beside else 0
     step_x, step_y = size.width() + GAP, size.height() + CAPTION_HEIGHT
     height = max(len(views) // columns * step_y, beside.height() if beside else 0)
     picture = qt.QPixmap(left_edge + columns * step_x, height + CAPTION_HEIGHT)
     picture.fill(panel.grab().toImage().pixelColor(0, 0))
     painter = qt.QPainter(picture)
-    painter.drawText(qt.QRect(0, height, picture.width(), CAPTION_HEIGHT), qt.Qt.AlignCenter, CREDIT)
+    painter.drawText(qt.QRect(0, height, picture.width(), CAPTION_HEIGHT), qt.Qt.AlignCenter, credit)
     if beside:
         painter.drawPixmap(0, 0, beside)
     painter.setFont(qt.QFont("DejaVu Sans", 13))

@@ -1,5 +1,7 @@
 """The fake worker's beating heart, in each form that Slicer's DICOM plugins give a cine."""
 
+import sys
+
 import numpy as np
 import slicer
 import vtk
@@ -143,7 +145,10 @@ def column(table, title):
     return slicer.util.arrayFromTableColumn(table, title).copy()
 
 
-def reopen(folder):
+def reopen(folder, capfd):
     assert slicer.util.saveScene(str(folder / "scene.mrb"))
     slicer.mrmlScene.Clear()
     slicer.util.loadScene(str(folder / "scene.mrb"))
+    # Slicer logs this line for any oblique view that it loads, and then restores the view. Other errors still count.
+    lines = capfd.readouterr().err.splitlines(keepends=True)
+    sys.stderr.writelines(line for line in lines if "invalid orientation preset name: Reformat" not in line)

@@ -150,17 +150,14 @@ def test_figures_that_cannot_follow_an_edit_are_taken_away(result, logic):
     assert (len(result.figures["structures"]), result.plots["volumes"].GetNumberOfPlotSeriesNodes()) == (2, 2)
 
 
-@pytest.mark.parametrize(
-    "add_cine", [samples.add_imported_sequence, lambda: samples.add_cine(grid=LEFT_HANDED)], ids=["imported", "left"]
-)
-def test_a_reopened_scene_has_its_edits_and_its_linear_fields_and_still_follows(logic, tmp_path, add_cine):
-    cine = add_cine()
-    grid = samples.Grid.from_ijk(GRID.shape, (GRID if cine.GetIndexUnit() == "" else LEFT_HANDED).ijk_to_ras)
+@pytest.mark.parametrize("grid", [GRID, LEFT_HANDED], ids=["imported", "left-handed"])
+def test_a_reopened_scene_has_its_edits_and_its_linear_fields_and_still_follows(logic, tmp_path, capfd, grid):
+    cine = samples.add_imported_sequence() if grid is GRID else samples.add_cine(grid=grid)
     result = logic.registerCine(cine, samples.add_segmentation(grid=grid), **ROLES, excludedSlices=[2], show=False)
     expected = column(result.tables["curves"], BLOOD)
     unedited = expected[ES] - 0.1
     expected[ES] -= samples.erase_slice(result, ES)
-    samples.reopen(tmp_path)
+    samples.reopen(tmp_path, capfd)
 
     (result,) = logic.cineResults()
     wait_until(lambda: column(result.tables["curves"], BLOOD)[ES] < unedited)  # saved before they had followed
@@ -172,6 +169,15 @@ def test_a_reopened_scene_has_its_edits_and_its_linear_fields_and_still_follows(
     assert column(result.tables["curves"], BLOOD) == pytest.approx(expected, abs=0.01)
     assert result.plots["volumes"].GetNumberOfPlotSeriesNodes() == 3
     assert result.proxy(result.segmentations).GetSegmentation().GetSegment("Segment_1").GetName() == 'Wall "é"'
+
+
+def test_a_single_slice_keeps_its_thickness_and_its_motion_in_a_reopened_scene(logic, tmp_path, capfd):
+    cine = samples.add_imported_sequence(slices=slice(0, 1))
+    before = logic.registerCine(cine, samples.add_segmentation(), **ROLES, show=False).figures
+    samples.reopen(tmp_path, capfd)
+    after = logic.cineResults()[0].figures
+    assert after["cavity"] == pytest.approx(before["cavity"])
+    assert after["strain"]["radial"]["percent"] == pytest.approx(before["strain"]["radial"]["percent"], abs=0.01)
 
 
 def test_the_curves_are_saved_as_they_are_now_and_never_over_another_file(result, logic, tmp_path):

@@ -7,12 +7,31 @@ import slicer
 
 from attgan.cine import slice_axis
 from attgan.geometry import Grid, transform_points
+from AttGANRegistrationLib.cine.nodes import CineNodes
+from AttGANRegistrationLib.reading.links import stored_grid
+from AttGANRegistrationLib.reading.resampling import probes
+from AttGANRegistrationLib.reading.segments import segment_layers
 from AttGANRegistrationLib.views import framing
+from AttGANRegistrationLib.writing.transforms import field_links
 
 _PARALLEL = 0.999
+_ROOM_AROUND_OUTLINES, _LEAST_SPAN_MM = 1.6, 120
 
 
-def face(grid: Grid, centre: np.ndarray, span: float) -> None:
+def face_the_heart(result: CineNodes) -> None:
+    """Zoom to the outlines, or without any to the part that moves."""
+    grid, drawn = result.grid, result.frames_of(result.segmentations)[result.reference :][:1]
+    boxes = [layer.labels.grid for node in drawn for layer in segment_layers(node) if layer.labels is not None]
+    fields = [
+        link for node in result.frames_of(result.inverses)[:1] for link in field_links(node.GetTransformFromParent())
+    ]
+    indices = grid.index_of(np.concatenate([probes(box, 2) for box in boxes or [*map(stored_grid, fields)] or [grid]]))
+    centre = transform_points(grid.index_to_world, (indices.min(0) + indices.max(0)) / 2)
+    width = max(size for axis, size in enumerate(np.ptp(indices, axis=0) * grid.spacing) if axis != slice_axis(grid))
+    _face(grid, centre, max(_ROOM_AROUND_OUTLINES * width, _LEAST_SPAN_MM) if boxes else width)
+
+
+def _face(grid: Grid, centre: np.ndarray, span: float) -> None:
     """All views on screen show the same slice and scroll together. It is the user's own if a view shows one."""
     views = framing.on_screen()
     poses = [slicer.util.arrayFromVTKMatrix(view.GetSliceNode().GetSliceToRAS()) for view in views]

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass
 
-import numpy as np
 import qt
 import slicer
 
-from attgan.cine import slice_axis
-from attgan.geometry import transform_points
 from AttGANRegistrationLib.cine import facing, tissue_grid
 from AttGANRegistrationLib.cine.result import CineResult, all_results
 from AttGANRegistrationLib.cine.sequences import Node, proxy_of
 from AttGANRegistrationLib.cine.writing import style_jacobian
-from AttGANRegistrationLib.reading.resampling import probes
-from AttGANRegistrationLib.reading.segments import segment_layers
 from AttGANRegistrationLib.views import framing, layers, legends, memory, overlays, own_views, stacking, structures
-
-_DRAWN = ("labels", "endSystoleLabels")
-_ROOM_AROUND_OUTLINES, _LEAST_SPAN_MM = 1.6, 120
 
 
 @dataclass(frozen=True)
@@ -35,6 +27,11 @@ class CineLayers:
 def shown() -> CineResult | None:
     anchor = memory.recall_node("cine")
     return CineResult(anchor) if anchor and slicer.mrmlScene.IsNodePresent(anchor) else None
+
+
+def is_up() -> bool:
+    """Whether the views are still set up for a cine's result, be it deleted."""
+    return bool(memory.recall("cineLayers"))
 
 
 def layers_shown() -> CineLayers:
@@ -63,13 +60,7 @@ def show(result: CineResult, chosen: CineLayers) -> None:
             composite.SetForegroundVolumeID(heatmap.GetID() if heatmap and colored else None)
             composite.SetForegroundOpacity(stacking.HEATMAP_OPACITY)
             composite.SetLabelVolumeID(None)
-    for other in all_results():
-        structures.outline_segments(proxy_of(other.segmentations), [])
-    for role in _DRAWN:  # they stand still, and would be taken for the result
-        node = getattr(result, role)
-        if node is not None and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
-            node.SetDisplayVisibility(False)
-            memory.store_node(f"cineHidden.{role}", node)
+    _hide_other_outlines()
     structures.outline_segments(proxy_of(result.segmentations), _views(plan.get("labels", [])))
     memory.store_node("cine", result.anchor)
     memory.store("cineLayers", {name: bool(on) for name, on in asdict(chosen).items()})
@@ -87,34 +78,38 @@ def resume() -> None:
 
 
 def take_down() -> None:
-    if not memory.recall("cineLayers"):
+    if not is_up():
         return
     tissue_grid.stop()
     overlays.clear()
     if result := shown():
         structures.outline_segments(proxy_of(result.segmentations), [])
-    for role in _DRAWN:
-        if node := memory.recall_node(f"cineHidden.{role}"):
+    for number in range(memory.recall("cineHidden")):
+        if node := memory.recall_node(f"cineHidden.{number}"):
             node.SetDisplayVisibility(True)
-            memory.store_node(f"cineHidden.{role}", None)
+            memory.store_node(f"cineHidden.{number}", None)
     memory.store_node("cine", None)
     memory.store("cineLayers", None)
+
+
+def _hide_other_outlines() -> None:
+    """Those of all results, and for now those that the user drew for them, which would stand still."""
+    hidden = 0
+    for result in all_results():
+        structures.outline_segments(proxy_of(result.segmentations), [])
+    for node in (it for result in all_results() for it in (result.labels, result.endSystoleLabels)):
+        if node is not None and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
+            node.SetDisplayVisibility(False)
+            memory.store_node(f"cineHidden.{hidden}", node)
+            hidden += 1
+    memory.store("cineHidden", hidden)
 
 
 def _arrange(result: CineResult) -> None:
     if chart := result.plots.get("volumes"):
         slicer.modules.plots.logic().ShowChartInLayout(chart)
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
-    grid = result.grid
-    centre, span = grid.centre, float(np.max(grid.spacing * grid.shape))
-    for node in result.frames_of(result.segmentations)[result.reference :][:1]:
-        if boxes := [probes(it.labels.grid, 2) for it in segment_layers(node) if it.labels is not None]:
-            indices = grid.index_of(np.concatenate(boxes))
-            centre = transform_points(grid.index_to_world, (indices.min(0) + indices.max(0)) / 2)
-            sizes = np.ptp(indices, axis=0) * grid.spacing
-            width = max(size for axis, size in enumerate(sizes) if axis != slice_axis(grid))
-            span = min(span, max(_ROOM_AROUND_OUTLINES * width, _LEAST_SPAN_MM))
-    facing.face(grid, centre, span)
+    facing.face_the_heart(result)
     if result.browser:
         slicer.modules.sequences.showSequenceBrowser(result.browser)
 

@@ -62,5 +62,5 @@ def _resume(*_event: object) -> None:
 
 
 def _drop_orphans(*_event: object) -> None:
-    if not slicer.mrmlScene.IsBatchProcessing() and memory.recall("cineLayers"):
+    if not slicer.mrmlScene.IsBatchProcessing() and views.is_up():
         props.hide_orphans(all_of_them=memory.recall_node("cine") not in anchors())

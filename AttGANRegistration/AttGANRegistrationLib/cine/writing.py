@@ -103,7 +103,9 @@ def _add_sequences(result: CineResult, name: str, segments: Segments, motion: Mo
 
 
 def style_jacobian(proxy: Node) -> None:
-    style_as_heatmap(proxy, _("Size, against\nend-diastole"), _words_for)
+    style_as_heatmap(proxy, _("Size vs end-diastole"), _words_for)
+    legend = proxy.GetNthDisplayNode(proxy.GetNumberOfDisplayNodes() - 1)
+    legend.SetSize(0.18, 0.28)  # in a wider one these short words are set so large that they touch
 
 
 def _words_for(size: float) -> str:

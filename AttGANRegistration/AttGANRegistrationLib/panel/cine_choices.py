@@ -50,8 +50,11 @@ class CineChoicesSection:
             _offer(self._boxes[name], {value: choice_name(name, value) for value in values})
         for name, box in self._boxes.items():
             box.connect("currentIndexChanged(int)", partial(self._store, name, partial(getattr, box, "currentData")))
+        for role in STRUCTURE_ROLES:
+            self._boxes[role].connect("currentIndexChanged(int)", self._measure)
         edit = ui.excludedSlicesLineEdit
-        edit.connect("editingFinished()", partial(self._store, "excludedSlices", lambda: edit.text))
+        edit.connect("textEdited(QString)", partial(self._store, "excludedSlices", lambda: edit.text))
+        edit.connect("editingFinished()", self._measure)
 
     def refresh(self) -> None:
         self._refreshing = True
@@ -73,7 +76,7 @@ class CineChoicesSection:
             _offer(self._boxes[role], {"": _("None"), **names})
         for name, box in self._boxes.items():
             box.currentIndex = box.findData(choices.settings.get(name, choices.text(name)))
-        if not ui.excludedSlicesLineEdit.focus:
+        if ui.excludedSlicesLineEdit.text != choices.text("excludedSlices"):  # or the cursor would jump
             ui.excludedSlicesLineEdit.text = choices.text("excludedSlices")
         ui.cineRolesSection.visible = bool(names)
         ui.endSystoleLabelsSelector.enabled = choices.node("labels") is not None
@@ -87,22 +90,25 @@ class CineChoicesSection:
     def _choices(self) -> CineChoices:
         return CineChoices(self._logic.getParameterNode())
 
+    def _changed_by_user(self) -> bool:
+        return not self._refreshing and self._scene_is_settled()
+
     def _store(self, name: str, read: Callable[[], str], *_value: object) -> None:
-        choices = self._choices()
-        if self._refreshing or not self._scene_is_settled() or choices.text(name) == read():
-            return
-        choices.set_text(name, read())
-        if name in _ROLES and (result := choices.own_result):
+        if self._changed_by_user():
+            self._choices().set_text(name, read())
 
-            def measure() -> str:
+    def _measure(self, *_value: object) -> None:
+        def measure() -> str:
+            if result := (choices := self._choices()).own_result:
                 self._logic.setCineRoles(result, **{role: getattr(choices.roles, role) for role in _ROLES})
-                return ""
+            return ""
 
+        if self._changed_by_user():
             self._attempt(measure, self._ui.cineResultStatusLabel)
 
     def _store_node(self, role: str) -> None:
         choices, chosen = self._choices(), self._selectors[role].currentNode()
-        if self._refreshing or not self._scene_is_settled() or chosen is choices.node(role):
+        if not self._changed_by_user() or chosen is choices.node(role):
             return
         with slicer.util.NodeModify(choices.parameters):
             if role == "source":  # outlines, roles and frames belong to one cine

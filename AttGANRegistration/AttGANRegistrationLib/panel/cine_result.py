@@ -15,7 +15,7 @@ from slicer.i18n import tr as _
 
 from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.cine.result import CineResult
-from AttGANRegistrationLib.cine.views import CineLayers, layers_shown, shown
+from AttGANRegistrationLib.cine.views import CineLayers, is_up, layers_shown, shown
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel import cine_wording
 from AttGANRegistrationLib.panel.launcher import say
@@ -40,7 +40,7 @@ class CineResultSection(slicer.util.VTKObservationMixin):
     def refresh(self) -> None:
         ui, results, result = self._ui, self._logic.cineResults(), self._result()
         self.removeObservers()
-        ui.cineResultSection.visible = bool(results) or can_restore()
+        ui.cineResultSection.visible = bool(results) or is_up()
         ui.cineRestoreButton.enabled = can_restore()
         ui.cineResultComboBox.clear()
         for name in [*(it.recall("run")["name"] for it in results), *([] if result else [_("Choose a result")])]:

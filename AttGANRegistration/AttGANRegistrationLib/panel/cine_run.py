@@ -12,7 +12,8 @@ from slicer.i18n import tr as _
 
 from attgan.errors import InputError
 from AttGANRegistrationLib.cine.choices import CineChoices
-from AttGANRegistrationLib.cine.sequences import Node
+from AttGANRegistrationLib.cine.request import CineRequest
+from AttGANRegistrationLib.cine.sequences import Node, browser_of
 from AttGANRegistrationLib.cine.source import CineSource
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, say
@@ -52,6 +53,7 @@ class CineRunSection(slicer.util.VTKObservationMixin):
             player = player if first.is_sequence else player.GetDisplayNode() or player
             self.addObserver(player, vtk.vtkCommand.ModifiedEvent, self._follow_frame)
         self._show_frame()
+        self._show_obstacle()
 
     def _choices(self) -> CineChoices:
         return CineChoices(self._logic.getParameterNode())
@@ -59,6 +61,8 @@ class CineRunSection(slicer.util.VTKObservationMixin):
     def _follow_frame(self, *_event: Any) -> None:
         if self._source and not slicer.mrmlScene.IsBatchProcessing() and self._source.frame_shown != self._frame:
             self._show_frame()
+            if self._choices().node("endSystoleLabels"):  # no other obstacle depends on the frame
+                self._show_obstacle()
 
     def _show_frame(self) -> None:
         ui, source = self._ui, self._source
@@ -68,7 +72,9 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         was_blocked = ui.frameSlider.blockSignals(True)
         ui.frameSlider.maximum, ui.frameSlider.value = len(source.times) - 1 if source else 0, self._frame
         ui.frameSlider.blockSignals(was_blocked)
-        against = obstacle(lambda: self._choices().request().check())
+
+    def _show_obstacle(self) -> None:
+        ui, against = self._ui, obstacle(lambda: self._choices().request().check())
         ui.cineApplyButton.enabled = not self._launcher.busy and not against
         self._launcher.tell(ui.cineStatusLabel, against)
 
@@ -76,14 +82,27 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         if self._source and (browser := self._source.series[0].browser):
             browser.SetSelectedItemNumber(frame)
 
-    def _register(self, **callbacks: Any) -> Run | None:
+    def _register(self, **callbacks: Any) -> Run:
         if not self._launcher.installation.ensure_ready():
-            return None
+            self._launcher.installation.refresh()
+            raise InputError(self._ui.installationLabel.text)  # which is on the other tab
         choices = self._choices()
         chosen = choices.request()
         options = {"endSystoleLabels": chosen.endSystoleLabels, "endSystoleFrame": chosen.endSystoleFrame}
         options |= vars(chosen.roles) | choices.settings | callbacks
-        return self._logic.startCine(choices.node("source"), chosen.labels, **options)
+        return self._logic.startCine(choices.node("source"), chosen.labels, self._reference(chosen), **options)
+
+    def _reference(self, chosen: CineRequest) -> int:
+        """After a result has been played, the frame shown is seldom the one that its outlines were drawn on."""
+        shown, cine = chosen.source.frame_shown, chosen.source.sequence
+        earlier = [it.reference for it in self._logic.cineResults() if it.cine is cine and it.labels is chosen.labels]
+        if chosen.labels is None or browser_of(chosen.labels) or not earlier or earlier[-1] == shown:
+            return shown
+        question = _(
+            "In the last run these outlines belonged to frame {earlier}, but frame {shown} is shown now. "
+            "Are they drawn on frame {shown}?\n\nNo: frame {earlier} is the reference again."
+        ).format(earlier=earlier[-1], shown=shown)
+        return shown if slicer.util.confirmYesNoDisplay(question) else earlier[-1]
 
     def _stack(self) -> str:
         with slicer.util.WaitCursor():

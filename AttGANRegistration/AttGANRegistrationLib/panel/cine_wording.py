@@ -33,14 +33,14 @@ def summary(result: CineResult) -> str:
     quality = _("Folded cells: {folded_cells:,}; inverse error: {inverse_error_mm:.3f} mm").format(**report["quality"])
     run = _("Registered to frame {frame} in {seconds:.1f} s on {device}")
     run = run.format(frame=result.reference, seconds=report["seconds"]["total"], device=report["device"])
-    return "\n".join([*(_heart(figures) if figures else ()), quality, run])
+    return "\n".join([*(_heart(figures) if figures else ()), quality, run]).strip()
 
 
 def _heart(figures: dict[str, Any]) -> list[str]:
     lines = [_volumes(figures["cavity"])] if figures["cavity"] else []
     if right := figures["right_ventricle"]:
-        lines.append(_("Right ventricle: ejection fraction {value}").format(value=_fraction(right)))
-        lines += filter(None, (right["agreement"], _volumes(right)))
+        headline = _("Right ventricle: ejection fraction {value}").format(value=_fraction(right))
+        lines += ["", *filter(None, (headline, right["agreement"], _volumes(right))), ""]
     if not lines:
         lines.append(_("End-diastole: frame {end_diastole} ({end_diastole_from})").format(**figures))
     if strain := figures["strain"]:
@@ -54,8 +54,9 @@ def _heart(figures: dict[str, Any]) -> list[str]:
 
 
 def _volumes(ventricle: dict[str, Any]) -> str:
-    words = _("EDV {edv_ml:.1f} mL (frame {end_diastole}), ESV {esv_ml:.1f} mL (frame {end_systole}), SV {sv:.1f} mL")
-    return words.format(**ventricle, sv=ventricle["stroke_volume_ml"])
+    volumes = _("EDV {edv_ml:.1f} mL, ESV {esv_ml:.1f} mL, SV {stroke_volume_ml:.1f} mL")
+    frames = _("End-diastole: frame {end_diastole}; end-systole: frame {end_systole}")
+    return f"{volumes}\n{frames}".format(**ventricle)
 
 
 def _fraction(ventricle: dict[str, Any]) -> str:
