@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import TypeVar
-
 import torch
 
 from attgan.errors import InputError
-from attgan.kernels import Kernels, kernels_for
-
-Outcome = TypeVar("Outcome")
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,16 +15,3 @@ def choose_device(name: str) -> torch.device:
     if name == "cuda":
         raise InputError(f"the device cuda was asked for, but torch {torch.__version__} finds no CUDA GPU")
     return torch.device("cpu")
-
-
-def on_a_working_device(name: str, work: Callable[[Kernels, list[str]], Outcome]) -> Outcome:
-    """If the GPU fails, `work` starts again on the CPU, and its list of notices then says so."""
-    device, notices = choose_device(name), []
-    if device.type == "cuda":
-        try:
-            return work(kernels_for(device), [])
-        except (RuntimeError, AssertionError) as error:  # torch raises either, for a GPU it cannot use
-            notices.append(f"The GPU failed, so this ran on the CPU: {str(error).partition(chr(10))[0]}")
-        with suppress(RuntimeError):  # some GPU errors make every later call fail
-            torch.cuda.empty_cache()
-    return work(kernels_for(torch.device("cpu")), notices)

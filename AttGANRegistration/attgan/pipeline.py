@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from attgan import weights
-from attgan.devices import on_a_working_device
 from attgan.errors import InputError
+from attgan.fallback import on_a_working_device
 from attgan.geometry import Mapping, Transform, Volume
 from attgan.intensity import scale_intensities
 from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from attgan.cine import Cine, Motion
-from attgan.devices import on_a_working_device
 from attgan.doubts import field_doubts
 from attgan.errors import InputError
+from attgan.fallback import on_a_working_device
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.intensity import intensity_range, scale_intensities
 from attgan.job import Inputs, Progress, Tick, no_progress

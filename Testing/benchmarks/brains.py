@@ -9,16 +9,14 @@ Run it on an idle machine. It needs the scans and the scorer in ../shared.
 import argparse
 import os
 import runpy
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from processes import SHARED, show, timed
 
-SHARED = Path(__file__).resolve().parents[3] / "shared"
 OPTIONS = {
     "default": [],
     "no-refine": ["--no-refine"],
@@ -62,17 +60,6 @@ def place_inputs(case, folder, strip):
         sitk.WriteImage(image, folder / f"{role}.nii.gz")
 
 
-def timed(command, folder):
-    """Seconds and peak gigabytes of one process. A small launcher starts it, or it would inherit this one's peak."""
-    launcher = "import os, subprocess, sys; _, code, use = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)"
-    launcher += "; print(use.ru_maxrss); sys.exit(bool(code))"
-    started = time.perf_counter()
-    run = subprocess.run([sys.executable, "-c", launcher, *command], cwd=folder, capture_output=True, text=True)
-    if run.returncode:
-        sys.exit(run.stderr)
-    return {"seconds": time.perf_counter() - started, "gigabytes": int(run.stdout.split()[-1]) * 1024 / 1e9}
-
-
 def run_ours(name, folder, judge):
     command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite", "--preset", "brain"]
     cost = timed([sys.executable, "-m", "attgan", *command, *OPTIONS[name]], folder)
@@ -85,10 +72,6 @@ def run_greedy(folder, judge):
     matrix = flip @ np.loadtxt(folder / "affine.mat") @ flip
     sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel(), matrix[:3, 3]), str(folder / "greedy.tfm"))
     return cost, [judge["read_transform"]([folder / "warp.nii", folder / "greedy.tfm"])]
-
-
-def show(label, figures):
-    print(f"{label:32}", *(f"{name} {value:<8.4g}" for name, value in figures.items()), flush=True)
 
 
 def main():

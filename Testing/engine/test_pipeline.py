@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from attgan import devices, kernels, weights
+from attgan import fallback, kernels, weights
 from attgan.errors import Cancelled
 from attgan.job import Inputs
 from attgan.pipeline import register
@@ -46,7 +46,7 @@ def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch):
         return kernels.kernels_for(device)
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(devices, "kernels_for", broken_on_cuda)
+    monkeypatch.setattr(fallback, "kernels_for", broken_on_cuda)
     result = run()
     assert result.report["device"] == "cpu"
     assert result.report["warnings"] == ["The GPU failed, so this ran on the CPU: CUDA out of memory"]

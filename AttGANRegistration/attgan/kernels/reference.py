@@ -96,13 +96,13 @@ class Kernels:
     def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
         """The derivative, by the field, of the weighted squared differences of a batch of 2D or 3D images.
 
-        `fixed` is [image, channel, *shape] and `field` is [image, axis, *shape]. `moving` and `weight` may hold fewer
-        images, and are then used in turn.
+        `fixed` is [image, channel, *shape], `weight` [image, *shape] and `field` [image, axis, *shape]. `moving` may
+        hold fewer images, which are then used in turn.
         """
         turns = (len(fixed) // len(moving), *[1] * (moving.ndim - 1))
         with torch.enable_grad():
             field = field.detach().requires_grad_()
-            misses = (warp_batch(moving.repeat(turns), field) - fixed).square() * weight[:, None].repeat(turns)
+            misses = (warp_batch(moving.repeat(turns), field) - fixed).square() * weight[:, None]
             return torch.autograd.grad(misses.sum(), field)[0]
 
     def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:

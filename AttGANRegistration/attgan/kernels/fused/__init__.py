@@ -72,7 +72,7 @@ class FusedKernels(Kernels):
             over_planes(mismatch.of_slices, len(out), images, sources, weights, steps, out)
         else:
             for image, part in enumerate(np.arange(len(out)) % len(sources)):
-                given = (images[image], sources[part], weights[part], steps[image], out[image])
+                given = (images[image], sources[part], weights[image], steps[image], out[image])
                 over_planes(mismatch.of_volume, out.shape[2], *given)
         return to_tensor(out)
 

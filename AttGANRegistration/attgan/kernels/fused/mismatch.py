@@ -37,7 +37,7 @@ def of_slices(
                     miss = top + s[k] * drop - target[k]
                     along_a[k] += miss * drop
                     along_b[k] += miss * (d0 + s[k] * (d1 - d0))
-            weights = weight[part, j]
+            weights = weight[image, j]
             for k in range(columns):
                 y, x, twice = float32(j) + a[k], float32(np.int32(k)) + b[k], float32(2) * weights[k]
                 along_a[k] *= twice if (y > 0) & (y < rows - 1) else float32(0)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from attgan.job import Tick
 from attgan.kernels import Kernels
+from attgan.kernels.bridge import to_tensor
 from attgan.kernels.reference import warp_batch
 from attgan.methods.fcnet.fit import FieldOf
 from attgan.methods.fcnet.network import LATENT_SIZE, Network
@@ -37,7 +39,10 @@ def fit_published(scene: Scene, settings: Settings, kernels: Kernels, tick: Tick
         network.descend(mismatch + settings.weight_penalty * network.mean_square_weight(), RATE, (0.9, 0.999))
 
     to_previous = fields(torch.arange(len(fixed), device=device)).detach().split(parts)
-    to_reference, fade = {scene.reference: kernels.zero_field(scene.grid.shape)}, scene.region.fade(device)
+    to_reference, fade = (
+        {scene.reference: kernels.zero_field(scene.grid.shape)},
+        to_tensor(np.outer(*scene.region.fades), device),
+    )
     for count in range(1, frames):
         frame = (scene.reference + count) % frames
         link = scene.as_steps(to_previous[others.index(frame)] * fade)

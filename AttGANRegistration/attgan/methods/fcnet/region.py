@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.bridge import to_array
 from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
 
 # In working pixels. The limit is low and the margin wide, since a weak right ventricle lies beside a strong left one.
@@ -27,8 +25,8 @@ class Region:
     def crop(self, images: Tensor) -> Tensor:
         return images[(slice(None),) * (images.ndim - len(self.box)) + self.box].contiguous()
 
-    def fade(self, device: torch.device) -> Tensor:
-        return to_tensor(functools.reduce(np.multiply.outer, self.fades), device)
+    def fades_at(self, places: list[np.ndarray]) -> list[np.ndarray]:
+        return [np.interp(along, np.arange(len(fade)), fade) for along, fade in zip(places, self.fades, strict=True)]
 
 
 def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:

@@ -12,6 +12,7 @@ from attgan.kernels import Kernels
 from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.fit import FieldOf, fit
 from attgan.methods.fcnet.published import fit_published
+from attgan.methods.fcnet.recipe import SLICES, VOLUMES
 from attgan.methods.fcnet.scene import Scene
 from attgan.methods.pair import Level, Pair
 from attgan.settings import Settings
@@ -28,7 +29,7 @@ def across_slices(grid: Grid, settings: Settings) -> int | None:
 def fit_scene(scene: Scene, settings: Settings, kernels: Kernels, tick: Tick) -> FieldOf:
     if settings.recipe == "published":
         return fit_published(scene, settings, kernels, tick)
-    return fit(scene, settings.closeness, kernels, tick)
+    return fit(scene, (SLICES if scene.by_slice else VOLUMES).with_closeness(settings.closeness), kernels, tick)
 
 
 def fit_pair(pair: Pair, start: Estimate, tick: Tick, *, scaled: tuple[Volume, Volume], settings: Settings) -> Estimate:

@@ -1,0 +1,54 @@
+"""The default FCNet's values, for slices and for volumes. Lengths are in working pixels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Recipe:
+    levels: tuple[tuple[float, int], ...]  # the spacing, and the number of steps
+    cell: float  # of the finest control grid
+    rate: float
+    stretching: float
+    bending: float
+    swirling: float
+    squeezing: float
+    across_slices: float  # the cost of a difference between neighbouring slices
+    detail: float  # the weight of the locally normalised image, beside the image itself
+    detail_sigma: float
+    frames_per_step: int
+
+    def with_closeness(self, closeness: float) -> Recipe:
+        factor = 4.0**-closeness
+        return replace(
+            self, stretching=factor * self.stretching, bending=factor * self.bending, swirling=factor * self.swirling
+        )
+
+
+SLICES = Recipe(
+    levels=((2, 50), (1, 30)),
+    cell=4,
+    rate=3e-3,
+    stretching=2e-4,
+    bending=0.15,
+    swirling=0.02,
+    squeezing=1e-3,
+    across_slices=2e-4,
+    detail=0.15,
+    detail_sigma=2.5,
+    frames_per_step=5,
+)
+VOLUMES = Recipe(
+    levels=((4, 50), (2, 60), (1, 30)),
+    cell=3,
+    rate=2e-3,
+    stretching=4e-3,
+    bending=0.05,
+    swirling=0,
+    squeezing=2e-3,
+    across_slices=0,
+    detail=0.4,
+    detail_sigma=1.5,
+    frames_per_step=2,
+)
