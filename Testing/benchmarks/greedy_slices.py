@@ -1,6 +1,6 @@
 """greedy, slice by slice, as the peer on hearts. Each core takes slices of its own, which is its fastest way here.
 
-Usage: python greedy_slices.py CINE REFERENCE, or FIXED MOVING. It writes transforms/NNN.nrrd, as `attgan sequence` does.
+Usage: python greedy_slices.py CINE REFERENCE, or FIXED MOVING. It writes transforms/NNN.nrrd.
 """
 
 import multiprocessing

@@ -42,7 +42,7 @@ def run(name, case, folder):
 
 
 def ejection_errors(case, transform):
-    """Propagated minus expert, in points, for the two ventricles; and the right one's Dice where it stays in the slice."""
+    """Propagated minus expert, in points, for both ventricles; and the right one's Dice in the slices it keeps."""
     diastole, systole = (sitk.ReadImage(case[f"{role}_labels"], sitk.sitkUInt8) for role in ("moving", "fixed"))
     carried = sitk.Resample(diastole, systole, transform, sitk.sitkNearestNeighbor)
     full, true, ours = map(sitk.GetArrayFromImage, (diastole, systole, carried))

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from attgan.kernels import Kernels, kernels_for, taps
 from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.penalties import Stiffness
 from attgan.quality import determinants
 from engine.scenes import smooth_field
 
@@ -115,3 +116,19 @@ def test_a_position_that_is_not_a_number_reads_inside_the_image():
     image, field, _ = arguments(SHAPES[0])["warp"]
     field[:, 3, 4, 5], field[:, 5, 5, 5] = torch.nan, torch.inf
     assert NUMBA.warp(image, field, MATRIX).isfinite().all()
+
+
+@pytest.mark.parametrize("shape", [(17, 12), (2, 9), (7, 9, 8)], ids=str)
+def test_the_mismatch_slope_equals_autograds(shape):
+    random = torch.Generator().manual_seed(0)
+    fixed, moving, weight = (torch.rand(*size, *shape, generator=random) for size in ((6, 2), (3, 2), (6,)))
+    field = 3 * torch.randn(6, len(shape), *shape, generator=random)  # many land outside
+    given = (fixed, moving, weight, field)
+    torch.testing.assert_close(NUMBA.mismatch_slope(*given), TORCH.mismatch_slope(*given), atol=1e-4, rtol=1e-4)
+
+
+def test_the_penalty_slope_equals_autograds_also_where_cells_fold():
+    given = (2 * torch.randn(5, 2, 9, 7, generator=torch.Generator().manual_seed(0)), 4.0, Stiffness(0.1, 2, 0.3, 0.05))
+    slope, sizes = NUMBA.penalty_slope(*given)
+    assert (sizes.min() < 0, sizes.max() > 2) == (True, True)
+    torch.testing.assert_close((slope, sizes), TORCH.penalty_slope(*given), atol=1e-4, rtol=1e-4)

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from attgan.kernels.penalties import Stiffness, penalty
 from attgan.kernels.taps import Taps
 
 IDENTITY = np.eye(4)
@@ -104,6 +105,13 @@ class Kernels:
             field = field.detach().requires_grad_()
             misses = (warp_batch(moving.repeat(turns), field) - fixed).square() * weight[:, None]
             return torch.autograd.grad(misses.sum(), field)[0]
+
+    def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
+        """The derivative of `penalties.penalty` by the control points, and each cell's determinant."""
+        with torch.enable_grad():
+            points = points.detach().requires_grad_()
+            cost, sizes = penalty(points, cell, stiffness)
+            return torch.autograd.grad(cost, points)[0], sizes.detach()
 
     def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:
         """Step number `count` (from 1) of Adam. `moments` is a stack of four, updated in place.

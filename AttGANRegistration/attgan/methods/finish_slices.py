@@ -18,7 +18,7 @@ _MOVES = 0.25  # of the longest displacement
 
 
 def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, *, raw: bool = False) -> Finished:
-    """The estimate's grid has the slices on its first axis. `onto` holds the same voxels, or more, in any order of axes.
+    """The estimate's grid has the slices on its first axis. `onto` holds its voxels, in any order of axes.
 
     A `raw` field is left as it is, with the best inverse that can be found.
     """

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from attgan.kernels import reference
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.kernels.fused import determinants, filters, mismatch, sampling, steps
+from attgan.kernels.fused import determinants, filters, mismatch, penalties, sampling, steps
 from attgan.kernels.fused.compiler import over_planes
+from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, Kernels
 from attgan.kernels.taps import Taps
 
@@ -75,6 +76,15 @@ class FusedKernels(Kernels):
                 given = (images[image], sources[part], weights[image], steps[image], out[image])
                 over_planes(mismatch.of_volume, out.shape[2], *given)
         return to_tensor(out)
+
+    def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
+        if points.shape[1] == 3:
+            return super().penalty_slope(points, cell, stiffness)
+        images, _, rows, columns = points.shape
+        slope, sizes = _empty(*points.shape), _empty(images, rows - 1, columns - 1)
+        constants = _floats([cell, *stiffness, SHARP_BEND, SQUEEZED, STEEP])
+        over_planes(penalties.of_slices, images, to_array(points), constants, slope, sizes)
+        return to_tensor(slope), to_tensor(sizes)
 
     def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:
         first, second = reference.ADAM_DECAYS

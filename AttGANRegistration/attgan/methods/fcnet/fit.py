@@ -16,7 +16,6 @@ from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
 from attgan.methods.fcnet.channels import channels_of
 from attgan.methods.fcnet.control_grids import ControlGrids
 from attgan.methods.fcnet.network import LATENT_SIZE, Network
-from attgan.methods.fcnet.penalties import penalty
 from attgan.methods.fcnet.recipe import Recipe
 from attgan.methods.fcnet.scene import Scene
 
@@ -34,7 +33,7 @@ def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
     device, others, (frames, parts, *shape) = kernels.device, scene.others, scene.frames.shape
     grids = ControlGrids(scene.region, scene.pixel, recipe.cell, device)
     width = min(_WIDTH, 8 * len(others) * parts)  # for few images, a wider last layer could say no more
-    network = Network(_latents(frames, parts).to(device), width, sum(grids.sizes), starts_still=True)
+    network = Network(_latents(frames, parts), width, sum(grids.sizes), device, starts_still=True)
 
     def control_points(chosen: list[int]) -> Tensor:
         features = network.features().unflatten(0, (frames, parts))
@@ -58,23 +57,29 @@ def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
         for step in range(repeats * steps):
             tick(done / total)
             points = control_points(batches[step % rounds])
-            cost, sizes = penalty(points, recipe)
-            across = points.unflatten(0, (-1, parts)).diff(dim=1).square().sum() * recipe.cell ** len(shape)
+            # The gradient comes from kernels, so autograd sees only the network and never a dense field.
+            slope, sizes = kernels.penalty_slope(points, recipe.cell, recipe.stiffness)
+            _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
             # A pixel that covers more of the reference counts for more, so that neither image is favoured.
-            weight = along_axes(sizes.clamp(0.2, 5).sqrt_(), from_cells)
+            weight = along_axes(sizes.clamp_(0.2, 5).sqrt_(), from_cells)
             weight.view(-1, *known.shape).mul_(known)
-            # The images' share of the gradient comes from a kernel, so autograd never sees a dense field.
             field = along_axes(points.detach() / spacing, spline)
-            slope = along_axes(kernels.mismatch_slope(fixed[step % rounds], moving, weight, field), gather)
-            loss = (points * slope).sum() * spacing ** (len(shape) - 1) + cost + recipe.across_slices * across
+            mismatch = along_axes(kernels.mismatch_slope(fixed[step % rounds], moving, weight, field), gather)
+            slope.mul_(recipe.cell ** len(shape)).add_(mismatch, alpha=spacing ** (len(shape) - 1))
             settling = min(2 * (1 - step / (repeats * steps)), 1) if spacing == recipe.levels[-1][0] else 1
-            network.descend(loss, recipe.rate * settling, _DECAYS, _INNER_SHARE)
+            network.descend(points.flatten() @ slope.flatten(), recipe.rate * settling, _DECAYS, _INNER_SHARE)
             done += 1 / spacing ** len(shape)
 
     spline = grids.spline([np.arange(size) for size in shape])
     to_voxels = to_tensor(scene.pixel.reshape(-1, *[1] * len(shape)), device)
     fitted = dict(zip(others, control_points(others).detach().split(parts), strict=True))
     return lambda frame: scene.as_steps(along_axes(fitted[frame] * to_voxels, spline))
+
+
+def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength: float) -> None:
+    differences, slope = points.unflatten(0, (-1, parts)).diff(dim=1), slope.unflatten(0, (-1, parts))
+    slope[:, 1:].add_(differences, alpha=2 * strength)
+    slope[:, :-1].sub_(differences, alpha=2 * strength)
 
 
 def _latents(frames: int, parts: int) -> Tensor:

@@ -17,14 +17,14 @@ class Network:
     `torch.optim` takes a second to import, which is as long as fitting a pair does.
     """
 
-    def __init__(self, latents: Tensor, width: int, outputs: int, *, starts_still: bool) -> None:
+    def __init__(self, latents: Tensor, width: int, outputs: int, device: torch.device, *, starts_still: bool) -> None:
         random, sizes = torch.Generator().manual_seed(0), [LATENT_SIZE, *[width] * (LAYERS - 1), outputs]
         weights = [_orthogonal(sizes[layer], sizes[layer + 1], random) for layer in range(LAYERS - 1)]
         last = torch.zeros(outputs, width) if starts_still else torch.randn(outputs, width, generator=random) / width
-        parts = [latents.cpu(), *weights, last, *(torch.zeros(size) for size in sizes[1:])]
+        parts = [latents, *weights, last, *(torch.zeros(size) for size in sizes[1:])]
         self._shapes = [part.shape for part in parts]
-        self._values = torch.cat([part.flatten() for part in parts]).to(latents.device).requires_grad_()
-        self._moments, self._steps = torch.zeros(2, len(self._values), device=latents.device), 0
+        self._values = torch.cat([part.flatten() for part in parts]).to(device).requires_grad_()
+        self._moments, self._steps = torch.zeros(2, len(self._values), device=device), 0
         self._parts = self._split()
 
     def features(self) -> Tensor:

@@ -25,8 +25,8 @@ def fit_published(scene: Scene, settings: Settings, kernels: Kernels, tick: Tick
     # Each frame but the reference is matched by the one before it. The first follows the last, as in a cycle.
     others, device, random = scene.others, kernels.device, torch.Generator().manual_seed(0)
     fixed, moving = (scene.frames[[(it - back) % frames for it in others]].flatten(0, 1)[:, None] for back in (0, 1))
-    latents = torch.randn(len(fixed), LATENT_SIZE, generator=random).to(device)
-    network = Network(latents, WIDTH, 2 * shape[0] * shape[1], starts_still=False)
+    latents = torch.randn(len(fixed), LATENT_SIZE, generator=random)
+    network = Network(latents, WIDTH, 2 * shape[0] * shape[1], device, starts_still=False)
 
     def fields(images: Tensor) -> Tensor:
         return network.output(network.features()[images]).unflatten(1, (2, *shape))
