@@ -21,6 +21,7 @@ OPTIONS = {
     "default": [],
     "no-refine": ["--no-refine"],
     "refine": ["--method", "refine"],
+    "fcnet": ["--method", "fcnet"],
     "affine": ["--method", "affine"],
 }
 GREEDY = """

@@ -110,7 +110,7 @@ def test_only_the_moving_region_is_registered_and_the_field_fades_out_at_its_edg
     lengths = np.linalg.norm(forward.displacement(truth.cine.grid), axis=-1)
     outside = ~forward.field.grid.contains(truth.cine.grid.points())
     assert not lengths[outside].any()
-    assert np.abs(forward.field.steps[:, :, [2, -3]]).max() < 0.02
+    assert np.abs(forward.field.steps[:, :, [2, -3]]).max() < 0.01 * np.abs(forward.field.steps).max()
 
 
 def test_the_order_of_the_axes_does_not_change_the_motion():

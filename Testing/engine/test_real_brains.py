@@ -9,7 +9,9 @@ from attgan.cli.main import main
 
 
 @pytest.mark.parametrize(
-    ("options", "least_dice"), [([], 0.625), (["--no-refine"], 0.56)], ids=["default", "no-refine"]
+    ("options", "least_dice"),
+    [([], 0.625), (["--no-refine"], 0.56), (["--method", "fcnet"], 0.56)],
+    ids=["default", "no-refine", "fcnet"],
 )
 def test_the_five_brain_pairs(shared_data, tmp_path, options, least_dice):
     judge = runpy.run_path(str(shared_data.parent / "score.py"))

@@ -13,15 +13,12 @@ class Agreement(NamedTuple):
     upper: float
 
 
-LEFT_VENTRICLE: Agreement | None = None
-RIGHT_VENTRICLE: Agreement | None = None
+LEFT_VENTRICLE = Agreement(-2.9, -15.0, 9.2)
+RIGHT_VENTRICLE = Agreement(-25.1, -54.8, 4.5)
 
 
-def sentence(role: str) -> str | None:
-    measured = LEFT_VENTRICLE if role == "cavity" else RIGHT_VENTRICLE
-    if measured is None:
-        return None
-    bias, lower, upper = measured
+def sentence(role: str) -> str:
+    bias, lower, upper = LEFT_VENTRICLE if role == "cavity" else RIGHT_VENTRICLE
     return (
         f"On the ACDC cases, propagating from end-diastole read {abs(bias):.1f} points "
         f"{'lower' if bias < 0 else 'higher'} than the experts on average (95% limits of agreement {lower:+.1f} to "

@@ -1,0 +1,54 @@
+"""Accuracy on real hearts, judged on the saved transforms by the scorer that comes with the scans."""
+
+import runpy
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from attgan.cli.main import main
+from attgan.heart import agreement
+
+
+@pytest.fixture(scope="module")
+def judge(shared_data):
+    return runpy.run_path(str(shared_data.parent / "score.py"))
+
+
+def cases_of(judge, prefix):
+    return [case for name, case in judge["load_cases"]().items() if name.startswith(prefix)]
+
+
+def checked_score(judge, case, *files):
+    score = judge["score"](case, *(judge["read_transform"]([file]) for file in files))
+    assert (score["folded_cells"], score["inverse_error_mm"] <= 0.1) == (0, True)
+    return score
+
+
+def test_the_twenty_pairs_and_the_agreement_that_users_are_told(judge, tmp_path):
+    dice, misses = [], []
+    for case in cases_of(judge, "acdc-"):
+        files = [case["fixed"], case["moving"], "--moving-labels", case["moving_labels"], "-o", str(tmp_path)]
+        assert main(["register", *files, "--overwrite", "--method", "fcnet", "--preset", "cardiac"]) == 0
+        score = checked_score(judge, case, tmp_path / "transform.nrrd", tmp_path / "inverse.nrrd")
+        dice.append(list(score["dice_by_label"].values()))
+        paths = (case["moving_labels"], case["fixed_labels"], tmp_path / "labels.nrrd")
+        full, true, ours = (
+            np.bincount(sitk.GetArrayFromImage(sitk.ReadImage(it, sitk.sitkUInt8)).ravel()) for it in paths
+        )
+        misses.append(100 * (true - ours) / full)
+    assert (len(dice), np.mean(dice) >= 0.812, np.mean(dice, 0)[2] >= 0.875) == (20, True, True)
+    for label, told in ((3, agreement.LEFT_VENTRICLE), (1, agreement.RIGHT_VENTRICLE)):
+        miss = np.array(misses)[:, label]
+        assert told == pytest.approx(miss.mean() + 1.96 * miss.std(ddof=1) * np.array([0, -1, 1]), abs=0.7)
+
+
+@pytest.mark.parametrize(("prefix", "least_dice"), [("cine-scd", 0.940), ("cine-acdc", 0.785)])
+def test_the_cines(judge, tmp_path, prefix, least_dice):
+    dice = []
+    for case in cases_of(judge, prefix):
+        reference = ["--reference", str(case["moving_frame"])]
+        assert main(["sequence", case["sequence"], *reference, "-o", str(tmp_path), "--overwrite"]) == 0
+        files = (tmp_path / way / f"{case['fixed_frame']:03}.nrrd" for way in ("transforms", "inverses"))
+        dice.append(checked_score(judge, case, *files)["dice"])
+    assert np.mean(dice) >= least_dice
