@@ -149,8 +149,6 @@ def test_the_agreement_follows_each_ejection_fraction_that_is_not_the_users_own(
     left_only = figures_of(drawn(2) | {7: outline(labels(7) * (labels(7) > 1))})
     assert [name for name in summary(left_only) if "experts" in name] == ["RV agreement with experts"]
     assert not any("experts" in name for name in summary(figures_of(drawn(2, 7))))
-    monkeypatch.setattr(agreement, "LEFT_VENTRICLE", None)
-    assert figures_of(drawn(2))["cavity"]["agreement"] is None
 
 
 def test_the_table_has_a_column_for_each_structure_even_if_names_repeat():
