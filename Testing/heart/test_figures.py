@@ -127,6 +127,12 @@ def test_a_drawn_frame_wins_over_a_neighbour_only_within_noise(frame, chosen):
     assert extreme_frame(np.array([100, 90, 60, 40, 70, 99, 98, 98.5]), 1, [frame]) == chosen
 
 
+def test_two_drawn_frames_are_the_extremes_wherever_they_lie_on_their_plateaus():
+    volumes = np.array([77.9, 79.5, 78.2, 77.6, 71.6, 62.9, 52.6, 45.9, 44.2, 42.9, 42.8, 51.2])
+    assert [extreme_frame(volumes, sign, [3, 10]) for sign in (1, -1)] == [3, 10]
+    assert extreme_frame(volumes, -1, [3, 6]) == 10
+
+
 def test_the_curves_follow_an_edit():
     outlines = list(heart().outlines)
     outlines[7] = outline(labels(7) * (np.arange(4) > 0)[:, None, None])

@@ -16,13 +16,16 @@ _LEAST_SIZE = 0.05
 
 
 def extreme_frame(volumes: np.ndarray, sign: int, drawn: Collection[int]) -> int:
-    """The frame of the largest (1) or smallest (-1) volume, or a drawn one nearby that differs only by noise."""
+    """The frame of the largest (1) or smallest (-1) volume, or a drawn one nearby that differs only by noise.
+
+    Whoever drew several frames wants the figure from those, however long the plateau that they lie on.
+    """
     count, signed = len(volumes), sign * volumes
-    best = int(signed.argmax())
+    best, reach = int(signed.argmax()), count if len(drawn) > 1 else max(_NEIGHBOURHOOD * count, 1)
     rivals = [
         frame
         for frame in drawn
-        if min((frame - best) % count, (best - frame) % count) <= max(_NEIGHBOURHOOD * count, 1)
+        if min((frame - best) % count, (best - frame) % count) <= reach
         and signed[best] - signed[frame] <= min(_NOISE * volumes.max(), np.ptp(volumes) / 4)
     ]
     return int(max(rivals, key=signed.__getitem__, default=best))
