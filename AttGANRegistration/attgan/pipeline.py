@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from attgan import weights
-from attgan.errors import InputError
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Mapping, Transform, Volume
 from attgan.intensity import scale_intensities
@@ -41,8 +40,7 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     """Register `inputs.moving` to `inputs.fixed`. Raises `InputError` for input that cannot be used."""
     settings = settings or Settings.from_preset()
     inputs.check()
-    if settings.recipe == "published" and settings.method != "fcnet":
-        raise InputError("only FCNet has its published recipe here; choose the method fcnet")
+    settings.check_recipe()
     return on_a_working_device(settings.device, partial(_run, inputs, settings, progress))
 
 

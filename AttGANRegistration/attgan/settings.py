@@ -72,6 +72,11 @@ class Settings:
         if self.model and self.method != "attgan":
             raise InputError(f"a model was given, but the method {self.method} uses none")
 
+    def check_recipe(self) -> None:
+        """For a pair. A cine takes FCNet whatever the method, so such settings can be made."""
+        if self.recipe == "published" and self.method != "fcnet":
+            raise InputError("only FCNet has its published recipe here; choose the method fcnet")
+
     @classmethod
     def from_preset(cls, preset: str = "general", **changes: Any) -> Settings:
         """The preset's values, with `changes` on top."""

@@ -60,6 +60,14 @@ def test_the_preset_picks_the_method_until_one_is_chosen(ui, monkeypatch):
     assert ui.methodComboBox.currentData == "rigid"
 
 
+def test_the_published_recipe_asks_for_its_method_before_apply(ui, pair):
+    choose(ui, pair)
+    pick(ui.presetComboBox, "published")
+    assert (ui.applyButton.enabled, ui.statusLabel.text.endswith("choose the method fcnet.")) == (False, True)
+    pick(ui.methodComboBox, "fcnet")
+    assert (ui.applyButton.enabled, ui.linearComboBox.currentData) == (True, "none")
+
+
 def test_progress_names_the_stage_and_cancel_ends_the_run(ui, pair):
     pair.moving.SetName("endless")
     choose(ui, pair)

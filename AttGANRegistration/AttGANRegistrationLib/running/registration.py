@@ -42,6 +42,7 @@ class Registration:
         if self.nodes.moving is None:
             raise InputError(_("choose a moving volume"))
         self.nodes.check()
+        self.settings.check_recipe()
         if self.initial is not None:
             check_node(self.initial, "initial", "vtkMRMLTransformNode")
         if self.settings.model and not Path(self.settings.model).is_file():
