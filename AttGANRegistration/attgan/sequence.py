@@ -54,10 +54,9 @@ def _run(
 ) -> Motion:
     watch = Stopwatch(["prepare", "fcnet", "finish"], progress)
     with watch.stage("prepare") as tick:
-        frames, known = _scaled_frames(cine, reference, kernels, tick)
-        scene = Scene.of(
-            frames, known, reference, cine.grid, across_slices(cine.grid, settings), settings.finest_spacing
-        )
+        across = across_slices(cine.grid, settings)
+        frames, known = _scaled_frames(cine, reference, across, kernels, tick)
+        scene = Scene.of(frames, known, reference, cine.grid, across, settings.finest_spacing)
         del frames, known
     with watch.stage("fcnet") as tick:
         field_of = fit_scene(scene, settings, kernels, tick)
@@ -76,7 +75,7 @@ def _run(
         settings, kernels, float((scene.pixel * scene.grid.spacing[-len(scene.pixel) :])[0]), smoothing
     )
     report |= {"reference": reference, "frames": len(cine), "by_slice": scene.by_slice, "quality": quality}
-    report |= {"warnings": notices + _doubts(quality), "notices": notices, "seconds": watch.seconds()}
+    report |= {"warnings": notices + _doubts(quality, scene), "notices": notices, "seconds": watch.seconds()}
     return Motion(reference, tuple(transforms), report)
 
 
@@ -84,7 +83,9 @@ def _tell(tick: Tick, share: float, _within_frame: float) -> None:
     tick(share)
 
 
-def _scaled_frames(cine: Cine, reference: int, kernels: Kernels, tick: Tick) -> tuple[Tensor, Tensor]:
+def _scaled_frames(
+    cine: Cine, reference: int, across: int | None, kernels: Kernels, tick: Tick
+) -> tuple[Tensor, Tensor]:
     """All on the reference frame's scale; and 1 where every frame is known."""
     limits, frames = intensity_range(cine.frame(reference)), np.empty(cine.frames.shape, np.float32)
     known = np.ones(cine.grid.shape, bool)
@@ -93,6 +94,9 @@ def _scaled_frames(cine: Cine, reference: int, kernels: Kernels, tick: Tick) -> 
         scaled = scale_intensities(cine.frame(number), limits).array
         if not np.nan_to_num(scaled).any():
             raise InputError(f"frame {number} of {cine.name or 'the cine'} is blank")
+        if across is not None:  # a slice that one frame lacks is blank there, and still known in the others
+            slices = np.moveaxis(scaled, across, 0)
+            slices[np.isnan(slices).all((1, 2))] = 0
         missing = np.isnan(scaled)
         frames[number] = fill_missing(scaled, missing) if missing.any() else scaled
         known &= ~missing
@@ -125,6 +129,16 @@ def _together(frames: list[dict[str, Any]]) -> dict[str, Any]:
     return {name: ways.get(name, min)(frame[name] for frame in frames) for name in frames[0]}  # type: ignore[operator]
 
 
-def _doubts(quality: dict[str, Any]) -> list[str]:
-    poor = ["A frame still matches the reference poorly. Its contrast or its anatomy may differ: look at the result."]
-    return (poor if quality["correlation_after"] < _POOR_MATCH else []) + field_doubts(quality)
+def _doubts(quality: dict[str, Any], scene: Scene) -> list[str]:
+    found = []
+    if scene.blank:
+        frame, part = scene.blank[0]
+        found.append(
+            f"Slice {part} of frame {frame} is blank, unlike in other frames ({len(scene.blank)} such in all). "
+            "The nearest frame's image was registered in its place."
+        )
+    if quality["correlation_after"] < _POOR_MATCH:
+        found.append(
+            "A frame still matches the reference poorly. Its contrast or its anatomy may differ: look at the result."
+        )
+    return found + field_doubts(quality)

@@ -139,6 +139,16 @@ def test_units_missing_voxels_and_a_second_run_change_little_or_nothing():
     assert wall_error(register_cine(Cine(frames, cine.grid, cine.times), 2).transforms[5].forward, 5, 2) < 1
 
 
+@pytest.mark.parametrize(("frame", "value"), [(5, 0), (5, np.nan), (2, 0)], ids=["zero", "NaN", "of the reference"])
+def test_a_lost_image_is_named_and_spoils_no_other(frame, value):
+    cine = heart().cine
+    frames = cine.frames.astype(float)
+    frames[frame, 1] = value
+    found = register_cine(Cine(frames, cine.grid, cine.times), 2)
+    assert [it.split(" is blank")[0] for it in found.report["warnings"]] == [f"Slice 1 of frame {frame}"]
+    assert max(wall_error(found.transforms[it].forward, it, 2) for it in (4, 6)) < 1
+
+
 def test_a_cine_that_does_not_move_gives_no_motion_and_one_of_noise_a_warning():
     cine = heart().cine
     still = register_cine(Cine(cine.frames[[0, 0, 0]], cine.grid, cine.times[:3]))

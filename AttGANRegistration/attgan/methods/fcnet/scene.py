@@ -27,6 +27,7 @@ class Scene:
     grid: Grid
     region: Region
     pixel: np.ndarray  # the working pixel, in voxels along each axis of the shape
+    blank: tuple[tuple[int, int], ...] = ()  # the frame and slice of each image that another stands in for
 
     @classmethod
     def of(cls, frames: Tensor, weight: Tensor, reference: int, grid: Grid, across: int | None, finest: float) -> Scene:
@@ -37,12 +38,13 @@ class Scene:
         else:
             frames, weight, grid = frames.movedim(1 + across, 1), weight.movedim(across, 0), moved_first(grid, across)
             least = float((grid.spacing * grid.shape)[1:].max()) / _MOST_PIXELS_ACROSS
+        blank = () if across is None else _replace_blank_images(frames)
         spacing = grid.spacing[5 - frames.ndim :]
         pixel = max(spacing.min(), least, finest) / spacing
         region = moving_region(frames, weight, pixel)
         box = (*([] if across is None else [slice(0, grid.shape[0])]), *region.box)
         part = grid.part(np.array([span.start for span in box]), np.array([span.stop for span in box]))
-        return cls(region.crop(frames), region.crop(weight), reference, part, region, pixel)
+        return cls(region.crop(frames), region.crop(weight), reference, part, region, pixel, blank)
 
     @property
     def by_slice(self) -> bool:
@@ -60,6 +62,16 @@ class Scene:
         steps = fields.new_zeros(3, *self.grid.shape)
         steps[1:] = fields.transpose(0, 1)
         return steps
+
+
+def _replace_blank_images(frames: Tensor) -> tuple[tuple[int, int], ...]:
+    """In place, each by its slice's nearest frame. Matching a lost image tears the field, in the other slices too."""
+    shown, replaced = (frames.amax((2, 3)) > frames.amin((2, 3))).cpu().numpy(), []
+    for frame, part in np.argwhere(~shown & shown.any(0)).tolist():
+        others = np.flatnonzero(shown[:, part])
+        frames[frame, part] = frames[others[np.abs(others - frame).argmin()], part]
+        replaced.append((frame, part))
+    return tuple(replaced)
 
 
 def moved_first(grid: Grid, axis: int) -> Grid:
