@@ -211,6 +211,7 @@ def test_the_command_line_gives_the_same_figures(logic, pair, kind, tmp_path, ca
 
 
 def test_tables_and_plots_hold_the_figures(logic, pair):
+    slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)  # it outlives a scene
     labels = {"movingLabels": pair.moving_labels, "fixedLabels": pair.fixed_labels}
     points = {"movingPoints": samples.add_markups(), "fixedPoints": samples.add_markups()}
     result = logic.inspect(samples.add_grid_transform(), pair.fixed, pair.moving, **labels, **points)
