@@ -34,3 +34,10 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return fail_skip_in_ci((yield))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays in one process. So do the module's tests: they share a Slicer, whose layout outlives a scene."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("module" if item.path.parent.name == "module" else item.path.stem))

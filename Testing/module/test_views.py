@@ -19,13 +19,13 @@ def test_every_slice_view_is_brought_to_the_result(logic, pair):
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         view.JumpSliceByCentering(1000, 1000, 1000)
     logic.show(logic.register(pair.fixed, pair.moving), grid=False, jacobian=False)
-    for view in slicer.app.layoutManager().sliceViewNames():
+    for view in ("Red", "Green", "Yellow"):
         assert (pixels(view) > 60).mean() > 0.05
 
 
 def overlays_by_view():
     shown = {}
-    for name in slicer.app.layoutManager().sliceViewNames():
+    for name in ("Red", "Green", "Yellow"):
         layers = slicer.app.layoutManager().sliceWidget(name).mrmlSliceCompositeNode()
         found = (layers.GetLabelVolumeID(), grid_pixels(pixels(name)).any(), layers.GetForegroundVolumeID())
         shown[name] = [part for part, there in zip(("labels", "grid", "jacobian"), found, strict=True) if there]
