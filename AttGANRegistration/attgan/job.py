@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -98,3 +98,4 @@ class Result:
     labels: Volume | None
     points: Points | None
     report: dict[str, Any]
+    attention: dict[str, Volume] = field(default_factory=dict)  # from 0 to 1, by the scale of the gate: "4 mm"

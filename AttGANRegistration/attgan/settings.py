@@ -21,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
     "brain": {"finest_spacing": 1.0},
     "cardiac": {"method": "fcnet", "linear": "none"},
-    "published": {"recipe": "published", "linear": "none"},
+    "published": {"recipe": "published"},
 }
 
 
@@ -50,6 +50,7 @@ class Settings:
     method: str = setting("attgan", "which stages run", choices=tuple(METHODS))
     refine: bool = setting(True, "refine the generator's field on this pair")
     model: str = setting("", "a model file from `attgan train`, in place of the shipped one")
+    attention: bool = setting(False, "also give the generator's attention maps, as volumes")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
     gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
@@ -71,11 +72,13 @@ class Settings:
             raise InputError(f"the method {self.method} is itself the linear stage, so linear cannot be {self.linear}")
         if self.model and self.method != "attgan":
             raise InputError(f"a model was given, but the method {self.method} uses none")
+        if self.attention and self.method != "attgan":
+            raise InputError(f"attention maps were asked for, but the method {self.method} has no generator")
 
     def check_recipe(self) -> None:
         """For a pair. A cine takes FCNet whatever the method, so such settings can be made."""
-        if self.recipe == "published" and self.method != "fcnet":
-            raise InputError("only FCNet has its published recipe here; choose the method fcnet")
+        if self.recipe == "published" and self.method not in ("attgan", "fcnet"):
+            raise InputError(f"the method {self.method} has no published recipe; choose attgan or fcnet")
 
     @classmethod
     def from_preset(cls, preset: str = "general", **changes: Any) -> Settings:
@@ -84,6 +87,8 @@ class Settings:
         if unknown := sorted(set(changes) - set(known)):
             raise InputError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
         values = dict(PRESETS.get(preset, {}))
+        if preset == "published" and changes.get("method") == "fcnet":
+            values["linear"] = "none"  # its paper has no linear stage, where the GAN's has
         if changes.get("method") in LINEAR_METHODS:
             values.pop("linear", None)  # such a method is itself the linear stage
         return cls(preset=preset, **values | changes)
