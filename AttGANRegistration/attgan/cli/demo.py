@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.pipeline import register
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
-    io.check_output_folder(arguments.output, arguments.overwrite, [])
+    io.check_output_folder(arguments.output, arguments.overwrite, attention=settings.attention)
     with progress_bar() as progress:
         progress("Generating the pair", 0)
         phantom = make_pair()

@@ -48,7 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     paths = {name: path for name in ("fixed", "moving", *_EXTRA_INPUTS) if (path := getattr(arguments, name))}
     sources = [*paths.values(), *filter(None, [arguments.initial])]
-    io.check_output_folder(arguments.output, arguments.overwrite, sources, ["report.html"] if arguments.report else [])
+    pages = ["report.html"] if arguments.report else []
+    io.check_output_folder(arguments.output, arguments.overwrite, sources, pages, settings.attention)
     readers: dict[str, Any] = {"labels": io.read_labels, "points": io.read_points}
     with progress_bar() as progress:
         progress("Reading", 0)

@@ -26,10 +26,21 @@ _RESULT_NAMES = (
 
 
 def check_output_folder(
-    folder: str | Path, overwrite: bool, inputs: Iterable[str | Path] = (), extras: Iterable[str] = ()
+    folder: str | Path,
+    overwrite: bool,
+    inputs: Iterable[str | Path] = (),
+    extras: Iterable[str] = (),
+    attention: bool = False,
 ) -> None:
     """Refuse, before the work starts, a folder that the results could not or should not go to. Leaves no trace."""
-    check_folder(Path(folder), [*_RESULT_NAMES, *extras], overwrite, inputs, REPORT)
+    # The maps' scales are not known until the work is done, so a map of any scale is in the way.
+    patterns = [attention_name("[0-9]*mm", suffix) for suffix in IMAGE_FORMATS] if attention else []
+    maps = sorted(path.name for pattern in patterns for path in Path(folder).glob(pattern))
+    check_folder(Path(folder), [*_RESULT_NAMES, *extras, *maps], overwrite, inputs, REPORT)
+
+
+def attention_name(scale: str, image_format: str) -> str:
+    return f"attention_{scale.replace(' ', '')}.{image_format}"
 
 
 def check_folder(folder: Path, names: list[str], overwrite: bool, inputs: Iterable[str | Path], report: str) -> None:

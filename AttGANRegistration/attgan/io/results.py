@@ -23,6 +23,7 @@ from attgan.io.output_folder import (
     POINTS,
     REPORT,
     TRANSFORM_FORMATS,
+    attention_name,
     check_folder,
     files_to_replace,
 )
@@ -64,6 +65,8 @@ def write_results(
         writers[f"labels.{image_format}"] = partial(write_image, result.labels)
     if result.points is not None:
         writers[POINTS] = partial(write_markups, result.points)
+    for scale, gate in result.attention.items():
+        writers[attention_name(scale, image_format)] = partial(write_image, gate)
     writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
     write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
