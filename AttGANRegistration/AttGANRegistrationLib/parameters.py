@@ -17,17 +17,18 @@ from AttGANRegistrationLib.results import (
     all_results,
     result_at,
 )
-from AttGANRegistrationLib.views.layers import Layers
+from AttGANRegistrationLib.views.choices import Layers, attention_scale
 
 INPUT_ROLES = tuple(role.name for role in fields(InputNodes))
-SETTING_NAMES = ("preset", "method", "linear", "closeness", "refine", "model", "device")
+SETTING_NAMES = ("preset", "method", "linear", "closeness", "refine", "model", "attention", "device")
+_OF_THE_GENERATOR = ("refine", "model", "attention")
 
 
 class Parameters:
     def __init__(self, node: slicer.vtkMRMLScriptedModuleNode) -> None:
         self.node = node
-        # Format 1 needs no conversion: it only lacks what format 2 added.
-        if node.GetParameter("formatVersion") in ("", "1"):
+        # The earlier formats need no conversion: each only lacks what the next one added.
+        if node.GetParameter("formatVersion") in ("", "1", "2"):
             node.SetParameter("formatVersion", SCENE_FORMAT_VERSION)
 
     @property
@@ -47,8 +48,10 @@ class Parameters:
     @property
     def all_settings(self) -> dict[str, Any]:
         """As the controls show them: the preset's values, with the chosen ones on top."""
-        preset = asdict(Settings.from_preset(self._typed("preset", Settings.preset)))
-        return {name: self._typed(name, preset[name]) for name in SETTING_NAMES}
+        preset = self._typed("preset", Settings.preset)
+        method = self._typed("method", Settings.from_preset(preset).method)
+        values = asdict(Settings.from_preset(preset, method=method))  # each method has a published recipe of its own
+        return {name: self._typed(name, values[name]) for name in SETTING_NAMES}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -86,13 +89,18 @@ class Parameters:
 
     @property
     def layers(self) -> Layers:
-        return Layers(**{name: self._typed(f"show.{name}", default) for name, default in asdict(Layers()).items()})
+        shown = {name: self._typed(f"show.{name}", default) for name, default in asdict(Layers()).items()}
+        if (
+            self.result is None or shown["attentionScale"] not in self.result.attention
+        ):  # there is no such map, or no longer
+            shown |= {"attention": False, "attentionScale": ""}
+        return Layers(**shown)
 
     def remember_shown(self, result: InspectionResult, layers: Layers) -> None:
         with slicer.util.NodeModify(self.node):
             self.node.SetNodeReferenceID("result", result.anchor.GetID())
             self.node.SetParameter("shown", "True")
-            for name, shown in asdict(layers).items():
+            for name, shown in (asdict(layers) | {"attentionScale": attention_scale(result, layers)}).items():
                 self.node.SetParameter(f"show.{name}", str(shown))
 
     def _typed(self, name: str, default: Any) -> Any:
@@ -105,7 +113,9 @@ class Parameters:
 def unused_settings(settings: dict[str, Any]) -> set[str]:
     """Those of the panel that would have no effect."""
     if settings["method"] in LINEAR_METHODS:
-        return {"linear", "closeness", "refine", "model"}
-    if settings["method"] in ("refine", "fcnet"):
-        return {"refine", "model"}
+        return {"linear", "closeness", *_OF_THE_GENERATOR}
+    if settings["preset"] == "published":
+        return {"closeness", "refine"} if settings["method"] == "attgan" else {"closeness", *_OF_THE_GENERATOR}
+    if settings["method"] != "attgan":
+        return set(_OF_THE_GENERATOR)
     return set() if settings["refine"] else {"closeness"}

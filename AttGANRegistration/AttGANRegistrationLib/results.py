@@ -10,12 +10,13 @@ import slicer
 
 from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes, is_under
 
-SCENE_FORMAT_VERSION = "2"  # of the attributes, references and parameters that the module stores in a scene
+SCENE_FORMAT_VERSION = "3"  # of the attributes, references and parameters that the module stores in a scene
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
 TABLES = ("summary", "structures", "landmarks", "folds", "histogram")
 PREFIX = "AttGANRegistration."
 FIXED = slicer.vtkMRMLTransformNode.GetFixedNodeReferenceRole()
 MOVING = slicer.vtkMRMLTransformNode.GetMovingNodeReferenceRole()
+SCALE = PREFIX + "attentionScale"
 _OWNED = PREFIX + "owned"
 _INPUT_REFERENCES = {role.name: PREFIX + role.name for role in fields(InputNodes)} | {"fixed": FIXED, "moving": MOVING}
 
@@ -54,8 +55,11 @@ class ResultNodes:
         tree.CreateItem(folder, self.anchor)
 
     def keep(self, role: str, node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode:
-        """Make a new node part of this result: it joins the result's folder, and goes when the result is replaced."""
         self.refer(role, node)
+        return self.own(node)
+
+    def own(self, node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode:
+        """Make a new node part of this result: it joins the result's folder, and goes when the result is replaced."""
         self.anchor.AddNodeReferenceID(_OWNED, node.GetID())
         self.file_in_folder(node)
         return node
@@ -96,6 +100,11 @@ class InspectionResult(ResultNodes):
     @property
     def plots(self) -> dict[str, slicer.vtkMRMLPlotChartNode]:
         return {name: node for name in TABLES if (node := self.node(f"plot.{name}"))}
+
+    @property
+    def attention(self) -> dict[str, slicer.vtkMRMLScalarVolumeNode]:
+        """The generator's attention maps by scale, such as "4 mm", coarse to fine. Empty unless they were asked for."""
+        return {scale: node for node in self.owned_nodes() if (scale := node.GetAttribute(SCALE))}
 
     @property
     def inputs(self) -> InputNodes:

@@ -20,6 +20,7 @@ from attgan.heart.phantom import contracting_heart
 from attgan.job import Result
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
+GATE_CENTRES = {"8 mm": (-14, 0, 0), "4 mm": (0, 14, 0), "1.5 mm": (14, 0, 0)}
 
 
 def displacement(points):
@@ -33,6 +34,11 @@ def displacement(points):
 
 def true_mapping(points):
     return (points + displacement(points)) @ LINEAR[:3, :3].T + LINEAR[:3, 3]
+
+
+def gate(scale, points):
+    """From 0.2 far from that scale's centre to 0.8 on it."""
+    return (0.2 + 0.6 * np.exp(-np.sum((points - GATE_CENTRES[scale]) ** 2, -1) / 200)).astype("f4")
 
 
 def beating_heart():
@@ -104,7 +110,8 @@ def known_result(inputs, settings):
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']
     labels = inputs.moving_labels and pull(inputs.moving_labels, 0)
-    return Result(transform, pull(inputs.moving, 1), Volume(jacobian.astype(np.float32), grid), labels, None, report)
+    gates = {scale: Volume(gate(scale, grid.points()), grid) for scale in GATE_CENTRES if settings.attention}
+    return Result(transform, pull(inputs.moving, 1), Volume(jacobian.astype("f4"), grid), labels, None, report, gates)
 
 
 if __name__ == "__main__":

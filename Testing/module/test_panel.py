@@ -8,7 +8,7 @@ import numpy as np
 import qt
 import slicer
 
-from attgan.settings import DEVICES, METHODS, PRESETS
+from attgan.settings import DEVICES, METHODS, PRESETS, Settings
 from attgan.tasks import REGISTRATION_SHARE
 from AttGANRegistrationLib.parameters import Parameters
 from module import scene_samples as samples
@@ -60,12 +60,19 @@ def test_the_preset_picks_the_method_until_one_is_chosen(ui, monkeypatch):
     assert ui.methodComboBox.currentData == "rigid"
 
 
-def test_the_published_recipe_asks_for_its_method_before_apply(ui, pair):
+def test_the_published_recipe_is_that_of_the_chosen_method(ui, pair, logic):
     choose(ui, pair)
     pick(ui.presetComboBox, "published")
-    assert (ui.applyButton.enabled, ui.statusLabel.text.endswith("choose the method fcnet.")) == (False, True)
-    pick(ui.methodComboBox, "fcnet")
-    assert (ui.applyButton.enabled, ui.linearComboBox.currentData) == (True, "none")
+    for method, linear in (("attgan", "affine"), ("fcnet", "none")):
+        pick(ui.methodComboBox, method)
+        assert (ui.applyButton.enabled, ui.linearComboBox.currentData) == (True, linear)
+        assert (ui.refineCheckBox.enabled, ui.closenessSlider.enabled) == (False, False)
+        assert ui.modelPathEdit.enabled == ui.attentionOutputCheckBox.enabled == (method == "attgan")
+        sent = Settings.from_preset(**Parameters(logic.getParameterNode()).settings)
+        assert (sent.recipe, sent.method, sent.linear) == ("published", method, linear)
+    for method in ("refine", "affine", "rigid"):
+        pick(ui.methodComboBox, method)
+        assert (ui.applyButton.enabled, ui.statusLabel.text.endswith("choose attgan or fcnet.")) == (False, True)
 
 
 def test_progress_names_the_stage_and_cancel_ends_the_run(ui, pair):

@@ -66,8 +66,8 @@ def test_results_settings_and_views_come_back(logic, pair, ui, tmp_path):
     for node in (result.transform, result.inverse, repaired.transform):
         assert field_links(node.GetTransformFromParent())[0].GetInterpolationModeAsString() == "Linear"
     assert result.report == report
-    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "2"
-    assert logic.getParameterNode().GetParameter("formatVersion") == "2"
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "3"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "3"
     assert ui.movingSelector.currentNode() is result.moving
     boxes = (ui.presetComboBox, ui.linearComboBox, ui.movingIgnoreSegmentComboBox)
     assert [box.currentData for box in boxes] == ["brain", "rigid", "cyst"]
@@ -94,6 +94,23 @@ def test_a_scene_of_format_1_opens_whole_and_can_be_worked_on(logic, ui):
     assert (figures["folded_cells"], figures["inverse"]) == (0, "stored")
     new = logic.register(result.fixed, result.moving, replace=result)
     assert (new.warped.GetName(), len(slicer.util.getNodes("*to fixed Jacobian"))) == ("moving to fixed warped", 1)
+
+
+def test_a_scene_of_format_2_opens_whole_and_can_be_worked_on(logic, ui):
+    slicer.util.loadScene(str(Path(__file__).parent / "stored" / "format-2.mrb"))
+    (result,) = logic.results()
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "2"
+    np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (14.14588, 18.11854, -3.79462), atol=1e-4)
+    assert all((result.inverse, result.warped, result.jacobian, result.labels, result.inverseError, result.tables))
+    boxes = (ui.presetComboBox, ui.methodComboBox, ui.linearComboBox)
+    assert [box.currentData for box in boxes] == ["published", "fcnet", "none"]
+    assert (ui.verdictLabel.text, "Jacobian: 0.51 to 2.02" in ui.summaryLabel.text) == ("Check this result", True)
+    assert (ui.inverseErrorCheckBox.checked, grid_pixels(pixels("Green")).any()) == (True, True)
+    assert (result.attention, ui.attentionCheckBox.enabled, ui.attentionOutputCheckBox.checked) == ({}, False, False)
+
+    new = logic.register(result.fixed, result.moving, attention=True, replace=result)
+    assert (logic.results(), len(new.attention)) == ([new], 3)
+    assert logic.getParameterNode().GetParameter("formatVersion") == "3"
 
 
 def test_an_imported_scene_adds_its_own_result_and_leaves_no_view_behind(logic, pair, tmp_path):

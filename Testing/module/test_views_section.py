@@ -4,14 +4,12 @@ import pytest
 import slicer
 
 from AttGANRegistrationLib.views import folds
-from AttGANRegistrationLib.views.choices import COMPARISONS
+from AttGANRegistrationLib.views.choices import COMPARISONS, SWITCHES
 from AttGANRegistrationLib.views.grid_lines import GRID_COLOR
 from AttGANRegistrationLib.views.side_by_side import VIEWS
 from module import scene_samples as samples
 from module.helpers import pixels
 from module.view_scenes import GRID, SLICE_VIEWS, drawn_in, folding, names_on_screen, textured_ball
-
-SWITCHES = ("warped", "grid", "arrows", "jacobian", "affine", "labels", "folds", "inverseError", "everywhere")
 
 
 @pytest.fixture
@@ -63,9 +61,9 @@ def test_after_restoring_no_switch_is_on_and_one_click_shows_the_result_again(ui
 
 
 def test_what_cannot_be_shown_is_disabled_and_every_control_has_a_tooltip(ui, result):
-    assert {name for name, control in controls(ui).items() if not control.enabled} == {"labels"}
+    assert {name for name, control in controls(ui).items() if not control.enabled} == {"labels", "attention"}
     slicer.mrmlScene.RemoveNode(result.warped)
     slicer.app.processEvents()
     disabled = {name for name, control in controls(ui).items() if not control.enabled}
-    assert disabled == {"labels", "warped", *COMPARISONS[1:]}
+    assert disabled == {"labels", "attention", "warped", *COMPARISONS[1:]}
     assert all(control.toolTip for control in (*controls(ui).values(), ui.restoreViewsButton))

@@ -28,6 +28,7 @@ class ChoicesSection:
         self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in ("preset", "method", "linear", "device")}
         self._switches = {f"output.{name}": getattr(ui, f"{name}OutputCheckBox") for name in OUTPUTS}
         self._switches |= {"refine": ui.refineCheckBox, "replace": ui.replaceCheckBox}
+        self._switches["attention"] = ui.attentionOutputCheckBox
 
         for role, selector in self._selectors.items():
             selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _node, role=role: self._store_node(role))
@@ -63,6 +64,7 @@ class ChoicesSection:
         for name in OUTPUTS:
             self._switches[f"output.{name}"].checked = name in parameters.outputs
         ui.refineCheckBox.checked, ui.replaceCheckBox.checked = settings["refine"], parameters.replacing
+        ui.attentionOutputCheckBox.checked = settings["attention"]
         ui.closenessSlider.value = round(settings["closeness"] * ui.closenessSlider.maximum)
         if ui.modelPathEdit.currentPath != settings["model"]:
             ui.modelPathEdit.currentPath = settings["model"]
@@ -70,6 +72,7 @@ class ChoicesSection:
         unused = unused_settings(settings)
         ui.linearComboBox.enabled, ui.closenessSlider.enabled = "linear" not in unused, "closeness" not in unused
         ui.refineCheckBox.enabled, ui.modelPathEdit.enabled = "refine" not in unused, "model" not in unused
+        ui.attentionOutputCheckBox.enabled = "attention" not in unused
         # A choice in a collapsed section still counts, so its header says so.
         chosen = parameters.inputs.by_role()
         masks = sum(role in chosen for role in MASK_ROLES)

@@ -55,8 +55,10 @@ class ResultSection:
             fill_table(ui.foldsTable, table)
 
     def _show_chosen(self, index: int) -> None:
+        layers = Parameters(self._logic.getParameterNode()).layers
         for result in self._logic.results()[index : index + 1]:
-            self._logic.show(result, **vars(Parameters(self._logic.getParameterNode()).layers))
+            scale = layers.attentionScale if layers.attentionScale in result.attention else ""
+            self._logic.show(result, **vars(layers) | {"attentionScale": scale})
 
     def _jump_to_fold(self, row: int, _column: int) -> None:
         if self._described is not None:

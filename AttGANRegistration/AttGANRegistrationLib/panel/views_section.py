@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.views.choices import COMPARISONS, OVERLAYS, Layers, available_layers, layers_for, switched_on
+from AttGANRegistrationLib.views.choices import (
+    COLOR_MAPS,
+    COMPARISONS,
+    OVERLAYS,
+    SWITCHES,
+    attention_scale,
+    available_layers,
+    layers_for,
+    switched_on,
+)
 from AttGANRegistrationLib.views.layers import can_restore
 
 _NO_OVERLAYS: dict[str, Any] = dict.fromkeys(OVERLAYS, False)
@@ -18,13 +27,14 @@ class ViewsSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
         self._ui, self._logic = ui, logic
         self._set_aside: dict[str, Any] = {}  # the overlays that were on when a comparison began
-        switches = {it.name: getattr(ui, f"{it.name}CheckBox") for it in fields(Layers) if it.name != "compare"}
+        switches = {name: getattr(ui, f"{name}CheckBox") for name in SWITCHES}
         modes = {mode: getattr(ui, f"{mode}CompareButton") for mode in COMPARISONS}
         self._controls = switches | modes
         for name, switch in switches.items():
             switch.connect("toggled(bool)", partial(self._switch, name))
         for mode, button in modes.items():
             button.connect("clicked(bool)", partial(self._compare, mode))
+        ui.attentionScaleComboBox.connect("activated(int)", self._choose_scale)
         ui.restoreViewsButton.connect("clicked()", self._restore)
 
     def refresh(self) -> None:
@@ -36,17 +46,27 @@ class ViewsSection:
             was_blocked = control.blockSignals(True)
             control.enabled, control.checked = name in available, name in on
             control.blockSignals(was_blocked)
+        scales, box = list(result.attention) if result else [], self._ui.attentionScaleComboBox
+        box.clear()
+        for scale in scales:
+            box.addItem(scale)
+        box.enabled = bool(scales)
+        if result and scales:
+            box.currentIndex = scales.index(attention_scale(result, parameters.layers))
         self._ui.restoreViewsButton.enabled = can_restore()
 
     def _switch(self, name: str, checked: bool) -> None:
         changes: dict[str, Any] = {name: checked}
-        if name == "jacobian" and checked:
-            changes["inverseError"] = False  # they take the same layer
+        if name in COLOR_MAPS and checked:
+            changes = _only_map(name)
         elif name == "affine":
-            changes |= {"jacobian": True, "inverseError": False}
+            changes |= _only_map("jacobian")
         elif name == "warped":
             changes |= {"compare": "off"}
         self._show(changes)
+
+    def _choose_scale(self, index: int) -> None:
+        self._show(_only_map("attention") | {"attentionScale": self._ui.attentionScaleComboBox.itemText(index)})
 
     def _compare(self, mode: str, checked: bool) -> None:
         """Overlays would hide a comparison, so they step aside until it ends. A second click ends it too."""
@@ -63,7 +83,9 @@ class ViewsSection:
     def _show(self, changes: dict[str, Any]) -> None:
         parameters = self._parameters()
         if result := parameters.result:
-            layers = parameters.layers if parameters.shown else layers_for(result, **_NO_OVERLAYS)
+            layers = parameters.layers
+            if not parameters.shown:
+                layers = layers_for(result, **_NO_OVERLAYS, attentionScale=layers.attentionScale)
             self._logic.show(result, **asdict(layers) | changes)
         self.refresh()
 
@@ -73,3 +95,7 @@ class ViewsSection:
 
     def _parameters(self) -> Parameters:
         return Parameters(self._logic.getParameterNode())
+
+
+def _only_map(shown: str) -> dict[str, Any]:
+    return {name: name == shown for name in COLOR_MAPS}

@@ -49,7 +49,7 @@ class Inspection:
     def task(self) -> Task:
         transform, inverse, frame = self._placement()
         name = _("{transform} inspection").format(transform=transform.GetName())
-        read = self._reader(transform.GetName())
+        read = self._reader(transform.GetName(), transform, inverse, frame)
 
         def prepare(tick: Tick) -> Job:
             return partial(tasks.review, *read(tick)[:2])
@@ -60,9 +60,9 @@ class Inspection:
         return Task(prepare, collect, (transform, *self.nodes.by_role().values()))
 
     def repair_task(self) -> Task:
-        transform, _inverse, frame = self._placement()
+        transform, inverse, frame = self._placement()
         name = _("{transform} repaired").format(transform=transform.GetName())
-        read = self._reader(name)
+        read = self._reader(name, transform, inverse, frame)
 
         def collect(outcome: tuple[Mapping, tasks.Review]) -> InspectionResult:
             return add_repair(*outcome, name, transform, self.nodes, frame)
@@ -82,9 +82,10 @@ class Inspection:
         as_made = transform.GetParentTransformNode() is None and not transform.IsLinear()
         return transform, self.inverse or (ours.inverse if ours and as_made else None), frame
 
-    def _reader(self, name: str) -> Callable[[Tick], tuple[Subject, dict[str, Any], bool]]:
+    def _reader(
+        self, name: str, transform: TransformNode, inverse: TransformNode | None, frame: TransformNode | None
+    ) -> Callable[[Tick], tuple[Subject, dict[str, Any], bool]]:
         """Takes copies now. Sampling them is slow, so it is left to the function that is returned."""
-        transform, inverse, frame = self._placement()
         parts, masks = self.nodes.read(lambda node: transform if is_under(node, transform) else frame)
         forward, stored_inverse = TransformCopy(transform), TransformCopy(inverse) if inverse else None
         fixed_grid, moving_grid = (parts[side] and parts[side].grid for side in ("fixed", "moving"))

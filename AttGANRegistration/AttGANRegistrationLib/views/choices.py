@@ -11,7 +11,8 @@ from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views import deformation
 
 COMPARISONS = ("off", "sideBySide", "overlay", "checkerboard", "flicker", "difference")
-OVERLAYS = ("labels", "grid", "arrows", "jacobian", "inverseError")
+COLOR_MAPS = ("jacobian", "inverseError", "attention")  # they take the same layer, and a later one goes first
+OVERLAYS = ("labels", "grid", "arrows", *COLOR_MAPS)
 _THIN_SLICES = 20
 
 
@@ -32,16 +33,23 @@ class Layers:
     folds: bool = True
     inverseError: bool = False  # takes the heatmap's place
     affine: bool = True  # whether the heatmap includes the affine part
+    attention: bool = False  # takes the heatmap's place too
+    attentionScale: str = ""  # which of the result's attention maps; without one, the finest
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            allowed = COMPARISONS if field.name == "compare" else (True, False)
-            if value not in allowed:
-                message = _("{name} must be one of {allowed}, not {value}")
-                raise InputError(message.format(name=field.name, allowed=repr(allowed)[1:-1], value=repr(value)))
-            if field.name != "compare":
-                object.__setattr__(self, field.name, bool(value))  # 1 would be stored as "1", and read as False
+        _check("compare", self.compare, COMPARISONS)
+        for name in SWITCHES:
+            _check(name, getattr(self, name), (True, False))
+            object.__setattr__(self, name, bool(getattr(self, name)))  # 1 would be stored as "1", and read as False
+
+
+SWITCHES = tuple(field.name for field in fields(Layers) if isinstance(field.default, bool))
+
+
+def _check(name: str, value: object, allowed: tuple[object, ...]) -> None:
+    if value not in allowed:
+        message = _("{name} must be one of {allowed}, not {value}")
+        raise InputError(message.format(name=name, allowed=", ".join(map(repr, allowed)), value=repr(value)))
 
 
 def layers_for(result: InspectionResult, **chosen: bool | str) -> Layers:
@@ -50,13 +58,14 @@ def layers_for(result: InspectionResult, **chosen: bool | str) -> Layers:
     if unknown := sorted(set(chosen) - set(known)):
         message = _("there is no view called {name}; choose from {known}")
         raise InputError(message.format(name=unknown[0], known=", ".join(known)))
+    _check("attentionScale", chosen.get("attentionScale", ""), (*result.attention, ""))
     hidden = () if chosen.get("compare", "off") == "off" else OVERLAYS
     return Layers(**{"everywhere": is_thin(result), **dict.fromkeys(hidden, False), **chosen})  # type: ignore[arg-type]
 
 
 def available_layers(result: InspectionResult) -> set[str]:
     """The names of the switches, and the comparisons, that this result has the nodes for."""
-    available = {name for name in ("warped", "jacobian", "labels", "folds", "inverseError") if getattr(result, name)}
+    available = {name for name in ("warped", "labels", "folds", *COLOR_MAPS) if getattr(result, name)}
     if result.jacobian:
         available.add("affine")
     if deformation.can_be_drawn(result):
@@ -72,9 +81,13 @@ def switched_on(result: InspectionResult, layers: Layers) -> set[str]:
     """The names of the switches, and the one comparison, that are both wanted and available."""
     available = available_layers(result)
     names = {name for name in available - set(COMPARISONS) if getattr(layers, name)}
-    if "inverseError" in names:
-        names.discard("jacobian")
+    names -= set([name for name in COLOR_MAPS if name in names][:-1])
     return {*names, layers.compare if layers.compare in available else "off"}
+
+
+def attention_scale(result: InspectionResult, layers: Layers) -> str:
+    """That of the map to show. Empty if the result has none."""
+    return layers.attentionScale or next(reversed(result.attention), "")
 
 
 def is_thin(result: InspectionResult) -> bool:

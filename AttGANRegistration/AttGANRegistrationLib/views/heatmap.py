@@ -1,4 +1,4 @@
-"""The Jacobian heatmap (log scale, diverging, centred on 1, with a legend in words) and the inverse-error map.
+"""The Jacobian heatmap (log scale, diverging, centred on 1, with a legend in words); inverse error; attention.
 
 A volume keeps the figure itself, which is what the Data Probe should read, so the logarithm is in the colours.
 """
@@ -25,6 +25,7 @@ from AttGANRegistrationLib.writing.nodes import add_volume
 LEGEND = (0.25, 0.5, 1.0, 2.0, 4.0)
 _ERROR_RAMP = ((0.1, 0.1, 0.1), (0.6, 0.1, 0.05), (1.0, 0.5, 0.0), (1.0, 1.0, 0.3))
 _ERROR_LIMITS_MM = (0.2, 0.4, 1.0, 2.0, 4.0, 10.0, 20.0, 40.0)  # a harmless error never gets the brightest colour
+_ATTENTION_RAMP = ((0.05, 0.0, 0.3), (0.1, 0.35, 0.75), (0.1, 0.75, 0.5), (1.0, 0.95, 0.1))
 
 
 def style_as_heatmap(
@@ -46,6 +47,14 @@ def style_inverse_error(volume: slicer.vtkMRMLScalarVolumeNode) -> None:
     legend = legends.add_legend(volume.GetDisplayNode(), _("Inverse error"))
     legend.SetNumberOfLabels(5)
     legend.SetLabelFormat("%.3g mm")
+
+
+def style_attention(volume: slicer.vtkMRMLScalarVolumeNode, scale: str) -> None:
+    """The window is not fitted to the values, so that a colour means the same in every map."""
+    legends.paint(volume, "Attention", partial(legends.ramp, _ATTENTION_RAMP), 0, 1)
+    legend = legends.add_legend(volume.GetDisplayNode(), _("Attention,\n{scale}").format(scale=scale))
+    legend.SetNumberOfLabels(5)
+    legend.SetLabelFormat("%.2f")
 
 
 def jacobian_layer(result: InspectionResult, with_affine: bool) -> slicer.vtkMRMLScalarVolumeNode:

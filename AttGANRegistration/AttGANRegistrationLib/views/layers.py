@@ -19,7 +19,14 @@ from AttGANRegistrationLib.views import (
     stacking,
     structures,
 )
-from AttGANRegistrationLib.views.choices import Layers, available_layers, is_thin, layers_for, switched_on
+from AttGANRegistrationLib.views.choices import (
+    Layers,
+    attention_scale,
+    available_layers,
+    is_thin,
+    layers_for,
+    switched_on,
+)
 from AttGANRegistrationLib.views.deformation import deformation_of, extent_of
 from AttGANRegistrationLib.views.watching import watch_scene
 
@@ -49,7 +56,7 @@ def show(result: InspectionResult, layers: Layers) -> None:
     if previous := _shown():
         structures.outline_segments(previous.labels, [])
     plan = stacking.deal(parts)
-    volumes = stacking.stack(result, plan)
+    volumes = stacking.stack(result, plan, attention_scale(result, layers))
     derived.remove_all_but([*volumes, folds.surface(result) if "folds" in parts else None])
     memory.store_node("result", result.anchor)
     memory.store("plan", plan)

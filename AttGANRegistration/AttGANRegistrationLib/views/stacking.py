@@ -6,10 +6,11 @@ import slicer
 
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views import comparisons, framing, heatmap, side_by_side, structures
+from AttGANRegistrationLib.views.choices import COLOR_MAPS
 from AttGANRegistrationLib.views.overlays import Plan
 
 HEATMAP_OPACITY = 0.5
-_TURNS = {"labels": 0, "grid": 1, "arrows": 1, "jacobian": 2, "inverseError": 2}
+_TURNS = {"labels": 0, "grid": 1, "arrows": 1, **dict.fromkeys(COLOR_MAPS, 2)}
 
 
 def deal(parts: set[str]) -> Plan:
@@ -24,7 +25,7 @@ def deal(parts: set[str]) -> Plan:
     return {part: takers[_TURNS[part] % shares :: shares] if part in _TURNS else everywhere for part in sorted(parts)}
 
 
-def stack(result: InspectionResult, plan: Plan) -> set[slicer.vtkMRMLVolumeNode | None]:
+def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[slicer.vtkMRMLVolumeNode | None]:
     """Returns the volumes that the views now show."""
     image = result.warped if "warped" in plan else result.fixed
     for mode in plan.keys() & comparisons.MODES:
@@ -32,8 +33,10 @@ def stack(result: InspectionResult, plan: Plan) -> set[slicer.vtkMRMLVolumeNode 
     images = dict.fromkeys(side_by_side.VIEWS)
     if "sideBySide" in plan:
         images.update(zip(images, (side_by_side.before_volume(result), result.warped, result.fixed), strict=True))
-    colors, colored = None, plan.get("inverseError") or plan.get("jacobian") or []
-    if colored and "inverseError" in plan:
+    colors, colored = None, [view for part in COLOR_MAPS for view in plan.get(part, ())]
+    if colored and "attention" in plan:
+        colors = result.attention[attention_scale]
+    elif colored and "inverseError" in plan:
         colors = heatmap.inverse_error_layer(result)
     elif colored:
         colors = heatmap.jacobian_layer(result, "affine" in plan)

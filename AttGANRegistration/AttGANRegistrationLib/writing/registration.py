@@ -13,9 +13,10 @@ from attgan.job import Result
 from attgan.tasks import Review
 from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.reading.transforms import TransformCopy
-from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, RegistrationResult, all_results
+from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, SCALE, RegistrationResult, all_results
 from AttGANRegistrationLib.views import layers as views
-from AttGANRegistrationLib.writing.nodes import all_or_nothing, remove_nodes
+from AttGANRegistrationLib.views.heatmap import style_attention
+from AttGANRegistrationLib.writing.nodes import add_volume, all_or_nothing, remove_nodes
 from AttGANRegistrationLib.writing.review import add_review, begin_result
 from AttGANRegistrationLib.writing.transforms import add_transform
 
@@ -49,6 +50,10 @@ def add_registration(
             inverse.SetNodeReferenceID(MOVING, nodes.fixed.GetID())
             result.keep("inverse", inverse)
         add_review(result, review, name, outputs)
+        for scale, gate in outcome.attention.items():
+            volume = add_volume(gate, _("{name} attention {scale}").format(name=name, scale=scale))
+            volume.SetAttribute(SCALE, scale)
+            style_attention(result.own(volume), scale)
     if replaced is not None:
         _replace(replaced, result)
     return result
