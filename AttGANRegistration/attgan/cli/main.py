@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from attgan import __version__
-from attgan.cli import apply, demo, inspect, register, reliability, sequence, train
+from attgan.cli import apply, demo, evaluate, inspect, register, reliability, sequence, train
 from attgan.errors import InputError
 from attgan.threads import let_idle_threads_sleep
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="attgan", description="Fold-free deformable image registration.")
     parser.add_argument("--version", action="version", version=f"attgan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, register, sequence, apply, inspect, reliability, train):
+    for command in (demo, register, sequence, apply, inspect, reliability, train, evaluate):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(subparser)

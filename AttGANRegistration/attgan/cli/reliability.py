@@ -10,6 +10,7 @@ from pathlib import Path
 
 from attgan import cohort
 from attgan.errors import InputError
+from attgan.report.aligned_text import aligned_text
 from attgan.report.tables import Table
 
 HELP = "Dice over a cohort, and its reliability curve R(d): the share of cases with a Dice above d"
@@ -59,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     write_folder(folder, dict(writers), RELIABILITY, figures, arguments.overwrite, inputs)
     if len(cases.columns) > _MOST_PRINTED:
         cases = Table("", "", (cases.columns[0], cases.columns[-1]), [(row[0], row[-1]) for row in cases.rows])
-    print(_aligned(cases), _aligned(summary), f"The tables and the curve are in {folder}", sep="\n\n")
+    print(aligned_text(cases), aligned_text(summary), f"The tables and the curve are in {folder}", sep="\n\n")
 
 
 def _names(folders: list[Path]) -> list[str]:
@@ -69,12 +70,3 @@ def _names(folders: list[Path]) -> list[str]:
     while len({one[-depth:] for one in parts}) < len(set(parts)):
         depth += 1
     return ["/".join(one[-depth:]) for one in parts]
-
-
-def _aligned(table: Table) -> str:
-    rows = [
-        [f"{cell:.3f}" if isinstance(cell, float) else "-" if cell is None else str(cell) for cell in row]
-        for row in (table.columns, *table.rows)
-    ]
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows)

@@ -1,0 +1,109 @@
+"""`attgan evaluate`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attgan.cli.options import add_settings, given_settings
+from attgan.errors import InputError
+from attgan.evaluation.figures import overview, summarise
+from attgan.evaluation.scoring import Scorer
+from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing
+from attgan.job import Progress, part_of
+from attgan.report.aligned_text import aligned_text
+from attgan.settings import Settings
+
+if TYPE_CHECKING:
+    from attgan.io.pairs import ListedPair
+
+HELP = "register a list of pairs, and measure NMSE, Dice, folds, symmetry and time"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    columns = "fixed and moving, and if wanted id, fixed_labels, moving_labels, fixed_mask and moving_mask"
+    parser.add_argument("pairs", type=Path, metavar="PAIRS.csv", help=f"a table with the columns {columns}")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+    parser.add_argument("--label-names", type=Path, metavar="FILE", help="a CSV table with the columns label and name")
+    parser.add_argument(
+        "--simulate", action="store_true", help="deform each fixed image by a known field, and measure the error"
+    )
+    parser.add_argument(
+        "--smoothing", type=float, metavar="MM", help=f"the sigma that smooths that field (default: {SMOOTHING_MM:g})"
+    )
+    add_settings(parser, Settings, only=[setting.name for setting in fields(Settings) if setting.name != "attention"])
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from attgan.cli.progress import progress_bar
+    from attgan.evaluation.files import FILES, REPORT, files
+    from attgan.io.label_names import read_label_names
+    from attgan.io.output_folder import check_folder
+    from attgan.io.pairs import read_pairs
+    from attgan.io.results import write_content, write_folder
+
+    settings, smoothing = Settings.from_preset(**given_settings(arguments, Settings)), _smoothing(arguments)
+    folder, pairs = arguments.output, read_pairs(arguments.pairs)
+    names = read_label_names(arguments.label_names) if arguments.label_names else {}
+    sources = [arguments.pairs, arguments.label_names, *(path for pair in pairs for path in pair.files.values())]
+    check_folder(folder, FILES, arguments.overwrite, sources, REPORT)
+    with progress_bar() as progress:
+        results = _evaluate(arguments.pairs, pairs, settings, smoothing, progress)
+    figures = summarise(results, names) | {"simulation": None if smoothing is None else {"smoothing_mm": smoothing}}
+    writers = {name: partial(write_content, content) for name, content in files(figures).items()}
+    write_folder(folder, dict(writers), REPORT, figures, arguments.overwrite, sources)
+    for name, result in results.items():
+        for warning in result["warnings"]:
+            print(f"Warning, pair {name}: {warning}", file=sys.stderr)
+    print(aligned_text(overview(figures)), end="\n\n")
+    if arguments.simulate:
+        print("The unregistered field error is the size of the known displacement.")
+    print(f"Results are in {folder}")
+
+
+def _smoothing(arguments: argparse.Namespace) -> float | None:
+    """None unless the pairs are to be simulated."""
+    if arguments.smoothing is None:
+        return SMOOTHING_MM if arguments.simulate else None
+    if not arguments.simulate:
+        raise InputError("--smoothing shapes the simulated field, so it needs --simulate")
+    check_smoothing(arguments.smoothing)
+    return float(arguments.smoothing)
+
+
+def _evaluate(
+    table: Path, pairs: list[ListedPair], settings: Settings, smoothing: float | None, progress: Progress
+) -> dict[str, dict[str, Any]]:
+    # All are tried first, or a bad last pair would cost the work on the others.
+    for number, pair in enumerate(pairs):
+        progress("Checking the pairs", 0.05 * number / len(pairs))
+        with _on_line(table, pair.line):
+            inputs = pair.read()
+            Scorer(inputs if smoothing is None else replace(inputs, moving_labels=inputs.fixed_labels))
+    from attgan.evaluation.pair import evaluate_pair, evaluate_simulated  # now, so that no refusal waits for torch
+
+    evaluate = evaluate_pair if smoothing is None else partial(evaluate_simulated, smoothing_mm=smoothing)
+    results, overall = {}, part_of(progress, 0.05, 1)
+    for number, pair in enumerate(pairs):
+
+        def of_pair(stage: str, share: float, done: int = number) -> None:
+            overall(f"Pair {done + 1} of {len(pairs)}", (done + share) / len(pairs))
+
+        with _on_line(table, pair.line):
+            results[pair.name] = evaluate(pair.read(), settings, of_pair)
+    return results
+
+
+@contextmanager
+def _on_line(table: Path, line: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{table}: line {line}: {error}") from error

@@ -1,0 +1,106 @@
+"""The figures of all pairs together, and their tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from attgan.report.tables import Cell, Table
+
+FORMAT_VERSION = 1
+STAGES = {"unregistered": "Unregistered", "linear": "Linear part", "registered": "Registered"}
+_FIGURES = {
+    "nmse": "NMSE",
+    "dice": "Dice",
+    "field_error_mm": "Field error, mean (mm)",
+    "field_error_95_mm": "Field error, 95th percentile (mm)",
+    "field_error_max_mm": "Field error, greatest (mm)",
+    "nonpositive_voxels": "Voxels with J <= 0",
+    "nonpositive_percent": "Voxels with J <= 0 (%)",
+    "folded_cells": "Folded cells",
+    "symmetry_error_mm": "Symmetry error (mm)",
+    "inverse_error_mm": "Inverse error (mm)",
+    "seconds": "Seconds",
+}
+_MEAN_AND_SD = tuple(f"{stage}, {part}" for stage in STAGES.values() for part in ("mean", "SD"))
+
+
+def summarise(pairs: dict[str, dict[str, Any]], names: Mapping[int, str]) -> dict[str, Any]:
+    """From `evaluate_pair`'s figures by ID. Each counts over the pairs that have it. Structures go largest first."""
+    results = list(pairs.values())
+    summary = {
+        key: {stage: _spread(pair[stage].get(key) for pair in results) for stage in STAGES}
+        for key in _FIGURES
+        if any(key in pair["registered"] for pair in results)
+    }
+    structures = [
+        {
+            "label": label,
+            "name": names.get(label, ""),
+            "volume_ml": _spread(pair["structure_ml"].get(label) for pair in results)["mean"],
+            **{stage: _spread(dice_of(results, stage, label)) for stage in STAGES},
+        }
+        for label in sorted({label for pair in results for label in pair["structure_ml"]})
+    ]
+    structures.sort(key=lambda structure: -structure["volume_ml"])
+    return {"format_version": FORMAT_VERSION, "summary": summary, "structures": structures, "pairs": pairs}
+
+
+def dice_of(results: Iterable[dict[str, Any]], stage: str, label: int) -> list[float]:
+    return [pair[stage]["dice_by_label"][label] for pair in results if label in pair["structure_ml"]]
+
+
+def _spread(values: Iterable[float | None]) -> dict[str, Any]:
+    known = [value for value in values if value is not None]
+    mean, sd = float(np.mean(known)) if known else None, float(np.std(known, ddof=1)) if known[1:] else None
+    return {"pairs": len(known), "mean": mean, "sd": sd}
+
+
+def tables(figures: dict[str, Any]) -> list[Table]:
+    """Those that have rows. Their keys name the CSV files."""
+    summary, structures, pairs = figures["summary"], figures["structures"], figures["pairs"].items()
+    means = [(_FIGURES[key], *_count_means_and_sds(stages)) for key, stages in summary.items()]
+    by_pair = [(name, STAGES[stage], *map(pair[stage].get, summary)) for name, pair in pairs for stage in STAGES]
+    by_structure = [(one["label"], one["name"], one["volume_ml"], *_count_means_and_sds(one)) for one in structures]
+    dice = [
+        (name, one["label"], one["name"], *(pair[stage]["dice_by_label"][one["label"]] for stage in STAGES))
+        for name, pair in pairs
+        for one in structures
+        if one["label"] in pair["structure_ml"]
+    ]
+    listings: list[tuple[str, tuple[str, ...], list[Any]]] = [
+        ("means", ("Figure", "Pairs", *_MEAN_AND_SD), means),
+        ("by_pair", ("Pair", "Stage", *(_FIGURES[key] for key in summary)), by_pair),
+        ("dice_by_structure", ("Label", "Structure", "Volume (mL)", "Pairs", *_MEAN_AND_SD), by_structure),
+        ("dice_by_pair", ("Pair", "Label", "Structure", *STAGES.values()), dice),
+    ]
+    return [
+        Table(key, "", columns, [tuple(map(_rounded, row)) for row in rows]) for key, columns, rows in listings if rows
+    ]
+
+
+def overview(figures: dict[str, Any]) -> Table:
+    """To print: the means, each with its SD in brackets."""
+
+    def cell(spread: dict[str, Any]) -> Cell:
+        if spread["mean"] is None:
+            return None
+        return _short(spread["mean"]) + ("" if spread["sd"] is None else f" ({_short(spread['sd'])})")
+
+    count = len(figures["pairs"])
+    rows = [(_FIGURES[key], *map(cell, stages.values())) for key, stages in figures["summary"].items()]
+    return Table("", "", (f"Mean (SD) of {count} pairs" if count > 1 else "1 pair", *STAGES.values()), list(rows))
+
+
+def _count_means_and_sds(stages: dict[str, Any]) -> list[Cell]:
+    return [stages["registered"]["pairs"], *(stages[stage][part] for stage in STAGES for part in ("mean", "sd"))]
+
+
+def _rounded(cell: Cell) -> Cell:
+    return float(f"{cell:.6g}") if isinstance(cell, float) else cell
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 or not value else f"{value:#.3g}".rstrip(".")

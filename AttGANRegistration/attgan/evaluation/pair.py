@@ -1,0 +1,73 @@
+"""Registers one pair both ways and measures the result."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.evaluation.scoring import IDENTITY, Scorer
+from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing, deformed_pair, smoothed
+from attgan.geometry import Mapping
+from attgan.job import Inputs, Progress, no_progress, part_of
+from attgan.pipeline import register
+from attgan.settings import Settings
+
+_OF_THE_RUN = ("settings", "versions", "device", "kernels", "threads")
+
+
+def evaluate_pair(
+    inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress, truth: Mapping | None = None
+) -> dict[str, Any]:
+    """The figures under "unregistered", "linear" and "registered". `truth` is the right forward mapping, if known."""
+    if inputs.initial:
+        raise InputError("an evaluation takes no start transform, since it also registers the other way")
+    scorer = Scorer(inputs, truth)
+    # The other way goes first: it pays for imports and compiled kernels, and the timed run does not.
+    back = register(_images(inputs, "moving", "fixed"), settings, part_of(progress, 0, 0.45)).transform.forward
+    result = register(_images(inputs, "fixed", "moving"), settings, part_of(progress, 0.45, 0.9))
+    progress("Scoring", 0.9)
+    forward, report = result.transform.forward, result.report
+    nonpositive = int(np.count_nonzero(result.jacobian.array <= 0))
+    return {
+        "unregistered": scorer.score(IDENTITY),
+        "linear": scorer.score(Mapping(forward.linear)),
+        "registered": {
+            **scorer.score(forward),
+            "nonpositive_voxels": nonpositive,
+            "nonpositive_percent": 100 * nonpositive / result.jacobian.array.size,
+            "folded_cells": report["quality"]["folded_cells"],
+            "symmetry_error_mm": scorer.round_trip_error(forward, back),
+            "inverse_error_mm": scorer.round_trip_error(forward, result.transform.inverse),
+            "seconds": report["seconds"]["total"],
+        },
+        "structure_ml": scorer.structure_ml,
+        "generator": report["generator"],
+        "warnings": report["warnings"],
+        "run": {key: report[key] for key in _OF_THE_RUN},
+    }
+
+
+def evaluate_simulated(
+    inputs: Inputs,
+    settings: Settings | None = None,
+    progress: Progress = no_progress,
+    smoothing_mm: float = SMOOTHING_MM,
+) -> dict[str, Any]:
+    """The same figures, and the field's error, for the fixed image under a smoothed deformation of this pair."""
+    check_smoothing(smoothing_mm)
+    # None of the settings under test shape the truth, so that every method meets the same simulated pair.
+    plain = Settings.from_preset(method="refine", device=settings.device if settings else "auto")
+    field = register(_images(inputs, "fixed", "moving"), plain, part_of(progress, 0, 0.3)).transform.forward.field
+    assert field is not None
+    progress("Simulating", 0.3)
+    truth = smoothed(field, smoothing_mm)
+    return evaluate_pair(deformed_pair(inputs, truth), settings, part_of(progress, 0.35, 1), truth)
+
+
+def _images(inputs: Inputs, fixed: str, moving: str) -> Inputs:
+    """The images and masks of those sides. Labels stay out of the registration, and out of its time."""
+    sides = {"fixed": fixed, "moving": moving}
+    parts = ("", "_mask", "_ignore")
+    return Inputs(**{role + part: getattr(inputs, side + part) for role, side in sides.items() for part in parts})
