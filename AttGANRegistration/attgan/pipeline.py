@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
 
-from attgan import weights
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Mapping, Transform, Volume
 from attgan.intensity import scale_intensities
-from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
+from attgan.job import Inputs, Points, Progress, Result, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array
 from attgan.masking import masked
@@ -21,9 +19,8 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.stage import fit_pair, on_the_same_slices
 from attgan.methods.finish import finish
 from attgan.methods.finish_slices import finish_slices
-from attgan.methods.gan.generator import Generator
-from attgan.methods.gan.loading import load_generator
-from attgan.methods.gan.propose import propose, suits
+from attgan.methods.gan.attention import attention_maps
+from attgan.methods.gan.stage import generate, model_for
 from attgan.methods.grids import working_grid
 from attgan.methods.pair import Level, Pair
 from attgan.methods.refine import refine
@@ -32,8 +29,6 @@ from attgan.methods.start import Bend
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
-
-_GENERATOR_VOXELS = 200_000
 
 
 def register(inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress) -> Result:
@@ -51,7 +46,7 @@ def _optional_stages(settings: Settings) -> list[str]:
         "affine": linear == "affine",
         "generator": settings.method == "attgan",
         "fcnet": settings.method == "fcnet",
-        "refine": settings.method in ("attgan", "refine") and settings.refine,
+        "refine": settings.method in ("attgan", "refine") and settings.refine and settings.recipe != "published",
     }
     return [stage for stage, runs in wanted.items() if runs]
 
@@ -61,40 +56,47 @@ def _run(inputs: Inputs, settings: Settings, progress: Progress, kernels: Kernel
     fixed, moving, stages = inputs.fixed, inputs.moving, _optional_stages(settings)
     watch = Stopwatch(["prepare", *stages, "finish", "outputs"], progress)
     with watch.stage("prepare"):
-        model = Path(settings.model or weights.SHIPPED_MODEL)
-        generator = load_generator(model, kernels.device) if "generator" in stages else None
+        model = model_for(settings, kernels.device) if "generator" in stages else None
         start = inputs.initial or Mapping(np.eye(4))
         bend = Bend(start, kernels) if start.field else None
         scaled, pair, finest = _prepare(inputs, settings, bend, kernels)
         findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), notices)
-        estimate = Estimate(start.linear)
+        estimate, generated = Estimate(start.linear), None
     if "rigid" in stages:
         with watch.stage("rigid") as tick:
             estimate = align_rigid(pair, estimate, tick, finish="affine" not in stages)
     if "affine" in stages:
         with watch.stage("affine") as tick:
             estimate = align_affine(pair, estimate, tick, given=start.linear)
-    if generator is not None:
+    if model is not None:
         with watch.stage("generator") as tick:
-            estimate = _checked_proposal(inputs, pair, estimate, tick, generator, "refine" in stages, findings)
+            generated = generate(pair, estimate, tick, model=model, scaled=scaled, settings=settings)
+            estimate, findings.generator = generated.proposal.estimate, generated.verdict
+            findings.perceived = generated.brains is not None
+            findings.notices += generated.notices
     if "fcnet" in stages:
         with watch.stage("fcnet") as tick:
             estimate = fit_pair(pair, estimate, tick, scaled=scaled, settings=settings)
     del scaled
     if "refine" in stages:
         with watch.stage("refine") as tick:
-            estimate = refine(pair, estimate, tick, settings=settings)
+            estimate = refine(pair, estimate, tick, settings=settings, brains=generated.brains if generated else None)
     with watch.stage("finish") as tick:
         raw = settings.recipe == "published"
         if "fcnet" in stages and not bend and on_the_same_slices(estimate, fixed.grid, moving.grid, settings):
             finished = finish_slices(estimate, fixed.grid, kernels, tick, raw=raw)
         else:
+            backward = generated.proposal.backward if generated and raw and not bend else None
             estimate = bend.after(estimate, fixed.grid) if bend else estimate
-            finished = finish(estimate, finest, fixed.grid, moving.grid, tick, raw=raw)
+            finished = finish(estimate, finest, fixed.grid, moving.grid, tick, raw=raw, given_inverse=backward)
         transform = finished.transform
     with watch.stage("outputs") as tick:
         findings.match_after = finest.match(Estimate.from_mapping(transform.forward, kernels))
         result = _carry(inputs, transform, kernels)
+        if model and generated and settings.attention:
+            result.attention.update(
+                attention_maps(generated.proposal.gates, model.architecture.dimensions, fixed.grid, kernels)
+            )
         tick(0.6)
         result.report.update(summarise(inputs, result, settings, finished, findings))
     result.report["seconds"] = watch.seconds()
@@ -113,25 +115,6 @@ def _prepare(
         return (fixed, moving), pair, pair.levels[-1]
     bent = bend.apply_to(moving)
     return (fixed, bent), Pair.from_volumes(fixed, bent, grid, kernels), pair.levels[-1]
-
-
-def _checked_proposal(
-    inputs: Inputs, pair: Pair, start: Estimate, tick: Tick, generator: Generator, refining: bool, findings: Findings
-) -> Estimate:
-    """The generator's estimate, unless it cannot serve these images or matches them worse than its start."""
-    if not suits(pair, *inputs.fixed.grid.shape, *inputs.moving.grid.shape):
-        findings.generator = "skipped"
-        findings.notices.append("The generator was skipped: it needs a volume, not a single slice or a thin stack.")
-        return start
-    # Refinement starts again from the coarsest level, so finer detail would be lost on it.
-    levels = pair.levels_up_to(_GENERATOR_VOXELS) if refining else pair.levels
-    proposal = propose(pair, start, tick, generator=generator, levels=levels)
-    if levels[-1].beats_linear(proposal):
-        findings.generator = "used"
-        return proposal
-    findings.generator = "dropped"
-    findings.notices.append("The generator's field was dropped: it matched the images no better than the linear part.")
-    return start
 
 
 def _carry(inputs: Inputs, transform: Transform, kernels: Kernels) -> Result:

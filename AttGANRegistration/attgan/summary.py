@@ -35,6 +35,7 @@ class Findings:
     notices: list[str]  # how the run departed from what was asked; they cast no doubt on the result
     match_after: float = 0.0
     generator: str = "not asked for"
+    perceived: bool = False
 
 
 def summarise(
@@ -55,6 +56,7 @@ def summarise(
     return {
         **describe_run(settings, kernels, float(found.working_grid.spacing[0]), finished.extra_smoothing),
         "generator": found.generator,
+        "perceptual_features": found.perceived,
         "quality": quality,
         "warnings": notices + doubts(quality, result),
         "notices": notices,

@@ -14,15 +14,17 @@ from torch import Tensor
 from attgan.errors import InputError
 from attgan.kernels.bridge import to_array
 
-SHIPPED_MODEL = Path(__file__).parent / "models" / "brain.safetensors"
-FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "models"
+SHIPPED_MODEL = SHIPPED / "brain.safetensors"
+PUBLISHED_MODEL = SHIPPED / "brain-published.safetensors"
+FORMAT_VERSION = 2
 _KEY = "attgan"
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str, Any]) -> None:
     """Replace the file in one step, so that a kill leaves the old one whole."""
     arrays = {name: to_array(tensor) for name, tensor in tensors.items()}
-    content = save(arrays, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **description})})
+    content = save(arrays, {_KEY: json.dumps({**description, "format_version": FORMAT_VERSION})})
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         partial.write_bytes(content)

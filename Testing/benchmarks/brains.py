@@ -1,7 +1,7 @@
 """Accuracy and time on brain pairs, beside greedy: whole processes, from files in to transforms out.
 
     pip install ".[benchmark]"
-    python Testing/benchmarks/brains.py [--pairs cases|other|ixi] [--runs NAME ...]
+    python Testing/benchmarks/brains.py [--pairs cases|other|ixi|heads] [--runs NAME ...]
 
 Run it on an idle machine. It needs the scans and the scorer in ../shared.
 """
@@ -21,6 +21,17 @@ OPTIONS = {
     "default": [],
     "no-refine": ["--no-refine"],
     "refine": ["--method", "refine"],
+    "refine-closer": [
+        "--method",
+        "refine",
+        "--volume-stiffness",
+        "0.12",
+        "--field-sigma",
+        "0.5",
+        "--gradient-sigma",
+        "2",
+    ],
+    "published": ["--recipe", "published"],
     "fcnet": ["--method", "fcnet"],
     "affine": ["--method", "affine"],
 }
@@ -30,7 +41,8 @@ pair = "-i fixed.nii.gz moving.nii.gz -m NCC 2x2x2 -V 0"
 Greedy3D().execute(f"{pair} -a -dof 12 -ia-image-centers -n 100x50x0 -o affine.mat")
 Greedy3D().execute(f"{pair} -it affine.mat -n 100x50x10 -o warp.nii")
 """
-# The same people as the cases, paired otherwise; and the scans that training held out, from another site.
+# The same people as the cases, paired otherwise; and the scans that training held out, from another site,
+# stripped (ixi) or as they are (heads).
 OTHER = [(1001, 1002), (1006, 1007), (1008, 1009), (1101, 1119), (1019, 1000)]
 HELD_OUT = 10
 
@@ -77,7 +89,7 @@ def run_greedy(folder, judge):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--pairs", choices=("cases", "other", "ixi"), default="cases")
+    parser.add_argument("--pairs", choices=("cases", "other", "ixi", "heads"), default="cases")
     parser.add_argument("--runs", nargs="+", choices=(*OPTIONS, "greedy"), default=[*OPTIONS, "greedy"])
     arguments, judge = parser.parse_args(), runpy.run_path(str(SHARED / "score.py"))
     scores = {name: [] for name in arguments.runs}

@@ -57,6 +57,9 @@ def test_pairs_are_tabled_one_by_one_and_as_mean_and_sd(table, capfd):
     assert "dice_by_structure.png" in report["files"]
     assert "already holds results" in refused(capfd, table.parent, "evaluate", table, "-o", out)
 
+    registration = ["register", *[table.parent / "plain.nrrd"] * 2, "-o", out, "--overwrite"]
+    assert "holds the results of an evaluation" in refused(capfd, table.parent, *registration)
+
     table.write_text("fixed,moving\nplain.nrrd,plain.nrrd\n")
     assert attgan("evaluate", table, "-o", out, "--method", "rigid", "--overwrite") == 0
     assert sorted(path.name for path in out.iterdir()) == ["by_pair.csv", "evaluation.json", "means.csv"]
@@ -71,6 +74,13 @@ def test_a_simulated_deformation_is_recovered(table):
     # A truth that ran the wrong way would leave twice the known displacement.
     assert found["field_error_mm"] < min(0.5 * known["field_error_mm"], linear["field_error_mm"])
     assert found["nmse"] < known["nmse"]
+
+
+def test_an_image_paired_with_itself_simulates_no_deformation_and_says_so(table, capfd):
+    table.write_text("fixed,moving\nplain.nrrd,plain.nrrd\n")
+    assert attgan("evaluate", table, "-o", out := table.parent / "out", "--method", "rigid", "--simulate") == 0
+    assert "the simulated deformation is zero" in capfd.readouterr().err
+    assert json.loads((out / "evaluation.json").read_text())["pairs"]["1"]["unregistered"]["field_error_mm"] == 0
 
 
 @pytest.mark.parametrize(

@@ -169,8 +169,8 @@ def test_a_cine_that_cannot_be_used_is_refused(monkeypatch):
     ):
         with pytest.raises(InputError, match=words):
             register_cine(given, reference)
-    with pytest.raises(InputError, match="choose the method fcnet"):
-        run(preset="published")
+    with pytest.raises(InputError, match="choose attgan or fcnet"):
+        run(preset="published", method="refine")
     monkeypatch.setattr("attgan.sequence.MOST_VOXELS", 1000)
     with pytest.raises(InputError, match="over 1,000 voxels"):
         register_cine(cine)

@@ -1,6 +1,6 @@
 """Trains the perceptual network on coarse tissue classes, and prints its Dice on the last ten scans.
 
-    python Testing/models/train_perception.py IXI_FOLDER OUT.safetensors [--dimensions 2] [--steps N]
+    python Testing/models/train_perception.py IXI_FOLDER OUT.safetensors [--dimensions 2] [--steps N] [--bfloat16]
 
 The folder holds T1 heads at 2 mm, each with a NAME_labels.nii.gz of MUSE labels.
 """
@@ -19,7 +19,8 @@ from attgan.geometry import Volume
 from attgan.intensity import intensity_range, scale_intensities
 from attgan.kernels import kernels_for, taps
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.gan.perception import CLASSES, SPACING, Perception
+from attgan.methods.gan.layers import padded
+from attgan.methods.gan.perception import CLASSES, LAYER, SPACING, SUMMARY_CHANNELS, Perception
 from attgan.methods.grids import working_grid
 from attgan.methods.resampling import resample_labels
 
@@ -78,7 +79,9 @@ def draw_patch(scan, shape, random):
     # Interpolation has blurred the patch, and a scan reduced from smaller voxels is sharper than that.
     image = image.lerp(blur(image, 1), random.uniform(-0.9, 0.6)).clamp(0, 1)
     curve = np.cumsum([0, *np.exp(random.normal(0, 0.3, 5))])
-    image = to_tensor(np.interp(image.numpy() ** np.exp(random.normal(0, 0.2)), np.linspace(0, 1, 6), curve / curve[-1]))
+    image = to_tensor(
+        np.interp(image.numpy() ** np.exp(random.normal(0, 0.2)), np.linspace(0, 1, 6), curve / curve[-1])
+    )
     image *= smooth_noise(1, shape, 0.08, random).exp()
     image += to_tensor(random.standard_normal(tuple(image.shape), np.float32)) * random.uniform(0, 0.03)
     stripping = random.random()
@@ -97,6 +100,21 @@ def loss(logits, shares):
     return functional.cross_entropy(logits, shares) + 1 - dice.mean()
 
 
+@torch.no_grad()
+def fit_summary(network, scans):
+    """The layer's first principal components within the brain, partly whitened, with a total variance of a half."""
+    samples = []
+    for head, classes, _ in scans:
+        layer = network((head * (classes > 0))[None], LAYER)[0]
+        inside = functional.interpolate(padded(classes[None, None], network.dimensions, 8), layer.shape[1:])[0, 0] > 0
+        samples.append(layer[:, inside])
+    samples = torch.cat(samples, 1)
+    variances, components = (part[..., -SUMMARY_CHANNELS:] for part in torch.linalg.eigh(samples.cov()))
+    projection = (components / variances**0.25).T.flip(0) * (0.5 / variances.sqrt().sum()).sqrt()
+    network.summary.weight.copy_(projection[..., None, None, None])
+    network.summary.bias.copy_(-projection @ samples.mean(1))
+
+
 def held_out_dice(network, scans):
     rows = []
     for head, classes, _ in scans:
@@ -113,6 +131,7 @@ def main():
     parser.add_argument("output", type=Path)
     parser.add_argument("--dimensions", type=int, choices=(2, 3), default=3)
     parser.add_argument("--steps", type=int, default=2500)
+    parser.add_argument("--bfloat16", action="store_true", help="faster on processors that have it built in")
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     scans = [read_scan(path) for path in sorted(arguments.data.glob("*_labels.nii.gz"))]
     training, (count, shape) = scans[:-HELD_OUT], BATCH[arguments.dimensions]
@@ -124,7 +143,7 @@ def main():
     for step in range(arguments.steps):
         patches = [draw_patch(training[index], shape, random) for index in random.choice(len(training), count)]
         images, shares = map(torch.stack, zip(*patches, strict=True))
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=arguments.bfloat16):
             logits = network(images)
         optimiser.zero_grad()
         (cost := loss(logits.contiguous(), shares)).backward()
@@ -132,7 +151,8 @@ def main():
         schedule.step()
         if step % 100 == 20:
             print(f"step {step}  loss {cost.item():.3f}  {time.monotonic() - started:.0f} s", flush=True)
-    dice = held_out_dice(network.eval(), scans[-HELD_OUT:])
+    fit_summary(network.eval(), training[:10])
+    dice = held_out_dice(network, scans[-HELD_OUT:])
     description = {
         "architecture": {"name": "perceptual U-Net", "dimensions": arguments.dimensions, "classes": CLASSES},
         "recipe": {"steps": arguments.steps},

@@ -4,53 +4,73 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterator
+import shutil
+import sys
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from attgan.cli.options import add_settings, given_settings
 from attgan.errors import InputError
 from attgan.geometry import Volume
-from attgan.job import Progress
+from attgan.job import no_progress
+from attgan.training.cache import Source
 from attgan.training.recipe import Recipe
+from attgan.training.schedule import History
+
+if TYPE_CHECKING:
+    from attgan.io.curves import Curves
 
 HELP = "train the attentional GAN on a folder of scans"
-_SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA_DIR", help="scans; NAME_labels beside NAME serves as its mask")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="the .safetensors to write")
     parser.add_argument("--overwrite", action="store_true", help="replace an existing model")
+    parser.add_argument("--cache", type=Path, metavar="DIR", help="keep the prepared scans here, for later runs too")
     add_settings(parser, Recipe)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.progress import progress_bar
+
+    recipe, model = Recipe.from_preset(**given_settings(arguments, Recipe)), arguments.output
+    sources, own_cache = _sources(arguments.data, recipe), model.with_name(model.name + ".cache")
+    from attgan.io.curves import Curves
+    from attgan.training.checkpoint import checkpoint_path
     from attgan.training.loop import train
+    from attgan.training.team import joined
 
-    recipe, model = Recipe(**given_settings(arguments, Recipe)), arguments.output
-    files = find_scans(arguments.data)
-    _check_output(model, arguments.overwrite)
-    with progress_bar() as progress:
-        history = train(_read(files, progress), model, recipe, progress, _print_figures)
-    print(f"Wrote {model} after {history.warm_up_steps} warm-up and {history.adversarial_steps} adversarial steps.")
+    with joined(recipe.device) as team, nullcontext(no_progress) if team.rank else progress_bar() as progress:
+        team.from_leader(partial(_check_output, model, arguments.overwrite))
+        curves, cache = Curves(model.with_name(model.name + ".curves")), arguments.cache or own_cache
+        finished = False
+        try:
+            history = train(sources, model, recipe, team, cache=cache, progress=progress, log=partial(_log, curves))
+            finished = True
+        finally:
+            curves.close()
+            # Copies of the scans must not travel with the model, so they stay only for a run that can resume.
+            if not arguments.cache and (finished or not checkpoint_path(model).exists()):
+                shutil.rmtree(own_cache, ignore_errors=True)
+    if team.rank == 0:
+        ending = " It stopped early, as the match no longer improved." if history.stalled(recipe) else ""
+        steps = f"{history.warm_up_steps} warm-up and {history.adversarial_steps} adversarial steps"
+        print(f"Wrote {model} after {steps}.{ending}")
 
 
-def find_scans(folder: Path) -> list[tuple[Path, Path | None]]:
-    """Each scan in order of name, with its label map if it has one."""
-    from attgan.io.input_file import suffix_among
+def _sources(folder: Path, recipe: Recipe) -> list[Source]:
+    from attgan import io
+    from attgan.io.training_folder import content_key, find_scans
 
-    if not folder.is_dir():
-        raise InputError(f"{folder}: there is no such folder")
-    by_stem: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        suffix = suffix_among(path, _SUFFIXES)
-        if suffix and not path.name.startswith(".") and by_stem.setdefault(path.name[: -len(suffix)], path) != path:
-            raise InputError(f"{path}: the folder holds this scan in two formats; keep one")
-    scans = [(path, by_stem.get(f"{stem}_labels")) for stem, path in by_stem.items() if not stem.endswith("_labels")]
-    if len(scans) < 2:
-        raise InputError(f"{folder}: training needs at least two NIfTI, NRRD or MHA scans, and found {len(scans)}")
-    return scans
+    def read_scan(image: Path, labels: Path | None) -> tuple[Volume, Volume | None]:
+        return io.read_volume(image), io.read_labels(labels) if labels else None
+
+    if recipe.dimensions == 2:
+        return [Source(content_key(cine), partial(io.read_cine, cine)) for cine, _ in find_scans(folder, 1)]
+    return [Source("".join(map(content_key, files)), partial(read_scan, *files)) for files in find_scans(folder, 2)]
 
 
 def _check_output(model: Path, overwrite: bool) -> None:
@@ -62,15 +82,9 @@ def _check_output(model: Path, overwrite: bool) -> None:
         raise InputError(f"{model.parent}: this folder does not exist or cannot be written")
 
 
-def _read(files: list[tuple[Path, Path | None]], progress: Progress) -> Iterator[tuple[Volume, Volume | None]]:
-    from attgan import io
-
-    for done, (image, labels) in enumerate(files):
-        progress("Aligning the scans", done / len(files))
-        yield io.read_volume(image), io.read_labels(labels) if labels else None
-
-
-def _print_figures(figures: dict[str, float]) -> None:
+def _log(curves: Curves, history: History) -> None:
     from tqdm import tqdm
 
-    tqdm.write("  ".join(f"{name} {value:.4g}" for name, value in figures.items()))
+    curves.write(history.log)
+    tqdm.write("  ".join(f"{name} {value:.4g}" for name, value in history.log[-1].items()))
+    sys.stdout.flush()  # or a log file stays empty for hours

@@ -9,7 +9,7 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing, deformed_pair, smoothed
-from attgan.geometry import Mapping
+from attgan.geometry import Field, Mapping
 from attgan.job import Inputs, Progress, no_progress, part_of
 from attgan.pipeline import register
 from attgan.settings import Settings
@@ -60,10 +60,13 @@ def evaluate_simulated(
     # None of the settings under test shape the truth, so that every method meets the same simulated pair.
     plain = Settings.from_preset(method="refine", device=settings.device if settings else "auto")
     field = register(_images(inputs, "fixed", "moving"), plain, part_of(progress, 0, 0.3)).transform.forward.field
-    assert field is not None
     progress("Simulating", 0.3)
-    truth = smoothed(field, smoothing_mm)
-    return evaluate_pair(deformed_pair(inputs, truth), settings, part_of(progress, 0.35, 1), truth)
+    grid = inputs.fixed.grid
+    truth = smoothed(field or Field(np.zeros((3, *grid.shape), np.float32), grid), smoothing_mm)
+    figures = evaluate_pair(deformed_pair(inputs, truth), settings, part_of(progress, 0.35, 1), truth)
+    if field is None:
+        figures["warnings"].append("An affine alone aligns this pair, so the simulated deformation is zero.")
+    return figures
 
 
 def _images(inputs: Inputs, fixed: str, moving: str) -> Inputs:

@@ -12,9 +12,14 @@ from attgan.staging import staging_folder
 IMAGE_FORMATS = ("nrrd", "nii.gz")
 TRANSFORM_FORMATS = ("nrrd", "nii.gz", "h5")
 REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
-INSPECTION, RELIABILITY = "inspection.json", "reliability.json"
+INSPECTION, RELIABILITY, EVALUATION = "inspection.json", "reliability.json", "evaluation.json"
 SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
-_WORKS = {REPORT: "a registration", INSPECTION: "an inspection", RELIABILITY: "a cohort's reliability"}
+_WORKS = {
+    REPORT: "a registration",
+    INSPECTION: "an inspection",
+    RELIABILITY: "a cohort's reliability",
+    EVALUATION: "an evaluation",
+}
 _MOST_NAMED = 8
 _RESULT_NAMES = (
     REPORT,

@@ -64,6 +64,10 @@ class Kernels:
         """`compose` to first order, for an update under a voxel. It needs no interpolation, so it is far faster."""
         return field + update + sum(update[axis] * _central_difference(field, axis + 1) for axis in range(3))
 
+    def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
+        """From a derivative by the field to that by an update which is composed with it."""
+        return sum((self.gradient(part, weight) for part, weight in zip(field, slope, strict=True)), slope)
+
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
         """Filter along each array axis with that axis's taps."""
         for axis, weights in enumerate(taps, 1):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from torch import Tensor
 
 from attgan.geometry import Field, Grid, Mapping, Shape, Transform, transform_points
 from attgan.job import Tick
@@ -35,8 +36,17 @@ class Finished:
     extra_smoothing: float = 0.0  # sigma in mm
 
 
-def finish(estimate: Estimate, level: Level, fixed: Grid, moving: Grid, tick: Tick, *, raw: bool = False) -> Finished:
-    """A `raw` field is left as it is, with the best inverse that can be found."""
+def finish(
+    estimate: Estimate,
+    level: Level,
+    fixed: Grid,
+    moving: Grid,
+    tick: Tick,
+    *,
+    raw: bool = False,
+    given_inverse: Tensor | None = None,
+) -> Finished:
+    """A `raw` field is left as it is, with the best inverse that can be found or one given on the estimate's grid."""
     linear, back, kernels = estimate.linear, np.linalg.inv(estimate.linear), level.kernels
     anatomy, sigma = _anatomy_points(level), 0.0
     if estimate.field is None:
@@ -46,7 +56,10 @@ def finish(estimate: Estimate, level: Level, fixed: Grid, moving: Grid, tick: Ti
         given = to_array(_smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels))
         forward = given if raw else repair_field(given, kernels, lambda: tick(0.2))
         tick(0.5)
-        inverse = invert_field(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
+        if given_inverse is None or estimate.grid is None:
+            inverse = invert_field(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
+        else:
+            inverse = to_array(kernels.regrid(given_inverse, moving.shape, moving.index_to_index(estimate.grid, back)))
         backward = inverse if raw else repair_field(inverse, kernels, lambda: tick(0.8))
         transform = Transform(Mapping(linear, Field(forward, fixed)), Mapping(back, Field(backward, moving)))
         inside = moving.contains(transform.forward(anatomy))

@@ -19,6 +19,8 @@ from attgan.methods.grids import cubic_grid, sampling_grid, voxel_size
 from attgan.methods.resampling import reduce_image
 
 WINDOW = taps.box(5)
+# Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
+INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
 _COARSEST_SIZE = 16
 
 
@@ -73,9 +75,8 @@ class Level:
     def _self_match(self) -> Tensor:
         return self.kernels.correlation(self.fixed, self.fixed, WINDOW)[0]
 
-    def halved(self, finest: Level) -> Level:
-        """The next coarser level. Its grids are laid over the finest ones, or they would grow at each step."""
-        spacing = 2 * self.grid.spacing[0]
+    def reduced(self, spacing: float, finest: Level) -> Level:
+        """A coarser level. Its grids are laid over the finest ones, or they would grow at each step."""
         grid, moving_grid = cubic_grid(finest.grid, spacing), self.moving_grid
         if voxel_size(moving_grid).min() < spacing:
             moving_grid = cubic_grid(finest.moving_grid, spacing)
@@ -90,7 +91,7 @@ class Pair:
     def __init__(self, finest: Level) -> None:
         self.kernels, self.levels = finest.kernels, [finest]
         while np.median(self.levels[0].grid.shape) >= 2 * _COARSEST_SIZE:
-            self.levels.insert(0, self.levels[0].halved(finest))
+            self.levels.insert(0, self.levels[0].reduced(2 * self.levels[0].grid.spacing[0], finest))
 
     @classmethod
     def from_volumes(cls, fixed: Volume, moving: Volume, grid: Grid, kernels: Kernels) -> Pair:
@@ -101,6 +102,12 @@ class Pair:
     def on_one_grid(cls, fixed: Tensor, moving: Tensor, grid: Grid, kernels: Kernels) -> Pair:
         known = torch.ones_like(fixed)
         return cls(Level(kernels, fixed, grid, moving, grid, known, Coverage.of(known, grid)))
+
+    def level_at(self, spacing: float) -> Level:
+        """For a network that knows one voxel size."""
+        finest = self.levels[-1]
+        source = next((level for level in self.levels if level.grid.spacing[0] < 1.001 * spacing), finest)
+        return source if np.isclose(source.grid.spacing[0], spacing, rtol=1e-3) else source.reduced(spacing, finest)
 
     def levels_up_to(self, voxels: int) -> list[Level]:
         """The levels of at most so many voxels, and the coarsest in any case."""

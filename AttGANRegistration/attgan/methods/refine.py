@@ -8,22 +8,24 @@ from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.kernels.reference import VARIANCE_FLOOR
 from attgan.methods.estimate import Estimate
-from attgan.methods.pair import WINDOW, Level, Pair
+from attgan.methods.gan.brains import Brains
+from attgan.methods.pair import INTERPOLATION_BLUR, WINDOW, Level, Pair
 from attgan.quality.determinants import LEAST_JACOBIAN
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
 _SETTLING_SHARE = 0.4
 _SMALL_MISMATCH = 0.1
-# Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
-_INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
+_MOST_STIFFNESS = 0.5  # as far as the setting goes
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
 
 
-def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings) -> Estimate:
+def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, brains: Brains | None = None) -> Estimate:
     estimate, kernels, levels = start, pair.kernels, pair.levels
     gradient_sigma, field_sigma, volume_stiffness = _regularisation(settings)
+    if brains:  # their sharp edges pull harder, and carry less noise
+        field_sigma, volume_stiffness = 0.92 * field_sigma, min(1.6 * volume_stiffness, _MOST_STIFFNESS)
     gradient_taps, field_taps = [taps.gaussian(gradient_sigma)] * 3, [taps.gaussian(field_sigma)] * 3
     total, done = sum(level.fixed.numel() * _step_count(level) for level in levels), 0
     for level in levels:
@@ -32,10 +34,13 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings) -> Es
         # A window that hangs over the edge of the overlap compares anatomy with nothing.
         overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
         stiffness, moments = overlap * volume_stiffness, field.new_zeros(4, *level.grid.shape)
-        fixed, steps = kernels.smooth(level.fixed[None], [_INTERPOLATION_BLUR] * 3)[0], _step_count(level)
+        pull = brains.pull_on(level) if brains else None
+        fixed, steps = kernels.smooth(level.fixed[None], [INTERPOLATION_BLUR] * 3)[0], _step_count(level)
         for count in range(1, steps + 1):
             tick(done / total)
             force = _image_force(kernels, fixed, level.warp(start.linear, field), overlap)
+            if pull:
+                force += pull(field, overlap)
             # A pressure that evens out volume change: without it, a sulcus that only one brain has is crushed flat.
             force += kernels.gradient(kernels.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_(), stiffness)
             # Adam never comes to rest by itself, and its jitter would stay in the result.

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from attgan import __version__, weights
 from attgan.errors import InputError
-from attgan.methods.gan.loading import ARCHITECTURE
-from attgan.training.gan import Gan
+from attgan.methods.gan.loading import fill, load_model, upgraded
+from attgan.training.gan import Gan, architecture_of
+from attgan.training.recipe import Recipe
+from attgan.training.schedule import History
 
-
-@dataclass
-class History:
-    seconds: float = 0.0
-    warm_up_steps: int = 0
-    adversarial_steps: int = 0
-    adversarial_seconds: float = 0.0
-    log: list[dict[str, float]] = field(default_factory=list)
+Stored = tuple[dict[str, Tensor], dict[str, Any]]
+_FREE_TO_CHANGE = ("minutes", "patience", "device", "bfloat16")
 
 
 def checkpoint_path(model: Path) -> Path:
@@ -29,43 +27,61 @@ def save_model(path: Path, gan: Gan, history: History, data: dict[str, Any]) -> 
     weights.write_tensors(path, gan.state_dict(), _describe(gan, history, data))
 
 
-def save_checkpoint(path: Path, gan: Gan, history: History, data: dict[str, Any]) -> None:
+def save_checkpoint(path: Path, gan: Gan, history: History, data: dict[str, Any], fingerprint: str) -> None:
     tensors = dict(gan.state_dict())
     for number, optimiser in enumerate(gan.optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             tensors |= {f"optimisers.{number}.{parameter}.{name}": value for name, value in state.items()}
-    weights.write_tensors(path, tensors, _describe(gan, history, data))
+    weights.write_tensors(path, tensors, {**_describe(gan, history, data), "fingerprint": fingerprint})
 
 
-def check_resumable(path: Path, recipe: dict[str, Any]) -> None:
+def read_checkpoint(path: Path, recipe: Recipe, data: dict[str, Any], fingerprint: str) -> Stored:
     """Only the length of a run, and where and how it computes, may change when it resumes."""
-    stored = weights.read_tensors(path)[1].get("recipe", {})
-    for name, value in recipe.items():
-        if name not in ("minutes", "device", "bfloat16") and stored.get(name) != value:
+    tensors, description = weights.read_tensors(path)
+    stored = _stored_recipe(Recipe()) | description.get("recipe", {})  # format 1 lacks the newer settings
+    for name, value in _stored_recipe(recipe).items():
+        if name not in _FREE_TO_CHANGE and stored[name] != value:
             raise InputError(
-                f"{path} holds an unfinished run with {name} = {stored.get(name)!r}, not {value!r}; "
+                f"{path} holds an unfinished run with {name} = {stored[name]!r}, not {value!r}; "
                 "give the same settings to resume it, or delete it to start again"
             )
-
-
-def load_checkpoint(path: Path, gan: Gan, data: dict[str, Any]) -> History:
-    tensors, description = weights.read_tensors(path)
-    if description["training_data"] != data:
+    same_counts = all(description["training_data"][name] == value for name, value in data.items())
+    if not same_counts or description.get("fingerprint", fingerprint) != fingerprint:
         raise InputError(f"{path} holds an unfinished run on other scans; delete it to start again")
-    gan.load_state_dict({name: tensors[name] for name in gan.state_dict()})
+    return tensors, description
+
+
+def restore(gan: Gan, tensors: dict[str, Tensor], description: dict[str, Any]) -> History:
+    fill(gan, tensors, description)
     for number, optimiser in enumerate(gan.optimisers):
         state: dict[int, dict[str, Any]] = {}
         for key, tensor in weights.with_prefix(tensors, f"optimisers.{number}.").items():
-            parameter, name = key.split(".")
-            state.setdefault(int(parameter), {})[name] = tensor
+            place, name = key.split(".")
+            parameter = optimiser.param_groups[0]["params"][int(place)]
+            state.setdefault(int(place), {})[name] = upgraded(tensor, parameter, description)
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     return History(**description["history"])
 
 
+def read_start(recipe: Recipe) -> Stored:
+    """The model to fine-tune."""
+    shipped = weights.PUBLISHED_MODEL if recipe.preset == "published" else weights.SHIPPED_MODEL
+    path = shipped if recipe.start_from == "shipped" else Path(recipe.start_from)
+    found, wanted = load_model(path, "cpu").architecture, architecture_of(recipe)
+    if found != wanted:
+        raise InputError(f"{path} holds a {found}, and these settings train a {wanted}")
+    return weights.read_tensors(path)
+
+
+def _stored_recipe(recipe: Recipe) -> dict[str, Any]:
+    # Without the folder: a model gets passed on, and a path names its owner.
+    return {**asdict(recipe), "start_from": Path(recipe.start_from).name}
+
+
 def _describe(gan: Gan, history: History, data: dict[str, Any]) -> dict[str, Any]:
     return {
-        "architecture": {"name": ARCHITECTURE, "width": gan.generator.width},
-        "recipe": asdict(gan.recipe),
+        "architecture": asdict(architecture_of(gan.recipe)),
+        "recipe": _stored_recipe(gan.recipe),
         "training_data": data,
         "history": asdict(history),
         "attgan_version": __version__,

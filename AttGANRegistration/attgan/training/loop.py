@@ -1,103 +1,105 @@
-"""The training run: a warm-up of one generator, then the whole GAN, on a schedule set by the clock."""
+"""The training run: a warm-up of one generator, then the whole GAN."""
 
 from __future__ import annotations
 
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
-from attgan.devices import choose_device
 from attgan.errors import InputError
-from attgan.geometry import Volume
-from attgan.job import Progress, no_progress, no_tick
+from attgan.job import Progress, no_progress
 from attgan.kernels import kernels_for
-from attgan.methods.estimate import Estimate
-from attgan.methods.gan.propose import propose
-from attgan.methods.pair import Pair
+from attgan.methods.gan.loading import fill
 from attgan.training import checkpoint
-from attgan.training.checkpoint import History
+from attgan.training.cache import Source, digest
 from attgan.training.gan import Gan
 from attgan.training.recipe import Recipe
 from attgan.training.scans import ScanSet
+from attgan.training.schedule import History
+from attgan.training.slices import SliceSet
+from attgan.training.team import Team
 
-_CHECKPOINT_SECONDS = 120
-_RAMP_STEPS = 20
+_CHECKPOINT_SECONDS = (20, 120)  # a twentieth of the run, within these limits
+_VALIDATION_PAIRS = 5
 
 
 def train(
-    volumes: Iterable[tuple[Volume, Volume | None]],
+    sources: Sequence[Source],
     model: Path,
     recipe: Recipe,
+    team: Team,
+    *,
+    cache: Path | None = None,
     progress: Progress = no_progress,
-    log: Callable[[dict[str, float]], None] = lambda figures: None,
+    log: Callable[[History], None] = lambda history: None,
 ) -> History:
-    """Train on (image, labels or None) and write `model`. A checkpoint beside it is resumed, and removed at the end."""
-    saved = checkpoint.checkpoint_path(model)
-    if saved.exists():
-        checkpoint.check_resumable(saved, asdict(recipe))
-    scans = ScanSet(volumes, recipe.spacing, kernels_for(choose_device(recipe.device)))
-    if len(scans.scans) < 2:
-        raise InputError("training needs at least two scans")
-    held_out = int(len(scans.scans) * recipe.validation_share)
-    count = len(scans.scans) - (held_out if held_out >= 2 else 0)  # validation needs a pair
+    """Train on scans, or in 2D on cines, and write `model`. A checkpoint beside it is resumed, and removed at the end.
+
+    `log` is called after each checkpoint, in the first process only.
+    """
+    held_out = int(len(sources) * recipe.validation_share)
+    count = len(sources) - (held_out if held_out >= 2 or recipe.dimensions == 2 else 0)  # validation needs a pair
     # No file names: they often name patients, and models get passed around.
-    data = {"scans": count, "held_out": len(scans.scans) - count, "credit": recipe.credit}
+    data: dict[str, Any] = {"scans": count, "held_out": len(sources) - count, "credit": recipe.credit}
+    fingerprint, saved = digest([source.key for source in sources]), checkpoint.checkpoint_path(model)
+    common = replace(recipe, device="auto", bfloat16=False, start_from=Path(recipe.start_from).name)
+    if not team.agrees_on((fingerprint, common)):
+        raise InputError("the processes of this run were given different scans or settings")
 
     torch.manual_seed(recipe.seed)
-    gan = Gan(recipe, scans.grid, scans.kernels)
-    history = checkpoint.load_checkpoint(saved, gan, data) if saved.exists() else History()
-    while not _finished(history, recipe):
-        steps, until = [], history.seconds + _CHECKPOINT_SECONDS
-        while history.seconds < until and not _finished(history, recipe):
-            steps.append(_step(gan, scans, count, history, progress))
-        means = {name: float(np.mean([step[name] for step in steps if name in step])) for name in steps[-1]}
-        history.log.append({"minutes": history.seconds / 60, **means, **_validate(gan, scans, count)})
-        checkpoint.save_checkpoint(saved, gan, history, data)
-        log(history.log[-1])
-    checkpoint.save_model(model, gan, history, data)
-    saved.unlink()
+    gan, history = Gan(recipe, kernels_for(team.device), team), History()
+    if team.from_leader(saved.exists):
+        tensors, description = team.from_leader(lambda: checkpoint.read_checkpoint(saved, recipe, data, fingerprint))
+        history, data = checkpoint.restore(gan, tensors, description), description["training_data"]
+    elif recipe.start_from:
+        tensors, description = team.from_leader(lambda: checkpoint.read_start(recipe))
+        fill(gan, tensors, description)
+        data["started_from"] = description["training_data"]  # its terms hold for this model too
+
+    kind = ScanSet if recipe.dimensions == 3 else SliceSet
+    scans = kind(sources, recipe.spacing, gan.kernels, cache, lambda share: progress("Preparing the scans", share))
+    while not history.finished(recipe):
+        steps, until = [], history.seconds + np.clip(3 * recipe.minutes, *_CHECKPOINT_SECONDS)
+        while history.seconds < until and not history.finished(recipe):
+            progress("Warming up" if history.warming_up(recipe) else "Training the GAN", history.share(recipe))
+            steps.append(_step(gan, scans, count, history))
+        row = {name: float(np.mean([step[name] for step in steps if name in step])) for name in steps[-1]}
+        name, first = ("validation_match", count) if count < len(sources) else ("training_match", 0)
+        matches = [gan.match(pair) for pair in itertools.islice(scans.plain_pairs(first), _VALIDATION_PAIRS)]
+        row |= team.mean({name: float(np.mean(matches))})
+        history.log.append({"minutes": history.seconds / 60, "steps": history.steps, **row})
+        if team.rank == 0:
+            checkpoint.save_checkpoint(saved, gan, history, data, fingerprint)
+            log(history)
+    if team.rank == 0:
+        checkpoint.save_model(model, gan, history, data)
+        saved.unlink()
     return history
 
 
-def _finished(history: History, recipe: Recipe) -> bool:
-    return history.seconds >= 60 * recipe.minutes and history.adversarial_steps > 0
-
-
-def _step(gan: Gan, scans: ScanSet, count: int, history: History, progress: Progress) -> dict[str, float]:
-    recipe, number = gan.recipe, history.warm_up_steps + history.adversarial_steps
-    share = min(history.seconds / (60 * recipe.minutes), 1)
-    warming_up = share < recipe.warm_up and not history.adversarial_steps
-    progress("Warming up" if warming_up else "Training the GAN", share)
-    started, random = time.monotonic(), np.random.default_rng([recipe.seed, number])
-    ramp = min(((history.warm_up_steps if warming_up else history.adversarial_steps) + 1) / _RAMP_STEPS, 1)
-    gan.set_learning_rate(recipe.learning_rate * ramp * (0.51 + 0.49 * math.cos(math.pi * share)))
-    images = scans.draw_pair(count, random)
-    if warming_up:
-        figures = gan.warm_up_step(images, random)
-        history.warm_up_steps += 1
-    else:
-        if not history.adversarial_steps:
-            gan.end_warm_up()
-        figures = gan.adversarial_step(images, random)
-        history.adversarial_steps += 1
-        history.adversarial_seconds += time.monotonic() - started
+def _step(gan: Gan, scans: ScanSet | SliceSet, count: int, history: History) -> dict[str, float]:
+    recipe, started = gan.recipe, time.monotonic()
+    random = np.random.default_rng([recipe.seed, history.steps, gan.team.rank])
+    warm_up, rate = history.warming_up(recipe), history.learning_rate(recipe)
+    if not warm_up and history.warm_up_steps and not history.adversarial_steps:
+        gan.end_warm_up()
+    gan.set_learning_rate(rate)
+    figures = gan.step([scans.draw_pair(count, random) for _ in range(recipe.batch)], random, warm_up=warm_up)
+    figures = gan.team.mean({**figures, "learning_rate": rate, "seconds": time.monotonic() - started})
     if not all(map(math.isfinite, figures.values())):
         raise InputError("training diverged; start again with a lower learning rate or lower loss weights")
-    history.seconds += time.monotonic() - started
+    seconds = figures.pop("seconds")
+    history.seconds += seconds
+    if warm_up:
+        history.warm_up_steps += 1
+    else:
+        history.adversarial_steps += 1
+        history.adversarial_seconds += seconds
     return figures
-
-
-def _validate(gan: Gan, scans: ScanSet, count: int) -> dict[str, float]:
-    """How well the first generator matches neighbouring held-out scans, if any are held out."""
-    matches = []
-    for first, second in itertools.islice(itertools.pairwise(range(count, len(scans.scans))), 0, 10, 2):
-        pair = Pair.on_one_grid(scans.plain(first), scans.plain(second), scans.grid, scans.kernels)
-        estimate = propose(pair, Estimate(np.eye(4)), no_tick, generator=gan.generator, levels=pair.levels)
-        matches.append(pair.levels[-1].match(estimate))
-    return {"validation_match": float(np.mean(matches))} if matches else {}

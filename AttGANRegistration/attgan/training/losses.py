@@ -37,7 +37,7 @@ def tie_to_update(warped: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
     return _Warp.apply(warped, update, kernels)
 
 
-def _with_gradient(value: Tensor, variable: Tensor, gradient: Tensor) -> Tensor:
+def with_gradient(value: Tensor, variable: Tensor, gradient: Tensor) -> Tensor:
     """A loss whose value and gradient were both worked out by hand."""
     linear = torch.dot(variable.flatten(), gradient.flatten())
     return value + (linear - linear.detach())
@@ -45,22 +45,25 @@ def _with_gradient(value: Tensor, variable: Tensor, gradient: Tensor) -> Tensor:
 
 def correlation_loss(fixed: Tensor, warped: Tensor, kernels: Kernels) -> Tensor:
     match, slope = kernels.correlation(fixed, warped.detach(), WINDOW)
-    return _with_gradient(-match.mean(), warped, slope.div_(-match.numel()))
+    return with_gradient(-match.mean(), warped, slope.div_(-match.numel()))
 
 
-def bending_loss(field: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
-    """The squared difference between the field and its blur, per voxel. Even stretching costs nothing."""
+def bending_loss(field: Tensor, update: Tensor, kernels: Kernels, *, composed: bool = True) -> Tensor:
+    """The squared difference between the field and its blur, per voxel. Even stretching costs nothing.
+
+    The update was composed with the field before it, or else it is the whole field.
+    """
     rough = field - kernels.smooth(field, _BLUR)
     slope = (rough - kernels.smooth(rough, _BLUR)).mul_(2 / field[0].numel())
-    gradient = sum((kernels.gradient(part, weight) for part, weight in zip(field, slope, strict=True)), slope)
-    return _with_gradient(rough.square_().sum() / field[0].numel(), update, gradient)
+    gradient = kernels.by_update(field, slope) if composed else slope
+    return with_gradient(rough.square_().sum() / field[0].numel(), update, gradient)
 
 
 def volume_loss(field: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
     """The mean squared log Jacobian. Its gradient evens out the log Jacobian, as a pressure would."""
     size = kernels.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_()
     gradient = kernels.gradient(size, torch.full_like(size, -2 / size.numel()))
-    return _with_gradient(size.square().mean(), update, gradient)
+    return with_gradient(size.square().mean(), update, gradient)
 
 
 def discriminator_loss(logits: Tensor, random: np.random.Generator) -> Tensor:

@@ -5,24 +5,26 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from attgan.methods.gan.layers import LEAK, convolution, per_axis
+
 
 class Discriminator(nn.Module):
-    def __init__(self, width: int = 16) -> None:
+    def __init__(self, dimensions: int = 3, width: int = 16) -> None:
         super().__init__()
+
+        def block(inputs: int, outputs: int, stride: int = 1) -> list[nn.Module]:
+            layer = convolution(dimensions, inputs, outputs, stride=stride, bias=False)
+            return [layer, nn.BatchNorm3d(outputs, track_running_stats=False), nn.LeakyReLU(LEAK, inplace=True)]
+
         self.layers = nn.Sequential(
-            *_block(1, width, stride=2),
-            nn.MaxPool3d(2, ceil_mode=True),
-            *_block(width, width),
-            nn.MaxPool3d(2, ceil_mode=True),
-            *_block(width, 2 * width),
-            nn.Conv3d(2 * width, 1, 3, padding=1),
+            *block(1, width, stride=2),
+            nn.MaxPool3d(per_axis(dimensions, 2), ceil_mode=True),
+            *block(width, width),
+            nn.MaxPool3d(per_axis(dimensions, 2), ceil_mode=True),
+            *block(width, 2 * width),
+            convolution(dimensions, 2 * width, 1),
         )
 
     def forward(self, images: Tensor) -> Tensor:
         """Real and warped images go in as one batch, so that batch norm cannot give away which is which."""
         return self.layers(images[:, None].contiguous(memory_format=torch.channels_last_3d))[:, 0].float()
-
-
-def _block(inputs: int, outputs: int, stride: int = 1) -> list[nn.Module]:
-    convolution = nn.Conv3d(inputs, outputs, 3, stride, padding=1, bias=False)
-    return [convolution, nn.BatchNorm3d(outputs, track_running_stats=False), nn.LeakyReLU(0.2, inplace=True)]

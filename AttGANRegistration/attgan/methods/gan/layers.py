@@ -5,9 +5,13 @@ A network of 2 dimensions does not reach along n0, so it treats each slice by it
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from attgan.methods.gan.convolution import Convolution
 
 LEAK = 0.2
 
@@ -21,7 +25,7 @@ def convolution(
 ) -> nn.Conv3d:
     sizes, strides, dilations = (per_axis(dimensions, value) for value in (size, stride, dilation))
     padding = per_axis(dimensions, dilation * ((size - 1) // 2), 0)
-    return nn.Conv3d(inputs, outputs, sizes, strides, padding, dilations, bias=bias)
+    return Convolution(inputs, outputs, sizes, strides, padding, dilations, bias=bias)
 
 
 def rectified(*convolutions: nn.Conv3d) -> nn.Sequential:
@@ -37,7 +41,7 @@ def padded(batch: Tensor, dimensions: int, multiple: int) -> Tensor:
     return functional.pad(batch, padding).contiguous(memory_format=torch.channels_last_3d)
 
 
-def cropped(batch: Tensor, shape: torch.Size) -> Tensor:
+def cropped(batch: Tensor, shape: Sequence[int]) -> Tensor:
     return batch[..., : shape[-3], : shape[-2], : shape[-1]]
 
 
@@ -53,10 +57,10 @@ def as_field(vectors: Tensor) -> Tensor:
 class AttentionGate(nn.Module):
     """Additive attention: coarse context decides how much of each voxel of a skip connection passes, from 0 to 1."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, skip_width: int, context_width: int) -> None:
         super().__init__()
-        self.skip = nn.Conv3d(width, width, 1)
-        self.score = nn.Conv3d(width, 1, 1)
+        self.skip = nn.Conv3d(skip_width, context_width, 1)
+        self.score = nn.Conv3d(context_width, 1, 1)
 
     def forward(self, skip: Tensor, context: Tensor) -> Tensor:
         return self.score(functional.relu(self.skip(skip) + context)).sigmoid()

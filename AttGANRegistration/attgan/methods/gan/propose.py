@@ -1,21 +1,34 @@
-"""The generator's stage: it updates the field a few times at each scale, seeing the pair as warped so far."""
+"""The default generator at work: it updates the field a few times at each scale, seeing the pair as warped so far."""
 
 from __future__ import annotations
 
-import torch
+from dataclasses import dataclass
 
+import torch
+from torch import Tensor, nn
+
+from attgan.geometry import Grid
 from attgan.job import Tick
 from attgan.methods.estimate import Estimate
 from attgan.methods.gan.features import describe
-from attgan.methods.gan.generator import Generator
-from attgan.methods.pair import Level, Pair
-
-_THINNEST = 16  # slices
+from attgan.methods.gan.perceived import Perceived
+from attgan.methods.pair import Level
 
 
-def suits(pair: Pair, *slice_counts: int) -> bool:
-    """The generator is three-dimensional, and has never seen a single slice or a thin stack."""
-    return min(*slice_counts, *pair.levels[-1].grid.shape) >= _THINNEST
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """An attention map. Each of its voxels covers `factor` voxels of `grid` along each axis of the network."""
+
+    passed: Tensor
+    grid: Grid
+    factor: int
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    estimate: Estimate
+    gates: dict[float, Gate]  # by scale in mm, from coarse to fine
+    backward: Tensor | None = None  # the second generator's field, on the estimate's grid
 
 
 def pass_count(level: Level) -> int:
@@ -25,16 +38,22 @@ def pass_count(level: Level) -> int:
 
 
 @torch.no_grad()
-def propose(pair: Pair, start: Estimate, tick: Tick, *, generator: Generator, levels: list[Level]) -> Estimate:
-    estimate, kernels = start, pair.kernels
+def propose(
+    levels: list[Level], start: Estimate, tick: Tick, *, generator: nn.Module, perceived: Perceived | None = None
+) -> Proposal:
+    estimate, kernels, gates = start, levels[0].kernels, {}
     total, done = sum(level.fixed.numel() * pass_count(level) for level in levels), 0
     for level in levels:
         field = estimate.field_on(level.grid, kernels)
-        overlap = level.overlap(start.linear, field)
+        overlap, seen = level.overlap(start.linear, field), perceived and perceived.on(level.grid)
         for _ in range(pass_count(level)):
             tick(done / total)
-            features = describe(kernels, level.fixed, level.warp(start.linear, field), field, overlap)
-            field = kernels.compose(field, generator(features) * overlap)
+            pull = seen.pull(field, overlap) if seen else None
+            features = describe(kernels, level.fixed, level.warp(start.linear, field), field, overlap, pull)
+            update, passed = generator(features)
+            field = kernels.compose(field, update * overlap)
             done += level.fixed.numel()
         estimate = Estimate(start.linear, field, level.grid)
-    return estimate
+        if passed is not None:
+            gates[float(level.grid.spacing[0])] = Gate(passed, level.grid, 2)
+    return Proposal(estimate, gates)

@@ -1,0 +1,83 @@
+"""The processes of a run that `torchrun` started. Each draws pairs of its own, and all take the same steps."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+from torch import distributed, nn
+
+from attgan.devices import choose_device
+from attgan.errors import InputError
+
+Value = TypeVar("Value")
+_LONGEST_WAIT = timedelta(hours=6)  # one machine may have the scans cached while another still aligns them
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    def from_leader(self, work: Callable[[], Value]) -> Value:
+        """What the first process finds, or refuses. So the others need no access to its files."""
+        if self.size == 1:
+            return work()
+        outcome: list[Any] = [None]
+        if self.rank == 0:
+            try:
+                outcome = [work()]
+            except InputError as error:
+                outcome = [error]
+        distributed.broadcast_object_list(outcome)
+        if isinstance(outcome[0], InputError):
+            raise outcome[0]
+        return outcome[0]
+
+    def agrees_on(self, value: object) -> bool:
+        values = [value] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, value)
+        return all(other == value for other in values)
+
+    def mean(self, figures: dict[str, float]) -> dict[str, float]:
+        """Equal in all processes, to the last bit, so that all decide alike."""
+        if self.size == 1:
+            return figures
+        totals = torch.tensor(list(figures.values()), device=self.device)
+        distributed.all_reduce(totals)
+        return dict(zip(figures, (totals / self.size).tolist(), strict=True))
+
+    def average_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
+        if self.size == 1:
+            return
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        totals = torch.cat([gradient.flatten() for gradient in gradients])
+        distributed.all_reduce(totals)
+        for gradient, total in zip(gradients, totals.split([it.numel() for it in gradients]), strict=True):
+            gradient.copy_(total.view(gradient.shape) / self.size)
+
+
+@contextmanager
+def joined(device_name: str) -> Iterator[Team]:
+    """The team that the environment names, or one of this process alone."""
+    device = choose_device(device_name)
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Team(device)
+        return
+    if device.type == "cuda":
+        if int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > (count := torch.cuda.device_count()):
+            raise InputError(f"each process needs a GPU of its own, and this machine has {count}")
+        torch.cuda.set_device(device := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
+    backend = "nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
+    distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
+    try:
+        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
