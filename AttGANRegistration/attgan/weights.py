@@ -24,7 +24,7 @@ _KEY = "attgan"
 def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str, Any]) -> None:
     """Replace the file in one step, so that a kill leaves the old one whole."""
     arrays = {name: to_array(tensor) for name, tensor in tensors.items()}
-    content = save(arrays, {_KEY: json.dumps({**description, "format_version": FORMAT_VERSION})})
+    content = save(arrays, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **description})})
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         partial.write_bytes(content)

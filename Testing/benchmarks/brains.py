@@ -17,9 +17,12 @@ import numpy as np
 import SimpleITK as sitk
 from processes import SHARED, show, timed
 
+from attgan import weights
+
 OPTIONS = {
     "default": [],
     "no-refine": ["--no-refine"],
+    "idle-generator": ["--model", "idle.safetensors"],  # leaves the perceptual network's part in the refinement
     "refine": ["--method", "refine"],
     "refine-closer": [
         "--method",
@@ -73,6 +76,13 @@ def place_inputs(case, folder, strip):
         sitk.WriteImage(image, folder / f"{role}.nii.gz")
 
 
+def save_idle_model(folder):
+    tensors, description = weights.read_tensors(weights.SHIPPED_MODEL)
+    for part in ("weight", "bias"):
+        tensors[f"generators.0.head.{part}"].zero_()
+    weights.write_tensors(folder / "idle.safetensors", tensors, description)
+
+
 def run_ours(name, folder, judge):
     command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite", "--preset", "brain"]
     cost = timed([sys.executable, "-m", "attgan", *command, *OPTIONS[name]], folder)
@@ -96,6 +106,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         timed([sys.executable, "-m", "attgan", "demo"], folder)  # fills the cache of compiled kernels
+        save_idle_model(folder)
         for case in list_pairs(arguments.pairs, judge):
             place_inputs(case, folder, strip=arguments.pairs == "ixi")
             for name in arguments.runs:

@@ -37,7 +37,7 @@ class Brains:
         def look(image: Tensor) -> tuple[Tensor, Brightness] | None:
             shares, features = network.describe(image)
             brightness = Brightness.measure(image, shares, level.grid, kernels) if shows_brain(features) else None
-            return brightness and (features, brightness)
+            return (features, brightness) if brightness else None
 
         if not (fixed := look(level.fixed * level.fixed_known)):
             return None

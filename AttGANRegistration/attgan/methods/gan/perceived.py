@@ -32,7 +32,7 @@ def can_perceive(grid: Grid) -> bool:
 
 def half_grid(grid: Grid) -> Grid:
     """Where `Perception.describe` puts the features of an image on this grid."""
-    return Grid(tuple((size + 1) // 2 for size in grid.shape), grid.index_to_world @ _HALVING)
+    return Grid(tuple(((np.array(grid.shape) + 1) // 2).tolist()), grid.index_to_world @ _HALVING)
 
 
 def shows_brain(features: Tensor) -> bool:
