@@ -44,10 +44,10 @@ pair = "-i fixed.nii.gz moving.nii.gz -m NCC 2x2x2 -V 0"
 Greedy3D().execute(f"{pair} -a -dof 12 -ia-image-centers -n 100x50x0 -o affine.mat")
 Greedy3D().execute(f"{pair} -it affine.mat -n 100x50x10 -o warp.nii")
 """
-# The same people as the cases, paired otherwise; and the scans that training held out, from another site,
-# stripped (ixi) or as they are (heads).
-OTHER = [(1001, 1002), (1006, 1007), (1008, 1009), (1101, 1119), (1019, 1000)]
-HELD_OUT = 10
+# Settings were chosen on neighbours in this ring, so the "other" pairs lie three apart.
+PEOPLE = [1000, 1001, 1002, 1006, 1007, 1008, 1009, 1101, 1119, 1019]
+OTHER = list(zip(PEOPLE, PEOPLE[3:] + PEOPLE[:3], strict=True))
+HELD_OUT = 10  # the scans that training left out, from another site: stripped (ixi) or as they are (heads)
 
 
 def list_pairs(kind, judge):

@@ -32,6 +32,13 @@ def test_the_five_brain_pairs(shared_data, tmp_path, options, least_dice):
         assert np.mean([score["sd_log_jacobian"] for score in scores]) <= 0.46
 
 
+def test_no_gyrus_slips_onto_its_neighbour_between_a_young_and_an_old_brain(shared_data):
+    names = ("1101", "1119", "1119_labels", "1101_labels")
+    volumes = (io.read_volume(shared_data / f"brain/{name}.nii.gz") for name in names)
+    quality = register(Inputs(*volumes), Settings.from_preset("brain")).report["quality"]
+    assert quality["dice"] >= 0.6  # 0.57 with the central gyri one off
+
+
 def test_fcnet_on_the_first_brain_pair(shared_data):
     case = next(case for case in json.loads((shared_data / "cases.json").read_text()) if "brain-" in case["name"])
     volumes = (

@@ -17,6 +17,7 @@ from attgan.methods.pair import INTERPOLATION_BLUR, Level, Pair
 from attgan.methods.resampling import reduce_image
 
 _TISSUE_WEIGHT = 4.0
+_TOO_COARSE = 5.6  # mm; where gyri blur together, the features can pull one onto its neighbour
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,10 @@ class Brains:
             Perceived(fixed[0], moving[0], half_grid(level.grid), kernels), (fixed[1], moving[1]), finest, linear
         )
 
-    def pull_on(self, level: Level) -> Callable[[Tensor, Tensor], Tensor]:
+    def pull_on(self, level: Level) -> Callable[[Tensor, Tensor], Tensor] | None:
         """The force for a field and a weight: of the features on a coarse level, of the tissue maps on a fine one."""
+        if level.grid.spacing[0] >= _TOO_COARSE:
+            return None
         if features := self.features.on(level.grid):
             return features.pull
         kernels, finest = level.kernels, self.finest
