@@ -3,7 +3,7 @@
     python Testing/benchmarks/ablations.py FOLDER [--minutes 8] [--runs NAME ...] [--bfloat16]
 
 Each run gets one core, so run it on an idle machine. Models that FOLDER holds already are only scored. It needs the
-scans in ../shared.
+scans and the scorer in ../shared.
 """
 
 import argparse
@@ -11,19 +11,16 @@ import os
 import runpy
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from brains import list_pairs
+from brains import list_pairs, place_inputs, run_ours
 from processes import SHARED, show
 
-from attgan import io, weights
-from attgan.evaluation.pair import evaluate_pair
-from attgan.geometry import Volume
-from attgan.job import Inputs
-from attgan.pipeline import register
-from attgan.settings import Settings
+from attgan import weights
 
 RUNS = {
     "default": [],
@@ -46,6 +43,7 @@ RUNS = {
         "1",
     ],
 }
+ROLES = ("fixed", "moving")
 ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -56,25 +54,28 @@ def train(model, minutes, shared_options):
         subprocess.run(command, env=os.environ | ONE_CORE, check=True, stdout=subprocess.DEVNULL)
 
 
-def read_pair(case, strip):
-    fixed, moving, *labels = (io.read_volume(case[it]) for it in ("fixed", "moving", "moving_labels", "fixed_labels"))
-    if strip:
-        moving, fixed = (
-            Volume(it.array * (on.array > 0), it.grid) for it, on in zip((moving, fixed), labels, strict=True)
-        )
-    return Inputs(fixed, moving, *labels)
-
-
 def score(model, judge):
-    recipe = "published" if model.stem == "published" else "default"
-    settings = Settings.from_preset("brain", recipe=recipe, model=str(model), refine=False)
-    cases = [register(read_pair(case, False), settings).report["quality"] for case in list_pairs("cases", judge)]
-    held_out = [evaluate_pair(read_pair(case, True), settings)["registered"] for case in list_pairs("ixi", judge)]
+    options = ["--model", model.resolve(), "--no-refine", *["--recipe", "published"] * (model.stem == "published")]
+
+    def register(case, strip):
+        with tempfile.TemporaryDirectory() as scratch:
+            place_inputs(case, Path(scratch), strip)
+            _, transforms = run_ours(options, Path(scratch), judge)
+        return transforms[0]
+
+    def both_ways(case):
+        """With the other way's result in place of an inverse, the scorer's inverse error is the symmetry error."""
+        swapped = {f"{a}{part}": case[f"{b}{part}"] for a, b in permutations(ROLES) for part in ("", "_labels")}
+        return judge["score"](case, register(case, strip=True), register(swapped, strip=True))
+
+    cases = [judge["score"](case, register(case, strip=False)) for case in list_pairs("cases", judge)]
+    held_out = [both_ways(case) for case in list_pairs("ixi", judge)]
     history = weights.read_tensors(model)[1]["history"]
     return {
         **{name: history[name] for name in ("warm_up_steps", "adversarial_steps")},
-        **{name: np.mean([row[name] for row in cases]) for name in ("dice", "folded_cells", "repaired_voxels")},
-        **{f"ixi_{name}": np.mean([row[name] for row in held_out]) for name in ("dice", "symmetry_error_mm")},
+        **{name: np.mean([row[name] for row in cases]) for name in ("dice", "folded_cells")},
+        "ixi_dice": np.mean([row["dice"] for row in held_out]),
+        "ixi_symmetry_error_mm": np.mean([row["inverse_error_mm"] for row in held_out]),
     }
 
 

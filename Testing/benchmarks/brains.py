@@ -83,9 +83,9 @@ def save_idle_model(folder):
     weights.write_tensors(folder / "idle.safetensors", tensors, description)
 
 
-def run_ours(name, folder, judge):
+def run_ours(options, folder, judge):
     command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite", "--preset", "brain"]
-    cost = timed([sys.executable, "-m", "attgan", *command, *OPTIONS[name]], folder)
+    cost = timed([sys.executable, "-m", "attgan", *command, *options], folder)
     return cost, [judge["read_transform"]([folder / file]) for file in ("transform.nrrd", "inverse.nrrd")]
 
 
@@ -110,7 +110,9 @@ def main():
         for case in list_pairs(arguments.pairs, judge):
             place_inputs(case, folder, strip=arguments.pairs == "ixi")
             for name in arguments.runs:
-                cost, transforms = run_greedy(folder, judge) if name == "greedy" else run_ours(name, folder, judge)
+                cost, transforms = (
+                    run_greedy(folder, judge) if name == "greedy" else run_ours(OPTIONS[name], folder, judge)
+                )
                 scores[name].append({**judge["score"](case, *transforms), **cost})
                 show(f"{scores[name][-1].pop('case')} {name}", scores[name][-1])
     print(f"\nMeans, on {os.cpu_count()} cores")
