@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -52,7 +53,7 @@ class Grid:
     def ijk_to_ras(self) -> np.ndarray:
         return self.index_to_world[:, _REVERSE_AXES]
 
-    @property
+    @cached_property
     def world_to_index(self) -> np.ndarray:
         return np.linalg.inv(self.index_to_world)
 

@@ -7,20 +7,24 @@ each array axis, in voxels. Everything is float32 and keeps its edge values beyo
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from attgan.kernels.bridge import constant, to_array
 from attgan.kernels.penalties import Stiffness, penalty
 from attgan.kernels.taps import Taps
+from attgan.quality.determinants import LEAST_JACOBIAN
 
 IDENTITY = np.eye(4)
 VARIANCE_FLOOR = 1e-4  # of intensities in 0..1: flat regions then match nothing, where they would match noise
 ADAM_DECAYS = (0.7, 0.99)
 ADAM_FLOOR = 0.03  # forces far below this are noise, and are not scaled up to a full step
+SMALL_MISMATCH = 0.1
 INVERSE_STEPS = 40
 INVERSE_TOLERANCE = 0.005  # voxels
 
@@ -31,12 +35,20 @@ class Kernels:
     def __init__(self, device: torch.device) -> None:
         self.device = device
 
+    def announcing_compilation(self, announce: Callable[[], None]) -> AbstractContextManager[None]:
+        """While this lasts, `announce` is called when a kernel has to be compiled. These never have to."""
+        return nullcontext()
+
     def zero_field(self, shape: Sequence[int]) -> Tensor:
         return torch.zeros(3, *shape, device=self.device)
 
+    def no_field(self, shape: Sequence[int]) -> Tensor:
+        """A zero field that takes no memory, and so cannot be written to."""
+        return torch.zeros(3, 1, 1, 1, device=self.device).expand(3, *shape)
+
     def positions(self, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         """Where each voxel lands: matrix @ (index + field)."""
-        rows = field.new_tensor(matrix[:3].tolist())[..., None, None, None]
+        rows = constant(matrix[:3], field.device)[..., None, None, None]
         i, j, k = (torch.arange(size, device=field.device) for size in field.shape[1:])
         moved = field.clone() if matrix is IDENTITY else self.rotate(field, matrix)
         return moved.add_(rows[:, 1] * j[:, None] + rows[:, 2] * k).add_(rows[:, 0] * i[:, None, None] + rows[:, 3])
@@ -50,7 +62,24 @@ class Kernels:
 
     def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         """The stack on a grid of `shape`, whose indices `matrix` takes to the stack's."""
-        return self.sample(stack, self.zero_field(shape), matrix)
+        return self.sample(stack, self.no_field(shape), matrix)
+
+    def inside(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> Tensor:
+        """1 where a voxel lands within a grid of `size`, fading to 0 over the next voxel."""
+        a, b, c = (
+            torch.minimum(along + 1, count - along).clamp_(0, 1)
+            for along, count in zip(self.positions(field, matrix), size, strict=True)
+        )
+        return a.mul_(b).mul_(c)
+
+    def nearest(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> np.ndarray:
+        """The flat index of the voxel where each lands in a grid of `size`, or -1 outside it."""
+        places = self.positions(field, matrix).add_(0.5).floor_()
+        flat, found = torch.zeros_like(places[0], dtype=torch.int32), torch.ones_like(places[0], dtype=torch.bool)
+        for along, count in zip(places, size, strict=True):
+            found &= (along >= 0) & (along < count)
+            flat.mul_(count).add_(along.int())
+        return to_array(flat.masked_fill_(~found, -1).view(torch.float32)).view(np.int32)
 
     def regrid(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         """`resample` for a field, whose vectors change to the new grid's voxels."""
@@ -97,6 +126,43 @@ class Kernels:
         hold = match / warped_variance
         terms = self.smooth(torch.stack([pull, hold, pull * fixed_mean - hold * warped_mean]), [window] * 3)
         return match, 2 * (fixed * terms[0] - warped * terms[1] - terms[2])
+
+    def match(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> Tensor:
+        """`correlation` without its derivative."""
+        return self.correlation(fixed, warped, window, offset)[0]
+
+    def force(
+        self, fixed: Tensor, warped: Tensor, window: Taps, field: Tensor, stiffness: float, weight: Tensor
+    ) -> Tensor:
+        """What moves a field. The first channels of the stacks pull by correlation, any others by their difference."""
+        # Without the offset, correlation rewards steepening a smooth ramp, and images that are aligned drift apart.
+        match, slope = self.correlation(fixed[0], warped[0], window, VARIANCE_FLOOR)
+        # Where the match is all but perfect, what is left is mostly the blur of interpolation, and should move nothing.
+        slope *= match.neg_().add_(1).div_(SMALL_MISMATCH).clamp_(0, 1)
+        force = self.gradient(warped[0], slope.mul_(weight))
+        for target, image in zip(fixed[1:], warped[1:], strict=True):
+            force += self.gradient(image, (target - image).mul_(weight))
+        # A pressure that evens out volume change: without it, a sulcus that only one brain has is crushed flat.
+        return force.add_(self.gradient(self.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_(), weight * stiffness))
+
+    def advance(self, field: Tensor, force: Tensor, taps: Taps, moments: Tensor, count: int, step: float) -> Tensor:
+        """The field after one step of `adam` along the smoothed force."""
+        return self.advect(field, self.adam(self.smooth(force, [taps] * 3), moments, count, step))
+
+    def pair_products(self, fixed: Tensor, warped: Tensor, weight: Tensor) -> np.ndarray:
+        """The weighted sums of the products of 1, `fixed` and `warped` with each other."""
+        return _products(torch.stack([torch.ones_like(fixed), fixed, warped]), weight)
+
+    def change_products(self, fixed: Tensor, warped: Tensor, weight: Tensor, radius: float) -> np.ndarray:
+        """The same for 15 images: how `warped` changes with each entry of a 3 x 4 matrix, `warped`, 1 and `fixed`.
+
+        The matrix works about the grid's centre, in units of `radius` voxels.
+        """
+        centred, ones = np.eye(4), torch.ones_like(fixed)
+        centred[:3, 3] = (1 - np.array(fixed.shape)) / 2
+        places = torch.cat([self.positions(self.no_field(fixed.shape), centred), radius * ones[None]])
+        changes = (self.gradient(warped, ones)[:, None] * places).flatten(0, 1)
+        return _products(torch.cat([changes, torch.stack([warped, ones, fixed])]), weight)
 
     def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
         """The derivative, by the field, of the weighted squared differences of a batch of 2D or 3D images.
@@ -151,12 +217,16 @@ class Kernels:
             least = least.minimum(_determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
         return least
 
+    def nudge_open(self, steps: np.ndarray, floor: float, on_round: Callable[[], None]) -> np.ndarray:
+        """The field with fewer cells below `floor`, as a start for a repair. Only the Numba kernels can offer one."""
+        return steps
+
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         """The field v on a grid of `shape` with x + field(x) = matrix @ y at x = matrix @ (y + v(y)).
 
         Each voxel takes Newton steps from the best point so far, and halves its step when one does not help.
         """
-        target = self.positions(self.zero_field(shape), matrix)
+        target = self.positions(self.no_field(shape), matrix)
         best = target - _interpolate(field, target)
         miss = target - best - _interpolate(field, best)
         stride = torch.ones_like(target[0])
@@ -170,13 +240,13 @@ class Kernels:
 
     def rotate(self, field: Tensor, matrix: np.ndarray) -> Tensor:
         """Each vector times the matrix's linear part: the same field in another grid's voxels."""
-        columns = field.new_tensor(matrix[:3, :3].T.tolist())[..., None, None, None]
+        columns = constant(matrix[:3, :3].T, field.device)[..., None, None, None]
         return (columns[0] * field[0]).addcmul_(columns[1], field[1]).addcmul_(columns[2], field[2])
 
 
 def as_slab(field: Tensor) -> Tensor:
     """A single slice, doubled so that it has cells."""
-    return field.expand(3, *(max(size, 2) for size in field.shape[1:]))
+    return field.expand(-1, *(max(size, 2) for size in field.shape[1:]))
 
 
 def warp_batch(images: Tensor, field: Tensor) -> Tensor:
@@ -185,6 +255,12 @@ def warp_batch(images: Tensor, field: Tensor) -> Tensor:
     indices = torch.meshgrid(*(torch.arange(size, device=field.device) for size in shape), indexing="ij")
     normalised = [(2 * (field[:, axis] + indices[axis]) + 1) / size - 1 for axis, size in enumerate(shape)]
     return functional.grid_sample(images, torch.stack(normalised[::-1], -1), padding_mode="border", align_corners=False)
+
+
+def _products(stack: Tensor, weight: Tensor) -> np.ndarray:
+    """Float32 is too coarse for one long sum, so the planes are added in float64."""
+    planes = stack.flatten(2).transpose(0, 1)
+    return to_array((planes * weight.flatten(1)[:, None]) @ planes.mT).sum(0, np.float64)
 
 
 def _interpolate(stack: Tensor, positions: Tensor) -> Tensor:

@@ -6,7 +6,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from attgan.job import Tick
@@ -86,12 +85,12 @@ class _Search:
 
     def __init__(self, level: Level, *, rigid: bool) -> None:
         self.level, self.rigid = level, rigid
-        self.still = level.kernels.zero_field(level.grid.shape)
+        self.still = level.kernels.no_field(level.grid.shape)
         self.radius = max(level.grid.shape) / 2
         index_to_unit = np.diag([1 / self.radius] * 3 + [1])
         index_to_unit[:3, 3] = (1 - np.array(level.grid.shape)) / 2 / self.radius
         self.world_to_unit = index_to_unit @ level.grid.world_to_index
-        self.places = torch.cat([level.kernels.positions(self.still, index_to_unit), self.still[:1] + 1]).flatten(1)
+        self.unit_to_world = np.linalg.inv(self.world_to_unit)
         moving_voxel = float(np.prod(voxel_size(level.moving_grid) / level.grid.spacing[0]))
         fixed_mass, moving_mass = (float(image.sum()) for image in known_masses(level))
         self.smaller_mass = max(min(fixed_mass, moving_mass * moving_voxel), 1e-6)
@@ -115,15 +114,13 @@ class _Search:
 
     def _affine_freedoms(self, weight: Tensor) -> np.ndarray:
         """No stretch or shear across an overlap that is only a few voxels thick: nothing there could measure it."""
-        variances, directions = np.linalg.eigh(_covariance(_gram(self.places.roll(1, 0), weight)))
-        wide = directions.T[12 * variances * self.radius**2 > _THINNEST**2]
+        variances, directions = np.linalg.eigh(_spread_of(weight))
+        wide = directions.T[12 * variances > _THINNEST**2]
         return np.kron(np.eye(3), np.vstack([np.pad(wide, ((0, 0), (0, 1))), [0, 0, 0, 1]]))
 
     def _evaluate(self, linear: np.ndarray) -> _Fit:
-        fixed = self.level.fixed
         warped, weight = self.level.warp(linear, self.still), self.level.overlap(linear, self.still)
-        rows = torch.stack([torch.ones_like(fixed), fixed, warped]).flatten(1)
-        sums = _gram(rows, weight)
+        sums = self.level.kernels.pair_products(self.level.fixed, warped, weight)
         spread = _covariance(sums)
         scales = np.linalg.svd(linear[:3, :3], compute_uv=False)
         if spread.diagonal().min() < 1e-7 or scales.min() < _SCALE_LIMITS[0] or scales.max() > _SCALE_LIMITS[1]:
@@ -134,9 +131,7 @@ class _Search:
 
     def _direction(self, fit: _Fit, freedoms: np.ndarray) -> np.ndarray:
         """Regress the fixed image on the warped one and on how that changes with each degree of freedom."""
-        slopes = self.level.kernels.gradient(fit.warped, self.places[3].view_as(fit.warped) * self.radius).flatten(1)
-        images = torch.stack([fit.warped.flatten(), self.places[3], self.level.fixed.flatten()])
-        sums = _gram(torch.cat([(slopes[:, None] * self.places).flatten(0, 1), images]), fit.weight)
+        sums = self.level.kernels.change_products(self.level.fixed, fit.warped, fit.weight, self.radius)
         count = len(freedoms)
         pick = np.zeros((count + 2, 15))
         pick[:count, :12], pick[count:, 12:14] = freedoms, np.eye(2)
@@ -150,16 +145,20 @@ class _Search:
         matrix[:3] += change
         if self.rigid:
             matrix[:3, :3] = rotation(change[(2, 0, 1), (1, 2, 0)])
-        return np.linalg.inv(self.world_to_unit) @ matrix @ self.world_to_unit
+        return self.unit_to_world @ matrix @ self.world_to_unit
 
 
 def _covariance(sums: np.ndarray) -> np.ndarray:
-    """From the `_gram` of rows of which the first is all ones."""
+    """From the products of images of which the first is all ones."""
     means = sums / max(sums[0, 0], 1e-6)
     return means[1:, 1:] - np.outer(means[0, 1:], means[0, 1:])
 
 
-def _gram(rows: Tensor, weight: Tensor) -> np.ndarray:
-    """Weighted sums of the rows' products. Float32 is too coarse for one long sum, so blocks are added in float64."""
-    blocks = rows.view(len(rows), len(weight), -1).transpose(0, 1)
-    return to_array((blocks * weight.view(len(weight), 1, -1)) @ blocks.mT).sum(0, np.float64)
+def _spread_of(weight: Tensor) -> np.ndarray:
+    """The covariance of the voxels' indices."""
+    sums = np.zeros((4, 4))
+    for summed, kept in enumerate(((2, 3), (1, 3), (1, 2))):
+        face = to_array(weight.sum(summed))
+        places = np.vstack([np.ones(face.size), *np.indices(face.shape).reshape(2, -1)])
+        sums[np.ix_((0, *kept), (0, *kept))] = places * face.ravel() @ places.T
+    return _covariance(sums)

@@ -17,7 +17,7 @@ from attgan.kernels import Kernels
 class Coverage:
     """1 where an image is known, fading to 0 within a voxel of `grid`, however coarse the level that asks."""
 
-    known: Tensor
+    known: Tensor | None  # None if all of it is
     grid: Grid
 
     @classmethod
@@ -25,7 +25,10 @@ class Coverage:
         return cls(functional.pad(known, (1,) * 6), grid.part(np.full(3, -1), np.array(grid.shape) + 1))
 
     def seen_from(self, grid: Grid, linear: np.ndarray, field: Tensor, kernels: Kernels) -> Tensor:
-        return kernels.warp(self.known, field, grid.index_to_index(self.grid, linear))
+        matrix = grid.index_to_index(self.grid, linear)
+        if self.known is None:
+            return kernels.inside(self.grid.shape, field, matrix)
+        return kernels.warp(self.known, field, matrix)
 
 
 def fill_missing(array: np.ndarray, missing: np.ndarray) -> np.ndarray:

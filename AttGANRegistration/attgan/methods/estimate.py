@@ -28,7 +28,7 @@ class Estimate:
 
     def field_on(self, grid: Grid, kernels: Kernels) -> Tensor:
         if self.field is None or self.grid is None:
-            return kernels.zero_field(grid.shape)
+            return kernels.no_field(grid.shape)
         if self.grid is grid:
             return self.field
         return kernels.regrid(self.field, grid.shape, grid.index_to_index(self.grid))

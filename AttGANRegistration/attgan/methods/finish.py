@@ -5,21 +5,20 @@ Resampling can fold a field, so the check comes after it, on exactly the values 
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
-from attgan.geometry import Field, Grid, Mapping, Shape, Transform, transform_points
+from attgan.geometry import Field, Grid, Mapping, Transform, transform_points
 from attgan.job import Tick
 from attgan.kernels import Kernels, taps
-from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.bridge import to_array
 from attgan.methods.estimate import Estimate
+from attgan.methods.fold_free import invert_field, without_folds
 from attgan.methods.grids import voxel_size
 from attgan.methods.pair import Level
 from attgan.quality.agreement import inverse_errors
-from attgan.quality.repair import repair_folds
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
@@ -53,18 +52,21 @@ def finish(
         transform = Transform(Mapping(linear), Mapping(back))
         return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
     for _ in range(ATTEMPTS):
-        given = to_array(_smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels))
-        forward = given if raw else repair_field(given, kernels, lambda: tick(0.2))
+        forward, repaired = _smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels), 0
+        if not raw:
+            forward, repaired = without_folds(forward, kernels, lambda: tick(0.2))
         tick(0.5)
         if given_inverse is None or estimate.grid is None:
-            inverse = invert_field(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
+            backward = invert_field(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
         else:
-            inverse = to_array(kernels.regrid(given_inverse, moving.shape, moving.index_to_index(estimate.grid, back)))
-        backward = inverse if raw else repair_field(inverse, kernels, lambda: tick(0.8))
-        transform = Transform(Mapping(linear, Field(forward, fixed)), Mapping(back, Field(backward, moving)))
+            backward = kernels.regrid(given_inverse, moving.shape, moving.index_to_index(estimate.grid, back))
+        if not raw:
+            backward, _ = without_folds(backward, kernels, lambda: tick(0.8))
+        transform = Transform(
+            Mapping(linear, Field(to_array(forward), fixed)), Mapping(back, Field(to_array(backward), moving))
+        )
         inside = moving.contains(transform.forward(anatomy))
         error = float(inverse_errors(transform, anatomy[inside]).mean()) if inside.any() else 0.0
-        repaired = int(np.count_nonzero((forward != given).any(0)))
         finished = Finished(transform, float(inside.mean()), error, repaired, sigma)
         if raw or error <= AIM:
             break
@@ -81,27 +83,6 @@ def _smoothed(estimate: Estimate, sigma: float, moving: Grid, kernels: Kernels) 
     lengths = np.linalg.norm(voxel_edges[:, np.array(moving.shape) > 1], axis=1)
     sigmas = sigma / estimate.grid.spacing * lengths / lengths.max()
     return Estimate(estimate.linear, kernels.smooth(estimate.field, list(map(taps.gaussian, sigmas))), estimate.grid)
-
-
-def invert_field(steps: np.ndarray, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
-    """An inverse that is exact at its voxels cuts corners between them. Taking off the round trip's miss evens that."""
-    field, back = to_tensor(steps, kernels.device), np.linalg.inv(matrix)
-    inverse = kernels.invert(field, shape, matrix)
-    miss = kernels.sample(inverse, field, back).add_(kernels.rotate(field, back))
-    return to_array(inverse.sub_(kernels.sample(miss, inverse, matrix)))
-
-
-def repair_field(
-    steps: np.ndarray, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
-) -> np.ndarray:
-    def check(field: np.ndarray) -> np.ndarray:
-        return to_array(kernels.least_determinant(to_tensor(field, kernels.device)))
-
-    def blur(stack: np.ndarray, sigma: float) -> np.ndarray:
-        sigmas = (0 if within_slices else sigma, sigma, sigma)
-        return to_array(kernels.smooth(to_tensor(stack, kernels.device), [taps.gaussian(it) for it in sigmas]))
-
-    return repair_folds(steps, check, blur, on_round)
 
 
 def _anatomy_points(level: Level) -> np.ndarray:

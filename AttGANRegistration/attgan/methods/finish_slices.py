@@ -6,13 +6,15 @@ Slices that were taken in different breaths need not join up, so nothing here re
 from __future__ import annotations
 
 import numpy as np
+from torch import Tensor
 
 from attgan.geometry import Field, Grid, Mapping, Transform
 from attgan.job import Tick
 from attgan.kernels import Kernels, taps
-from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.bridge import to_array
 from attgan.methods.estimate import Estimate
-from attgan.methods.finish import AIM, ATTEMPTS, Finished, invert_field, repair_field
+from attgan.methods.finish import AIM, ATTEMPTS, Finished
+from attgan.methods.fold_free import invert_field, without_folds
 
 _MOVES = 0.25  # of the longest displacement
 
@@ -26,21 +28,25 @@ def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, 
     assert field is not None
     assert grid is not None
     for _ in range(ATTEMPTS):
-        smooth = to_array(kernels.smooth(field, [taps.gaussian(it) for it in (0, sigma, sigma)]) if sigma else field)
-        forward = smooth if raw else repair_field(smooth, kernels, lambda: tick(0.2), within_slices=True)
+        forward, repaired = (
+            kernels.smooth(field, [taps.gaussian(it) for it in (0, sigma, sigma)]) if sigma else field,
+            0,
+        )
+        if not raw:
+            forward, repaired = without_folds(forward, kernels, lambda: tick(0.2), within_slices=True)
         backward = invert_field(forward, grid.shape, np.eye(4), kernels)
-        backward = backward if raw else repair_field(backward, kernels, lambda: tick(0.8), within_slices=True)
+        if not raw:
+            backward, _ = without_folds(backward, kernels, lambda: tick(0.8), within_slices=True)
         error, smoothing = _inverse_error(forward, backward, grid, kernels), sigma * float(grid.spacing[1:].max())
         if raw or error <= AIM:
             break
         sigma = 1.3 * sigma or 0.6
-    transform = Transform(*(Mapping(np.eye(4), Field(steps, grid).on_voxels_of(onto)) for steps in (forward, backward)))
-    return Finished(transform, 1.0, error, int(np.count_nonzero((forward != smooth).any(0))), smoothing)
+    fields = (Field(to_array(steps), grid).on_voxels_of(onto) for steps in (forward, backward))
+    return Finished(Transform(*(Mapping(np.eye(4), it) for it in fields)), 1.0, error, repaired, smoothing)
 
 
-def _inverse_error(forward: np.ndarray, backward: np.ndarray, grid: Grid, kernels: Kernels) -> float:
+def _inverse_error(there: Tensor, back: Tensor, grid: Grid, kernels: Kernels) -> float:
     """The mean miss of a round trip, in mm, where things move: the still surroundings would hide it."""
-    there, back = (to_tensor(steps, kernels.device) for steps in (forward, backward))
     lengths, misses = (
         kernels.rotate(steps, grid.index_to_world).square_().sum(0) for steps in (there, kernels.compose(back, there))
     )

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from attgan.geometry import Grid, Volume
@@ -45,7 +43,8 @@ class Level:
         """Each image on the grid that follows it. NaN marks a voxel that is missing."""
         fixed_values, fixed_known = _values_and_known(fixed, grid, kernels)
         moving_values, moving_known = _values_and_known(moving, moving_grid, kernels)
-        coverage = Coverage.of(moving_known, moving_grid)
+        coverage = Coverage(None, moving_grid) if moving_known is None else Coverage.of(moving_known, moving_grid)
+        fixed_known = _all_known(fixed_values) if fixed_known is None else fixed_known
         return cls(kernels, fixed_values, grid, moving_values, moving_grid, fixed_known, coverage)
 
     def warp(self, linear: np.ndarray, field: Tensor) -> Tensor:
@@ -59,28 +58,26 @@ class Level:
         """Squared local correlation where the images overlap, as a share of the fixed image's with itself."""
         field = estimate.field_on(self.grid, self.kernels)
         overlap = self.overlap(estimate.linear, field)
-        reached = self.kernels.correlation(self.fixed, self.warp(estimate.linear, field), WINDOW)[0]
-        return float((reached * overlap).sum() / (self._self_match * overlap).sum().clamp(min=1e-6))
+        reached = self.kernels.match(self.fixed, self.warp(estimate.linear, field), WINDOW).mul_(overlap).sum()
+        return float(reached / overlap.mul_(self.kernels.match(self.fixed, self.fixed, WINDOW)).sum().clamp(min=1e-6))
 
     def beats_linear(self, estimate: Estimate) -> bool:
         """Whether the field matches better than the linear part alone. Here nothing outscores equal images."""
-        fields = estimate.field_on(self.grid, self.kernels), self.kernels.zero_field(self.grid.shape)
+        fields = estimate.field_on(self.grid, self.kernels), self.kernels.no_field(self.grid.shape)
         with_field, without = (
-            self.kernels.correlation(self.fixed, self.warp(estimate.linear, field), WINDOW, VARIANCE_FLOOR)[0]
+            self.kernels.match(self.fixed, self.warp(estimate.linear, field), WINDOW, VARIANCE_FLOOR)
             for field in fields
         )
         return bool(with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1])).sum() > 0)
-
-    @cached_property
-    def _self_match(self) -> Tensor:
-        return self.kernels.correlation(self.fixed, self.fixed, WINDOW)[0]
 
     def reduced(self, spacing: float, finest: Level) -> Level:
         """A coarser level. Its grids are laid over the finest ones, or they would grow at each step."""
         grid, moving_grid = cubic_grid(finest.grid, spacing), self.moving_grid
         if voxel_size(moving_grid).min() < spacing:
             moving_grid = cubic_grid(finest.moving_grid, spacing)
-        fixed, known = (reduce_image(image, self.grid, grid, self.kernels) for image in (self.fixed, self.fixed_known))
+        fixed = reduce_image(self.fixed, self.grid, grid, self.kernels)
+        whole = not any(self.fixed_known.stride())
+        known = _all_known(fixed) if whole else reduce_image(self.fixed_known, self.grid, grid, self.kernels)
         moving = reduce_image(self.moving, self.moving_grid, moving_grid, self.kernels)
         return Level(self.kernels, fixed, grid, moving, moving_grid, known, self.moving_coverage)
 
@@ -100,8 +97,7 @@ class Pair:
 
     @classmethod
     def on_one_grid(cls, fixed: Tensor, moving: Tensor, grid: Grid, kernels: Kernels) -> Pair:
-        known = torch.ones_like(fixed)
-        return cls(Level(kernels, fixed, grid, moving, grid, known, Coverage.of(known, grid)))
+        return cls(Level(kernels, fixed, grid, moving, grid, _all_known(fixed), Coverage(None, grid)))
 
     def level_at(self, spacing: float) -> Level:
         """For a network that knows one voxel size."""
@@ -114,10 +110,15 @@ class Pair:
         return [level for level in self.levels if level.fixed.numel() <= voxels] or self.levels[:1]
 
 
-def _values_and_known(volume: Volume, grid: Grid, kernels: Kernels) -> tuple[Tensor, Tensor]:
+def _all_known(image: Tensor) -> Tensor:
+    """Ones that take no memory."""
+    return image.new_ones(()).expand_as(image)
+
+
+def _values_and_known(volume: Volume, grid: Grid, kernels: Kernels) -> tuple[Tensor, Tensor | None]:
     def on_grid(array: np.ndarray) -> Tensor:
         return reduce_image(to_tensor(array, kernels.device), volume.grid, grid, kernels)
 
     if (missing := np.isnan(volume.array)).any():
         return on_grid(fill_missing(volume.array, missing)), on_grid(~missing)
-    return on_grid(volume.array), torch.ones(grid.shape, device=kernels.device)
+    return on_grid(volume.array), None

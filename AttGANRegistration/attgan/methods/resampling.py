@@ -16,50 +16,50 @@ _IDENTITY = Mapping(np.eye(4))
 
 
 def reduce_image(image: Tensor, source: Grid, target: Grid, kernels: Kernels) -> Tensor:
-    """The image on a grid of cubic voxels along the same axes, with only the detail that both grids can hold."""
+    return reduce_stack(image[None], source, target, kernels)[0]
+
+
+def reduce_stack(stack: Tensor, source: Grid, target: Grid, kernels: Kernels) -> Tensor:
+    """The images on a grid of cubic voxels along the same axes, with only the detail that both grids can hold."""
     if target is source:
-        return image
+        return stack
 
     def blur(stack: Tensor, ratios: np.ndarray) -> Tensor:
         sigmas = _ANTIALIAS * np.sqrt(np.maximum(ratios**2 - 1, 0))
-        return kernels.smooth(stack, [taps.gaussian(sigma) for sigma in sigmas])
+        weights = [taps.gaussian(sigma) for sigma in sigmas]
+        return stack if max(map(len, weights)) == 1 else kernels.smooth(stack, weights)
 
     matrix = target.index_to_index(source)
-    resampled = kernels.resample(blur(image[None], target.spacing[0] / source.spacing), target.shape, matrix)
+    resampled = kernels.resample(blur(stack, target.spacing[0] / source.spacing), target.shape, matrix)
     # Interpolation leaves a kink at each thick slice, and two images would snap to where their kinks line up.
-    return blur(resampled, 1 / np.linalg.norm(matrix[:3, :3], axis=0))[0]
+    return blur(resampled, 1 / np.linalg.norm(matrix[:3, :3], axis=0))
 
 
 def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping) -> Volume:
     """Linear interpolation that keeps the type and units. What the image does not cover gets its background."""
-    values = image.array.astype(np.float32)
+    values, kind = image.array.astype(np.float32), image.array.dtype
     fill = background(values)
-    values[~np.isfinite(values)] = fill
+    if kind.kind == "f":
+        values[~np.isfinite(values)] = fill
     field, matrix = _field_and_matrix(mapping, grid, image.grid, kernels)
     warped = to_array(kernels.warp(to_tensor(values, kernels.device), field, matrix))
-    warped[~_inside(_nearest(field, matrix, kernels), image.grid)] = fill
-    if image.array.dtype.kind != "f":
-        # Clipped in float64: float32 rounds the largest 32-bit integers up, and they would wrap round.
-        warped = np.rint(warped).astype(np.float64).clip(image.array.min(), image.array.max())
-    return Volume(warped.astype(image.array.dtype, copy=False), grid, image.name)
+    del values
+    np.putmask(warped, kernels.nearest(image.grid.shape, field, matrix) < 0, fill)
+    if kind.kind != "f":
+        np.rint(warped, out=warped)
+        if kind.itemsize > 2:  # float32 rounds the largest integers up, and they would wrap round
+            warped = warped.astype(np.float64).clip(image.array.min(), image.array.max())
+    return Volume(warped.astype(kind, copy=False), grid, image.name)
 
 
 def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
     """Nearest neighbours, so no new value appears. What the labels do not cover is 0."""
-    indices = _nearest(*_field_and_matrix(mapping, grid, labels.grid, kernels), kernels)
-    picked = labels.array.ravel()[np.ravel_multi_index(tuple(indices), labels.grid.shape, mode="clip")]
-    picked[~_inside(indices, labels.grid)] = 0
+    indices = kernels.nearest(labels.grid.shape, *_field_and_matrix(mapping, grid, labels.grid, kernels))
+    picked = labels.array.ravel()[indices]
+    np.putmask(picked, indices < 0, 0)
     return Volume(picked, grid, labels.name)
 
 
 def _field_and_matrix(mapping: Mapping, grid: Grid, source: Grid, kernels: Kernels) -> tuple[Tensor, np.ndarray]:
     field = Estimate.from_mapping(mapping, kernels).field_on(grid, kernels)
     return field, grid.index_to_index(source, mapping.linear)
-
-
-def _nearest(field: Tensor, matrix: np.ndarray, kernels: Kernels) -> np.ndarray:
-    return to_array(kernels.positions(field, matrix).add_(0.5).floor_()).astype(np.int32)
-
-
-def _inside(indices: np.ndarray, grid: Grid) -> np.ndarray:
-    return np.logical_and.reduce([(part >= 0) & (part < size) for part, size in zip(indices, grid.shape, strict=True)])

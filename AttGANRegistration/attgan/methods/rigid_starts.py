@@ -36,7 +36,7 @@ def starts(pair: Pair, given: np.ndarray) -> list[np.ndarray]:
 
 def known_masses(level: Level) -> tuple[Tensor, Tensor]:
     """The fixed and the moving image, with 0 where they are not known."""
-    still = level.kernels.zero_field(level.moving_grid.shape)
+    still = level.kernels.no_field(level.moving_grid.shape)
     moving_known = level.moving_coverage.seen_from(level.moving_grid, np.eye(4), still, level.kernels)
     return level.fixed * level.fixed_known, level.moving * moving_known
 

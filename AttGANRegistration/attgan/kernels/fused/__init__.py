@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 
 import numpy as np
 from torch import Tensor
 
 from attgan.kernels import reference
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.kernels.fused import determinants, filters, mismatch, penalties, sampling, steps
-from attgan.kernels.fused.compiler import over_planes
+from attgan.kernels.fused import (
+    compiler,
+    correlation,
+    determinants,
+    filters,
+    inversion,
+    mismatch,
+    penalties,
+    products,
+    sampling,
+    steps,
+    unfolding,
+)
+from attgan.kernels.fused.slabs import over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
-from attgan.kernels.reference import IDENTITY, Kernels
+from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
 from attgan.kernels.taps import Taps
+from attgan.quality.determinants import LEAST_JACOBIAN
 
 
 def _empty(*shape: int) -> np.ndarray:
@@ -24,57 +38,134 @@ def _floats(values: Sequence[float] | np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float32)
 
 
-def _sample(stack: Tensor, field: np.ndarray, matrix: np.ndarray, shape: Sequence[int], add: bool = False) -> Tensor:
-    out = _empty(len(stack), *shape)
-    over_planes(sampling.sample, shape[0], to_array(stack), field, _floats(matrix), add, out)
+def _unrolled(taps: Taps) -> tuple[np.float32, ...]:
+    return tuple(map(np.float32, taps))
+
+
+def _stack(image: Tensor) -> np.ndarray:
+    return to_array(image)[None]
+
+
+def _with_cells(stack: Tensor) -> np.ndarray:
+    return to_array(stack if min(stack.shape[1:]) > 1 else reference.as_slab(stack))
+
+
+def _displacements(field: Tensor) -> np.ndarray:
+    """A field that is the same everywhere is read from one row."""
+    return to_array(field[:, :1, :1] if not any(field.stride()[1:]) else field)
+
+
+def _sample(stack: Tensor, field: Tensor, matrix: np.ndarray, add: bool = False) -> Tensor:
+    out = _empty(len(stack), *field.shape[1:])
+    over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), add, out)
     return to_tensor(out)
+
+
+def _window_terms(
+    fixed: np.ndarray, warped: np.ndarray, window: Taps, offset: float, count: int = correlation.TERMS
+) -> tuple[np.ndarray, np.ndarray]:
+    match, terms = _empty(1, *fixed.shape[1:]), _empty(count, *fixed.shape[1:])
+    given = (fixed, warped, _unrolled(window), VARIANCE_FLOOR, float(offset), match, terms)
+    over_planes(correlation.window_terms, fixed.shape[1:], *given, scratch=correlation.MOMENTS)
+    return match, terms
+
+
+def _jacobian(field: Tensor, floor: float = 0.0) -> np.ndarray:
+    out = _empty(1, *field.shape[1:])
+    over_planes(determinants.jacobian, out.shape[1:], to_array(field), floor, out)
+    return out
+
+
+def _symmetric_sum(triangles: np.ndarray) -> np.ndarray:
+    lower = triangles.sum(0, np.float64)
+    return lower + lower.T - np.diag(lower.diagonal())
 
 
 class FusedKernels(Kernels):
     name = "numba"
 
-    def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
-        return _sample(stack, to_array(field), matrix, field.shape[1:])
+    def announcing_compilation(self, announce: Callable[[], None]) -> AbstractContextManager[None]:
+        return compiler.announcing_compilation(announce)
 
-    def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
-        return _sample(stack, np.zeros((3, 1, 1, shape[2]), np.float32), matrix, shape)
+    def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
+        return _sample(stack, field, matrix)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:
-        return _sample(field, to_array(update), IDENTITY, update.shape[1:], add=True)
+        return _sample(field, update, IDENTITY, add=True)
 
-    def advect(self, field: Tensor, update: Tensor) -> Tensor:
+    def inside(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> Tensor:
+        out = _empty(1, *field.shape[1:])
+        over_planes(sampling.inside, out.shape[1:], tuple(size), _displacements(field), _floats(matrix), out)
+        return to_tensor(out[0])
+
+    def nearest(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> np.ndarray:
+        out = np.empty((1, *field.shape[1:]), np.int32)
+        over_planes(sampling.nearest, out.shape[1:], tuple(size), _displacements(field), _floats(matrix), out)
+        return out[0]
+
+    def rotate(self, field: Tensor, matrix: np.ndarray) -> Tensor:
         out = _empty(*field.shape)
-        over_planes(steps.advect, field.shape[1], to_array(field), to_array(update), out)
+        over_planes(sampling.rotate, out.shape[1:], to_array(field), _floats(matrix), out)
         return to_tensor(out)
 
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
-        out = _empty(*stack.shape)
-        over_planes(filters.smooth, stack.shape[1], to_array(stack), *map(_floats, taps), out)
+        out, common = _empty(*stack.shape), {len(weights) for weights in taps} in ({3}, {5})
+        given = tuple(_unrolled(weights) if common else _floats(weights) for weights in taps)
+        over_planes(filters.smooth, out.shape[1:], to_array(stack), given, out, scratch=1)
         return to_tensor(out)
 
     def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
         out = _empty(3, *image.shape)
-        over_planes(steps.gradient, len(image), to_array(image), to_array(weight), out)
+        over_planes(steps.gradient, image.shape, _stack(image), _stack(weight), out)
         return to_tensor(out)
 
+    def match(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> Tensor:
+        return to_tensor(_window_terms(_stack(fixed), _stack(warped), window, offset, 0)[0][0])
+
     def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
-        match, slope, terms = _empty(*fixed.shape), _empty(*fixed.shape), _empty(3, *fixed.shape)
-        given = (len(fixed), to_array(fixed), to_array(warped), _floats(window))
-        over_planes(
-            filters.correlation_terms, *given, np.float32(reference.VARIANCE_FLOOR), np.float32(offset), match, terms
-        )
-        over_planes(filters.correlation_slope, *given, terms, slope)
-        return to_tensor(match), to_tensor(slope)
+        images, slope = (_stack(fixed), _stack(warped)), _empty(1, *fixed.shape)
+        match, terms = _window_terms(*images, window, offset)
+        over_planes(correlation.slope, fixed.shape, *images, _unrolled(window), terms, slope, scratch=len(terms))
+        return to_tensor(match[0]), to_tensor(slope[0])
+
+    def force(
+        self, fixed: Tensor, warped: Tensor, window: Taps, field: Tensor, stiffness: float, weight: Tensor
+    ) -> Tensor:
+        images, out = (to_array(fixed), to_array(warped)), _empty(*field.shape)
+        match, terms = _window_terms(*images, window, VARIANCE_FLOOR)
+        given = (*images, match, terms, _jacobian(field, LEAST_JACOBIAN), _stack(weight))
+        constants = (_unrolled(window), float(stiffness), reference.SMALL_MISMATCH)
+        over_planes(steps.force, weight.shape, given, *constants, out, scratch=len(terms))
+        return to_tensor(out)
+
+    def advance(self, field: Tensor, force: Tensor, taps: Taps, moments: Tensor, count: int, step: float) -> Tensor:
+        (first, second), out = reference.ADAM_DECAYS, _empty(*field.shape)
+        constants = (first, second, step / (1 - first**count), 1 / (1 - second**count), reference.ADAM_FLOOR)
+        given = (to_array(field), to_array(force), _unrolled(taps), to_array(moments), constants, out)
+        over_planes(steps.advance, out.shape[1:], *given, scratch=3)
+        return to_tensor(out)
+
+    def pair_products(self, fixed: Tensor, warped: Tensor, weight: Tensor) -> np.ndarray:
+        sums = np.zeros((len(fixed), 3, 3), np.float32)
+        over_planes(products.of_pair, fixed.shape, *map(_stack, (fixed, warped, weight)), sums)
+        return _symmetric_sum(sums)
+
+    def change_products(self, fixed: Tensor, warped: Tensor, weight: Tensor, radius: float) -> np.ndarray:
+        sums = np.zeros((len(fixed), 15, 15), np.float32)
+        over_planes(products.of_changes, fixed.shape, *map(_stack, (fixed, warped, weight)), radius, sums, scratch=15)
+        return _symmetric_sum(sums)
 
     def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
-        images, sources, weights, steps = map(to_array, (fixed, moving, weight, field))
+        if min(field.shape[2:]) < 2:
+            return super().mismatch_slope(fixed, moving, weight, field)
+        images, sources, weights, moves = map(to_array, (fixed, moving, weight, field))
         out = _empty(*field.shape)
         if field.shape[1] == 2:
-            over_planes(mismatch.of_slices, len(out), images, sources, weights, steps, out)
+            over_planes(mismatch.of_slices, weights.shape, images, sources, weights, moves, out)
         else:
             for image, part in enumerate(np.arange(len(out)) % len(sources)):
-                given = (images[image], sources[part], weights[image], steps[image], out[image])
-                over_planes(mismatch.of_volume, out.shape[2], *given)
+                given = (images[image], sources[part], weights[image][None], moves[image], out[image])
+                over_planes(mismatch.of_volume, out.shape[2:], *given)
         return to_tensor(out)
 
     def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
@@ -83,29 +174,23 @@ class FusedKernels(Kernels):
         images, _, rows, columns = points.shape
         slope, sizes = _empty(*points.shape), _empty(images, rows - 1, columns - 1)
         constants = _floats([cell, *stiffness, SHARP_BEND, SQUEEZED, STEEP])
-        over_planes(penalties.of_slices, images, to_array(points), constants, slope, sizes)
+        over_planes(penalties.of_slices, points.shape, to_array(points), constants, slope, sizes)
         return to_tensor(slope), to_tensor(sizes)
 
-    def adam(self, force: Tensor, moments: Tensor, count: int, step: float) -> Tensor:
-        first, second = reference.ADAM_DECAYS
-        constants = _floats([first, second, step / (1 - first**count), 1 / (1 - second**count), reference.ADAM_FLOOR])
-        out = _empty(*force.shape)
-        over_planes(steps.adam, force.shape[1], to_array(force), to_array(moments), constants, out)
-        return to_tensor(out)
-
     def jacobian(self, field: Tensor) -> Tensor:
-        out = _empty(*field.shape[1:])
-        over_planes(determinants.jacobian, len(out), to_array(field), out)
-        return to_tensor(out)
+        return to_tensor(_jacobian(field)[0])
 
     def least_determinant(self, field: Tensor) -> Tensor:
-        slab = to_array(reference.as_slab(field))
-        out = _empty(*(size - 1 for size in slab.shape[1:]))
-        over_planes(determinants.least_determinant, len(out), slab, out)
-        return to_tensor(out)
+        slab = _with_cells(field)
+        out = _empty(1, *(size - 1 for size in slab.shape[1:]))
+        over_planes(determinants.least_determinant, out.shape[1:], slab, out)
+        return to_tensor(out[0])
+
+    def nudge_open(self, steps: np.ndarray, floor: float, on_round: Callable[[], None]) -> np.ndarray:
+        return unfolding.nudge_open(steps, floor, on_round) if min(steps.shape[1:]) > 1 else steps
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
-        out = _empty(3, *shape)
-        limits = (reference.INVERSE_STEPS, np.float32(reference.INVERSE_TOLERANCE))
-        over_planes(sampling.invert, shape[0], to_array(field), _floats(matrix), *limits, out)
-        return self.rotate(to_tensor(out), np.linalg.inv(matrix))
+        out, matrices = _empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))
+        limits = (reference.INVERSE_STEPS, reference.INVERSE_TOLERANCE)
+        over_planes(inversion.invert, shape, _with_cells(field), *matrices, *limits, out)
+        return to_tensor(out)

@@ -1,46 +1,58 @@
-"""How the loops are compiled and spread over threads."""
+"""How the loops are compiled, and where they are kept."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar, cast
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numba
-import numpy as np
-import torch
+from numba.core import event
+from numba.misc.appdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Plain threads over slabs, where `parallel=True` would compile several times slower and start a second OpenMP pool.
-_POOL = ThreadPoolExecutor(thread_name_prefix="attgan")
-_SLABS_PER_THREAD = 5
 _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # NaN keeps its meaning, so a clamp still catches it
+_OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> Path:
+    """The user's, since an install may be read-only. Numba would miss a change in a file that a loop calls into."""
+    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+    base = numba.config.CACHE_DIR or user_cache_dir("attgan", False)
+    return Path(base, f"kernels-{hashlib.sha256(sources).hexdigest()[:12]}")
+
+
+CACHE = _cache_folder()
 
 
 def compiled(function: Function) -> Function:
-    return numba.njit(function, cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    """A loop that Python calls."""
+    loop, theirs = numba.njit(function, nogil=True, **_OPTIONS), numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(CACHE)
+    with suppress(RuntimeError):  # with nowhere to write, each process compiles for itself
+        loop.enable_caching()
+    numba.config.CACHE_DIR = theirs
+    return loop
 
 
-# Numba compiles a function anew for each literal that it is called with; an int64 constant is not a literal.
-ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
+def inlined(function: Function) -> Function:
+    """A part of such loops."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
-def over_planes(loop: Callable[..., None], planes: int, *arguments: Any) -> None:
-    """Call `loop(*arguments, start, stop)` on slabs of planes, with as many threads as torch uses.
+@contextmanager
+def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` whenever a loop is not in the cache."""
 
-    A thread takes the next slab when it is free, so one slow core does not hold up the rest.
-    """
-    threads = min(torch.get_num_threads(), planes)
-    count = min(threads * _SLABS_PER_THREAD, max(planes // 8, threads))
-    slabs = iter(list(itertools.pairwise(planes * slab // count for slab in range(count + 1))))
+    class Listener(event.Listener):
+        def on_start(self, _event: event.Event) -> None:
+            announce()
 
-    def work() -> None:
-        for start, stop in slabs:
-            loop(*arguments, start, stop)
+        def on_end(self, _event: event.Event) -> None:
+            pass
 
-    others = [_POOL.submit(work) for _ in range(threads - 1)]
-    work()
-    for other in others:
-        other.result()
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -5,8 +5,20 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32, ndarray
 
-from attgan.kernels.fused.compiler import compiled
-from attgan.kernels.fused.sampling import locate, strides_of, value_and_slopes
+from attgan.kernels.fused.access import at, put
+from attgan.kernels.fused.arithmetic import plus, times, vector_at
+from attgan.kernels.fused.compiler import compiled, inlined
+from attgan.kernels.fused.lanes import WIDTH, lanes, where
+from attgan.kernels.fused.sampling import indices, locate, value_and_slopes
+
+
+@inlined
+def _cell_and_share(position: float32, size: int) -> tuple[np.uint32, float32]:
+    """Unsigned, which spares Numba's test for a negative index."""
+    inside = position if position > float32(0) else float32(0)
+    inside = inside if inside < float32(size - 1) else float32(size - 1)
+    cell = min(np.int32(inside), np.int32(max(size - 2, 0)))
+    return np.uint32(cell), inside - float32(cell)
 
 
 @compiled
@@ -22,8 +34,8 @@ def of_slices(
         for j in range(rows):
             a, b, along_a, along_b = field[image, 0, j], field[image, 1, j], out[image, 0, j], out[image, 1, j]
             for k in range(columns):
-                row, s[k] = locate(float32(j) + a[k], rows)
-                column, t[k] = locate(float32(np.int32(k)) + b[k], columns)
+                row, s[k] = _cell_and_share(float32(j) + a[k], rows)
+                column, t[k] = _cell_and_share(float32(np.int32(k)) + b[k], columns)
                 corners[k] = row * down + column
             along_a[:], along_b[:] = 0, 0
             for channel in range(channels):
@@ -49,18 +61,15 @@ def of_volume(
     fixed: ndarray, moving: ndarray, weight: ndarray, field: ndarray, out: ndarray, start: int, stop: int
 ) -> None:
     channels, planes, rows, columns = moving.shape
-    v, strides, size = moving.ravel(), strides_of(moving.shape), planes * rows * columns
     for i in range(start, stop):
         for j in range(rows):
-            for k in range(columns):
-                z, y, x = float32(i) + field[0, i, j, k], float32(j) + field[1, i, j, k], float32(k) + field[2, i, j, k]
-                (p, s), (q, t), (r, u) = locate(z, planes), locate(y, rows), locate(x, columns)
-                a = b = c = float32(0)
+            for k in range(0, columns, WIDTH):
+                point, pull = plus(indices(i, j, k), vector_at(field, i, j, k)), (lanes(0), lanes(0), lanes(0))
+                cell, shares = locate(moving, point)
                 for channel in range(channels):
-                    n = np.uint64(channel * size + p * strides[0] + q * strides[1] + r)
-                    value, da, db, dc = value_and_slopes(v, n, strides, (s, t, u))
-                    miss = float32(2) * weight[i, j, k] * (value - fixed[channel, i, j, k])
-                    a, b, c = a + miss * da, b + miss * db, c + miss * dc
-                out[0, i, j, k] = a if 0 < z < planes - 1 else float32(0)
-                out[1, i, j, k] = b if 0 < y < rows - 1 else float32(0)
-                out[2, i, j, k] = c if 0 < x < columns - 1 else float32(0)
+                    value, slopes = value_and_slopes(moving, channel, cell, shares)
+                    pull = plus(pull, times(slopes, value - at(fixed, channel, i, j, k)))
+                a, b, c = times(pull, 2 * at(weight, 0, i, j, k))
+                put(out, 0, i, j, k, where((point[0] > 0) & (point[0] < planes - 1), a, 0))
+                put(out, 1, i, j, k, where((point[1] > 0) & (point[1] < rows - 1), b, 0))
+                put(out, 2, i, j, k, where((point[2] > 0) & (point[2] < columns - 1), c, 0))

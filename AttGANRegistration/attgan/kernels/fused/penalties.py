@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32, ndarray
 
-from attgan.kernels.fused.compiler import compiled
+from attgan.kernels.fused.compiler import compiled, inlined
 
 
-@compiled
+@inlined
 def _pull(bend: float32, sharp: float32) -> float32:
     return bend / np.sqrt(bend * bend + sharp * sharp)
 

@@ -1,143 +1,97 @@
-"""Trilinear sampling, and the inverse of a field. Indices are unsigned, which spares Numba's test for negative ones."""
+"""Where the voxels of one grid land on another, and what they find there.
+
+A stack that is sampled has two voxels or more along each axis. A field of one voxel stands for every voxel.
+"""
 
 from __future__ import annotations
 
-import numpy as np
-from numpy import float32, ndarray, uint32
+from numpy import ndarray
 
-from attgan.kernels.fused.compiler import compiled
-from attgan.kernels.fused.determinants import Vector, determinant
-
-
-@compiled
-def locate(position: float32, size: int) -> tuple[uint32, float32]:
-    """The cell that holds a position, and how far into it the position lies."""
-    inside = position if position > float32(0) else float32(0)
-    inside = inside if inside < float32(size - 1) else float32(size - 1)
-    cell = min(np.int32(inside), np.int32(max(size - 2, 0)))
-    return uint32(cell), inside - float32(cell)
+from attgan.kernels.fused.access import at, pairs, prefetch, put
+from attgan.kernels.fused.arithmetic import Triple, clamp, plus, put_vector, turned, vector_at
+from attgan.kernels.fused.compiler import compiled, inlined
+from attgan.kernels.fused.lanes import WIDTH, Lanes, as_reals, lanes, ramp, truncated, where
 
 
-@compiled
-def strides_of(shape: tuple[int, ...]) -> tuple[uint32, uint32, uint32]:
-    """From a corner of a cell to the next along each axis; nowhere along an axis of one voxel."""
-    _, planes, rows, columns = shape
-    return uint32(rows * columns * (planes > 1)), uint32(columns * (rows > 1)), uint32(columns > 1)
+@inlined
+def through(matrix: ndarray, point: Triple) -> Triple:
+    a, b, c = turned(matrix, point)
+    return a + matrix[0, 3], b + matrix[1, 3], c + matrix[2, 3]
 
 
-@compiled
-def _interpolate_row(
-    row: ndarray, v: ndarray, corners: ndarray, shares: ndarray, strides: tuple[uint32, uint32, uint32]
-) -> None:
-    up, down, right = strides
-    s, t, u = shares[0], shares[1], shares[2]
-    for k in range(row.size):
-        n00 = corners[k]
-        n01, n10, n11 = n00 + down, n00 + up, n00 + up + down
-        v00 = v[n00] + u[k] * (v[n00 + right] - v[n00])
-        v01 = v[n01] + u[k] * (v[n01 + right] - v[n01])
-        v10 = v[n10] + u[k] * (v[n10 + right] - v[n10])
-        v11 = v[n11] + u[k] * (v[n11 + right] - v[n11])
-        v0, v1 = v00 + t[k] * (v01 - v00), v10 + t[k] * (v11 - v10)
-        row[k] = v0 + s[k] * (v1 - v0)
+@inlined
+def indices(i: int, j: int, k: int) -> Triple:
+    return lanes(i), lanes(j), ramp() + k
+
+
+@inlined
+def landing(field: ndarray, matrix: ndarray, i: int, j: int, k: int) -> Triple:
+    return through(matrix, plus(indices(i, j, k), vector_at(field, i, j, k)))
+
+
+@inlined
+def locate(stack: ndarray, point: Triple) -> tuple[Lanes, Triple]:
+    """The offset of the cell that holds a point, and how far into the cell it lies."""
+    _, planes, rows, columns = stack.shape
+    a, b, c = clamp(point[0], 0, planes - 1), clamp(point[1], 0, rows - 1), clamp(point[2], 0, columns - 1)
+    i, j, k = truncated(clamp(a, 0, planes - 2)), truncated(clamp(b, 0, rows - 2)), truncated(clamp(c, 0, columns - 2))
+    return (i * rows + j) * columns + k, (a - as_reals(i), b - as_reals(j), c - as_reals(k))
+
+
+@inlined
+def value_and_slopes(stack: ndarray, channel: int, cell: Lanes, shares: Triple) -> tuple[Lanes, Triple]:
+    s, t, u = shares
+    prefetch(stack, channel, 0, 3, cell)
+    prefetch(stack, channel, 1, 3, cell)
+    (a, a_next), (b, b_next) = pairs(stack, channel, 0, 0, cell), pairs(stack, channel, 0, 1, cell)
+    (c, c_next), (d, d_next) = pairs(stack, channel, 1, 0, cell), pairs(stack, channel, 1, 1, cell)
+    da, db, dc, dd = a_next - a, b_next - b, c_next - c, d_next - d
+    a, b, c, d = a + u * da, b + u * db, c + u * dc, d + u * dd
+    near, far, d_near, d_far = a + t * (b - a), c + t * (d - c), da + t * (db - da), dc + t * (dd - dc)
+    return near + s * (far - near), (far - near, b - a + s * (d - c - (b - a)), d_near + s * (d_far - d_near))
 
 
 @compiled
 def sample(stack: ndarray, field: ndarray, matrix: ndarray, add: bool, out: ndarray, start: int, stop: int) -> None:
-    """Sample at matrix @ (index + field), adding the field if asked. A field of one row stands for every row."""
-    _, _, rows, columns = out.shape
-    strides = strides_of(stack.shape)
-    corners, shares = np.zeros(columns, uint32), np.zeros((3, columns), float32)
+    """Sample at matrix @ (index + field), adding the field if asked."""
+    channels, _, rows, columns = out.shape
     for i in range(start, stop):
         for j in range(rows):
-            at_i, at_j = min(i, field.shape[1] - 1), min(j, field.shape[2] - 1)
-            a, b, c = field[0, at_i, at_j], field[1, at_i, at_j], field[2, at_i, at_j]
-            for k in range(columns):
-                corners[k] = 0
-            for axis in range(3):
-                m0, m1, m2, share, size = (
-                    matrix[axis, 0],
-                    matrix[axis, 1],
-                    matrix[axis, 2],
-                    shares[axis],
-                    stack.shape[axis + 1],
-                )
-                base, stride = m0 * float32(i) + m1 * float32(j) + matrix[axis, 3], strides[axis]
-                for k in range(columns):
-                    cell, share[k] = locate(base + m0 * a[k] + m1 * b[k] + m2 * (c[k] + float32(np.int32(k))), size)
-                    corners[k] += cell * stride
-            for channel in range(stack.shape[0]):
-                v, row = stack[channel].ravel(), out[channel, i, j]
-                _interpolate_row(row, v, corners, shares, strides)
-                if add:
-                    steps = field[channel, at_i, at_j]
-                    for k in range(columns):
-                        row[k] += steps[k]
+            for k in range(0, columns, WIDTH):
+                cell, shares = locate(stack, landing(field, matrix, i, j, k))
+                for channel in range(channels):
+                    value = value_and_slopes(stack, channel, cell, shares)[0]
+                    put(out, channel, i, j, k, value + at(field, channel, i, j, k) if add else value)
+
+
+@inlined
+def _within(position: Lanes, size: int) -> Lanes:
+    return clamp(where(position + 1 < size - position, position + 1, size - position), 0, 1)
 
 
 @compiled
-def value_and_slopes(
-    v: ndarray, n: np.uint64, strides: tuple[uint32, uint32, uint32], shares: Vector
-) -> tuple[float32, float32, float32, float32]:
-    (up, down, right), (s, t, u) = strides, shares
-    n01, n10, n11 = n + down, n + up, n + up + down
-    d00, d01, d10, d11 = v[n + right] - v[n], v[n01 + right] - v[n01], v[n10 + right] - v[n10], v[n11 + right] - v[n11]
-    v00, v01, v10, v11 = v[n] + u * d00, v[n01] + u * d01, v[n10] + u * d10, v[n11] + u * d11
-    e0, e1 = v01 - v00, v11 - v10
-    v0, v1, d0, d1 = v00 + t * e0, v10 + t * e1, d00 + t * (d01 - d00), d10 + t * (d11 - d10)
-    return v0 + s * (v1 - v0), v1 - v0, e0 + s * (e1 - e0), d0 + s * (d1 - d0)
-
-
-@compiled
-def _miss_and_step(v: ndarray, shape: tuple[int, ...], at: Vector, target: Vector) -> tuple[float32, Vector]:
-    """The squared distance by which `at` misses the target, and Newton's step from there."""
-    _, planes, rows, columns = shape
-    (i, s), (j, t), (k, u) = locate(at[0], planes), locate(at[1], rows), locate(at[2], columns)
-    strides, one = strides_of(shape), float32(1)
-    n, size = np.uint64(i * strides[0] + j * strides[1] + k), np.uint64(planes * rows * columns)
-    x, x0, x1, x2 = value_and_slopes(v, n, strides, (s, t, u))
-    y, y0, y1, y2 = value_and_slopes(v, n + size, strides, (s, t, u))
-    z, z0, z1, z2 = value_and_slopes(v, n + size + size, strides, (s, t, u))
-    # Beyond the grid the field is constant along the axis that was left.
-    p, q, r = float32(0 <= at[0] < planes - 1), float32(0 <= at[1] < rows - 1), float32(0 <= at[2] < columns - 1)
-    a, b, c = (one + p * x0, p * y0, p * z0), (q * x1, one + q * y1, q * z1), (r * x2, r * y2, one + r * z2)
-    miss = (target[0] - at[0] - x, target[1] - at[1] - y, target[2] - at[2] - z)
-    distance, volume = miss[0] * miss[0] + miss[1] * miss[1] + miss[2] * miss[2], determinant(a, b, c)
-    if volume <= float32(0.01):
-        return distance, miss
-    return distance, (
-        determinant(miss, b, c) / volume,
-        determinant(a, miss, c) / volume,
-        determinant(a, b, miss) / volume,
-    )
-
-
-@compiled
-def invert(
-    field: ndarray, matrix: ndarray, steps: int, tolerance: float32, out: ndarray, start: int, stop: int
-) -> None:
-    """Fill `out` with the inverse, in the field's voxels. Each voxel starts from the answer of the one before."""
-    v, m = field.ravel(), matrix
+def inside(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
     for i in range(start, stop):
         for j in range(out.shape[2]):
-            x = y = z = float32(0)
-            for k in range(out.shape[3]):
-                a, b, c = float32(i), float32(j), float32(k)
-                target = (
-                    m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3],
-                    m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3],
-                    m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3],
-                )
-                best = (target[0] + x, target[1] + y, target[2] + z)
-                least, step, stride = float32(np.inf), (float32(0), float32(0), float32(0)), float32(1)
-                for _ in range(steps):
-                    trial = (best[0] + stride * step[0], best[1] + stride * step[1], best[2] + stride * step[2])
-                    distance, next_step = _miss_and_step(v, field.shape, trial, target)
-                    if distance < least:
-                        best, least, step, stride = trial, distance, next_step, float32(1)
-                    else:
-                        stride *= float32(0.5)
-                    if least < tolerance * tolerance:
-                        break
-                x, y, z = best[0] - target[0], best[1] - target[1], best[2] - target[2]
-                out[0, i, j, k], out[1, i, j, k], out[2, i, j, k] = x, y, z
+            for k in range(0, out.shape[3], WIDTH):
+                a, b, c = landing(field, matrix, i, j, k)
+                put(out, 0, i, j, k, _within(a, size[0]) * _within(b, size[1]) * _within(c, size[2]))
+
+
+@compiled
+def nearest(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
+    planes, rows, columns = size
+    for i in range(start, stop):
+        for j in range(out.shape[2]):
+            for k in range(0, out.shape[3], WIDTH):
+                a, b, c = plus(landing(field, matrix, i, j, k), (lanes(0.5), lanes(0.5), lanes(0.5)))
+                found = (a >= 0) & (a < planes) & (b >= 0) & (b < rows) & (c >= 0) & (c < columns)
+                put(out, 0, i, j, k, where(found, (truncated(a) * rows + truncated(b)) * columns + truncated(c), -1))
+
+
+@compiled
+def rotate(field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        for j in range(out.shape[2]):
+            for k in range(0, out.shape[3], WIDTH):
+                put_vector(out, i, j, k, turned(matrix, vector_at(field, i, j, k)))

@@ -1,70 +1,84 @@
-"""The voxel-by-voxel parts of a refinement step."""
+"""A refinement step: its force, and the move that follows. Each is one pass over the memory."""
 
 from __future__ import annotations
 
-import numpy as np
-from numpy import float32, ndarray
+from numpy import ndarray
 
+from attgan.kernels.fused.access import at, put
+from attgan.kernels.fused.arithmetic import clamp, differences, dot, minus, plus, put_vector, times, vector_at
 from attgan.kernels.fused.compiler import compiled
-
-
-@compiled
-def _weighted_difference(out: ndarray, above: ndarray, below: ndarray, weight: ndarray) -> None:
-    for n in range(out.size):
-        out[n] = float32(0.5) * (above[n] - below[n]) * weight[n]
-
-
-@compiled
-def _weighted_slopes(image: ndarray, i: int, axis: int, weight: ndarray, out: ndarray) -> None:
-    """Central differences of plane `i` along one axis, times a flat plane of weights."""
-    planes, rows, columns = image.shape
-    plane = image[i].ravel()
-    if axis == 0:
-        _weighted_difference(out, image[min(i + 1, planes - 1)].ravel(), image[max(i - 1, 0)].ravel(), weight)
-        return
-    stride, size = (columns, rows) if axis == 1 else (1, columns)
-    _weighted_difference(out[stride:-stride], plane[2 * stride :], plane, weight[stride:])
-    inward, length = stride * (size > 1), (size - 1) * stride
-    for line in range(plane.size // size):
-        first = line if axis == 1 else line * columns
-        last = first + length
-        out[first] = float32(0.5) * (plane[first + inward] - plane[first]) * weight[first]
-        out[last] = float32(0.5) * (plane[last] - plane[last - inward]) * weight[last]
+from attgan.kernels.fused.correlation import TERMS, slope_at
+from attgan.kernels.fused.filters import Weights, filter_across, filter_down, filtered_along
+from attgan.kernels.fused.lanes import WIDTH, root
 
 
 @compiled
 def gradient(image: ndarray, weight: ndarray, out: ndarray, start: int, stop: int) -> None:
     for i in range(start, stop):
-        for axis in range(3):
-            _weighted_slopes(image, i, axis, weight[i].ravel(), out[axis, i].ravel())
+        for j in range(out.shape[2]):
+            for k in range(0, out.shape[3], WIDTH):
+                put_vector(out, i, j, k, times(differences(image, 0, i, j, k), 0.5 * at(weight, 0, i, j, k)))
 
 
 @compiled
-def advect(field: ndarray, update: ndarray, out: ndarray, start: int, stop: int) -> None:
-    terms = np.zeros((3, field.shape[2] * field.shape[3]), float32)
-    a, b, c = terms[0], terms[1], terms[2]
+def force(
+    given: tuple[ndarray, ...],
+    taps: Weights,
+    stiffness: float,
+    small_mismatch: float,
+    out: ndarray,
+    plane: ndarray,
+    row: ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    fixed, warped, match, terms, pressure, weight = given
     for i in range(start, stop):
-        for part in range(3):
-            for axis in range(3):
-                _weighted_slopes(field[part], i, axis, update[axis, i].ravel(), terms[axis])
-            old, step, new = field[part, i].ravel(), update[part, i].ravel(), out[part, i].ravel()
-            for n in range(new.size):
-                new[n] = old[n] + step[n] + a[n] + b[n] + c[n]
+        for term in range(TERMS):
+            filter_across(terms, term, i, taps, plane, term)
+        for j in range(out.shape[2]):
+            filter_down(plane, j, taps, row)
+            for k in range(0, out.shape[3], WIDTH):
+                slope = slope_at(at(fixed, 0, i, j, k), at(warped, 0, i, j, k), row, k, taps)
+                slope *= clamp((1 - at(match, 0, i, j, k)) * (1 / small_mismatch), 0, 1)
+                pull = times(differences(warped, 0, i, j, k), slope)
+                for channel in range(1, len(fixed)):
+                    miss = at(fixed, channel, i, j, k) - at(warped, channel, i, j, k)
+                    pull = plus(pull, times(differences(warped, channel, i, j, k), miss))
+                pull = plus(pull, times(differences(pressure, 0, i, j, k), stiffness))
+                put_vector(out, i, j, k, times(pull, 0.5 * at(weight, 0, i, j, k)))
 
 
 @compiled
-def adam(force: ndarray, moments: ndarray, constants: ndarray, out: ndarray, start: int, stop: int) -> None:
-    first, second, step, unbias, floor = constants[0], constants[1], constants[2], constants[3], constants[4]
-    scale = np.zeros(force.shape[2] * force.shape[3], float32)
+def advance(
+    field: ndarray,
+    pull: ndarray,
+    taps: Weights,
+    moments: ndarray,
+    constants: tuple[float, ...],
+    out: ndarray,
+    plane: ndarray,
+    row: ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    first, second, step, unbias, floor = constants
     for i in range(start, stop):
-        a, b, c, power = force[0, i].ravel(), force[1, i].ravel(), force[2, i].ravel(), moments[3, i].ravel()
-        for n in range(scale.size):
-            mean = power[n] + (float32(1) - second) * (a[n] * a[n] + b[n] * b[n] + c[n] * c[n] - power[n])
-            power[n] = mean
-            scale[n] = step / (np.sqrt(mean * unbias) + floor)
         for axis in range(3):
-            part, momentum, update = force[axis, i].ravel(), moments[axis, i].ravel(), out[axis, i].ravel()
-            for n in range(scale.size):
-                mean = momentum[n] + (float32(1) - first) * (part[n] - momentum[n])
-                momentum[n] = mean
-                update[n] = mean * scale[n]
+            filter_across(pull, axis, i, taps, plane, axis)
+        for j in range(out.shape[2]):
+            filter_down(plane, j, taps, row)
+            for k in range(0, out.shape[3], WIDTH):
+                new = filtered_along(row, 0, k, taps), filtered_along(row, 1, k, taps), filtered_along(row, 2, k, taps)
+                momentum, power = vector_at(moments, i, j, k), at(moments, 3, i, j, k)
+                momentum = plus(momentum, times(minus(new, momentum), 1 - first))
+                power += (1 - second) * (dot(new, new) - power)
+                put_vector(moments, i, j, k, momentum)
+                put(moments, 3, i, j, k, power)
+                update = times(momentum, step / (root(power * unbias) + floor))
+                carried = (
+                    dot(differences(field, 0, i, j, k), update),
+                    dot(differences(field, 1, i, j, k), update),
+                    dot(differences(field, 2, i, j, k), update),
+                )
+                put_vector(out, i, j, k, plus(plus(vector_at(field, i, j, k), update), times(carried, 0.5)))

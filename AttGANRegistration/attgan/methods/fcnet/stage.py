@@ -36,7 +36,7 @@ def fit_pair(pair: Pair, start: Estimate, tick: Tick, *, scaled: tuple[Volume, V
     """A stack is taken on its own slices, since between thick ones there is nothing to match."""
     kernels, across = pair.kernels, across_slices(scaled[0].grid, settings)
     level = pair.levels_up_to(_MOST_VOXELS)[-1] if across is None else Level.on_own_grids(*scaled, kernels)
-    still = kernels.zero_field(level.grid.shape)
+    still = kernels.no_field(level.grid.shape)
     frames = torch.stack([level.warp(start.linear, still), level.fixed])
     scene = Scene.of(frames, level.overlap(start.linear, still), 0, level.grid, across, settings.finest_spacing)
     field = fit_scene(scene, settings, kernels, tick)(1)

@@ -15,7 +15,7 @@ from attgan.methods.gan.perception import CLASSES, SPACING, SUMMARY_CHANNELS
 from attgan.methods.grids import cubic_grid
 from attgan.methods.resampling import reduce_image
 
-_FINEST_SPACING = 2.8  # mm; on finer levels the intensities say more than the features do
+FINEST_SPACING = 2.8  # mm; on finer levels the intensities say more than the features do
 _NARROWEST, _MOST_VOXELS = 32, 3_000_000  # at the network's spacing
 # Small classes count for more: their edges are faint, where the cortex is plain to see in the intensities.
 _WEIGHTS = (0, 2, 0.3, 0.3, 3, 1, 3, *[1] * SUMMARY_CHANNELS)
@@ -52,7 +52,7 @@ class Perceived:
 
     def on(self, grid: Grid) -> Perceived | None:
         """Weighted, for one level of the pair. None if that is finer than the features."""
-        if grid.spacing[0] < _FINEST_SPACING:
+        if grid.spacing[0] < FINEST_SPACING:
             return None
         fixed, moving = (
             torch.stack(

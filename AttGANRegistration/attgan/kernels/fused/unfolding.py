@@ -1,0 +1,107 @@
+"""Opens folds by moving as few voxels as little as it can. Each move depends on the last, so it has no torch twin."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy import ndarray
+
+from attgan.kernels.fused.access import put
+from attgan.kernels.fused.arithmetic import Triple, cross, dot, minus, plus, times
+from attgan.kernels.fused.compiler import compiled, inlined
+from attgan.kernels.fused.determinants import least_at
+from attgan.kernels.fused.lanes import WIDTH
+
+_OVERSHOOT, _MARGIN = 1.5, 0.08  # a corner that is only just opened is closed again by the next one's move
+_LONGEST_MOVE = 0.5  # voxels
+_PATIENCE = 12
+_ROUNDS = 400
+
+
+def nudge_open(given: ndarray, floor: float, on_round: Callable[[], None]) -> ndarray:
+    """A copy without cells below `floor`, unless some resist."""
+    field, tries = given.copy(), np.zeros([size - 1 for size in given.shape[1:]], np.uint8)
+    suspect, least = np.ones(tries[..., ::WIDTH].shape, bool), np.empty((1, 1, 1, WIDTH), np.float32)
+    for _ in range(_ROUNDS):
+        on_round()
+        if not _sweep(field, floor, suspect, tries, least):
+            break
+    return field
+
+
+@inlined
+def _vector(field: ndarray, i: int, j: int, k: int) -> Triple:
+    return field[0, i, j, k], field[1, i, j, k], field[2, i, j, k]
+
+
+@inlined
+def _move(field: ndarray, i: int, j: int, k: int, by: Triple) -> None:
+    for axis in range(3):
+        field[axis, i, j, k] += by[axis]
+
+
+@inlined
+def _open_corner(field: ndarray, i: int, j: int, k: int, inward: tuple[int, int, int], floor: float) -> None:
+    """Move the corner and its three neighbours in the cell along the gradient of its determinant."""
+    (p, q, r), here = inward, _vector(field, i, j, k)
+    a = plus(times(minus(_vector(field, i + p, j, k), here), p), (1, 0, 0))
+    b = plus(times(minus(_vector(field, i, j + q, k), here), q), (0, 1, 0))
+    c = plus(times(minus(_vector(field, i, j, k + r), here), r), (0, 0, 1))
+    lack = floor - dot(a, cross(b, c))
+    if lack > -0.001:
+        by_a, by_b, by_c = times(cross(b, c), p), times(cross(c, a), q), times(cross(a, b), r)
+        by_all = plus(by_a, plus(by_b, by_c))
+        steepness = dot(by_a, by_a) + dot(by_b, by_b) + dot(by_c, by_c) + dot(by_all, by_all) + 1e-9
+        length = min((_OVERSHOOT * lack + _MARGIN) / steepness, _LONGEST_MOVE / math.sqrt(steepness))
+        _move(field, i, j, k, times(by_all, -length))
+        _move(field, i + p, j, k, times(by_a, length))
+        _move(field, i, j + q, k, times(by_b, length))
+        _move(field, i, j, k + r, times(by_c, length))
+
+
+@inlined
+def _inward(corner: int) -> tuple[int, int, int]:
+    return 1 - 2 * (corner >> 2), 1 - (corner & 2), 1 - 2 * (corner & 1)
+
+
+@inlined
+def _straighten(field: ndarray, i: int, j: int, k: int) -> None:
+    """Make the cell the nearest parallelepiped. That undoes a knot whose corners keep closing each other."""
+    for axis in range(3):
+        mean, slopes = 0.0, (0.0, 0.0, 0.0)
+        for corner in range(8):
+            share = field[axis, i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)] / 8
+            mean, slopes = mean + share, plus(slopes, times(_inward(corner), share))
+        for corner in range(8):
+            field[axis, i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)] = mean + dot(
+                slopes, _inward(corner)
+            )
+
+
+@compiled
+def _sweep(field: ndarray, floor: float, suspect: ndarray, tries: ndarray, least: ndarray) -> int:
+    """Go once over the runs of `WIDTH` cells that are `suspect`, and return how many cells were worked on."""
+    (planes, rows, columns), worked = tries.shape, 0
+    for i in range(planes):
+        for j in range(rows):
+            for run in range(suspect.shape[2]):
+                if not suspect[i, j, run]:
+                    continue
+                suspect[i, j, run] = False
+                put(least, 0, 0, 0, 0, least_at(field, i, j, run * WIDTH))
+                for k in range(run * WIDTH, min((run + 1) * WIDTH, columns)):
+                    if not least[0, 0, 0, k - run * WIDTH] < floor:
+                        continue
+                    worked, tries[i, j, k] = worked + 1, (tries[i, j, k] + 1) % _PATIENCE
+                    if not tries[i, j, k]:
+                        _straighten(field, i, j, k)
+                    for corner in range(8):
+                        place = i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)
+                        _open_corner(field, place[0], place[1], place[2], _inward(corner), floor)
+                    for a in range(max(i - 1, 0), min(i + 2, planes)):
+                        for b in range(max(j - 1, 0), min(j + 2, rows)):
+                            suspect[a, b, max(k - 1, 0) // WIDTH] = True
+                            suspect[a, b, min(k + 1, columns - 1) // WIDTH] = True
+    return worked

@@ -1,0 +1,42 @@
+"""A field without folds, and its inverse. Both stay on their device; only a field that folds goes to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.geometry import Shape
+from attgan.kernels import Kernels, kernels_for, taps
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
+
+
+def invert_field(field: Tensor, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> Tensor:
+    """An inverse that is exact at its voxels cuts corners between them. Taking off the round trip's miss evens that."""
+    inverse, back = kernels.invert(field, shape, matrix), np.linalg.inv(matrix)
+    miss = kernels.sample(inverse, field, back).add_(kernels.rotate(field, back))
+    return inverse.sub_(kernels.sample(miss, inverse, matrix))
+
+
+def without_folds(
+    field: Tensor, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
+) -> tuple[Tensor, int]:
+    """With the number of voxels that had to move. The field that is given stays as it is."""
+    if kernels.least_determinant(field).min() >= SAFE_JACOBIAN:
+        return field, 0
+    host, given = kernels if kernels.device.type == "cpu" else kernels_for(torch.device("cpu")), to_array(field)
+
+    def check(steps: np.ndarray) -> np.ndarray:
+        return to_array(host.least_determinant(to_tensor(steps)))
+
+    def blur(stack: np.ndarray, sigma: float) -> np.ndarray:
+        sigmas = (0 if within_slices else sigma, sigma, sigma)
+        return to_array(host.smooth(to_tensor(stack), [taps.gaussian(it) for it in sigmas]))
+
+    # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
+    steps = given if within_slices else host.nudge_open(given, SAFE_JACOBIAN, on_round)
+    steps = repair_folds(steps, check, blur, on_round)
+    return to_tensor(steps, kernels.device), int(np.count_nonzero((steps != given).any(0)))
