@@ -5,12 +5,17 @@ They are pickles, written and read only by these two processes, in a private fol
 
 from __future__ import annotations
 
+import os
 import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from attgan.job import Progress
+
+_ALIGNMENT = 64  # bytes
 
 Job = Callable[[Progress], Any]
 """A `functools.partial` of a function that the worker can import, such as those of `attgan.tasks`."""
@@ -43,10 +48,20 @@ def cancel_requested(folder: Path) -> bool:
 
 
 def _store(path: Path, content: Any) -> None:
-    with path.open("wb") as file:
-        pickle.dump(content, file, protocol=5)  # writes arrays without copying them
+    """The arrays' memory, as it is, and then the pickle that says where each lies."""
+    buffers: list[pickle.PickleBuffer] = []
+    rest, spans = pickle.dumps(content, protocol=5, buffer_callback=buffers.append), []
+    with path.with_suffix(".arrays").open("wb") as file:
+        for buffer in buffers:
+            file.write(bytes(-file.tell() % _ALIGNMENT))
+            spans.append((file.tell(), file.write(buffer.raw())))
+        file.write(b"\0")  # an empty file cannot be mapped
+    path.write_bytes(pickle.dumps((rest, spans)))
 
 
 def _load(path: Path) -> Any:
-    with path.open("rb") as file:
-        return pickle.load(file)
+    rest, spans = pickle.loads(path.read_bytes())
+    arrays = path.with_suffix(".arrays")
+    # Mapping spares a copy of every volume, but Windows could not delete the job's folder while an array lives.
+    memory = np.fromfile(arrays, np.uint8) if os.name == "nt" else np.asarray(np.memmap(arrays, mode="c"))
+    return pickle.loads(rest, buffers=[memory[start : start + size] for start, size in spans])

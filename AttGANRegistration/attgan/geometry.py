@@ -11,24 +11,38 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
+from attgan.cores import in_parts
 from attgan.errors import InputError
+from attgan.interpolation import interpolate
 
 Shape = tuple[int, int, int]
 PointMap = Callable[[np.ndarray], np.ndarray]
 """Any transform, as a function of RAS points shaped [..., 3]."""
 _REVERSE_AXES = [2, 1, 0, 3]
+_PIECE = 16_000  # voxels
 
 
 def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a 4 x 4 matrix to points shaped [..., 3]."""
-    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
+    # Each coordinate gets a run of memory to itself: numpy is slow on rows of three.
+    moved = np.einsum("ab,b...->a...", matrix[:3, :3], np.ascontiguousarray(np.moveaxis(np.asarray(points), -1, 0)))
+    moved = moved + matrix[:3, 3].reshape(3, *[1] * (moved.ndim - 1))
+    return np.moveaxis(moved, 0, -1)
 
 
-def _vectors(steps: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """Row by row: one huge product would wake BLAS's threads, which then fight the kernels for the cores."""
-    return np.moveaxis(steps, 0, -1) @ axes.T.astype(np.float32)
+def _vectors(steps: np.ndarray, axes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Piece by piece: one huge product would wake BLAS's threads, which then fight the kernels for the cores."""
+    out = np.empty((*steps.shape[1:], 3), np.float32) if out is None else out
+    parts, vectors, turn = steps.reshape(3, -1), out.reshape(-1, 3), axes.T.astype(np.float32)
+
+    def fill(span: slice) -> None:
+        for start in range(span.start, span.stop, _PIECE):
+            piece = slice(start, min(start + _PIECE, span.stop))
+            np.matmul(parts[:, piece].T, turn, vectors[piece])
+
+    in_parts(fill, len(vectors), 30 * _PIECE)
+    return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,9 +142,9 @@ class Field:
         steps = np.linalg.inv(grid.axes) @ vectors.reshape(-1, 3).T
         return cls(steps.astype(np.float32).reshape(3, *grid.shape), grid)
 
-    def to_millimetres(self) -> np.ndarray:
-        """Float32 RAS vectors shaped [*shape, 3]."""
-        return _vectors(self.steps, self.grid.axes)
+    def to_millimetres(self, out: np.ndarray | None = None) -> np.ndarray:
+        """Float32 RAS vectors shaped [*shape, 3]; or in `out`, which is contiguous."""
+        return _vectors(self.steps, self.grid.axes, out)
 
     def on_voxels_of(self, grid: Grid) -> Field:
         """Without interpolation, on a grid that holds this one's voxels, in any order of axes. Elsewhere it is 0."""
@@ -144,9 +158,8 @@ class Field:
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """The RAS displacement at world points shaped [..., 3]."""
-        indices = self.grid.index_of(points).reshape(-1, 3).T
-        steps = [ndimage.map_coordinates(part, indices, float, order=1, mode="nearest") for part in self.steps]
-        return (np.stack(steps, -1) @ self.grid.axes.T).reshape(np.shape(points))
+        steps = interpolate(self.steps, np.moveaxis(self.grid.index_of(points), -1, 0), 1, "nearest")
+        return np.moveaxis(np.einsum("ab,b...->a...", self.grid.axes, steps), 0, -1)
 
 
 @dataclass(frozen=True, eq=False)

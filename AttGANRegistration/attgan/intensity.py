@@ -13,15 +13,17 @@ _AIR_HU = (-1100, -900)
 def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None) -> Volume:
     """Scale to 0..1 whatever the units. Outliers are clipped, and voxels that are not finite are left as NaN."""
     low, high = limits or intensity_range(volume)
-    array = volume.array.astype(np.float32)
-    array -= low
+    array = np.subtract(volume.array, low, dtype=np.float32, order="C")
     array /= high - low
-    array[np.isinf(array)] = np.nan
+    if volume.array.dtype.kind == "f":
+        array[np.isinf(array)] = np.nan
     return Volume(array.clip(0, 1, out=array), volume.grid, volume.name)
 
 
 def intensity_range(volume: Volume) -> tuple[float, float]:
-    ordered = np.sort(volume.array[np.isfinite(volume.array)].astype(np.float32))
+    values = volume.array
+    ordered = (values[np.isfinite(values)] if values.dtype.kind == "f" else values).astype(np.float32).ravel("K")
+    ordered.sort()
     if not ordered.size or ordered[0] == ordered[-1]:
         raise InputError(f"{volume.name or 'an image'} is blank: every voxel has the same value, or none")
 

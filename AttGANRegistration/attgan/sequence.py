@@ -45,7 +45,7 @@ def register_cine(
     if cine.frames.size > MOST_VOXELS:
         raise InputError(f"{cine.name or 'the cine'} has over {MOST_VOXELS:,} voxels in all; crop or resample it")
     Inputs(cine.frame(0), cine.frame(1)).check()
-    return on_a_working_device(settings.device, partial(_run, cine, int(reference), settings, progress))
+    return on_a_working_device(settings.device, progress, partial(_run, cine, int(reference), settings))
 
 
 @torch.no_grad()

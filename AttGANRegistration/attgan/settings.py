@@ -20,6 +20,7 @@ DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
     "brain": {"finest_spacing": 1.0},
+    "fast": {"method": "refine", "finest_spacing": 2.0, "effort": 0.45, "field_sigma": 0.5, "volume_stiffness": 0.12},
     "cardiac": {"method": "fcnet", "linear": "none"},
     "published": {"recipe": "published"},
 }
@@ -53,9 +54,11 @@ class Settings:
     attention: bool = setting(False, "also give the generator's attention maps, as volumes")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
+    memory: float = setting(0.0, "coarsen the work to fit in so many GB; 0 takes what is free", limits=(0, 10_000))
     gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
     field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.5, 4))
     volume_stiffness: float = setting(0.19, "how firmly refinement evens out volume change", limits=(0, 0.5))
+    effort: float = setting(1.0, "a factor on the number of refinement steps", limits=(0.1, 10))
     linear: str = setting("affine", "the alignment that comes before the deformation", choices=LINEAR_STAGES)
     closeness: float = setting(0.0, "from -1, a smoother field, to 1, a closer match", limits=(-1, 1))
     recipe: str = setting(

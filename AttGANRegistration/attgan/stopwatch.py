@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from attgan.errors import Cancelled
 from attgan.job import Progress
+from attgan.kernels import Kernels
 
 # For each stage: what the user reads, and roughly how long it takes compared with the others.
 _STAGES = {
@@ -19,6 +21,28 @@ _STAGES = {
     "finish": ("Checking folds and inverting", 15),
     "outputs": ("Warping and measuring", 10),
 }
+COMPILING = "{stage} (compiling the kernels for this computer; only a first run does)"
+
+
+@contextmanager
+def telling_of_compilation(progress: Progress, kernels: Kernels) -> Iterator[Progress]:
+    """A progress whose words say so while a stage has to compile."""
+    stage, share, compiling = "", 0.0, False
+
+    def tell(new_stage: str, new_share: float) -> None:
+        nonlocal stage, share, compiling
+        stage, share, compiling = new_stage, new_share, compiling and new_stage == stage
+        progress(COMPILING.format(stage=stage) if compiling else stage, share)
+
+    def announce() -> None:
+        nonlocal compiling
+        if not compiling:
+            compiling = True
+            with suppress(Cancelled):  # not in the middle of the compiler; the next step asks again
+                tell(stage, share)
+
+    with kernels.announcing_compilation(announce):
+        yield tell
 
 
 class Stopwatch:

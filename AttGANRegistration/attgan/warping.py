@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, PointMap, Volume
+from attgan.interpolation import interpolate
 from attgan.job import Tick, no_tick
 
 INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
@@ -61,7 +62,7 @@ def read_at(values: np.ndarray, indices: np.ndarray, order: int, fill: float) ->
         found = values[tuple((indices.clip(0, last) + 0.5).astype(np.intp))]
     else:
         indices = indices.clip(0, last) if order == 1 else indices
-        found = ndimage.map_coordinates(values, indices, np.float64, order, "mirror", prefilter=False)
+        found = interpolate([values], indices, order, "mirror")[0]
     found[~inside] = fill
     return found
 

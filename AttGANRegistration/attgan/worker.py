@@ -23,7 +23,7 @@ from typing import Any
 
 from attgan import exchange
 from attgan.errors import Cancelled, InputError
-from attgan.threads import let_idle_threads_sleep
+from attgan.process import tune_process
 
 Event = dict[str, Any]
 
@@ -49,7 +49,7 @@ def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
 
 
 def main() -> None:
-    let_idle_threads_sleep()
+    tune_process()
     # Events keep the real standard output; whatever a library prints goes to standard error.
     events = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

@@ -52,6 +52,6 @@ def test_a_bias_field_hardly_changes_the_tissue_maps(shared_data):
     brains = seen_in(brain, shaded)
     level, (plain, measured) = brains.finest, brains.brightness
     image = level.warp(np.eye(4), KERNELS.zero_field(level.grid.shape))
-    reference = plain.with_tissue_maps(level.fixed, level.grid)[1:] / 2
-    own, borrowed = (torch.dist(it.tissue_maps(image, level.grid), reference, 1) for it in (measured, plain))
+    reference = plain.with_tissue_maps(level.fixed, level.grid)[1:]
+    own, borrowed = (torch.dist(it.with_tissue_maps(image, level.grid)[1:], reference, 1) for it in (measured, plain))
     assert own < 0.5 * borrowed

@@ -35,9 +35,8 @@ def test_the_cubic_grid_covers_the_image_and_runs_superior_anterior_right(grid):
     assert cubic.contains(grid.points()).all()
 
 
-def test_a_large_image_is_worked_on_more_coarsely(grid, monkeypatch):
-    monkeypatch.setattr(grids, "MOST_VOXELS", 1000)
-    assert 600 < np.prod(grids.working_grid(Volume(np.ones(grid.shape), grid)).shape) <= 1000
+def test_a_large_image_is_worked_on_more_coarsely(grid):
+    assert 600 < np.prod(grids.working_grid(Volume(np.ones(grid.shape), grid), most_voxels=1000).shape) <= 1000
 
 
 @pytest.mark.parametrize("spacing", [0, np.nan])

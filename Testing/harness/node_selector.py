@@ -35,7 +35,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             return
         self._scene = scene
         observers = [
-            scene.AddObserver(scene.NodeAddedEvent, lambda *_: scene.IsImporting() or self._update_rows(), 10.0),
+            scene.AddObserver(scene.NodeAddedEvent, _with_node(self._add), 10.0),
             scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _with_node(self._remove), -10.0),
             *(scene.AddObserver(event, self._list_afresh) for event in (scene.EndCloseEvent, scene.EndImportEvent)),
         ]
@@ -99,6 +99,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             if self._list.findData(node.GetID()) < 0:
                 self._list.insertItem(row, node.GetName(), node.GetID())
             row += 1
+
+    def _add(self, node):
+        if self._matching_type(node) and not self._scene.IsImporting():
+            self._update_rows()
 
     def _follow(self, node, _event):
         row = self._list.findData(node.GetID())

@@ -18,11 +18,14 @@ Link: TypeAlias = vtk.vtkAbstractTransform
 _GAP = 1e30
 
 
-def copy_links(transform: Link | None, name: str = "") -> list[Link]:
-    """Deep copies in the order a point passes them, in forms that Slicer can save as parts of a chain."""
+def copy_links(transform: Link | None, name: str = "", *, share: bool = False) -> list[Link]:
+    """Deep copies in the order a point passes them, in forms that Slicer can save as parts of a chain.
+
+    With `share`, a field's copy may use the original's memory.
+    """
     links = vtk.vtkCollection()
     slicer.vtkMRMLTransformNode.FlattenGeneralTransform(links, transform)
-    return [copy for link in links for copy in _copy(link, name)]
+    return [copy for link in links for copy in _copy(link, name, share)]
 
 
 def is_linear(link: Link) -> bool:
@@ -59,11 +62,11 @@ def stored_grid(link: Link) -> Grid:
     return grid_of(image, matrix)
 
 
-def _copy(link: Link, name: str) -> list[Link]:
+def _copy(link: Link, name: str, share: bool) -> list[Link]:
     if is_linear(link):
         return [linear_link(_usable(matrix_of(link), name))]
     if link.IsA("vtkGridTransform") or link.IsA("vtkBSplineTransform"):
-        copies = _copy_gridded(link, name)
+        copies = _copy_gridded(link, name, share)
         if is_iterative(link):
             for copy in copies:
                 copy.Inverse()
@@ -79,7 +82,7 @@ def _copy(link: Link, name: str) -> list[Link]:
     return [copy]
 
 
-def _copy_gridded(link: Link, name: str) -> list[Link]:
+def _copy_gridded(link: Link, name: str, share: bool) -> list[Link]:
     """The link as it is stored. A B-spline's bulk matrix becomes a link of its own, or a chain could not be saved."""
     link.Update()
     bulk, image = _usable(_optional_matrix(link, "GetBulkTransformMatrix"), name), stored_vectors(link)
@@ -89,18 +92,24 @@ def _copy_gridded(link: Link, name: str) -> list[Link]:
     vectors, scale = array_of(image), link.GetDisplacementScale()
     if vectors.shape[3:] != (3,):
         raise InputError(_('"{name}" does not hold three components for each displacement').format(name=name))
-    vectors = _without_gaps(vectors, stored_grid(link), name)
+    stored, vectors = vectors, _without_gaps(vectors, stored_grid(link), name)
     if link.IsA("vtkGridTransform"):
         copy = slicer.vtkOrientedGridTransform()
         copy.SetInterpolationMode(link.GetInterpolationMode())
-        vectors = np.multiply(vectors, scale, dtype=np.result_type(vectors, np.float32))
-        vectors += link.GetDisplacementShift()
-        copy.SetDisplacementGridData(_placed(vectors, stored_grid(link), copy))
+        if share and vectors is stored and vectors.dtype.kind == "f" and (scale, link.GetDisplacementShift()) == (1, 0):
+            field = vtk.vtkImageData()
+            field.SetDimensions(image.GetDimensions())
+            field.GetPointData().SetScalars(image.GetPointData().GetScalars())
+        else:
+            vectors = np.multiply(vectors, scale, dtype=np.result_type(vectors, np.float32))
+            vectors += link.GetDisplacementShift()
+            field = image_from(vectors)
+        copy.SetDisplacementGridData(_placed(field, stored_grid(link), copy))
     else:
         copy = slicer.vtkOrientedBSplineTransform()
         copy.SetBorderMode(link.GetBorderMode())
         vectors = scale * vectors.astype(float) @ np.linalg.inv(bulk[:3, :3]).T
-        copy.SetCoefficientData(_placed(vectors, stored_grid(link), copy))
+        copy.SetCoefficientData(_placed(image_from(vectors), stored_grid(link), copy))
     return [copy, *after]
 
 
@@ -116,9 +125,9 @@ def _without_gaps(vectors: np.ndarray, grid: Grid, name: str) -> np.ndarray:
     return vectors[tuple(nearest)]
 
 
-def _placed(vectors: np.ndarray, grid: Grid, link: Link) -> vtk.vtkImageData:
+def _placed(image: vtk.vtkImageData, grid: Grid, link: Link) -> vtk.vtkImageData:
     """VTK keeps the origin and spacing on the image, and the directions on the link."""
-    image, direction = image_from(vectors), np.eye(4)
+    direction = np.eye(4)
     image.SetSpacing(grid.spacing[::-1])
     image.SetOrigin(grid.ijk_to_ras[:3, 3])
     direction[:3, :3] = grid.ijk_to_ras[:3, :3] / grid.spacing[::-1]

@@ -27,12 +27,12 @@ class Route:
     links: tuple[Link, ...] = ()
 
     @classmethod
-    def between(cls, source: Frame | None, target: Frame | None) -> Route:
-        """Parents that the two frames share are left out, so they cost no accuracy."""
+    def between(cls, source: Frame | None, target: Frame | None, *, share: bool = False) -> Route:
+        """Parents that both frames have are left out, so they cost no accuracy. For `share`, see `copy_links`."""
         up, down = lineage(source), lineage(target)
         steps = [(node.GetTransformToParent(), node) for node in up if node not in down]
         steps += [(node.GetTransformFromParent(), node) for node in reversed(down) if node not in up]
-        return cls(tuple(link for transform, node in steps for link in copy_links(transform, node.GetName())))
+        return cls(tuple(link for step, node in steps for link in copy_links(step, node.GetName(), share=share)))
 
     def __add__(self, later: Route) -> Route:
         return Route(self.links + later.links)

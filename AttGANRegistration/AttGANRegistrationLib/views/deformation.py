@@ -28,7 +28,7 @@ class Deformation:
 
     def __init__(self, result: InspectionResult, extent: Grid) -> None:
         self.extent = extent
-        self._forward = Route.between(None, result.transform)
+        self._forward = Route.between(None, result.transform, share=True)
         # Only of our own transforms is it known that the field holds no affine part.
         is_ours = isinstance(result, RegistrationResult)
         self.affine = self._forward.matrix if is_ours else best_affine(self._forward, extent)

@@ -20,7 +20,7 @@ from AttGANRegistrationLib.views import derived, legends
 from AttGANRegistrationLib.views.anatomy import within_anatomy
 from AttGANRegistrationLib.views.deformation import deformation_of
 from AttGANRegistrationLib.views.voxels import sample_of
-from AttGANRegistrationLib.writing.nodes import add_volume
+from AttGANRegistrationLib.writing.nodes import add_volume_without_window
 
 LEGEND = (0.25, 0.5, 1.0, 2.0, 4.0)
 _ERROR_RAMP = ((0.1, 0.1, 0.1), (0.6, 0.1, 0.05), (1.0, 0.5, 0.0), (1.0, 1.0, 0.3))
@@ -84,10 +84,11 @@ def _layer(
 
     def make() -> slicer.vtkMRMLScalarVolumeNode:
         own = read_volume(source)
-        grid, values = own.grid, own.array / np.float32(divisor)
+        grid, values = own.grid, own.array.astype(np.float32, copy=False)
+        values /= np.float32(divisor)
         if images:
-            values[~within_anatomy(images, grid)] = np.nan
-        volume = add_volume(Volume(values, grid), name)
+            np.putmask(values, ~within_anatomy(images, grid), np.nan)
+        volume = add_volume_without_window(Volume(values, grid), name)
         style(volume)
         volume.GetDisplayNode().SetThreshold(-1e30, 1e30)  # which leaves out only what is not a number
         volume.GetDisplayNode().ApplyThresholdOn()

@@ -26,6 +26,16 @@ def add_volume(volume: Volume, name: str, class_name: str = "vtkMRMLScalarVolume
     return slicer.util.addVolumeFromArray(volume.array, volume.grid.ijk_to_ras, free_name(name), class_name)
 
 
+def add_volume_without_window(volume: Volume, name: str) -> slicer.vtkMRMLScalarVolumeNode:
+    """For one whose window is set next. That spares Slicer a histogram of every voxel."""
+    node = add_node("vtkMRMLScalarVolumeNode", name)
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(volume.grid.ijk_to_ras))
+    node.CreateDefaultDisplayNodes()
+    node.GetDisplayNode().AutoWindowLevelOff()
+    slicer.util.updateVolumeFromArray(node, volume.array)
+    return node
+
+
 @contextmanager
 def all_or_nothing() -> Iterator[None]:
     """If the block raises, take out every node and folder that it added."""

@@ -15,7 +15,7 @@ from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.results import OUTPUTS, PREFIX, InspectionResult
 from AttGANRegistrationLib.views.folds import style_folds
 from AttGANRegistrationLib.views.heatmap import style_as_heatmap, style_inverse_error
-from AttGANRegistrationLib.writing.nodes import add_volume
+from AttGANRegistrationLib.writing.nodes import add_volume, add_volume_without_window
 from AttGANRegistrationLib.writing.tables import add_tables_and_plots
 
 
@@ -38,13 +38,13 @@ def add_review(result: InspectionResult, review: Review, name: str, outputs: Col
     if review.warped is not None and "warped" in outputs:
         result.keep("warped", _add_warped(review.warped, result.moving, _("{name} warped").format(name=name)))
     if "jacobian" in outputs:
-        jacobian = add_volume(inspection.jacobian, _("{name} Jacobian").format(name=name))
+        jacobian = add_volume_without_window(inspection.jacobian, _("{name} Jacobian").format(name=name))
         style_as_heatmap(result.keep("jacobian", jacobian))
     if inspection.folds is not None:
         folds = add_volume(inspection.folds, _("{name} folds").format(name=name), "vtkMRMLLabelMapVolumeNode")
         style_folds(result.keep("folds", folds))
     if inspection.inverse_error is not None and "inverseError" in outputs:
-        error = add_volume(inspection.inverse_error, _("{name} inverse error").format(name=name))
+        error = add_volume_without_window(inspection.inverse_error, _("{name} inverse error").format(name=name))
         style_inverse_error(result.keep("inverseError", error))
     if "tables" in outputs:
         add_tables_and_plots(result, name)
@@ -63,14 +63,15 @@ def _add_page(html: str, name: str) -> slicer.vtkMRMLTextNode:
 
 
 def _add_warped(volume: Volume, source: slicer.vtkMRMLVolumeNode, name: str) -> slicer.vtkMRMLScalarVolumeNode:
-    node = add_volume(volume, name)
+    node = add_volume_without_window(volume, name)
     node.SetVoxelValueQuantity(source.GetVoxelValueQuantity())
     node.SetVoxelValueUnits(source.GetVoxelValueUnits())
     display, original = node.GetDisplayNode(), source.GetDisplayNode()
     if isinstance(original, slicer.vtkMRMLScalarVolumeDisplayNode):
         display.SetAndObserveColorNodeID(original.GetColorNodeID())
-        display.AutoWindowLevelOff()
         display.SetWindowLevel(original.GetWindow(), original.GetLevel())
+    else:
+        display.AutoWindowLevelOn()
     return node
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import slicer
 import vtk
-from vtk.util.numpy_support import numpy_to_vtk
+from vtk.util.numpy_support import vtk_to_numpy
 
 from attgan.geometry import Field, Mapping
 from AttGANRegistrationLib.writing.nodes import add_node
@@ -74,7 +74,8 @@ def field_link(field: Field) -> slicer.vtkOrientedGridTransform:
     vectors.SetDimensions(field.grid.shape[::-1])
     vectors.SetSpacing(spacing)
     vectors.SetOrigin(ijk_to_ras[:3, 3])
-    vectors.GetPointData().SetScalars(numpy_to_vtk(field.to_millimetres().reshape(-1, 3), deep=True))
+    vectors.AllocateScalars(vtk.VTK_FLOAT, 3)
+    field.to_millimetres(vtk_to_numpy(vectors.GetPointData().GetScalars()))
     direction = np.eye(4)
     direction[:3, :3] = ijk_to_ras[:3, :3] / spacing
     link = slicer.vtkOrientedGridTransform()

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import atexit
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -12,7 +10,7 @@ from collections.abc import Sequence
 from attgan import __version__
 from attgan.cli import apply, demo, evaluate, inspect, register, reliability, sequence, train
 from attgan.errors import InputError
-from attgan.threads import let_idle_threads_sleep
+from attgan.process import tune_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,8 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot spell must not fail a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
-    let_idle_threads_sleep()
-    atexit.register(gc.freeze)  # or Python spends most of a second at exit walking through torch's objects
+    tune_process()
     try:
         arguments.run(arguments)
     except (InputError, OSError) as error:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from attgan import geometry
 from attgan.errors import InputError
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import Inspection
 from attgan.io.itk_writing import write_affine, write_field, write_image
 from attgan.io.markups import write_markups
@@ -55,8 +56,8 @@ def write_results(
         if chosen not in known:
             raise InputError(f"the output format {chosen!r} is not one of {', '.join(known)}")
     writers: Writers = {
-        f"transform.{transform_format}": partial(write_field, result.transform.forward, inputs.fixed.grid),
-        f"inverse.{transform_format}": partial(write_field, result.transform.inverse, inputs.moving.grid),
+        f"transform.{transform_format}": _field_writer(result.transform.forward, inputs.fixed.grid),
+        f"inverse.{transform_format}": _field_writer(result.transform.inverse, inputs.moving.grid),
         AFFINE: partial(write_affine, result.transform.forward.linear),
         f"warped.{image_format}": partial(write_image, result.warped),
         f"jacobian.{image_format}": partial(write_image, result.jacobian),
@@ -70,6 +71,12 @@ def write_results(
     writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
     write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
+
+
+def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], None]:
+    """A field that is coarser than the image stays so: memory was short, and its check for folds holds only there."""
+    is_coarser = mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any()
+    return partial(write_field, mapping, mapping.field.grid if mapping.field and is_coarser else image)
 
 
 def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:

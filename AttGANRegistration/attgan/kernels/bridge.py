@@ -12,7 +12,7 @@ def to_tensor(array: np.ndarray, device: torch.device | str = "cpu") -> torch.Te
     return torch.frombuffer(array.data, dtype=torch.float32).view(array.shape).to(device)
 
 
-def constant(numbers: np.ndarray, device: torch.device) -> Tensor:
+def constant(numbers: np.ndarray, device: torch.device) -> torch.Tensor:
     """A few numbers, sent without waiting for the device to finish its work."""
     return torch.tensor(numbers.tolist(), dtype=torch.float32).to(device, non_blocking=True)
 

@@ -217,8 +217,10 @@ class Kernels:
             least = least.minimum(_determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
         return least
 
-    def nudge_open(self, steps: np.ndarray, floor: float, on_round: Callable[[], None]) -> np.ndarray:
-        """The field with fewer cells below `floor`, as a start for a repair. Only the Numba kernels can offer one."""
+    def nudge_open(
+        self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
+    ) -> np.ndarray:
+        """The field with fewer cells whose `least` determinant is below `floor`. Only the Numba kernels can do it."""
         return steps
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:

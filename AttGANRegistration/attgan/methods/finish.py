@@ -18,7 +18,7 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.fold_free import invert_field, without_folds
 from attgan.methods.grids import voxel_size
 from attgan.methods.pair import Level
-from attgan.quality.agreement import inverse_errors
+from attgan.quality.agreement import distances
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
@@ -65,8 +65,8 @@ def finish(
         transform = Transform(
             Mapping(linear, Field(to_array(forward), fixed)), Mapping(back, Field(to_array(backward), moving))
         )
-        inside = moving.contains(transform.forward(anatomy))
-        error = float(inverse_errors(transform, anatomy[inside]).mean()) if inside.any() else 0.0
+        inside = moving.contains(landed := transform.forward(anatomy))
+        error = float(distances(transform.inverse(landed[inside]), anatomy[inside]).mean()) if inside.any() else 0.0
         finished = Finished(transform, float(inside.mean()), error, repaired, sigma)
         if raw or error <= AIM:
             break
@@ -88,5 +88,5 @@ def _smoothed(estimate: Estimate, sigma: float, moving: Grid, kernels: Kernels) 
 def _anatomy_points(level: Level) -> np.ndarray:
     """A repeatable sample of the fixed image's voxels that are not background."""
     brightness = to_array(level.fixed * level.fixed_known)
-    voxels = np.random.default_rng(0).choice(np.flatnonzero(brightness > 0.1 * brightness.max()), _SAMPLE)
+    voxels = np.sort(np.random.default_rng(0).choice(np.flatnonzero(brightness > 0.1 * brightness.max()), _SAMPLE))
     return transform_points(level.grid.index_to_world, np.stack(np.unravel_index(voxels, level.grid.shape), -1))

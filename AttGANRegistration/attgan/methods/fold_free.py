@@ -25,7 +25,8 @@ def without_folds(
     field: Tensor, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
 ) -> tuple[Tensor, int]:
     """With the number of voxels that had to move. The field that is given stays as it is."""
-    if kernels.least_determinant(field).min() >= SAFE_JACOBIAN:
+    least = kernels.least_determinant(field)
+    if least.min() >= SAFE_JACOBIAN:
         return field, 0
     host, given = kernels if kernels.device.type == "cpu" else kernels_for(torch.device("cpu")), to_array(field)
 
@@ -37,6 +38,7 @@ def without_folds(
         return to_array(host.smooth(to_tensor(stack), [taps.gaussian(it) for it in sigmas]))
 
     # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
-    steps = given if within_slices else host.nudge_open(given, SAFE_JACOBIAN, on_round)
+    steps = given if within_slices else host.nudge_open(given, to_array(least), SAFE_JACOBIAN, on_round)
+    del least
     steps = repair_folds(steps, check, blur, on_round)
     return to_tensor(steps, kernels.device), int(np.count_nonzero((steps != given).any(0)))

@@ -34,10 +34,10 @@ def voxel_size(grid: Grid) -> np.ndarray:
     return grid.spacing[np.array(grid.shape) > 1]
 
 
-def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6) -> Grid:
-    """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `MOST_VOXELS`."""
+def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6, most_voxels: int = MOST_VOXELS) -> Grid:
+    """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `most_voxels`."""
     spacing = max(voxel_size(scaled.grid).min(), no_finer_than)
-    grid = _cubic_grid_under(MOST_VOXELS, _foreground_box(scaled, margin * spacing), spacing)
+    grid = _cubic_grid_under(most_voxels, _foreground_box(scaled, margin * spacing), spacing)
     if spacing > 1.5 * voxel_size(scaled.grid).min() and max(grid.shape) < _FEWEST_VOXELS:
         raise InputError(
             f"{scaled.name or 'the fixed image'} is only {max(grid.shape)} voxels wide at a spacing of {spacing:g} mm; "
@@ -46,12 +46,16 @@ def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6) -> G
     return grid
 
 
-def sampling_grid(moving: Grid, working_spacing: float) -> Grid:
+def sampling_grid(moving: Grid, working_spacing: float, most_voxels: int = MOST_VOXELS) -> Grid:
     """The moving image's own grid if it will do, since resampling blurs; otherwise a cubic one."""
     spacing = max(voxel_size(moving).min(), working_spacing)
-    if all(spacing / 1.5 <= step <= spacing * 1.5 for step in voxel_size(moving)):
+    most_voxels *= 4  # it is not cropped, and a voxel of it costs far less
+    if (
+        all(spacing / 1.5 <= step <= spacing * 1.5 for step in voxel_size(moving))
+        and math.prod(moving.shape) <= most_voxels
+    ):
         return moving
-    return _cubic_grid_under(4 * MOST_VOXELS, moving, spacing)
+    return _cubic_grid_under(most_voxels, moving, spacing)
 
 
 def _cubic_grid_under(voxels: int, grid: Grid, spacing: float) -> Grid:

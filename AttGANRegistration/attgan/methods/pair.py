@@ -13,7 +13,7 @@ from attgan.kernels.bridge import to_tensor
 from attgan.kernels.reference import VARIANCE_FLOOR
 from attgan.methods.coverage import Coverage, fill_missing
 from attgan.methods.estimate import Estimate
-from attgan.methods.grids import cubic_grid, sampling_grid, voxel_size
+from attgan.methods.grids import MOST_VOXELS, cubic_grid, sampling_grid, voxel_size
 from attgan.methods.resampling import reduce_image
 
 WINDOW = taps.box(5)
@@ -91,9 +91,11 @@ class Pair:
             self.levels.insert(0, self.levels[0].reduced(2 * self.levels[0].grid.spacing[0], finest))
 
     @classmethod
-    def from_volumes(cls, fixed: Volume, moving: Volume, grid: Grid, kernels: Kernels) -> Pair:
+    def from_volumes(
+        cls, fixed: Volume, moving: Volume, grid: Grid, kernels: Kernels, most_voxels: int = MOST_VOXELS
+    ) -> Pair:
         """The pair whose finest level lies on the cubic `grid`."""
-        return cls(Level.of(fixed, grid, moving, sampling_grid(moving.grid, grid.spacing[0]), kernels))
+        return cls(Level.of(fixed, grid, moving, sampling_grid(moving.grid, grid.spacing[0], most_voxels), kernels))
 
     @classmethod
     def on_one_grid(cls, fixed: Tensor, moving: Tensor, grid: Grid, kernels: Kernels) -> Pair:

@@ -14,6 +14,7 @@ _SETTLING_SHARE = 0.4
 _MOST_STIFFNESS = 0.5  # as far as the setting goes
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
+_EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
 
 
 def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, brains: Brains | None = None) -> Estimate:
@@ -22,9 +23,10 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, brain
     if brains:  # their sharp edges pull harder, and carry less noise
         field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, _MOST_STIFFNESS)
     gradient_taps, field_taps = taps.gaussian(gradient_sigma), [taps.gaussian(field_sigma)] * 3
-    total, done = sum(level.fixed.numel() * _step_count(level) for level in levels), 0
-    for level in levels:
-        field, steps = estimate.field_on(level.grid, kernels), _step_count(level)
+    counts = [_step_count(level, settings.effort * (_EFFORT_ON_BRAINS if brains else 1)) for level in levels]
+    total, done = sum(level.fixed.numel() * steps for level, steps in zip(levels, counts, strict=True)), 0
+    for level, steps in zip(levels, counts, strict=True):
+        field = estimate.field_on(level.grid, kernels)
         features = brains.features_on(level) if brains else None
         fixed, moving = brains.images_on(level) if brains else (level.fixed[None], level.moving[None])
         fixed = kernels.smooth(fixed, [INTERPOLATION_BLUR] * 3)
@@ -59,5 +61,5 @@ def _regularisation(settings: Settings) -> tuple[float, float, float]:
     )
 
 
-def _step_count(level: Level) -> int:
-    return min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1])
+def _step_count(level: Level, effort: float) -> int:
+    return round(effort * min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1]))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from torch import Tensor
 
@@ -9,9 +11,10 @@ from attgan.geometry import Grid, Mapping, Volume
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.warping import background
+from attgan.warping import background, slabs
 
 _ANTIALIAS = 0.4
+_SLAB_VOXELS = 8_000_000
 _IDENTITY = Mapping(np.eye(4))
 
 
@@ -37,29 +40,36 @@ def reduce_stack(stack: Tensor, source: Grid, target: Grid, kernels: Kernels) ->
 
 def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping) -> Volume:
     """Linear interpolation that keeps the type and units. What the image does not cover gets its background."""
-    values, kind = image.array.astype(np.float32), image.array.dtype
-    fill = background(values)
+    values, kind = image.array.astype(np.float32, order="C"), image.array.dtype
+    fill, out = background(values), np.empty(grid.shape, kind)
     if kind.kind == "f":
         values[~np.isfinite(values)] = fill
-    field, matrix = _field_and_matrix(mapping, grid, image.grid, kernels)
-    warped = to_array(kernels.warp(to_tensor(values, kernels.device), field, matrix))
-    del values
-    np.putmask(warped, kernels.nearest(image.grid.shape, field, matrix) < 0, fill)
-    if kind.kind != "f":
-        np.rint(warped, out=warped)
-        if kind.itemsize > 2:  # float32 rounds the largest integers up, and they would wrap round
-            warped = warped.astype(np.float64).clip(image.array.min(), image.array.max())
-    return Volume(warped.astype(kind, copy=False), grid, image.name)
+    source = to_tensor(values, kernels.device)
+    for rows, field, matrix in _slabs(mapping, grid, image.grid, kernels):
+        warped = to_array(kernels.warp(source, field, matrix))
+        np.putmask(warped, kernels.nearest(image.grid.shape, field, matrix) < 0, fill)
+        if kind.kind != "f":
+            np.rint(warped, out=warped)
+            if kind.itemsize > 2:  # float32 rounds the largest integers up, and they would wrap round
+                warped = warped.astype(np.float64).clip(image.array.min(), image.array.max())
+        out[rows] = warped
+    return Volume(out, grid, image.name)
 
 
 def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
     """Nearest neighbours, so no new value appears. What the labels do not cover is 0."""
-    indices = kernels.nearest(labels.grid.shape, *_field_and_matrix(mapping, grid, labels.grid, kernels))
-    picked = labels.array.ravel()[indices]
-    np.putmask(picked, indices < 0, 0)
-    return Volume(picked, grid, labels.name)
+    out, values = np.empty(grid.shape, labels.array.dtype), labels.array.ravel()
+    for rows, field, matrix in _slabs(mapping, grid, labels.grid, kernels):
+        indices = kernels.nearest(labels.grid.shape, field, matrix)
+        out[rows] = values[indices]
+        np.putmask(out[rows], indices < 0, 0)
+    return Volume(out, grid, labels.name)
 
 
-def _field_and_matrix(mapping: Mapping, grid: Grid, source: Grid, kernels: Kernels) -> tuple[Tensor, np.ndarray]:
-    field = Estimate.from_mapping(mapping, kernels).field_on(grid, kernels)
-    return field, grid.index_to_index(source, mapping.linear)
+def _slabs(mapping: Mapping, grid: Grid, source: Grid, kernels: Kernels) -> Iterator[tuple[slice, Tensor, np.ndarray]]:
+    """Some planes of the grid at a time, with the field on them and the matrix from there to the source."""
+    estimate = Estimate.from_mapping(mapping, kernels)
+    for rows, part in slabs(grid, least_rows=_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]) + 1):
+        own = estimate.field is not None and estimate.grid is grid
+        field = estimate.field_on(grid, kernels)[:, rows] if own else estimate.field_on(part, kernels)
+        yield rows, field, part.index_to_index(source, mapping.linear)

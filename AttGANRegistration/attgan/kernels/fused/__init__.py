@@ -186,8 +186,10 @@ class FusedKernels(Kernels):
         over_planes(determinants.least_determinant, out.shape[1:], slab, out)
         return to_tensor(out[0])
 
-    def nudge_open(self, steps: np.ndarray, floor: float, on_round: Callable[[], None]) -> np.ndarray:
-        return unfolding.nudge_open(steps, floor, on_round) if min(steps.shape[1:]) > 1 else steps
+    def nudge_open(
+        self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
+    ) -> np.ndarray:
+        return unfolding.nudge_open(steps, least, floor, on_round) if min(steps.shape[1:]) > 1 else steps
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         out, matrices = _empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))

@@ -20,13 +20,15 @@ _PATIENCE = 12
 _ROUNDS = 400
 
 
-def nudge_open(given: ndarray, floor: float, on_round: Callable[[], None]) -> ndarray:
+def nudge_open(given: ndarray, least: ndarray, floor: float, on_round: Callable[[], None]) -> ndarray:
     """A copy without cells below `floor`, unless some resist."""
-    field, tries = given.copy(), np.zeros([size - 1 for size in given.shape[1:]], np.uint8)
-    suspect, least = np.ones(tries[..., ::WIDTH].shape, bool), np.empty((1, 1, 1, WIDTH), np.float32)
+    field, tries = given.copy(), np.zeros(least.shape, np.uint8)
+    suspect, scratch = np.zeros(tries[..., ::WIDTH].shape, bool), np.empty((1, 1, 1, WIDTH), np.float32)
+    i, j, k = np.unravel_index(np.flatnonzero(least < floor), least.shape)
+    suspect[i, j, k // WIDTH] = True
     for _ in range(_ROUNDS):
         on_round()
-        if not _sweep(field, floor, suspect, tries, least):
+        if not _sweep(field, floor, suspect, tries, scratch):
             break
     return field
 

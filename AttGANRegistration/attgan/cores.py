@@ -1,0 +1,19 @@
+"""Spreads work in numpy and scipy over the cores."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:
+    """Call `work` on slices of `range(count)`, each in a thread, if they are about `least` long or longer."""
+    parts = min(_CORES, count // least + 1)
+    first, *others = (slice(count * part // parts, count * (part + 1) // parts) for part in range(parts))
+    with ThreadPoolExecutor(_CORES) as pool:
+        done = pool.map(work, others)
+        work(first)
+        list(done)
