@@ -6,9 +6,17 @@ import atexit
 import ctypes
 import gc
 import os
-import platform
+import sys
+import threading
+from pathlib import Path
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # glibc's mallopt
+import numpy as np
+
+from attgan.memory import memory_at_hand
+
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # for mallopt
+_GLIBC = libc if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim") else None
+_MOST_FETCHED = 600_000_000  # bytes; more would outlast the import
 
 
 def tune_process() -> None:
@@ -18,7 +26,19 @@ def tune_process() -> None:
     # Importing torch makes many objects and no garbage. Python would walk them again and again, and once more at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+    if _GLIBC:
         # Keep freed arrays for the next ones: the system takes longer to clear a page than a kernel takes to fill it.
         for option, value in ((_TRIM_THRESHOLD, 2**31 - 1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
-            libc.mallopt(option, value)
+            _GLIBC.mallopt(option, value)
+
+
+def fetch_memory_meanwhile(size: int) -> None:
+    """Have the system hand over so many bytes now, on a core that would sit idle while torch is imported."""
+    if _GLIBC:
+        threading.Thread(target=np.ones, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)), np.uint8)).start()
+
+
+def give_back_memory(unless_under: float = 0) -> None:
+    """What was kept for later arrays, unless the process holds under so many bytes."""
+    if _GLIBC and int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") > unless_under:
+        _GLIBC.malloc_trim(0)

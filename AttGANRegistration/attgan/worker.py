@@ -13,6 +13,7 @@ The worker stays warm between jobs and exits when its input closes.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -23,9 +24,10 @@ from typing import Any
 
 from attgan import exchange
 from attgan.errors import Cancelled, InputError
-from attgan.process import tune_process
+from attgan.process import give_back_memory, tune_process
 
 Event = dict[str, Any]
+_KEPT_WARM = 1.5e9  # bytes
 
 
 def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
@@ -38,7 +40,9 @@ def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
 
     try:
         progress("Starting", 0.0)
-        exchange.write_result(folder, exchange.read_request(folder)(progress))
+        result = exchange.read_request(folder)(progress)
+        give_back_memory(_KEPT_WARM)  # Slicer needs room for its copy
+        exchange.write_result(folder, result)
     except Cancelled:
         return {"event": "cancelled"}
     except InputError as error:
@@ -59,6 +63,8 @@ def main() -> None:
 
     for line in sys.stdin.buffer:
         send(run_job(Path(json.loads(line)["folder"]), send))
+        gc.collect(0)
+        give_back_memory(_KEPT_WARM)
 
 
 if __name__ == "__main__":

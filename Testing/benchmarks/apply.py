@@ -40,4 +40,4 @@ for name, node, volume in (("transform", result.transform, fixed), ("inverse", r
     write_field(TransformCopy(node).forward(grid, lambda share: None), grid, Path(f"{name}.nrrd"))
 peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{logic.worker.pid}/status").read_text())[1]
 cost = {"seconds": seconds, "gigabytes": int(peak) * 1024 / 1e9, "stages": result.report["seconds"]}
-Path("apply.json").write_text(json.dumps(cost))
+Path("cost.json").write_text(json.dumps(cost))

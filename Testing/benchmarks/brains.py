@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import peers
 import SimpleITK as sitk
 from processes import SHARED, show, timed
 
@@ -21,6 +22,7 @@ from attgan import weights
 
 OPTIONS = {
     "default": [],
+    "fast": ["--preset", "fast"],
     "no-refine": ["--no-refine"],
     "idle-generator": ["--model", "idle.safetensors"],  # leaves the perceptual network's part in the refinement
     "refine": ["--method", "refine"],
@@ -38,12 +40,6 @@ OPTIONS = {
     "fcnet": ["--method", "fcnet"],
     "affine": ["--method", "affine"],
 }
-GREEDY = """
-from picsl_greedy import Greedy3D
-pair = "-i fixed.nii.gz moving.nii.gz -m NCC 2x2x2 -V 0"
-Greedy3D().execute(f"{pair} -a -dof 12 -ia-image-centers -n 100x50x0 -o affine.mat")
-Greedy3D().execute(f"{pair} -it affine.mat -n 100x50x10 -o warp.nii")
-"""
 # Settings were chosen on neighbours in this ring, so the "other" pairs lie three apart.
 PEOPLE = [1000, 1001, 1002, 1006, 1007, 1008, 1009, 1101, 1119, 1019]
 OTHER = list(zip(PEOPLE, PEOPLE[3:] + PEOPLE[:3], strict=True))
@@ -85,16 +81,20 @@ def save_idle_model(folder):
 
 def run_ours(options, folder, judge):
     command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite", "--preset", "brain"]
-    cost = timed([sys.executable, "-m", "attgan", *command, *options], folder)
-    return cost, [judge["read_transform"]([folder / file]) for file in ("transform.nrrd", "inverse.nrrd")]
+    return timed([sys.executable, "-m", "attgan", *command, *options], folder), saved_by_us(folder, judge)
 
 
-def run_greedy(folder, judge):
-    cost = timed([sys.executable, "-c", GREEDY], folder)
-    flip = np.diag([-1, -1, 1, 1])  # greedy's matrix is in RAS, its field in LPS
-    matrix = flip @ np.loadtxt(folder / "affine.mat") @ flip
-    sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel(), matrix[:3, 3]), str(folder / "greedy.tfm"))
-    return cost, [judge["read_transform"]([folder / "warp.nii", folder / "greedy.tfm"])]
+def saved_by_us(folder, judge):
+    return [judge["read_transform"]([folder / file]) for file in ("transform.nrrd", "inverse.nrrd")]
+
+
+def run_peer(name, folder, judge, python=sys.executable):
+    cost, files = timed([python, peers.__file__, name], folder), [folder / file for file in peers.PEERS[name][1]]
+    if name == "greedy":  # its matrix is plain text in RAS, its field in LPS
+        flip = np.diag([-1, -1, 1, 1])
+        matrix, files[1] = flip @ np.loadtxt(files[1]) @ flip, folder / "greedy.tfm"
+        sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel(), matrix[:3, 3]), str(files[1]))
+    return cost, [judge["read_transform"](files)]
 
 
 def main():
@@ -105,13 +105,14 @@ def main():
     scores = {name: [] for name in arguments.runs}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        timed([sys.executable, "-m", "attgan", "demo"], folder)  # fills the cache of compiled kernels
         save_idle_model(folder)
-        for case in list_pairs(arguments.pairs, judge):
+        for number, case in enumerate(list_pairs(arguments.pairs, judge)):
             place_inputs(case, folder, strip=arguments.pairs == "ixi")
+            if not number:
+                run_ours([], folder, judge)  # fills the cache of compiled kernels
             for name in arguments.runs:
                 cost, transforms = (
-                    run_greedy(folder, judge) if name == "greedy" else run_ours(OPTIONS[name], folder, judge)
+                    run_peer(name, folder, judge) if name == "greedy" else run_ours(OPTIONS[name], folder, judge)
                 )
                 scores[name].append({**judge["score"](case, *transforms), **cost})
                 show(f"{scores[name][-1].pop('case')} {name}", scores[name][-1])

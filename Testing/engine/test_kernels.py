@@ -4,29 +4,35 @@ import numpy as np
 import pytest
 import torch
 from scipy import ndimage
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 from attgan.kernels import Kernels, kernels_for, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.penalties import Stiffness
 from attgan.quality import determinants
+from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
 from engine.scenes import smooth_field
 
 CPU = torch.device("cpu")
 TORCH, NUMBA = Kernels(CPU), kernels_for(CPU)
-SHAPES = [(13, 18, 21), (1, 17, 12), (11, 1, 9), (10, 14, 1), (2, 3, 40)]
+SHAPES = [(13, 18, 21), (1, 17, 12), (11, 1, 9), (10, 14, 1), (2, 3, 40), (37, 35, 32)]
 MATRIX = np.array([[1.05, 0.1, 0, -0.7], [-0.1, 0.95, 0.03, 1.2], [0.02, 0, 1.1, -0.4], [0, 0, 0, 1]])
 
 
 def arguments(shape):
     fixed, warped = (to_tensor(image) for image in np.random.default_rng(0).random((2, *shape)))
     field, wild = to_tensor(smooth_field(shape, 1, 0.4)), to_tensor(smooth_field(shape, 2, 4, sigma=1))
+    stacks = [to_tensor(stack) for stack in np.random.default_rng(1).random((2, 3, *shape))]
     return {
+        "inside": ((9, 8, 11), wild, MATRIX),
+        "rotate": (wild, MATRIX),
+        "match": (fixed, warped, taps.box(5), 0.01),
+        "force": (*stacks, taps.box(5), 2 * field, 0.3, fixed),
         "sample": (wild, wild.flip(0), MATRIX),
         "warp": (fixed, wild, MATRIX),
         "resample": (wild, (7, 9, 8), MATRIX),
         "regrid": (wild, (7, 9, 8), MATRIX),
         "compose": (wild, field),
-        "advect": (wild, field),
         "smooth": (wild, [taps.gaussian(1.7), taps.gaussian(0), taps.box(3)]),
         "gradient": (fixed, warped),
         "correlation": (fixed, warped, taps.box(5), 0.01),
@@ -48,12 +54,52 @@ def test_numba_equals_torch(kernel, shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-def test_adam_is_equal_over_several_steps(shape):
+def test_advance_is_equal_over_several_steps(shape):
     ours, theirs = torch.zeros(4, *shape), torch.zeros(4, *shape)
     for count in range(1, 5):
-        force = to_tensor(smooth_field(shape, count, 0.1))
-        torch.testing.assert_close(NUMBA.adam(force, ours, count, 0.5), TORCH.adam(force, theirs, count, 0.5))
+        given = (to_tensor(smooth_field(shape, 9, 1)), to_tensor(smooth_field(shape, count, 0.1)), taps.gaussian(1.7))
+        torch.testing.assert_close(NUMBA.advance(*given, ours, count, 0.5), TORCH.advance(*given, theirs, count, 0.5))
     torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("sigmas", [(0.6, 0.6, 0.6), (0.8, 0.8, 0.8), (0, 1, 6)], ids=str)
+def test_smoothing_is_equal_with_short_taps_and_with_taps_wider_than_the_image(shape, sigmas):
+    given = (arguments(shape)["smooth"][0], [taps.gaussian(sigma) for sigma in sigmas])
+    torch.testing.assert_close(NUMBA.smooth(*given), TORCH.smooth(*given))
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_the_linear_stages_sums_and_the_nearest_voxels_are_equal(shape):
+    fixed, warped, weight = (to_tensor(image) for image in np.random.default_rng(0).random((3, *shape)))
+    for kernel, more in (("pair_products", ()), ("change_products", (7.5,))):
+        ours, theirs = (getattr(kernels, kernel)(fixed, warped, weight, *more) for kernels in (NUMBA, TORCH))
+        np.testing.assert_allclose(ours, theirs, atol=1e-5 * theirs.max())
+    given = arguments(shape)["inside"]
+    np.testing.assert_array_equal(NUMBA.nearest(*given), TORCH.nearest(*given))
+
+
+def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
+    given = {**arguments((70, 33, 35)), "invert": (to_tensor(smooth_field((70, 33, 35), 3, 0.6)), (66, 40, 30), MATRIX)}
+    results = []
+    for threads in (1, 3):
+        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        results.append([getattr(NUMBA, kernel)(*parts) for kernel, parts in given.items()])
+    torch.testing.assert_close(*results, atol=0, rtol=0)
+
+
+def test_nudging_opens_folds_and_moves_less_than_smoothing():
+    field = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
+    least = determinants.least_determinant(field)
+    nudged = NUMBA.nudge_open(field, least, SAFE_JACOBIAN, lambda: None)
+    assert least.min() < -0.2 < SAFE_JACOBIAN - 1e-4 < determinants.least_determinant(nudged).min()
+    assert np.abs(nudged - field).sum() < 0.5 * np.abs(repair_folds(field) - field).sum()
+
+
+def test_the_fold_check_passes_no_cell_with_a_corner_that_is_not_a_number():
+    field = torch.zeros(3, 4, 5, 20)
+    field[1, 2, 2, 16] = torch.nan
+    assert NUMBA.least_determinant(field).isnan().sum() == 8
 
 
 @pytest.mark.parametrize("kernels", [TORCH, NUMBA], ids=["torch", "numba"])
@@ -66,17 +112,18 @@ def test_the_inverse_leads_back_to_each_voxel(kernels, shape):
     assert (landed + TORCH.sample(field, inverse, MATRIX) - target).norm(dim=0).max() < 0.006
 
 
-@pytest.mark.parametrize("kernel", [*arguments((4, 4, 4)), "adam", "invert"])
-def test_torch_kernels_stay_on_their_device(kernel):
-    """A tensor on the meta device refuses to meet one on the CPU, as one on a GPU does."""
+@pytest.mark.parametrize("kernel", [*arguments((4, 4, 4)), "advance", "invert"])
+def test_torch_kernels_stay_on_their_device_and_never_ask_it_for_a_value(kernel):
+    """A fake tensor refuses to meet one of another device, and holds no values."""
     field = torch.zeros(3, 6, 7, 8)
     given = {
         **arguments((6, 7, 8)),
-        "adam": (field, torch.zeros(4, 6, 7, 8), 1, 0.5),
+        "advance": (field, field, taps.gaussian(1), torch.zeros(4, 6, 7, 8), 1, 0.5),
         "invert": (field, (4, 4, 4), MATRIX),
     }
-    moved = [part.to("meta") if torch.is_tensor(part) else part for part in given[kernel]]
-    assert getattr(Kernels(torch.device("meta")), kernel)(*moved)[0].is_meta
+    with FakeTensorMode():
+        moved = [torch.empty(part.shape, device="meta") if torch.is_tensor(part) else part for part in given[kernel]]
+        assert getattr(Kernels(torch.device("meta")), kernel)(*moved)[0].device.type == "meta"
 
 
 def test_warp_and_smooth_equal_scipy():

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from attgan import fallback, kernels, weights
+from attgan import weights
 from attgan.errors import Cancelled
 from attgan.job import Inputs
 from attgan.pipeline import register
+from attgan.sequence import register_cine
 from engine.bent_pair import FIXED, GRID, MOVING, default_result, error, run
+from engine.known_cine import HEART
 from engine.scenes import bend, picture
 
 
@@ -33,24 +35,16 @@ def test_without_numba_the_torch_kernels_give_the_same_result(monkeypatch):
     assert error(result, default_result().transform.forward) < 0.02
 
 
-def test_the_engine_needs_no_numpy_support_in_torch(monkeypatch):
+@pytest.mark.parametrize("with_numba", [True, False])
+def test_the_engine_needs_no_numpy_support_in_torch(monkeypatch, with_numba):
+    """torch 2.2 has none beside NumPy 2, as in Slicer on macOS, where Numba may be absent too."""
+    expected = default_result().transform.forward
+    if not with_numba:
+        monkeypatch.setitem(sys.modules, "attgan.kernels.fused", None)
     for owner, name in ((torch, "from_numpy"), (torch.Tensor, "numpy"), (torch.Tensor, "__array__")):
         monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("torch was asked for numpy"))
-    assert error(run(), default_result().transform.forward) == 0
-
-
-def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch):
-    def broken_on_cuda(device):
-        if device.type == "cuda":
-            raise torch.cuda.OutOfMemoryError("CUDA out of memory")
-        return kernels.kernels_for(device)
-
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(fallback, "kernels_for", broken_on_cuda)
-    result = run()
-    assert result.report["device"] == "cpu"
-    assert result.report["warnings"] == ["The GPU failed, so this ran on the CPU: CUDA out of memory"]
-    assert error(result, default_result().transform.forward) < 0.02
+    assert error(run(attention=True), expected) <= (0 if with_numba else 0.02)
+    assert register_cine(HEART.cine).report["quality"]["folded_cells"] == 0
 
 
 def test_a_proposal_that_matches_worse_is_dropped(tmp_path):

@@ -10,9 +10,11 @@ from typing import Any
 
 from attgan.cli.options import add_settings, given_settings
 from attgan.job import Inputs, part_of
-from attgan.settings import Settings
+from attgan.process import fetch_memory_meanwhile, give_back_memory
+from attgan.settings import LINEAR_METHODS, Settings
 
 HELP = "register a moving image to a fixed one"
+_BYTES_PER_VOXEL = 85  # about the least that a deformable registration takes
 _EXTRA_INPUTS = {
     "moving_labels": "a label map to carry onto the fixed image",
     "fixed_labels": "a label map to score the carried one against",
@@ -58,6 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
         )
         if arguments.initial:
             inputs = replace(inputs, initial=io.read_transform(arguments.initial).as_mapping(inputs.fixed.grid))
+        if settings.method not in LINEAR_METHODS and not settings.memory:
+            fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
 
         result = register(inputs, settings, progress)
@@ -67,6 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
 
             extras["report.html"] = review_result(inputs, result, part_of(progress, 1, 1)).page.encode()
         progress("Writing", 1)
+        give_back_memory()  # for the system to write the files with
         formats = {"image_format": arguments.image_format, "transform_format": arguments.transform_format}
         io.write_results(
             arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras, sources=sources, **formats

@@ -25,10 +25,11 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, brain
     gradient_taps, field_taps = taps.gaussian(gradient_sigma), [taps.gaussian(field_sigma)] * 3
     counts = [_step_count(level, settings.effort * (_EFFORT_ON_BRAINS if brains else 1)) for level in levels]
     total, done = sum(level.fixed.numel() * steps for level, steps in zip(levels, counts, strict=True)), 0
+    images = brains.images_on(levels) if brains else [(level.fixed[None], level.moving[None]) for level in levels]
     for level, steps in zip(levels, counts, strict=True):
         field = estimate.field_on(level.grid, kernels)
         features = brains.features_on(level) if brains else None
-        fixed, moving = brains.images_on(level) if brains else (level.fixed[None], level.moving[None])
+        fixed, moving = images.pop(0)
         fixed = kernels.smooth(fixed, [INTERPOLATION_BLUR] * 3)
         matrix, overlap = level.grid.index_to_index(level.moving_grid, start.linear), level.overlap(start.linear, field)
         # A window that hangs over the edge of the overlap compares anatomy with nothing.

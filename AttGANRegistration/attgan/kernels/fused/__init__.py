@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -42,6 +43,10 @@ def _unrolled(taps: Taps) -> tuple[np.float32, ...]:
     return tuple(map(np.float32, taps))
 
 
+def _scratch(channels: int, like: np.ndarray | Tensor, taps: Taps) -> Callable[[], tuple[np.ndarray, ...]]:
+    return partial(filters.scratch_for, channels, like.shape[-3:], len(taps))
+
+
 def _stack(image: Tensor) -> np.ndarray:
     return to_array(image)[None]
 
@@ -66,7 +71,7 @@ def _window_terms(
 ) -> tuple[np.ndarray, np.ndarray]:
     match, terms = _empty(1, *fixed.shape[1:]), _empty(count, *fixed.shape[1:])
     given = (fixed, warped, _unrolled(window), VARIANCE_FLOOR, float(offset), match, terms)
-    over_planes(correlation.window_terms, fixed.shape[1:], *given, scratch=correlation.MOMENTS)
+    over_planes(correlation.window_terms, fixed.shape[1:], *given, scratch=_scratch(correlation.MOMENTS, match, window))
     return match, terms
 
 
@@ -111,7 +116,7 @@ class FusedKernels(Kernels):
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
         out, common = _empty(*stack.shape), {len(weights) for weights in taps} in ({3}, {5})
         given = tuple(_unrolled(weights) if common else _floats(weights) for weights in taps)
-        over_planes(filters.smooth, out.shape[1:], to_array(stack), given, out, scratch=1)
+        over_planes(filters.smooth, out.shape[1:], to_array(stack), given, out, scratch=_scratch(1, out, taps[2]))
         return to_tensor(out)
 
     def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
@@ -125,7 +130,15 @@ class FusedKernels(Kernels):
     def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
         images, slope = (_stack(fixed), _stack(warped)), _empty(1, *fixed.shape)
         match, terms = _window_terms(*images, window, offset)
-        over_planes(correlation.slope, fixed.shape, *images, _unrolled(window), terms, slope, scratch=len(terms))
+        over_planes(
+            correlation.slope,
+            fixed.shape,
+            *images,
+            _unrolled(window),
+            terms,
+            slope,
+            scratch=_scratch(len(terms), slope, window),
+        )
         return to_tensor(match[0]), to_tensor(slope[0])
 
     def force(
@@ -135,14 +148,14 @@ class FusedKernels(Kernels):
         match, terms = _window_terms(*images, window, VARIANCE_FLOOR)
         given = (*images, match, terms, _jacobian(field, LEAST_JACOBIAN), _stack(weight))
         constants = (_unrolled(window), float(stiffness), reference.SMALL_MISMATCH)
-        over_planes(steps.force, weight.shape, given, *constants, out, scratch=len(terms))
+        over_planes(steps.force, weight.shape, given, *constants, out, scratch=_scratch(len(terms), out, window))
         return to_tensor(out)
 
     def advance(self, field: Tensor, force: Tensor, taps: Taps, moments: Tensor, count: int, step: float) -> Tensor:
         (first, second), out = reference.ADAM_DECAYS, _empty(*field.shape)
         constants = (first, second, step / (1 - first**count), 1 / (1 - second**count), reference.ADAM_FLOOR)
         given = (to_array(field), to_array(force), _unrolled(taps), to_array(moments), constants, out)
-        over_planes(steps.advance, out.shape[1:], *given, scratch=3)
+        over_planes(steps.advance, out.shape[1:], *given, scratch=_scratch(3, out, taps))
         return to_tensor(out)
 
     def pair_products(self, fixed: Tensor, warped: Tensor, weight: Tensor) -> np.ndarray:
@@ -152,7 +165,14 @@ class FusedKernels(Kernels):
 
     def change_products(self, fixed: Tensor, warped: Tensor, weight: Tensor, radius: float) -> np.ndarray:
         sums = np.zeros((len(fixed), 15, 15), np.float32)
-        over_planes(products.of_changes, fixed.shape, *map(_stack, (fixed, warped, weight)), radius, sums, scratch=15)
+        over_planes(
+            products.of_changes,
+            fixed.shape,
+            *map(_stack, (fixed, warped, weight)),
+            radius,
+            sums,
+            scratch=_scratch(15, fixed, ()),
+        )
         return _symmetric_sum(sums)
 
     def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:

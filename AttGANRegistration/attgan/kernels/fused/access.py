@@ -14,7 +14,7 @@ from attgan.kernels.fused.lanes import REALS, WHOLES, WIDTH, call, spread
 
 _INDEX, _INT = ir.IntType(64), ir.IntType(32)
 _ALIGNMENT = 4
-_AHEAD = 320  # voxels; with a dozen rows in use at once, the processor's own look-ahead falls behind
+_AHEAD = 512  # voxels; with a dozen rows in use at once, the processor's own look-ahead falls behind
 
 
 def _is_stack(kind: Any) -> bool:
@@ -78,13 +78,38 @@ def at(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any) -> Any:
 
 
 @intrinsic
-def near(_typing: Any, plane: Any, channel: Any, j: Any, k: Any) -> Any:
-    """`at` for a scratch stack of one plane, which is in the cache already."""
+def again(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any) -> Any:
+    """`at` for voxels that the loop has read a moment before, so that they need no look-ahead."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
-        return _read(builder, *_row(context, builder, plane, values[0], [values[1], _INDEX(0), values[2]]), values[3])
+        return _read(builder, *_row(context, builder, stack, values[0], values[1:4]), values[4])
 
-    return (REALS(plane, *[types.int64] * 3), generate) if _is_stack(plane) else None
+    return (REALS(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
+
+
+def _in_scratch(context: Any, builder: Any, kind: Any, values: Sequence[Any]) -> Any:
+    row = _row(context, builder, kind, values[0], [values[1], _INDEX(0), values[2]])[0]
+    return builder.bitcast(builder.gep(row, [values[3]]), REALS.vector.as_pointer())
+
+
+@intrinsic
+def kept(_typing: Any, scratch: Any, channel: Any, j: Any, k: Any) -> Any:
+    """`at` for a scratch plane. Its rows are padded, so nothing checks k."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
+        return builder.load(_in_scratch(context, builder, scratch, values), align=_ALIGNMENT)
+
+    return (REALS(scratch, *[types.int64] * 3), generate) if _is_stack(scratch) else None
+
+
+@intrinsic
+def keep(_typing: Any, scratch: Any, channel: Any, j: Any, k: Any, lanes: Any) -> Any:
+    """`put` for such a plane."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
+        builder.store(values[4], _in_scratch(context, builder, scratch, values), align=_ALIGNMENT)
+
+    return (types.none(scratch, *[types.int64] * 3, REALS), generate) if _is_stack(scratch) else None
 
 
 @intrinsic
@@ -131,7 +156,7 @@ def prefetch(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, offsets: An
 
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
         row = _row(context, builder, stack, values[0], values[1:4])[0]
-        for lane in range(0, WIDTH, 5):
+        for lane in range(0, WIDTH, 3):
             _bring_near(builder, row, builder.zext(builder.extract_element(values[4], _INT(lane)), _INDEX))
 
     return (types.none(stack, *[types.int64] * 3, WHOLES), generate) if _is_stack(stack) else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numpy import ndarray
 
-from attgan.kernels.fused.access import at, put
+from attgan.kernels.fused.access import again, at, put
 from attgan.kernels.fused.compiler import inlined
 from attgan.kernels.fused.lanes import Lanes, split_power, where
 
@@ -84,6 +84,6 @@ def differences(stack: ndarray, channel: int, i: int, j: int, k: int) -> Triple:
     """Between the two neighbours along each axis: twice the gradient."""
     return (
         at(stack, channel, i + 1, j, k) - at(stack, channel, i - 1, j, k),
-        at(stack, channel, i, j + 1, k) - at(stack, channel, i, j - 1, k),
-        at(stack, channel, i, j, k + 1) - at(stack, channel, i, j, k - 1),
+        at(stack, channel, i, j + 1, k) - again(stack, channel, i, j - 1, k),
+        again(stack, channel, i, j, k + 1) - again(stack, channel, i, j, k - 1),
     )

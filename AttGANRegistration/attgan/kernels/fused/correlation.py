@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numpy import ndarray
 
-from attgan.kernels.fused.access import at, put
+from attgan.kernels.fused.access import at, keep, put
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.filters import Weights, filter_across, filter_down, filtered_along
 from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes
@@ -21,11 +21,11 @@ def _moments_across(fixed: ndarray, warped: ndarray, i: int, taps: Weights, plan
                 f, w = at(fixed, 0, i + tap - len(taps) // 2, j, k), at(warped, 0, i + tap - len(taps) // 2, j, k)
                 p, q = f * taps[tap], w * taps[tap]
                 a, b, aa, bb, ab = a + p, b + q, aa + p * f, bb + q * w, ab + p * w
-            put(plane, 0, 0, j, k, a)
-            put(plane, 1, 0, j, k, b)
-            put(plane, 2, 0, j, k, aa)
-            put(plane, 3, 0, j, k, bb)
-            put(plane, 4, 0, j, k, ab)
+            keep(plane, 0, j, k, a)
+            keep(plane, 1, j, k, b)
+            keep(plane, 2, j, k, aa)
+            keep(plane, 3, j, k, bb)
+            keep(plane, 4, j, k, ab)
 
 
 @compiled

@@ -1,20 +1,38 @@
 """Separable filters with symmetric taps, a plane and then a row at a time, so that intermediates stay in the cache.
 
-A loop is given two scratch stacks: `plane`, of one plane for each channel, and `row`, of one row for each.
+A loop is given two scratch stacks from `scratch_for`: one plane of each channel, and one row of each.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
+import numpy as np
 from numpy import ndarray
 
-from attgan.kernels.fused.access import at, near, put
+from attgan.kernels.fused.access import again, at, keep, kept, put
 from attgan.kernels.fused.compiler import compiled, inlined
-from attgan.kernels.fused.lanes import WIDTH, Lanes
+from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes
 
 Weights = Sequence[float]
 """A tuple runs twice as fast as an array, but is compiled anew for each length."""
+
+
+def scratch_for(channels: int, shape: Sequence[int], taps: int) -> tuple[ndarray, ndarray]:
+    """Rows are whole lanes long and start on a cache line. The single row has a margin for the taps at each end."""
+    columns, margin = (-(-size // WIDTH) * WIDTH for size in (shape[2], taps // 2))
+
+    def aligned(*size: int) -> ndarray:
+        memory = np.empty(math.prod(size) + WIDTH, np.float32)
+        return memory[-memory.ctypes.data // 4 % WIDTH :][: math.prod(size)].reshape(size)
+
+    return aligned(channels, 1, shape[1], columns), aligned(channels, 1, 1, columns + 2 * margin)
+
+
+@inlined
+def _margin(taps: Weights) -> int:
+    return (len(taps) // 2 + WIDTH - 1) // WIDTH * WIDTH
 
 
 @inlined
@@ -22,32 +40,34 @@ def filter_across(stack: ndarray, channel: int, i: int, taps: Weights, plane: nd
     radius = len(taps) // 2
     for j in range(stack.shape[2]):
         for k in range(0, stack.shape[3], WIDTH):
-            value = at(stack, channel, i, j, k) * taps[radius]
-            for reach in range(1, radius + 1):
-                both = at(stack, channel, i - reach, j, k) + at(stack, channel, i + reach, j, k)
-                value += both * taps[radius + reach]
-            put(plane, to, 0, j, k, value)
+            value = at(stack, channel, i + radius, j, k) * taps[0]
+            for tap in range(len(taps) - 1):
+                value += again(stack, channel, i + tap - radius, j, k) * taps[tap]
+            keep(plane, to, j, k, value)
 
 
 @inlined
 def filter_down(plane: ndarray, j: int, taps: Weights, row: ndarray) -> None:
-    radius = len(taps) // 2
+    radius, columns = len(taps) // 2, plane.shape[3]
+    margin = (row.shape[3] - columns) // 2
     for channel in range(len(plane)):
-        for k in range(0, plane.shape[3], WIDTH):
-            value = near(plane, channel, j, k) * taps[radius]
+        for k in range(0, columns, WIDTH):
+            value = kept(plane, channel, j, k) * taps[radius]
             for reach in range(1, radius + 1):
-                value += (near(plane, channel, j - reach, k) + near(plane, channel, j + reach, k)) * taps[
-                    radius + reach
-                ]
-            put(row, channel, 0, 0, k, value)
+                both = kept(plane, channel, j - reach, k) + kept(plane, channel, j + reach, k)
+                value += both * taps[radius + reach]
+            keep(row, channel, 0, margin + k, value)
+        for k in range(0, margin, WIDTH):
+            keep(row, channel, 0, k, lanes(row[channel, 0, 0, margin]))
+            keep(row, channel, 0, margin + columns + k, lanes(row[channel, 0, 0, margin + columns - 1]))
 
 
 @inlined
 def filtered_along(row: ndarray, channel: int, k: int, taps: Weights) -> Lanes:
-    radius = len(taps) // 2
-    value = near(row, channel, 0, k) * taps[radius]
+    radius, centre = len(taps) // 2, _margin(taps) + k
+    value = kept(row, channel, 0, centre) * taps[radius]
     for reach in range(1, radius + 1):
-        value += (near(row, channel, 0, k - reach) + near(row, channel, 0, k + reach)) * taps[radius + reach]
+        value += (kept(row, channel, 0, centre - reach) + kept(row, channel, 0, centre + reach)) * taps[radius + reach]
     return value
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numpy import float32, ndarray
 
-from attgan.kernels.fused.access import at, put
+from attgan.kernels.fused.access import at, keep
 from attgan.kernels.fused.arithmetic import differences, times
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes, ramp, root, total, where
@@ -45,20 +45,20 @@ def of_changes(
         for j in range(rows):
             for k in range(0, columns, WIDTH):
                 # Each factor gets the root of the weight.
-                share = root(at(weight, 0, i, j, k))
+                share = root(_weights(weight, i, j, k))
                 slopes = times(differences(warped, 0, i, j, k), 0.5 * share)
                 for axis in range(3):
-                    put(plane, 4 * axis, 0, j, k, slopes[axis] * (i - (planes - 1) / 2))
-                    put(plane, 4 * axis + 1, 0, j, k, slopes[axis] * (j - (rows - 1) / 2))
-                    put(plane, 4 * axis + 2, 0, j, k, slopes[axis] * (ramp() + (k - (columns - 1) / 2)))
-                    put(plane, 4 * axis + 3, 0, j, k, slopes[axis] * radius)
-                put(plane, 12, 0, j, k, share * at(warped, 0, i, j, k))
-                put(plane, 13, 0, j, k, share)
-                put(plane, 14, 0, j, k, share * at(fixed, 0, i, j, k))
-        images = plane.reshape(len(plane), rows * columns)
+                    keep(plane, 4 * axis, j, k, slopes[axis] * (i - (planes - 1) / 2))
+                    keep(plane, 4 * axis + 1, j, k, slopes[axis] * (j - (rows - 1) / 2))
+                    keep(plane, 4 * axis + 2, j, k, slopes[axis] * (ramp() + (k - (columns - 1) / 2)))
+                    keep(plane, 4 * axis + 3, j, k, slopes[axis] * radius)
+                keep(plane, 12, j, k, share * at(warped, 0, i, j, k))
+                keep(plane, 13, j, k, share)
+                keep(plane, 14, j, k, share * at(fixed, 0, i, j, k))
+        images = plane.reshape(len(plane), -1)
         for a in range(len(plane)):
             for b in range(a + 1):
                 product = float32(0)
-                for n in range(rows * columns):
+                for n in range(images.shape[1]):
                     product += images[a, n] * images[b, n]
                 out[i, a, b] = product

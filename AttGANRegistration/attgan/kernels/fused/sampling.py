@@ -41,7 +41,7 @@ def locate(stack: ndarray, point: Triple) -> tuple[Lanes, Triple]:
 @inlined
 def value_and_slopes(stack: ndarray, channel: int, cell: Lanes, shares: Triple) -> tuple[Lanes, Triple]:
     s, t, u = shares
-    prefetch(stack, channel, 0, 3, cell)
+    prefetch(stack, channel, 2, 0, cell)
     prefetch(stack, channel, 1, 3, cell)
     (a, a_next), (b, b_next) = pairs(stack, channel, 0, 0, cell), pairs(stack, channel, 0, 1, cell)
     (c, c_next), (d, d_next) = pairs(stack, channel, 1, 0, cell), pairs(stack, channel, 1, 1, cell)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 import torch
 
 # Plain threads over slabs, where `parallel=True` would compile several times slower and start a second OpenMP pool.
@@ -17,11 +16,13 @@ _SLABS_PER_THREAD = 4
 _WORTH_A_THREAD = 20_000  # voxels
 
 
-def over_planes(loop: Callable[..., None], shape: Sequence[int], *arguments: Any, scratch: int = 0) -> None:
+def over_planes(
+    loop: Callable[..., None], shape: Sequence[int], *arguments: Any, scratch: Callable[[], tuple[Any, ...]] = tuple
+) -> None:
     """Call `loop(*arguments, start, stop)` on slabs of the first axis of `shape`, with as many threads as torch uses.
 
     A thread takes the next slab when it is free, so one slow core does not hold up the rest.
-    With `scratch`, each thread passes two stacks of its own before `start`: so many channels of a plane and of a row.
+    Each thread makes its own `scratch`, whose parts go before `start`.
     """
     planes, voxels = shape[0], math.prod(shape)
     threads = max(min(torch.get_num_threads(), planes, voxels // _WORTH_A_THREAD), 1)
@@ -29,7 +30,7 @@ def over_planes(loop: Callable[..., None], shape: Sequence[int], *arguments: Any
     slabs = iter(list(itertools.pairwise(planes * slab // count for slab in range(count + 1))))
 
     def work() -> None:
-        own = [np.empty((scratch, 1, rows, shape[2]), np.float32) for rows in (shape[1], 1)] if scratch else []
+        own = scratch()
         for start, stop in slabs:
             loop(*arguments, *own, start, stop)
 

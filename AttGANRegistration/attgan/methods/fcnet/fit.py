@@ -35,7 +35,7 @@ def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
     width = min(_WIDTH, 8 * len(others) * parts)  # for few images, a wider last layer could say no more
     network = Network(_latents(frames, parts), width, sum(grids.sizes), device, starts_still=True)
 
-    def control_points(chosen: list[int]) -> Tensor:
+    def control_points(chosen: Tensor) -> Tensor:
         features = network.features().unflatten(0, (frames, parts))
         # A sequence is one smooth path through the latents, on which the reference is the place that does not move.
         features = features[chosen] - features[scene.reference] if frames > 2 else features[chosen]
@@ -44,13 +44,14 @@ def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
     channels, rounds = channels_of(scene, recipe), math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
+    numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
+    batches = [numbers[turn::rounds] for turn in range(rounds)]
     total, done = sum(repeats * steps / spacing ** len(shape) for spacing, steps in recipe.levels), 0.0
     for spacing, steps in recipe.levels:
         places = [spread_over(size, spacing * step) for size, step in zip(shape, scene.pixel, strict=True)]
         sigmas = _BLUR * np.maximum(spacing * scene.pixel, 1)
         reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, sigmas, strict=True)]
         moving, known = along_axes(channels[scene.reference], reduce), along_axes(scene.weight, reduce)
-        batches = [others[turn::rounds] for turn in range(rounds)]
         fixed = [along_axes(channels[chosen].flatten(0, 1), reduce) for chosen in batches]
         spline, from_cells = grids.spline(places), grids.spline_of_cells(places)
         gather = [matrix.T for matrix in spline]
@@ -72,7 +73,7 @@ def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
 
     spline = grids.spline([np.arange(size) for size in shape])
     to_voxels = to_tensor(scene.pixel.reshape(-1, *[1] * len(shape)), device)
-    fitted = dict(zip(others, control_points(others).detach().split(parts), strict=True))
+    fitted = dict(zip(others, control_points(numbers).detach().split(parts), strict=True))
     return lambda frame: scene.as_steps(along_axes(fitted[frame] * to_voxels, spline))
 
 

@@ -31,9 +31,9 @@ def fit_published(scene: Scene, settings: Settings, kernels: Kernels, tick: Tick
     def fields(images: Tensor) -> Tensor:
         return network.output(network.features()[images]).unflatten(1, (2, *shape))
 
-    for step in range(STEPS):
+    batches = torch.stack([torch.randperm(len(fixed), generator=random)[:BATCH] for _ in range(STEPS)]).to(device)
+    for step, images in enumerate(batches):
         tick(step / STEPS)
-        images = torch.randperm(len(fixed), generator=random)[:BATCH].to(device)
         misses = (warp_batch(moving[images], fields(images)) - fixed[images])[:, 0] * scene.weight[images % parts]
         mismatch = misses.abs().mean() if settings.difference == "absolute" else misses.square().mean()
         network.descend(mismatch + settings.weight_penalty * network.mean_square_weight(), RATE, (0.9, 0.999))

@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from attgan.geometry import Grid
+from attgan.kernels.bridge import to_array
 from attgan.methods.fcnet.region import Region, moving_region
 
 _MOST_PIXELS_ACROSS = 256  # of a slice; a finer one is smoothed as if it had these
@@ -66,7 +67,7 @@ class Scene:
 
 def _replace_blank_images(frames: Tensor) -> tuple[tuple[int, int], ...]:
     """In place, each by its slice's nearest frame. Matching a lost image tears the field, in the other slices too."""
-    shown, replaced = (frames.amax((2, 3)) > frames.amin((2, 3))).cpu().numpy(), []
+    shown, replaced = to_array(frames.amax((2, 3)) > frames.amin((2, 3))) > 0, []
     for frame, part in np.argwhere(~shown & shown.any(0)).tolist():
         others = np.flatnonzero(shown[:, part])
         frames[frame, part] = frames[others[np.abs(others - frame).argmin()], part]

@@ -50,16 +50,17 @@ class Brains:
         """The features that pull on a coarse level."""
         return self.features.on(level.grid) if level.grid.spacing[0] < _TOO_COARSE else None
 
-    def images_on(self, level: Level) -> tuple[Tensor, Tensor]:
-        """The fixed and the moving stack: the image, followed on a fine level by its weighted tissue maps."""
-        if level.grid.spacing[0] >= FINEST_SPACING:
-            return level.fixed[None], level.moving[None]
-        finest, (fixed, moving) = self.finest, self.brightness
-        stacks = (
-            fixed.with_tissue_maps(finest.fixed, finest.grid),
-            moving.with_tissue_maps(finest.moving, finest.moving_grid, np.linalg.inv(self.linear)),
-        )
-        return (
-            reduce_stack(stacks[0], finest.grid, level.grid, level.kernels),
-            reduce_stack(stacks[1], finest.moving_grid, level.moving_grid, level.kernels),
-        )
+    def images_on(self, levels: list[Level]) -> list[tuple[Tensor, Tensor]]:
+        """Each level's fixed and moving stack: the image, followed on a fine level by its weighted tissue maps."""
+        finest, kernels = self.finest, self.finest.kernels
+        fixed = self.brightness[0].with_tissue_maps(finest.fixed, finest.grid)
+        moving = self.brightness[1].with_tissue_maps(finest.moving, finest.moving_grid, np.linalg.inv(self.linear))
+        return [
+            (level.fixed[None], level.moving[None])
+            if level.grid.spacing[0] >= FINEST_SPACING
+            else (
+                reduce_stack(fixed, finest.grid, level.grid, kernels),
+                reduce_stack(moving, finest.moving_grid, level.moving_grid, kernels),
+            )
+            for level in levels
+        ]

@@ -1,0 +1,135 @@
+"""What can be known of the GPU's path without a GPU: nothing strays to the CPU, no step waits, and a failure is met."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from attgan import io
+from attgan.geometry import Field, Mapping, Volume
+from attgan.job import Inputs
+from attgan.methods.fcnet import published
+from attgan.pipeline import register
+from attgan.sequence import register_cine
+from attgan.settings import Settings
+from benchmarks import gpu as gpu_benchmark
+from engine.bent_pair import FIXED, GRID, MOVING, default_result, error
+from engine.known_cine import HEART
+from engine.pretend_gpu import StrayTensor, pretend_gpu
+from engine.scenes import bend, picture, smooth_field
+
+MASK = Volume((np.indices(GRID.shape)[0] > 4).astype(np.uint8), GRID)
+START = Mapping(np.eye(4), Field(smooth_field(GRID.shape, 1, 0.3), GRID))
+RUNS = {
+    "default": ({"moving_labels": picture(GRID)[1], "fixed_labels": picture(GRID)[1]}, {"attention": True}),
+    "no-refine": ({"fixed_mask": MASK, "moving_mask": MASK}, {"refine": False}),
+    "fast": ({"initial": START}, {"preset": "fast"}),
+    "published": ({}, {"preset": "published"}),
+    "fcnet": ({}, {"method": "fcnet"}),
+    "rigid": ({}, {"method": "rigid"}),
+}
+
+
+def steps_that_wait(gpu, work):
+    """For each stage, how many steps it had, and in how many of them the host waited. With the work's result."""
+    steps, waiting, before = Counter(), Counter(), 0
+
+    def progress(stage, _share):
+        nonlocal before
+        steps[stage] += 1
+        waiting[stage] += gpu.waits > before
+        before = gpu.waits
+
+    return steps, waiting, work(progress)
+
+
+def test_the_pretend_gpu_refuses_a_stray_tensor_and_counts_waits(monkeypatch):
+    with pretend_gpu(monkeypatch) as gpu:
+        ones = torch.ones(3, device="cuda")
+        with pytest.raises(StrayTensor):
+            ones.exp() + torch.ones(3)
+        assert (gpu.waits, float(ones.sum()), ones[[0, 1]].device.type, gpu.waits) == (0, 3, "cuda", 2)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_pair_stays_on_the_gpu_and_gets_the_cpus_result(monkeypatch, name):
+    inputs, settings = Inputs(FIXED, MOVING, **RUNS[name][0]), Settings.from_preset(**RUNS[name][1])
+    expected = register(inputs, settings)
+    with pretend_gpu(monkeypatch) as gpu:
+        steps, waiting, result = steps_that_wait(gpu, partial(register, inputs, settings))
+    assert result.report["device"] == "cuda (Pretend)"
+    assert error(result, expected.transform.forward) < 0.05
+    assert np.abs(result.warped.array - expected.warped.array).mean() < 0.002 * np.ptp(MOVING.array)
+    for stage in ("Attentional generator", "Refining", "Fitting FCNet"):
+        assert waiting[stage] <= 4, f"{stage}: {waiting[stage]} of {steps[stage]}"
+
+
+@pytest.mark.parametrize("preset", ["cardiac", "published"])
+def test_a_cine_stays_on_the_gpu(monkeypatch, preset):
+    monkeypatch.setattr(published, "STEPS", 20)
+    with pretend_gpu(monkeypatch) as gpu:
+        work = partial(register_cine, HEART.cine, 0, Settings.from_preset(preset, method="fcnet"))
+        steps, waiting, motion = steps_that_wait(gpu, work)
+    assert motion.report["device"] == "cuda (Pretend)"
+    assert waiting["Fitting FCNet"] <= 4 < steps["Fitting FCNet"]
+
+
+def test_a_brain_and_its_perceptual_forces_stay_on_the_gpu(monkeypatch, shared_data):
+    names = ("1119", "1019", "1019_labels", "1119_labels")
+    inputs = Inputs(*(io.read_volume(shared_data / f"brain/{name}.nii.gz") for name in names))
+    halved = (Volume(it.array[::2, ::2, ::2], _every_other(it.grid)) for it in list(vars(inputs).values())[:4])
+    work = partial(register, Inputs(*halved), Settings(effort=0.3))
+    expected = work().report["quality"]
+    with pretend_gpu(monkeypatch) as gpu:
+        steps, waiting, result = steps_that_wait(gpu, work)
+    assert (result.report["device"], result.report["perceptual_features"]) == ("cuda (Pretend)", True)
+    assert result.report["quality"]["dice"] == pytest.approx(expected["dice"], abs=0.003)
+    assert result.report["quality"]["folded_cells"] == 0 < result.report["quality"]["repaired_voxels"]
+    assert waiting["Refining"] <= 2 < steps["Refining"]
+
+
+def _every_other(grid):
+    return type(grid)(tuple((size + 1) // 2 for size in grid.shape), grid.index_to_world @ np.diag([2, 2, 2, 1]))
+
+
+@pytest.mark.parametrize(
+    ("stage", "failure"),
+    [
+        ("Preparing the images", RuntimeError("CUDA error: no kernel image is available")),
+        ("Refining", torch.cuda.OutOfMemoryError("CUDA out of memory")),
+        ("Warping and measuring", torch.cuda.OutOfMemoryError("CUDA out of memory")),
+    ],
+    ids=["first kernel", "midway", "last warp"],
+)
+def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch, stage, failure):
+    expected, seen = default_result(), []
+
+    def fails(name):
+        if seen[-1] == stage and name == "grid_sample":
+            raise failure
+
+    with pretend_gpu(monkeypatch, fails):
+        result = register(Inputs(FIXED, MOVING), progress=lambda stage, share: seen.append(stage))
+    assert result.report["device"] == "cpu"
+    assert result.report["warnings"] == [f"The GPU failed, so this ran on the CPU: {failure}"]
+    assert error(result, expected.transform.forward) == 0
+
+
+def test_the_gpu_benchmark_runs_from_arrays_and_judges_each_target(monkeypatch, tmp_path, capsys):
+    volumes = {
+        "fixed": FIXED,
+        "moving": MOVING,
+        "fixed_labels": picture(GRID, bend)[1],
+        "moving_labels": picture(GRID)[1],
+    }
+    arrays = {f"pair/{role}": volume.array for role, volume in volumes.items()}
+    np.savez(tmp_path / "pair.npz", **arrays, **{f"{name}/grid": GRID.index_to_world for name in arrays})
+    monkeypatch.setattr(gpu_benchmark, "contracting_heart", lambda: HEART)
+    monkeypatch.setitem(gpu_benchmark.TARGETS, "default, seconds", 0)
+    with pretend_gpu(monkeypatch):
+        assert gpu_benchmark.main([str(tmp_path / "pair.npz")]) == 1
+    verdicts = {line[:36].strip(): line[46:].split() for line in capsys.readouterr().out.splitlines()}
+    assert verdicts["default, seconds"] == ["MISSES", "0"]
+    assert verdicts["Dice apart from the CPU's"][0] == verdicts["folded cells"][0] == "meets"
