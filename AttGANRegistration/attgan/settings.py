@@ -54,7 +54,7 @@ class Settings:
     attention: bool = setting(False, "also give the generator's attention maps, as volumes")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
-    memory: float = setting(0.0, "coarsen the work to fit in so many GB; 0 takes what is free", limits=(0, 10_000))
+    memory: float = setting(0.0, "work as finely as so many GB allow; 0 follows what is free", limits=(0, 10_000))
     gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
     field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.5, 4))
     volume_stiffness: float = setting(0.19, "how firmly refinement evens out volume change", limits=(0, 0.5))

@@ -48,9 +48,7 @@ def main():
     rows = {name: (seconds(work, 9), floats, plain[name]) for name, (work, floats) in step_of(kernels_for(CPU)).items()}
     for name, (taken, floats, in_torch) in (rows | {"whole step": np.sum(list(rows.values()), 0)}).items():
         rate = 4 * floats * math.prod(SHAPE) / taken / 1e9
-        print(
-            f"{name:11} {1000 * taken:5.1f} ms {rate:4.0f} GB/s {rate / limit:4.0%} of that; torch {1000 * in_torch:4.0f} ms"
-        )
+        print(f"{name:11} {1000 * taken:5.1f} ms, {rate:.0f} GB/s, {rate / limit:.0%}; torch {1000 * in_torch:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,9 @@ def main():
                 timed(command, folder)  # fills the cache of compiled kernels
             cost, report = timed([*command, *options], folder), json.loads((folder / "report.json").read_text())
             assert sitk.ReadImage(folder / "warped.nrrd").GetSize() == size
-            score = judge["score"](case, *saved_by_us(folder, judge))
+            score = judge["score"](
+                case | {role: folder / f"{role}.nii" for role in ("fixed", "moving")}, *saved_by_us(folder, judge)
+            )
             del score["case"]
             figures = {"megavoxels": np.prod(size) / 1e6, "working_mm": report["working_spacing_mm"], **cost, **score}
             show(" ".join(["x".join(map(str, size)), *options]), figures)

@@ -25,6 +25,7 @@ def arguments(shape):
     stacks = [to_tensor(stack) for stack in np.random.default_rng(1).random((2, 3, *shape))]
     return {
         "inside": ((9, 8, 11), wild, MATRIX),
+        "even_out": (field.clone(), wild, MATRIX),
         "rotate": (wild, MATRIX),
         "match": (fixed, warped, taps.box(5), 0.01),
         "force": (*stacks, taps.box(5), 2 * field, 0.3, fixed),
@@ -49,8 +50,8 @@ def test_numba_is_the_default_on_a_cpu_and_torch_on_a_gpu():
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 @pytest.mark.parametrize("kernel", arguments((4, 4, 4)))
 def test_numba_equals_torch(kernel, shape):
-    given = arguments(shape)[kernel]
-    torch.testing.assert_close(getattr(NUMBA, kernel)(*given), getattr(TORCH, kernel)(*given), atol=1e-4, rtol=1e-4)
+    ours, theirs = (getattr(kernels, kernel)(*arguments(shape)[kernel]) for kernels in (NUMBA, TORCH))
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -80,10 +81,10 @@ def test_the_linear_stages_sums_and_the_nearest_voxels_are_equal(shape):
 
 
 def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
-    given = {**arguments((70, 33, 35)), "invert": (to_tensor(smooth_field((70, 33, 35), 3, 0.6)), (66, 40, 30), MATRIX)}
-    results = []
+    shape, results = (70, 33, 35), []
     for threads in (1, 3):
         monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        given = {**arguments(shape), "invert": (to_tensor(smooth_field(shape, 3, 0.6)), (66, 40, 30), MATRIX)}
         results.append([getattr(NUMBA, kernel)(*parts) for kernel, parts in given.items()])
     torch.testing.assert_close(*results, atol=0, rtol=0)
 
@@ -103,11 +104,11 @@ def test_the_fold_check_passes_no_cell_with_a_corner_that_is_not_a_number():
 
 
 @pytest.mark.parametrize("kernels", [TORCH, NUMBA], ids=["torch", "numba"])
-@pytest.mark.parametrize("shape", SHAPES[:2], ids=str)
+@pytest.mark.parametrize("shape", [*SHAPES[:2], SHAPES[-1]], ids=str)
 def test_the_inverse_leads_back_to_each_voxel(kernels, shape):
     field = to_tensor(smooth_field(shape, 3, 0.6, sigma=3))
     assert TORCH.least_determinant(field).min() > 0.2
-    landed = TORCH.positions(inverse := kernels.invert(field, (9, 20, 15), MATRIX), MATRIX)
+    landed = TORCH.positions(inverse := kernels.invert(field, (29, 30, 25), MATRIX), MATRIX)
     target = TORCH.positions(torch.zeros_like(inverse), MATRIX)
     assert (landed + TORCH.sample(field, inverse, MATRIX) - target).norm(dim=0).max() < 0.006
 

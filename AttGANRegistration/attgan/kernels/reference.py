@@ -25,7 +25,7 @@ VARIANCE_FLOOR = 1e-4  # of intensities in 0..1: flat regions then match nothing
 ADAM_DECAYS = (0.7, 0.99)
 ADAM_FLOOR = 0.03  # forces far below this are noise, and are not scaled up to a full step
 SMALL_MISMATCH = 0.1
-INVERSE_STEPS = 40
+INVERSE_STEPS, _STEPS_FOR_ALL = 40, 6
 INVERSE_TOLERANCE = 0.005  # voxels
 
 
@@ -229,16 +229,23 @@ class Kernels:
         Each voxel takes Newton steps from the best point so far, and halves its step when one does not help.
         """
         target = self.positions(self.no_field(shape), matrix)
-        best = target - _interpolate(field, target)
-        miss = target - best - _interpolate(field, best)
-        stride = torch.ones_like(target[0])
-        for _ in range(INVERSE_STEPS):
-            trial = best + stride * _newton_step(field, best, miss)
-            trial_miss = target - trial - _interpolate(field, trial)
-            better = trial_miss.square().sum(0) < miss.square().sum(0)
-            best, miss = trial.where(better, best), trial_miss.where(better, miss)
-            stride = torch.where(better, 1.0, stride / 2)
+        start = target - _interpolate(field, target)
+        best, distance = _search(field, target, start, _STEPS_FOR_ALL)
+        # Most have arrived by now. Going on with a fixed share of the worst needs no word from the device.
+        worst = distance.flatten().topk(min(distance.numel(), distance.numel() // 16 + 10_000), sorted=False)[1]
+        goals, reached = (stack.flatten(1)[:, None, None, worst] for stack in (target, best))
+        reached = _search(field, goals, reached, INVERSE_STEPS - _STEPS_FOR_ALL)[0]
+        best.flatten(1).index_copy_(1, worst, reached.flatten(1))
         return self.rotate(best - target, np.linalg.inv(matrix))
+
+    def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
+        """An inverse that is exact at its voxels cuts corners between them. This takes off a round trip's miss.
+
+        `inverse` is overwritten.
+        """
+        back = np.linalg.inv(matrix)
+        miss = self.sample(inverse, field, back).add_(self.rotate(field, back))
+        return inverse.sub_(self.sample(miss, inverse, matrix))
 
     def rotate(self, field: Tensor, matrix: np.ndarray) -> Tensor:
         """Each vector times the matrix's linear part: the same field in another grid's voxels."""
@@ -287,6 +294,18 @@ def _cross(a: Tensor, b: Tensor) -> Tensor:
 
 def _determinant(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return (a * _cross(b, c)).sum(0)
+
+
+def _search(field: Tensor, target: Tensor, best: Tensor, steps: int) -> tuple[Tensor, Tensor]:
+    """The points that come closest to the target after so many steps from `best`, and their squared misses."""
+    miss, stride = target - best - _interpolate(field, best), torch.ones_like(target[0])
+    for _ in range(steps):
+        trial = best + stride * _newton_step(field, best, miss)
+        trial_miss = target - trial - _interpolate(field, trial)
+        better = trial_miss.square().sum(0) < miss.square().sum(0)
+        best, miss = trial.where(better, best), trial_miss.where(better, miss)
+        stride = torch.where(better, 1.0, stride / 2)
+    return best.contiguous(), miss.square().sum(0)
 
 
 def _newton_step(field: Tensor, at: Tensor, miss: Tensor) -> Tensor:

@@ -15,10 +15,7 @@ from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
 
 
 def invert_field(field: Tensor, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> Tensor:
-    """An inverse that is exact at its voxels cuts corners between them. Taking off the round trip's miss evens that."""
-    inverse, back = kernels.invert(field, shape, matrix), np.linalg.inv(matrix)
-    miss = kernels.sample(inverse, field, back).add_(kernels.rotate(field, back))
-    return inverse.sub_(kernels.sample(miss, inverse, matrix))
+    return kernels.even_out(kernels.invert(field, shape, matrix), field, matrix)
 
 
 def without_folds(

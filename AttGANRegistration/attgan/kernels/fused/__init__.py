@@ -60,9 +60,11 @@ def _displacements(field: Tensor) -> np.ndarray:
     return to_array(field[:, :1, :1] if not any(field.stride()[1:]) else field)
 
 
-def _sample(stack: Tensor, field: Tensor, matrix: np.ndarray, add: bool = False) -> Tensor:
-    out = _empty(len(stack), *field.shape[1:])
-    over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), add, out)
+def _sample_and_add(
+    stack: Tensor, sign: float, field: Tensor, matrix: np.ndarray, turn: np.ndarray, out: np.ndarray
+) -> Tensor:
+    given = (_with_cells(stack), sign, to_array(field), _floats(matrix), _floats(turn), out)
+    over_planes(sampling.sample_and_add, out.shape[1:], *given)
     return to_tensor(out)
 
 
@@ -93,10 +95,12 @@ class FusedKernels(Kernels):
         return compiler.announcing_compilation(announce)
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
-        return _sample(stack, field, matrix)
+        out = _empty(len(stack), *field.shape[1:])
+        over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), out)
+        return to_tensor(out)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:
-        return _sample(field, update, IDENTITY, add=True)
+        return _sample_and_add(field, 1.0, update, IDENTITY, IDENTITY, _empty(*update.shape))
 
     def inside(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> Tensor:
         out = _empty(1, *field.shape[1:])
@@ -210,6 +214,11 @@ class FusedKernels(Kernels):
         self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
     ) -> np.ndarray:
         return unfolding.nudge_open(steps, least, floor, on_round) if min(steps.shape[1:]) > 1 else steps
+
+    def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
+        back = np.linalg.inv(matrix)
+        miss = _sample_and_add(inverse, 1.0, field, back, back, _empty(*field.shape))
+        return _sample_and_add(miss, -1.0, inverse, matrix, IDENTITY, to_array(inverse))
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         out, matrices = _empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from numpy import ndarray
 
-from attgan.kernels.fused.access import at, pairs, prefetch, put
+from attgan.kernels.fused.access import pairs, prefetch, put
 from attgan.kernels.fused.arithmetic import Triple, clamp, plus, put_vector, turned, vector_at
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, as_reals, lanes, ramp, truncated, where
@@ -52,16 +52,29 @@ def value_and_slopes(stack: ndarray, channel: int, cell: Lanes, shares: Triple) 
 
 
 @compiled
-def sample(stack: ndarray, field: ndarray, matrix: ndarray, add: bool, out: ndarray, start: int, stop: int) -> None:
-    """Sample at matrix @ (index + field), adding the field if asked."""
+def sample(stack: ndarray, field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
     channels, _, rows, columns = out.shape
     for i in range(start, stop):
         for j in range(rows):
             for k in range(0, columns, WIDTH):
                 cell, shares = locate(stack, landing(field, matrix, i, j, k))
                 for channel in range(channels):
-                    value = value_and_slopes(stack, channel, cell, shares)[0]
-                    put(out, channel, i, j, k, value + at(field, channel, i, j, k) if add else value)
+                    put(out, channel, i, j, k, value_and_slopes(stack, channel, cell, shares)[0])
+
+
+@compiled
+def sample_and_add(
+    stack: ndarray, sign: float, field: ndarray, matrix: ndarray, turn: ndarray, out: ndarray, start: int, stop: int
+) -> None:
+    """A sampled stack of three, times `sign`, plus the turned field. `out` may be the field."""
+    for i in range(start, stop):
+        for j in range(out.shape[2]):
+            for k in range(0, out.shape[3], WIDTH):
+                own = vector_at(field, i, j, k)
+                cell, shares = locate(stack, through(matrix, plus(indices(i, j, k), own)))
+                own = turned(turn, own)
+                for axis in range(3):
+                    put(out, axis, i, j, k, sign * value_and_slopes(stack, axis, cell, shares)[0] + own[axis])
 
 
 @inlined

@@ -1,0 +1,87 @@
+"""The working resolution follows the memory at hand; warped images keep theirs."""
+
+import json
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from attgan import io, memory
+from attgan.geometry import Grid
+from attgan.job import Inputs
+from attgan.methods import budget
+from attgan.pipeline import register
+from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
+from attgan.settings import Settings
+from engine.bent_pair import FIXED, GRID, MOVING, error
+from engine.scenes import picture
+
+
+@pytest.fixture
+def short_of_memory(monkeypatch):
+    """Room for about a fifth of the pair's voxels."""
+    monkeypatch.setattr(budget, "_FEWEST_VOXELS", FIXED.array.size // 5)
+    monkeypatch.setattr(budget, "memory_at_hand", lambda: 0.4e9)
+
+
+def test_with_little_memory_the_work_is_coarser_and_the_report_says_so(short_of_memory, tmp_path):
+    inputs = Inputs(FIXED, MOVING, picture(GRID)[1])
+    io.write_results(tmp_path, inputs, result := register(inputs))
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["working_spacing_mm"] > 2
+    assert report["notices"] == [
+        f"To fit in 0.36 GB of memory, the images were matched at {report['working_spacing_mm']:.3g} mm instead of "
+        "1.5 mm, and the transform was saved on a coarser grid than the images have."
+    ]
+    assert error(result) < 0.7 * error(register(inputs, Settings(method="affine")))
+    assert report["quality"]["inverse_error_mm"] < 0.1
+    for name in ("warped", "jacobian", "labels"):
+        assert io.read_grid(tmp_path / f"{name}.nrrd").shape == GRID.shape
+    for name in ("transform", "inverse"):
+        saved = io.read_transform(tmp_path / f"{name}.nrrd").as_mapping(None)
+        assert np.prod(saved.field.grid.shape) <= FIXED.array.size // 5
+        assert least_determinant(saved.field.steps).min() >= LEAST_JACOBIAN
+
+    io.write_volume(MOVING, tmp_path / "moving.nrrd")
+    moving, ours = (sitk.ReadImage(tmp_path / f"{name}.nrrd") for name in ("moving", "warped"))
+    field = sitk.DisplacementFieldTransform(sitk.ReadImage(tmp_path / "transform.nrrd", sitk.sitkVectorFloat64))
+    difference = sitk.GetArrayFromImage(sitk.Resample(moving, ours, field)) - result.warped.array
+    assert np.abs(difference).mean() < 1e-3 * np.ptp(MOVING.array)
+
+
+def test_a_named_amount_goes_before_what_is_free(short_of_memory):
+    report = register(Inputs(FIXED, MOVING), Settings(memory=2)).report
+    assert (report["working_spacing_mm"], report["notices"]) == (1.5, [])
+
+
+@pytest.mark.parametrize("shape", [(256, 512, 512), (1, 3000, 2000), (3, 901, 1400)], ids=str)
+def test_a_coarser_field_covers_its_image_and_lies_on_its_voxels(shape):
+    image = Grid(shape, np.diag([2.5, 0.7, 0.7, 1]))
+    coarse = budget.Budget(1, 0, 600_000).field_grid(image)
+    strides = coarse.index_to_index(image).diagonal()[:3]
+    assert 200_000 < np.prod(coarse.shape) <= 600_000
+    np.testing.assert_allclose(strides, np.rint(strides))
+    assert (np.rint(strides) * (np.array(coarse.shape) - 1) >= np.array(shape) - 1).all()
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits", "expected"),
+    [
+        ("0::/user.slice\n", {"user.slice/memory.max": "max\n"}, 1024 * 8_000_100),
+        ("0::/\n", {"memory.max": "3000000000\n"}, 3e9),
+        ("0::/job/step\n", {"job/step/memory.max": "max\n", "job/memory.max": "2000000000\n"}, 2e9),
+        ("5:cpu:/\n4:memory:/slurm\n", {"memory/slurm/memory.limit_in_bytes": "4000000000\n"}, 4e9),
+    ],
+    ids=["laptop", "container", "job", "older cluster"],
+)
+def test_the_limit_of_a_container_or_a_job_counts(tmp_path, groups, limits, expected):
+    files = {
+        "proc/meminfo": "MemTotal:  16000000 kB\nMemAvailable:   8000000 kB\n",
+        "proc/self/status": "VmHWM:\t  900 kB\nVmRSS:\t  100 kB\n",
+        "proc/self/cgroup": groups,
+        **{f"sys/fs/cgroup/{name}": text for name, text in limits.items()},
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert memory.on_linux(tmp_path) == expected

@@ -1,0 +1,75 @@
+"""What a new process imports and compiles."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import attgan
+
+PACKAGE = Path(attgan.__file__).parent
+ONE_KERNEL = """
+import numpy, torch
+from attgan.fallback import on_a_working_device
+
+def work(progress, kernels, notices):
+    progress("Turning", 0)
+    print(kernels.name, float(kernels.rotate(torch.ones(3, 2, 2, 2), 2 * numpy.eye(4)).sum()))
+
+on_a_working_device("cpu", lambda stage, share: print(stage), work)
+"""
+QUIET = ["Turning", "numba 48.0"]
+COMPILES = ["Turning", "Turning (compiling the kernels for this computer; only a first run does)", "numba 48.0"]
+
+
+def python(code, folder, **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", code], cwd=folder, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Files in the way of Python's and Numba's folders stop even root from writing there."""
+    copy = shutil.copytree(
+        PACKAGE, tmp_path / "Pintér 数据/attgan", ignore=shutil.ignore_patterns("__pycache__", "models")
+    )
+    for module in list(copy.rglob("__init__.py")):
+        (module.parent / "__pycache__").touch()
+    return copy
+
+
+def test_a_read_only_install_compiles_once_says_so_and_notices_an_update(install, tmp_path):
+    def run():
+        return python(ONE_KERNEL, install.parent, XDG_CACHE_HOME=str(tmp_path / "cache"))
+
+    files = set(install.rglob("*"))
+    assert (run(), run()) == (COMPILES, QUIET)
+    assert set(install.rglob("*")) == files
+    helper = install / "kernels/fused/arithmetic.py"
+    helper.write_text(helper.read_text().replace("a[0] * matrix[0, 0]", "2 * a[0] * matrix[0, 0]"))
+    assert run() == [*COMPILES[:2], "numba 64.0"]
+
+
+def test_with_nowhere_to_write_the_kernels_still_run(install, tmp_path):
+    (tmp_path / "file").touch()
+    assert python(ONE_KERNEL, install.parent, XDG_CACHE_HOME=str(tmp_path / "file")) == COMPILES
+
+
+def test_help_answers_without_torch_numba_or_simpleitk():
+    code = """
+import contextlib, sys
+from attgan.cli.main import main
+for words in ([], ["register"], ["sequence"], ["train"], ["evaluate"]):
+    with contextlib.suppress(SystemExit):
+        main([*words, "--help"])
+print(sorted({"torch", "numba", "SimpleITK"} & set(sys.modules)))
+"""
+    lines = python(code, PACKAGE.parent)
+    assert (sum(line.startswith("usage:") for line in lines), lines[-1]) == (5, "[]")
