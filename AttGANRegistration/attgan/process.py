@@ -34,7 +34,7 @@ def tune_process() -> None:
 
 def fetch_memory_meanwhile(size: int) -> None:
     """Have the system hand over so many bytes now, on a core that would sit idle while torch is imported."""
-    if _GLIBC:
+    if _GLIBC and "torch" not in sys.modules:
         threading.Thread(target=np.ones, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)), np.uint8)).start()
 
 

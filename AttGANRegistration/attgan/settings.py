@@ -20,7 +20,7 @@ DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
     "brain": {"finest_spacing": 1.0},
-    "fast": {"method": "refine", "finest_spacing": 2.0, "effort": 0.45, "field_sigma": 0.5, "volume_stiffness": 0.12},
+    "fast": {"method": "refine", "finest_spacing": 1.25, "effort": 0.3, "field_sigma": 0.55, "volume_stiffness": 0.16},
     "cardiac": {"method": "fcnet", "linear": "none"},
     "published": {"recipe": "published"},
 }

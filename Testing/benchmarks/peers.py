@@ -41,13 +41,18 @@ def fireants():
     from fireants.registration.greedy import GreedyRegistration
     from fireants.registration.moments import MomentsRegistration
 
-    pair = [BatchedImages(Image.load_file(name, device="cpu")) for name in (FIXED, MOVING)]
+    images = [Image.load_file(name, device="cpu") for name in (FIXED, MOVING)]
+    for image in images:
+        image.array = image.array.float() / image.array.max()
+    pair = [BatchedImages(image) for image in images]
     centres = MomentsRegistration(4, *pair)
     centres.optimize()
     affine = AffineRegistration([8, 4], [100, 50], *pair, init_rigid=centres.get_affine_init(), optimizer_lr=3e-3)
     affine.optimize()
     start = affine.get_affine_matrix().detach()
-    deformable = GreedyRegistration([4, 2, 1], [100, 50, 10], *pair, cc_kernel_size=5, init_affine=start)
+    # greedy's window and steps. Its own smoothing and rate gave 0.02 less Dice on the first pair.
+    tuned = {"cc_kernel_size": 5, "smooth_warp_sigma": 0.4, "smooth_grad_sigma": 1.5, "optimizer_lr": 1.0}
+    deformable = GreedyRegistration([4, 2, 1], [100, 50, 10], *pair, init_affine=start, **tuned)
     deformable.optimize()
     deformable.save_as_ants_transforms("fireants.nii")
 

@@ -49,14 +49,15 @@ def means(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=[it for it in RUNS if it != "ants-cc"])
+    parser.add_argument("--first", type=int, metavar="N", help="only so many pairs; ants-cc takes minutes for each")
     parser.add_argument("--peers-python", type=os.path.abspath, default=sys.executable)
     parser.add_argument("--plot", type=Path, help="a picture of accuracy against time")
     arguments, judge = parser.parse_args(), runpy.run_path(str(SHARED / "score.py"))
     scores, stages = ({name: [] for name in arguments.runs} for _ in range(2))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for number, case in enumerate(list_pairs("cases", judge)):
+        for number, case in enumerate(list_pairs("cases", judge)[: arguments.first]):
             place_inputs(case, folder, strip=False)
             for preset in PRESETS.values() if not number else ():
                 run_ours(["--preset", preset], folder, judge)  # fills the cache of compiled kernels

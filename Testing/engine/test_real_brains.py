@@ -15,7 +15,7 @@ from attgan.settings import Settings
 
 @pytest.mark.parametrize(
     ("options", "least_dice"),
-    [([], 0.653), (["--no-refine"], 0.61), (["--preset", "fast"], 0.61)],
+    [([], 0.653), (["--no-refine"], 0.61), (["--preset", "fast"], 0.63)],
     ids=["default", "no-refine", "fast"],
 )
 def test_the_five_brain_pairs(shared_data, tmp_path, options, least_dice):
