@@ -7,13 +7,19 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_MOST_THREADS = 8  # the work is short, and bound by memory
+
+
+def thread_count() -> int:
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(min(_CORES, _MOST_THREADS, int(limit) if limit.isdecimal() else _CORES), 1)
 
 
 def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:
     """Call `work` on slices of `range(count)`, each in a thread, if they are about `least` long or longer."""
-    parts = min(_CORES, count // least + 1)
+    parts = min(thread_count(), count // least + 1)
     first, *others = (slice(count * part // parts, count * (part + 1) // parts) for part in range(parts))
-    with ThreadPoolExecutor(_CORES) as pool:
+    with ThreadPoolExecutor(parts) as pool:
         done = pool.map(work, others)
         work(first)
         list(done)

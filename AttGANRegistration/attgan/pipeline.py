@@ -65,6 +65,7 @@ def _run(inputs: Inputs, settings: Settings, progress: Progress, kernels: Kernel
         field_grids = budget.field_grid(fixed.grid), budget.field_grid(moving.grid)
         notices += budget.notices(scaled[0], settings, finest.grid, field_grids != (fixed.grid, moving.grid))
         findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), notices)
+        findings.coarse_inverse = field_grids[1] is not moving.grid
         estimate, generated = Estimate(start.linear), None
     if "rigid" in stages:
         with watch.stage("rigid") as tick:

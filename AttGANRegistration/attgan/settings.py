@@ -20,7 +20,7 @@ DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
     "brain": {"finest_spacing": 1.0},
-    "fast": {"method": "refine", "finest_spacing": 1.25, "effort": 0.3, "field_sigma": 0.55, "volume_stiffness": 0.16},
+    "fast": {"method": "refine", "megavoxels": 2.6, "effort": 0.3, "field_sigma": 0.55, "volume_stiffness": 0.16},
     "cardiac": {"method": "fcnet", "linear": "none"},
     "published": {"recipe": "published"},
 }
@@ -54,7 +54,8 @@ class Settings:
     attention: bool = setting(False, "also give the generator's attention maps, as volumes")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
-    memory: float = setting(0.0, "work as finely as so many GB allow; 0 follows what is free", limits=(0, 10_000))
+    megavoxels: float = setting(8.0, "match on at most so many million voxels", limits=(0.1, 500))
+    memory: float = setting(0.0, "coarsen the work to fit in so many GB; 0 follows what is free", limits=(0, 10_000))
     gradient_sigma: float = setting(1.7, "smoothing of each refinement step, in voxels", limits=(1, 8))
     field_sigma: float = setting(0.6, "smoothing of the field after each step, in voxels", limits=(0.5, 4))
     volume_stiffness: float = setting(0.19, "how firmly refinement evens out volume change", limits=(0, 0.5))
@@ -77,6 +78,10 @@ class Settings:
             raise InputError(f"a model was given, but the method {self.method} uses none")
         if self.attention and self.method != "attgan":
             raise InputError(f"attention maps were asked for, but the method {self.method} has no generator")
+
+    @property
+    def most_voxels(self) -> int:
+        return round(self.megavoxels * 1e6)
 
     def check_recipe(self) -> None:
         """For a pair. A cine takes FCNet whatever the method, so such settings can be made."""

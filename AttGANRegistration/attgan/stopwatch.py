@@ -21,7 +21,7 @@ _STAGES = {
     "finish": ("Checking folds and inverting", 15),
     "outputs": ("Warping and measuring", 10),
 }
-COMPILING = "{stage} (compiling the kernels for this computer; only a first run does)"
+COMPILING = "{stage} (compiling kernels for this computer; later runs reuse them)"
 
 
 @contextmanager

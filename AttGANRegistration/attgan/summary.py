@@ -36,12 +36,13 @@ class Findings:
     match_after: float = 0.0
     generator: str = "not asked for"
     perceived: bool = False
+    coarse_inverse: bool = False  # for lack of memory
 
 
 def summarise(
     inputs: Inputs, result: Result, settings: Settings, finished: Finished, found: Findings
 ) -> dict[str, Any]:
-    kernels, notices = found.kernels, found.notices + smoothing_notices(finished.extra_smoothing)
+    kernels, notices = found.kernels, found.notices + smoothing_notices(finished.extra_smoothing, found.coarse_inverse)
     quality = {
         "correlation_before": found.match_before,
         "correlation_after": found.match_after,
@@ -92,10 +93,13 @@ def fold_figures(finished: Finished, kernels: Kernels) -> dict[str, Any]:
     }
 
 
-def smoothing_notices(extra_smoothing: float) -> list[str]:
+def smoothing_notices(extra_smoothing: float, coarse_inverse: bool = False) -> list[str]:
+    grid, cure = "the moving image's grid", "A moving image resampled to smaller voxels"
+    if coarse_inverse:
+        grid, cure = "the coarser grid", "More memory"
     notice = (
-        f"The field was smoothed by up to {extra_smoothing:.2g} mm, so that the moving image's grid can hold its "
-        "inverse. A moving image resampled to smaller voxels keeps more detail."
+        f"The field was smoothed by up to {extra_smoothing:.2g} mm, so that {grid} can hold its inverse. "
+        f"{cure} keeps more detail."
     )
     return [notice] if extra_smoothing else []
 

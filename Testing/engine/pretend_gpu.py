@@ -81,9 +81,10 @@ def _fields(result):
 
 @contextmanager
 def pretend_gpu(monkeypatch, fails=lambda name: None):
-    answers = {"is_available": True, "get_device_name": "Pretend", "mem_get_info": (8e9, 8e9), "memory_reserved": 0}
+    answers = {"is_available": True, "get_device_name": "Pretend", "memory_reserved": 0}
     for name, answer in {**answers, "set_sync_debug_mode": None, "max_memory_allocated": 0}.items():
         monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (8e9, 8e9))  # before 2.5 it refuses a plain "cuda"
     monkeypatch.setattr(torch.__future__, "_overwrite_module_params_on_conversion", True)
     with PretendGpu(fails) as gpu:
         yield gpu

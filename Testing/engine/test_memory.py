@@ -5,15 +5,21 @@ import json
 import numpy as np
 import pytest
 import SimpleITK as sitk
+import torch
 
 from attgan import io, memory
-from attgan.geometry import Grid
+from attgan.cli.main import main
+from attgan.geometry import Field, Grid, Mapping, Volume
 from attgan.job import Inputs
+from attgan.kernels import Kernels, kernels_for
 from attgan.methods import budget
 from attgan.pipeline import register
 from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
 from attgan.settings import Settings
+from attgan.warping import same_grid
 from engine.bent_pair import FIXED, GRID, MOVING, error
+from engine.known_cine import HEART
+from engine.pretend_gpu import pretend_gpu
 from engine.scenes import picture
 
 
@@ -30,8 +36,8 @@ def test_with_little_memory_the_work_is_coarser_and_the_report_says_so(short_of_
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["working_spacing_mm"] > 2
     assert report["notices"] == [
-        f"To fit in 0.36 GB of memory, the images were matched at {report['working_spacing_mm']:.3g} mm instead of "
-        "1.5 mm, and the transform was saved on a coarser grid than the images have."
+        f"With only 0.36 GB of memory, the working voxels were {report['working_spacing_mm']:.3g} mm instead of "
+        "1.5 mm, and the transform has a coarser grid than the images."
     ]
     assert error(result) < 0.7 * error(register(inputs, Settings(method="affine")))
     assert report["quality"]["inverse_error_mm"] < 0.1
@@ -47,6 +53,51 @@ def test_with_little_memory_the_work_is_coarser_and_the_report_says_so(short_of_
     field = sitk.DisplacementFieldTransform(sitk.ReadImage(tmp_path / "transform.nrrd", sitk.sitkVectorFloat64))
     difference = sitk.GetArrayFromImage(sitk.Resample(moving, ours, field)) - result.warped.array
     assert np.abs(difference).mean() < 1e-3 * np.ptp(MOVING.array)
+
+
+def test_apply_gives_a_coarse_fields_image_its_full_grid(short_of_memory, tmp_path):
+    io.write_results(tmp_path / "out", Inputs(FIXED, MOVING), result := register(Inputs(FIXED, MOVING)))
+    io.write_volume(MOVING, moving := tmp_path / "moving.nrrd")
+    assert main(["apply", str(tmp_path / "out/transform.nrrd"), str(moving), "-o", str(tmp_path / "again.nrrd")]) == 0
+    again = io.read_volume(tmp_path / "again.nrrd")
+    assert same_grid(again.grid, GRID)
+    assert np.abs(again.array - result.warped.array).mean() < 1e-3 * np.ptp(MOVING.array)
+
+
+def test_no_notice_tells_of_a_change_that_was_not_made(short_of_memory):
+    (notice,) = register(Inputs(FIXED, MOVING), Settings(method="affine")).report["notices"]
+    assert "coarser grid" not in notice
+    frames = Inputs(HEART.cine.frame(2), HEART.cine.frame(0))
+    assert register(frames, Settings.from_preset("cardiac")).report["notices"] == []
+
+
+def test_a_start_that_bends_leaves_less_room():
+    volume = Volume(np.broadcast_to(np.int16(0), (256, 400, 400)), Grid((256, 400, 400), np.eye(4)))
+    start = Mapping(np.eye(4), Field(np.zeros((3, *GRID.shape), np.float32), GRID))
+    plain, bent = (
+        budget.Budget.of(Inputs(volume, volume, initial=it), Settings(memory=2.6), kernels_for(torch.device("cpu")))
+        for it in (None, start)
+    )
+    assert bent.working_voxels < 0.5 * plain.working_voxels
+
+
+def test_a_small_gpu_sets_the_limit_unless_an_amount_is_named(monkeypatch):
+    volume = Volume(np.broadcast_to(np.int16(0), (256, 512, 512)), Grid((256, 512, 512), np.eye(4)))
+    monkeypatch.setattr(budget, "memory_at_hand", lambda: 64e9)
+    with pretend_gpu(monkeypatch):
+        free, named = (
+            budget.Budget.of(Inputs(volume, volume), Settings(memory=it), Kernels(torch.device("cuda")))
+            for it in (0, 16)
+        )
+    assert free.gigabytes == pytest.approx(7.2)
+    assert free.field_voxels < volume.array.size < named.field_voxels
+
+
+def test_the_fast_preset_follows_the_image_not_millimetres():
+    tiny = (
+        Volume(it.array, Grid(GRID.shape, np.diag([0.1, 0.1, 0.1, 1]) @ GRID.index_to_world)) for it in (FIXED, MOVING)
+    )
+    assert register(Inputs(*tiny), Settings.from_preset("fast")).report["working_spacing_mm"] == 0.15
 
 
 def test_a_named_amount_goes_before_what_is_free(short_of_memory):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import attgan
+from attgan import cores
 
 PACKAGE = Path(attgan.__file__).parent
 ONE_KERNEL = """
@@ -22,7 +23,7 @@ def work(progress, kernels, notices):
 on_a_working_device("cpu", lambda stage, share: print(stage), work)
 """
 QUIET = ["Turning", "numba 48.0"]
-COMPILES = ["Turning", "Turning (compiling the kernels for this computer; only a first run does)", "numba 48.0"]
+COMPILES = ["Turning", "Turning (compiling kernels for this computer; later runs reuse them)", "numba 48.0"]
 
 
 def python(code, folder, **variables):
@@ -73,3 +74,11 @@ print(sorted({"torch", "numba", "SimpleITK"} & set(sys.modules)))
 """
     lines = python(code, PACKAGE.parent)
     assert (sum(line.startswith("usage:") for line in lines), lines[-1]) == (5, "[]")
+
+
+def test_omp_num_threads_also_limits_the_threads_of_numpy_and_scipy(monkeypatch):
+    monkeypatch.setattr(cores, "_CORES", 64)
+    for limit, expected in (("3", 3), ("", 8)):
+        monkeypatch.setenv("OMP_NUM_THREADS", limit)
+        cores.in_parts((parts := []).append, 1000, 10)
+        assert (len(parts), sum(part.stop - part.start for part in parts)) == (expected, 1000)

@@ -20,6 +20,12 @@ def field_grid(chain: Chain) -> Grid | None:
     return chain.domain if is_field else None
 
 
+def output_grid(chain: Chain) -> Grid | None:
+    """`field_grid`, or the image's that a field at the chain's start was made for."""
+    grid = field_grid(chain)
+    return (chain.warps[0].image_grid or grid) if grid and chain.links[0] is chain.warps[0] else grid
+
+
 def pull_frames(
     frames: np.ndarray, source: Volume, grid: Grid, chain: Chain, interpolation: str, fill: float, tick: Tick = no_tick
 ) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from attgan.applying.images import field_grid, pull_frames, share_left_out
+from attgan.applying.images import output_grid, pull_frames, share_left_out
 from attgan.applying.label_maps import looks_like_labels
 from attgan.applying.points import carry_points
 from attgan.chains import Chain
@@ -71,7 +71,7 @@ def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
     from attgan.io.stack_writing import check_stack_format
 
     stack = read_stack(arguments.input)
-    chosen = read_grid(arguments.reference) if arguments.reference else field_grid(chain)
+    chosen = read_grid(arguments.reference) if arguments.reference else output_grid(chain)
     grid = chosen or stack.grid
     if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(grid.axes):
         raise InputError("the matrix before the field would shear its grid; give the fixed image as --reference")

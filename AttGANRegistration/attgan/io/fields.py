@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import ndimage
 from attgan.errors import InputError
 from attgan.geometry import Field, Grid
 from attgan.io import itk_reading, lps, nifti
-from attgan.io.itk_writing import LINEAR_NOTE
+from attgan.io.itk_writing import IMAGE_NOTE, LINEAR_NOTE
 from attgan.links import Warp, field_warp
 
 _RAS_VECTORS, _LPS_VECTORS = 1006, 1007  # NIfTI intents, as ITK reads them
@@ -55,13 +56,22 @@ def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
     grid, vectors = itk_reading.grid_of(reader, size), itk_reading.read_voxels(reader)
     if vectors.dtype.kind == "u":
         raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
-    warp = warp_from_vectors(vectors, grid)
+    warp = replace(warp_from_vectors(vectors, grid), image_grid=_image_grid(grid, notes.get(IMAGE_NOTE, "")))
     if LINEAR_NOTE not in notes:
         return warp, None
     try:
         return warp, lps.FLIP @ np.array(notes[LINEAR_NOTE].split(), float).reshape(4, 4) @ lps.FLIP
     except ValueError:
         raise InputError(f"the header is damaged: {LINEAR_NOTE} is not 16 numbers") from None
+
+
+def _image_grid(field: Grid, note: str) -> Grid | None:
+    """None unless the note fits the field, which another tool may have cropped or resampled since."""
+    if not re.fullmatch(r"[1-9]\d{0,5}( [1-9]\d{0,5}){5}", note):
+        return None
+    strides, shape = np.array(note.split()[::-1], int).reshape(2, 3)
+    fits = (-((1 - shape) // strides) + 1 == field.shape).all()
+    return Grid(tuple(shape.tolist()), field.index_to_world @ np.diag([*1 / strides, 1])) if fits else None
 
 
 def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> Warp:

@@ -18,6 +18,7 @@ from attgan.io.nifti_geometry import is_sheared
 IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
 FIELD_SUFFIXES = (*IMAGE_SUFFIXES, ".h5")
 LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD and MetaImage keep it.
+IMAGE_NOTE = "attgan_image_grid"  # Of a coarse field: its image's size, and the field's strides in that, by i, j, k.
 _NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
 _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
@@ -30,8 +31,8 @@ def write_image(volume: Volume, path: Path) -> None:
         sitk.WriteImage(image, str(path))
 
 
-def write_field(mapping: Mapping, grid: Grid, path: Path) -> None:
-    """The whole mapping as LPS displacements on the grid."""
+def write_field(mapping: Mapping, grid: Grid, path: Path, finer: Grid | None = None) -> None:
+    """The whole mapping as LPS displacements on the grid, which may be every nth voxel of a `finer` one."""
     vectors = mapping.displacement(grid)
     vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(np.float32), grid.shape[2])  # By rows: fast.
     if path.suffix == ".h5":
@@ -43,6 +44,9 @@ def write_field(mapping: Mapping, grid: Grid, path: Path) -> None:
     else:
         image = _image(vectors, grid, path)
         image.SetMetaData(LINEAR_NOTE, linear_note(mapping))
+        if finer:
+            strides = np.rint(grid.spacing / finer.spacing).astype(int)
+            image.SetMetaData(IMAGE_NOTE, " ".join(map(str, (*finer.shape[::-1], *strides[::-1]))))
         with _writing(path):
             sitk.WriteImage(image, str(path))
 

@@ -75,8 +75,9 @@ def write_results(
 
 def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], None]:
     """A field that is coarser than the image stays so: memory was short, and its check for folds holds only there."""
-    is_coarser = mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any()
-    return partial(write_field, mapping, mapping.field.grid if mapping.field and is_coarser else image)
+    if mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any():
+        return partial(write_field, mapping, mapping.field.grid, finer=image)
+    return partial(write_field, mapping, image)
 
 
 def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:

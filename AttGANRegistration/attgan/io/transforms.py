@@ -53,7 +53,7 @@ def _read_links(path: Path) -> list[Link]:
         case [Warp(smooth=Mapping(field=Field() as field), backwards=False) as warp]:
             linear = _linear_part_beside(path, warp) if linear is None else linear
             if linear is not None:  # It is ours, so its linear part holds beyond the grid.
-                return [Warp(with_linear_part(field, linear), field.grid)]
+                return [Warp(with_linear_part(field, linear), field.grid, image_grid=warp.image_grid)]
     return links
 
 

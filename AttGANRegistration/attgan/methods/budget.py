@@ -12,12 +12,15 @@ from attgan.geometry import Grid, Volume
 from attgan.job import Inputs
 from attgan.kernels import Kernels
 from attgan.memory import memory_at_hand
-from attgan.methods.grids import MOST_VOXELS, working_grid
-from attgan.settings import Settings
+from attgan.methods.fcnet.stage import across_slices
+from attgan.methods.grids import working_grid
+from attgan.settings import LINEAR_METHODS, Settings
 
 _LIBRARIES = 0.55e9  # bytes, with the networks at work
-# Bytes for each voxel: of the larger image, of the working grid, and of the larger field's grid.
-_IMAGE, _WORKING, _WORKING_IN_GENERATOR, _FIELD = 12, 135, 340, 56
+# Bytes for each voxel of the larger image; and more of them with a mask, and with a start that bends.
+_IMAGE, _MASKED, _BENT = 12, 6, 26
+# Bytes for each voxel of the working grid, and of the larger field's grid.
+_WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 340, 56
 _TORCH_KERNELS = 2.5  # they keep more intermediates
 _FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
 
@@ -26,23 +29,21 @@ _FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
 class Budget:
     gigabytes: float
     working_voxels: int
-    field_voxels: int
+    field_voxels: float
 
     @classmethod
     def of(cls, inputs: Inputs, settings: Settings, kernels: Kernels) -> Budget:
-        """Unless the settings name an amount, matching stops at `MOST_VOXELS`, which bounds the time."""
-        at_hand = settings.memory * 1e9 or 0.9 * memory_at_hand()
-        volumes = [part.array for part in vars(inputs).values() if hasattr(part, "array")]
-        largest = max(inputs.fixed.array.size, inputs.moving.array.size)
-        room = at_hand - _LIBRARIES - sum(volume.nbytes for volume in volumes) - _IMAGE * largest
-        if kernels.device.type == "cuda":
-            on_the_gpu = torch.cuda.mem_get_info(kernels.device)[0] + torch.cuda.memory_reserved(kernels.device)
-            room = min(room, 0.9 * on_the_gpu / _TORCH_KERNELS)
-        elif kernels.name == "torch":
-            room /= _TORCH_KERNELS
+        at_hand, wanted = settings.memory * 1e9 or 0.9 * memory_at_hand(), settings.most_voxels
+        if settings.method == "fcnet" and across_slices(inputs.fixed.grid, settings) is not None:
+            return cls(at_hand / 1e9, wanted, math.inf)  # a stack is taken on its own slices
+        room = (at_hand - _LIBRARIES - _cost_of(inputs)) / (1 if kernels.name == "numba" else _TORCH_KERNELS)
+        if kernels.device.type == "cuda" and not settings.memory:
+            on_the_gpu = 0.9 * (torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved())
+            room, at_hand = min((room, at_hand), (on_the_gpu / _TORCH_KERNELS, on_the_gpu))
         working = room / (_WORKING_IN_GENERATOR if settings.method == "attgan" and not settings.refine else _WORKING)
-        working = working if settings.memory else min(working, MOST_VOXELS)
-        return cls(at_hand / 1e9, *(max(int(voxels), _FEWEST_VOXELS) for voxels in (working, room / _FIELD)))
+        has_field = settings.method not in LINEAR_METHODS or (inputs.initial and inputs.initial.field)
+        field_voxels = max(room / _FIELD, _FEWEST_VOXELS) if has_field else math.inf
+        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels)
 
     def field_grid(self, image: Grid) -> Grid:
         """The image's own grid; or every nth voxel of it, on to the first one at or beyond its end."""
@@ -53,8 +54,20 @@ class Budget:
 
     def notices(self, fixed: Volume, settings: Settings, working: Grid, coarse_fields: bool) -> list[str]:
         """What the lack of memory changed."""
-        lacking = self.working_voxels < MOST_VOXELS and math.prod(working.shape) > 0.8 * self.working_voxels
-        changes = ["the transform was saved on a coarser grid than the images have"] * coarse_fields
-        if lacking and working.spacing[0] > (usual := working_grid(fixed, settings.finest_spacing).spacing[0]):
-            changes.insert(0, f"the images were matched at {working.spacing[0]:.3g} mm instead of {usual:.3g} mm")
-        return [f"To fit in {self.gigabytes:.2g} GB of memory, {', and '.join(changes)}."] if changes else []
+        changes = ["the transform has a coarser grid than the images"] * coarse_fields
+        if self.working_voxels < settings.most_voxels:
+            usual = working_grid(fixed, settings.finest_spacing, most_voxels=settings.most_voxels).spacing[0]
+            if working.spacing[0] > usual:
+                changes.insert(0, f"the working voxels were {working.spacing[0]:.3g} mm instead of {usual:.3g} mm")
+        return [f"With only {self.gigabytes:.2g} GB of memory, {', and '.join(changes)}."] if changes else []
+
+
+def _cost_of(inputs: Inputs) -> int:
+    """The bytes that no coarser grid would spare."""
+    bend = inputs.initial.field if inputs.initial else None
+    masked = any((inputs.fixed_mask, inputs.moving_mask, inputs.fixed_ignore, inputs.moving_ignore))
+    given = sum(part.array.nbytes for part in vars(inputs).values() if isinstance(part, Volume))
+    per_voxel = _IMAGE + _MASKED * masked + (_BENT if bend else 0)
+    return (
+        given + (bend.steps.nbytes if bend else 0) + per_voxel * max(inputs.fixed.array.size, inputs.moving.array.size)
+    )

@@ -9,8 +9,9 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
+from attgan.settings import Settings
 
-MOST_VOXELS = 8_000_000
+MOST_VOXELS = Settings().most_voxels
 _FEWEST_VOXELS = 32
 _BACKGROUND = 0.02
 
