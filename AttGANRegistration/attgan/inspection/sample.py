@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Volume, transform_points
+from attgan.geometry import Grid, Mapping, Volume, transform_points
 from attgan.inspection.subject import Subject
 from attgan.intensity import intensity_range
 from attgan.warping import read_at
@@ -43,7 +43,7 @@ class Sample:
 def take_sample(subject: Subject, grid: Grid) -> Sample:
     picks, coarse = thinned(grid)
     points = coarse.points()
-    landed, masked = subject.forward(points), np.zeros(coarse.shape, bool)
+    landed, masked = _landed(subject.forward, grid, picks, points), np.zeros(coarse.shape, bool)
     fixed = before = after = None
     if subject.fixed and (limits := display_range(subject.fixed)):
         fixed = scaled(subject.fixed.array[picks], limits)
@@ -58,6 +58,14 @@ def take_sample(subject: Subject, grid: Grid) -> Sample:
     anatomy = np.zeros_like(masked) if shown is None else _filled(shown > BACKGROUND_LEVEL) & ~masked
     found = bool(anatomy.any())
     return Sample(coarse, picks, points, landed, fixed, before, after, anatomy | (not found), masked, found)
+
+
+def _landed(forward: Mapping, grid: Grid, picks: tuple[slice, ...], points: np.ndarray) -> np.ndarray:
+    """At its own voxels a field needs no interpolation."""
+    if forward.field is None or forward.field.grid is not grid:
+        return forward(points)
+    moves = np.einsum("ab,b...->a...", grid.axes, forward.field.steps[(slice(None), *picks)].astype(float))
+    return transform_points(forward.linear, points + np.moveaxis(moves, 0, -1))
 
 
 def thinned(grid: Grid) -> tuple[tuple[slice, ...], Grid]:
