@@ -28,7 +28,7 @@ def plot(table, path):
             axes.plot((applied["seconds"], place[0]), (applied["dice"], place[1]), color=colour, linewidth=1)
             axes.plot(applied["seconds"], applied["dice"], "o", color=colour, markerfacecolor="white", markersize=8)
         words = f"{NAMES[name]}\n{f'{folds:,.0f} folded cells' if folds else 'no folds'}"
-        below = name in ("elastix", "greedy")  # clear of their neighbours
+        below = name in ("elastix", "fast", "greedy")  # clear of their neighbours
         axes.annotate(
             words, place, (0, -9 if below else 8), textcoords="offset points", color=colour, fontsize=9,
             ha="center", va="top" if below else "bottom",

@@ -180,3 +180,12 @@ def test_the_penalty_slope_equals_autograds_also_where_cells_fold():
     slope, sizes = NUMBA.penalty_slope(*given)
     assert (sizes.min() < 0, sizes.max() > 2) == (True, True)
     torch.testing.assert_close((slope, sizes), TORCH.penalty_slope(*given), atol=1e-4, rtol=1e-4)
+
+
+def test_memory_is_reused_only_when_nothing_shows_it_any_more():
+    field = torch.ones(3, 4, 5, 6)
+    with NUMBA.reusing_memory():
+        view = to_array(NUMBA.rotate(field, 2 * np.eye(4))[1])[2:]
+        dropped = NUMBA.rotate(field, 3 * np.eye(4)).data_ptr()
+        assert NUMBA.rotate(field, 4 * np.eye(4)).data_ptr() == dropped
+    assert (view == 2).all()

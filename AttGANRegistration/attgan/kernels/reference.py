@@ -39,6 +39,10 @@ class Kernels:
         """While this lasts, `announce` is called when a kernel has to be compiled. These never have to."""
         return nullcontext()
 
+    def reusing_memory(self) -> AbstractContextManager[None]:
+        """For a loop whose steps make results of the same sizes. On a GPU, torch reuses memory by itself."""
+        return nullcontext()
+
     def zero_field(self, shape: Sequence[int]) -> Tensor:
         return torch.zeros(3, *shape, device=self.device)
 

@@ -20,7 +20,7 @@ _LIBRARIES = 0.55e9  # bytes, with the networks at work
 # Bytes for each voxel of the larger image; and more of them with a mask, and with a start that bends.
 _IMAGE, _MASKED, _BENT = 12, 6, 26
 # Bytes for each voxel of the working grid, and of the larger field's grid.
-_WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 340, 56
+_WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 360, 56
 _TORCH_KERNELS = 2.5  # they keep more intermediates
 _FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
 

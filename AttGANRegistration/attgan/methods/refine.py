@@ -35,17 +35,18 @@ def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, brain
         # A window that hangs over the edge of the overlap compares anatomy with nothing.
         overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
         moments = field.new_zeros(4, *level.grid.shape)
-        for count in range(1, steps + 1):
-            tick(done / total)
-            force = kernels.force(fixed, kernels.sample(moving, field, matrix), WINDOW, field, stiffness, overlap)
-            if features:
-                force += features.pull(field, overlap)
-            # Adam never comes to rest by itself, and its jitter would stay in the result.
-            step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if level is levels[-1] else _STEP
-            field = kernels.advance(field, force, gradient_taps, moments, count, step)
-            del force
-            field = kernels.smooth(field, field_taps)
-            done += level.fixed.numel()
+        with kernels.reusing_memory():
+            for count in range(1, steps + 1):
+                tick(done / total)
+                force = kernels.force(fixed, kernels.sample(moving, field, matrix), WINDOW, field, stiffness, overlap)
+                if features:
+                    force += features.pull(field, overlap)
+                # Adam never comes to rest by itself, and its jitter would stay in the result.
+                step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if level is levels[-1] else _STEP
+                field = kernels.advance(field, force, gradient_taps, moments, count, step)
+                del force
+                field = kernels.smooth(field, field_taps)
+                done += level.fixed.numel()
         estimate = Estimate(start.linear, field, level.grid)
         del fixed, moving, overlap, moments
     # Images that the linear part aligns already can only get worse.

@@ -24,15 +24,12 @@ from attgan.kernels.fused import (
     steps,
     unfolding,
 )
+from attgan.kernels.fused.recycling import empty, reusing_memory
 from attgan.kernels.fused.slabs import over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
 from attgan.kernels.taps import Taps
 from attgan.quality.determinants import LEAST_JACOBIAN
-
-
-def _empty(*shape: int) -> np.ndarray:
-    return np.empty(shape, np.float32)
 
 
 def _floats(values: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -71,14 +68,14 @@ def _sample_and_add(
 def _window_terms(
     fixed: np.ndarray, warped: np.ndarray, window: Taps, offset: float, count: int = correlation.TERMS
 ) -> tuple[np.ndarray, np.ndarray]:
-    match, terms = _empty(1, *fixed.shape[1:]), _empty(count, *fixed.shape[1:])
+    match, terms = empty(1, *fixed.shape[1:]), empty(count, *fixed.shape[1:])
     given = (fixed, warped, _unrolled(window), VARIANCE_FLOOR, float(offset), match, terms)
     over_planes(correlation.window_terms, fixed.shape[1:], *given, scratch=_scratch(correlation.MOMENTS, match, window))
     return match, terms
 
 
 def _jacobian(field: Tensor, floor: float = 0.0) -> np.ndarray:
-    out = _empty(1, *field.shape[1:])
+    out = empty(1, *field.shape[1:])
     over_planes(determinants.jacobian, out.shape[1:], to_array(field), floor, out)
     return out
 
@@ -94,16 +91,19 @@ class FusedKernels(Kernels):
     def announcing_compilation(self, announce: Callable[[], None]) -> AbstractContextManager[None]:
         return compiler.announcing_compilation(announce)
 
+    def reusing_memory(self) -> AbstractContextManager[None]:
+        return reusing_memory()
+
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
-        out = _empty(len(stack), *field.shape[1:])
+        out = empty(len(stack), *field.shape[1:])
         over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), out)
         return to_tensor(out)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:
-        return _sample_and_add(field, 1.0, update, IDENTITY, IDENTITY, _empty(*update.shape))
+        return _sample_and_add(field, 1.0, update, IDENTITY, IDENTITY, empty(*update.shape))
 
     def inside(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> Tensor:
-        out = _empty(1, *field.shape[1:])
+        out = empty(1, *field.shape[1:])
         over_planes(sampling.inside, out.shape[1:], tuple(size), _displacements(field), _floats(matrix), out)
         return to_tensor(out[0])
 
@@ -113,18 +113,18 @@ class FusedKernels(Kernels):
         return out[0]
 
     def rotate(self, field: Tensor, matrix: np.ndarray) -> Tensor:
-        out = _empty(*field.shape)
+        out = empty(*field.shape)
         over_planes(sampling.rotate, out.shape[1:], to_array(field), _floats(matrix), out)
         return to_tensor(out)
 
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
-        out, common = _empty(*stack.shape), {len(weights) for weights in taps} in ({3}, {5})
+        out, common = empty(*stack.shape), {len(weights) for weights in taps} in ({3}, {5})
         given = tuple(_unrolled(weights) if common else _floats(weights) for weights in taps)
         over_planes(filters.smooth, out.shape[1:], to_array(stack), given, out, scratch=_scratch(1, out, taps[2]))
         return to_tensor(out)
 
     def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
-        out = _empty(3, *image.shape)
+        out = empty(3, *image.shape)
         over_planes(steps.gradient, image.shape, _stack(image), _stack(weight), out)
         return to_tensor(out)
 
@@ -132,7 +132,7 @@ class FusedKernels(Kernels):
         return to_tensor(_window_terms(_stack(fixed), _stack(warped), window, offset, 0)[0][0])
 
     def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
-        images, slope = (_stack(fixed), _stack(warped)), _empty(1, *fixed.shape)
+        images, slope = (_stack(fixed), _stack(warped)), empty(1, *fixed.shape)
         match, terms = _window_terms(*images, window, offset)
         over_planes(
             correlation.slope,
@@ -148,7 +148,7 @@ class FusedKernels(Kernels):
     def force(
         self, fixed: Tensor, warped: Tensor, window: Taps, field: Tensor, stiffness: float, weight: Tensor
     ) -> Tensor:
-        images, out = (to_array(fixed), to_array(warped)), _empty(*field.shape)
+        images, out = (to_array(fixed), to_array(warped)), empty(*field.shape)
         match, terms = _window_terms(*images, window, VARIANCE_FLOOR)
         given = (*images, match, terms, _jacobian(field, LEAST_JACOBIAN), _stack(weight))
         constants = (_unrolled(window), float(stiffness), reference.SMALL_MISMATCH)
@@ -156,7 +156,7 @@ class FusedKernels(Kernels):
         return to_tensor(out)
 
     def advance(self, field: Tensor, force: Tensor, taps: Taps, moments: Tensor, count: int, step: float) -> Tensor:
-        (first, second), out = reference.ADAM_DECAYS, _empty(*field.shape)
+        (first, second), out = reference.ADAM_DECAYS, empty(*field.shape)
         constants = (first, second, step / (1 - first**count), 1 / (1 - second**count), reference.ADAM_FLOOR)
         given = (to_array(field), to_array(force), _unrolled(taps), to_array(moments), constants, out)
         over_planes(steps.advance, out.shape[1:], *given, scratch=_scratch(3, out, taps))
@@ -183,7 +183,7 @@ class FusedKernels(Kernels):
         if min(field.shape[2:]) < 2:
             return super().mismatch_slope(fixed, moving, weight, field)
         images, sources, weights, moves = map(to_array, (fixed, moving, weight, field))
-        out = _empty(*field.shape)
+        out = empty(*field.shape)
         if field.shape[1] == 2:
             over_planes(mismatch.of_slices, weights.shape, images, sources, weights, moves, out)
         else:
@@ -196,7 +196,7 @@ class FusedKernels(Kernels):
         if points.shape[1] == 3:
             return super().penalty_slope(points, cell, stiffness)
         images, _, rows, columns = points.shape
-        slope, sizes = _empty(*points.shape), _empty(images, rows - 1, columns - 1)
+        slope, sizes = empty(*points.shape), empty(images, rows - 1, columns - 1)
         constants = _floats([cell, *stiffness, SHARP_BEND, SQUEEZED, STEEP])
         over_planes(penalties.of_slices, points.shape, to_array(points), constants, slope, sizes)
         return to_tensor(slope), to_tensor(sizes)
@@ -206,7 +206,7 @@ class FusedKernels(Kernels):
 
     def least_determinant(self, field: Tensor) -> Tensor:
         slab = _with_cells(field)
-        out = _empty(1, *(size - 1 for size in slab.shape[1:]))
+        out = empty(1, *(size - 1 for size in slab.shape[1:]))
         over_planes(determinants.least_determinant, out.shape[1:], slab, out)
         return to_tensor(out[0])
 
@@ -217,11 +217,11 @@ class FusedKernels(Kernels):
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         back = np.linalg.inv(matrix)
-        miss = _sample_and_add(inverse, 1.0, field, back, back, _empty(*field.shape))
+        miss = _sample_and_add(inverse, 1.0, field, back, back, empty(*field.shape))
         return _sample_and_add(miss, -1.0, inverse, matrix, IDENTITY, to_array(inverse))
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
-        out, matrices = _empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))
+        out, matrices = empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))
         limits = (reference.INVERSE_STEPS, reference.INVERSE_TOLERANCE)
         over_planes(inversion.invert, shape, _with_cells(field), *matrices, *limits, out)
         return to_tensor(out)

@@ -37,8 +37,10 @@ def rectified(*convolutions: nn.Conv3d) -> nn.Sequential:
 
 def padded(batch: Tensor, dimensions: int, multiple: int) -> Tensor:
     """With zeros at the far ends, so that halving comes out even, and in the layout that convolves fastest."""
-    padding = [amount for size in reversed(batch.shape[-dimensions:]) for amount in (0, -size % multiple)]
-    return functional.pad(batch, padding).contiguous(memory_format=torch.channels_last_3d)
+    shape = [*batch.shape[2:-dimensions], *(size + -size % multiple for size in batch.shape[-dimensions:])]
+    larger = batch.new_zeros(len(batch), *shape, batch.shape[1]).movedim(-1, 1)
+    cropped(larger, batch.shape).copy_(batch)
+    return larger
 
 
 def cropped(batch: Tensor, shape: Sequence[int]) -> Tensor:

@@ -51,7 +51,8 @@ def propose(
             pull = seen.pull(field, overlap) if seen else None
             features = describe(kernels, level.fixed, level.warp(start.linear, field), field, overlap, pull)
             update, passed = generator(features)
-            field = kernels.compose(field, update * overlap)
+            del features  # or two sets of them would be held at once
+            field = kernels.compose(field, update.mul_(overlap))
             done += level.fixed.numel()
         estimate = Estimate(start.linear, field, level.grid)
         if passed is not None:

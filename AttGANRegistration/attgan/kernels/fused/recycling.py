@@ -1,0 +1,35 @@
+"""Memory for the kernels' results. A loop of steps can reuse it, where the system would clear new pages each time."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+
+_SPARE: ContextVar[dict[int, list[np.ndarray]] | None] = ContextVar("spare", default=None)
+
+
+def empty(*shape: int) -> np.ndarray:
+    if (spare := _SPARE.get()) is None:
+        return np.empty(shape, np.float32)
+    blocks = spare.setdefault(size := math.prod(shape), [])
+    block = blocks.pop() if blocks else np.empty(size, np.float32)
+    lent = np.frombuffer(block.data, np.float32)  # every view of it, and every tensor, keeps this alive
+    weakref.finalize(lent, blocks.append, block)
+    return lent.reshape(shape)
+
+
+@contextmanager
+def reusing_memory() -> Iterator[None]:
+    spare: dict[int, list[np.ndarray]] = {}
+    token = _SPARE.set(spare)
+    try:
+        yield
+    finally:
+        _SPARE.reset(token)
+        for blocks in spare.values():
+            blocks.clear()
