@@ -28,10 +28,8 @@ def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, 
     assert field is not None
     assert grid is not None
     for _ in range(ATTEMPTS):
-        forward, repaired = (
-            kernels.smooth(field, [taps.gaussian(it) for it in (0, sigma, sigma)]) if sigma else field,
-            0,
-        )
+        forward = kernels.smooth(field, [taps.gaussian(it) for it in (0, sigma, sigma)]) if sigma else field
+        repaired = 0
         if not raw:
             forward, repaired = without_folds(forward, kernels, lambda: tick(0.2), within_slices=True)
         backward = invert_field(forward, grid.shape, np.eye(4), kernels)

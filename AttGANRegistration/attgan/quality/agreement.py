@@ -1,10 +1,8 @@
-"""How well things agree after a registration: labels, points, and a mapping with its inverse."""
+"""How well things agree after a registration: labels and points."""
 
 from __future__ import annotations
 
 import numpy as np
-
-from attgan.geometry import Transform
 
 
 def dice_by_label(first: np.ndarray, second: np.ndarray, labels: np.ndarray) -> dict[int, float]:
@@ -22,8 +20,3 @@ def dice_by_label(first: np.ndarray, second: np.ndarray, labels: np.ndarray) -> 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.linalg.norm(first - second, axis=-1)
-
-
-def inverse_errors(transform: Transform, fixed_points: np.ndarray) -> np.ndarray:
-    """How far from its start each point ends, in millimetres, after going forward and back."""
-    return distances(transform.inverse(transform.forward(fixed_points)), fixed_points)

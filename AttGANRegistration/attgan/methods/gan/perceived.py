@@ -13,7 +13,7 @@ from attgan.geometry import Grid
 from attgan.kernels import Kernels
 from attgan.methods.gan.perception import CLASSES, SPACING, SUMMARY_CHANNELS
 from attgan.methods.grids import cubic_grid
-from attgan.methods.resampling import reduce_image
+from attgan.methods.resampling import reduce_stack
 
 FINEST_SPACING = 2.8  # mm; on finer levels the intensities say more than the features do
 _NARROWEST, _MOST_VOXELS = 32, 3_000_000  # at the network's spacing
@@ -54,15 +54,10 @@ class Perceived:
         """Weighted, for one level of the pair. None if that is finer than the features."""
         if grid.spacing[0] < FINEST_SPACING:
             return None
+        reduced = (reduce_stack(stack, self.grid, grid, self.kernels) for stack in (self.fixed, self.moving))
         fixed, moving = (
-            torch.stack(
-                [
-                    reduce_image(feature, self.grid, grid, self.kernels) * math.sqrt(weight)
-                    for feature, weight in zip(stack, _WEIGHTS, strict=True)
-                    if weight
-                ]
-            )
-            for stack in (self.fixed, self.moving)
+            torch.stack([part * math.sqrt(weight) for part, weight in zip(stack, _WEIGHTS, strict=True) if weight])
+            for stack in reduced
         )
         return replace(self, fixed=fixed, moving=moving, grid=grid)
 
