@@ -71,11 +71,13 @@ def joined(device_name: str) -> Iterator[Team]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield Team(device)
         return
+    backend = "gloo"
     if device.type == "cuda":
-        if int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > (count := torch.cuda.device_count()):
-            raise InputError(f"each process needs a GPU of its own, and this machine has {count}")
-        torch.cuda.set_device(device := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
-    backend = "nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
+        count = torch.cuda.device_count()
+        torch.cuda.set_device(device := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % count))
+        # One process cannot keep a GPU busy with such small networks, so several may share it. NCCL forbids that.
+        if int(os.environ.get("LOCAL_WORLD_SIZE", 1)) <= count and distributed.is_nccl_available():
+            backend = "nccl"
     distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
     try:
         yield Team(device, distributed.get_rank(), distributed.get_world_size())
