@@ -4,7 +4,7 @@ import pytest
 
 from attgan.errors import InputError
 from attgan.io.label_names import read_label_names
-from attgan.io.pairs import read_pairs
+from attgan.io.pairs import read_batch_pairs, read_pairs
 
 
 @pytest.fixture
@@ -33,10 +33,11 @@ def saved(tmp_path):
     ],
     ids=["plain", "spreadsheet", "titled-and-reordered", "typed"],
 )
-def test_a_table_gives_the_same_pairs_however_it_was_saved(saved, text):
+@pytest.mark.parametrize("read", [read_pairs, read_batch_pairs])
+def test_a_table_gives_the_same_pairs_however_it_was_saved(saved, text, read):
     table = saved(text)
     a, b, labels = (table.parent / "scans" / f"{name}.nii" for name in "abl")
-    assert [(pair.name, pair.files) for pair in read_pairs(table)] == [
+    assert [(pair.name, pair.files) for pair in read(table)] == [
         ("Pintér", {"fixed": a, "moving": b, "moving_labels": labels}),
         ("2", {"fixed": b, "moving": a}),
     ]
@@ -50,7 +51,6 @@ def test_a_table_gives_the_same_pairs_however_it_was_saved(saved, text):
         ("fixed,moving,Fixed image\n<a>,<b>,<l>\n", "line 1 has more than one column for fixed"),
         ("fixed,moving\n\n<a>,\n", "line 3 has nothing in the column moving"),
         ("fixed,moving\n<a>,<b>\n<a>,c.nii\n", "line 3: .*c.nii, in the column moving, cannot be found"),
-        ("fixed,moving\nscans,<b>\n", "line 2: .*scans, in the column fixed, is a folder"),
         ("fixed,moving,id\n<a>,<b>,Doe, J\n", "line 2 has more cells than the header"),
         ("id,fixed,moving\nx,<a>,<b>\nX,<b>,<a>\n", "line 3 repeats the ID X of line 2"),
         ("fixed,moving,fixed_maks\n<a>,<b>,<l>\n", "line 2 has a file in the column fixed_maks"),
@@ -60,6 +60,37 @@ def test_a_table_gives_the_same_pairs_however_it_was_saved(saved, text):
 def test_a_bad_table_is_refused_with_its_line_and_the_cause(saved, text, message):
     with pytest.raises(InputError, match=f"table.csv: .*{message}"):
         read_pairs(saved(text))
+
+
+def test_a_folder_is_left_to_the_reader_of_images(saved):
+    (pair,) = read_pairs(saved("fixed,moving\nscans,<b>\n"))
+    with pytest.raises(InputError, match="scans: "):
+        pair.read()
+
+
+def test_a_batch_takes_every_input_of_register_and_leaves_missing_files_to_their_pair(saved):
+    table = saved("Subject ID;Fixed;Moving;Start transform;Moving points;Start date\n007;<a>;gone.nii;<l>;<b>;1/2/03\n")
+    (pair,) = read_batch_pairs(table)
+    names = {"fixed": "a.nii", "moving": "gone.nii", "initial": "l.nii", "moving_points": "b.nii"}
+    assert (pair.name, {role: path.name for role, path in pair.files.items()}) == ("007", names)
+
+
+def test_an_id_comes_before_a_subject_who_has_several_pairs(saved):
+    table = saved("subject,id,fixed,moving\nx,early,<a>,<b>\nx,late,<a>,<l>\n")
+    assert [pair.name for pair in read_batch_pairs(table)] == ["early", "late"]
+
+
+@pytest.mark.parametrize(
+    ("text", "with_atlas", "message"),
+    [
+        ("fixed,moving,mask\n<a>,<b>,<l>\n", False, "a file in the column mask"),
+        ("fixed,moving\n<a>,<b>\n", True, "a file in the column moving"),
+        ("id,fixed\n\u00e9,<a>\nE\u0301,<b>\n", True, "line 3 repeats the ID"),
+    ],
+)
+def test_a_batch_refuses_a_table_that_it_could_misread(saved, text, with_atlas, message):
+    with pytest.raises(InputError, match=message):
+        read_batch_pairs(saved(text), with_atlas)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from attgan import __version__
-from attgan.cli import apply, demo, evaluate, inspect, register, reliability, sequence, train
+from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
 from attgan.errors import InputError
 from attgan.process import tune_process
 
@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="attgan", description="Fold-free deformable image registration.")
     parser.add_argument("--version", action="version", version=f"attgan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, register, sequence, apply, inspect, reliability, train, evaluate):
+    for command in (demo, register, batch, sequence, apply, inspect, reliability, train, evaluate):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(subparser)
@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     tune_process()
     try:
-        arguments.run(arguments)
+        return arguments.run(arguments) or 0
     except (InputError, OSError) as error:
         print(f"attgan: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -37,4 +37,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("attgan: interrupted", file=sys.stderr)
         return 130
-    return 0

@@ -4,27 +4,17 @@ from __future__ import annotations
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from attgan.cli.options import add_settings, given_settings
-from attgan.job import Inputs, part_of
+from attgan.input_roles import EXTRA_INPUTS, ROLES
+from attgan.job import part_of
 from attgan.process import fetch_memory_meanwhile, give_back_memory
 from attgan.settings import LINEAR_METHODS, Settings
 
 HELP = "register a moving image to a fixed one"
 _BYTES_PER_VOXEL = 85  # about the least that a deformable registration takes
-_EXTRA_INPUTS = {
-    "moving_labels": "a label map to carry onto the fixed image",
-    "fixed_labels": "a label map to score the carried one against",
-    "moving_points": "points (.mrk.json, .fcsv or CSV) to carry onto the fixed image",
-    "fixed_points": "points, paired by row, to score the result against",
-    "fixed_mask": "use only the fixed image's voxels that lie on this mask",
-    "moving_mask": "use only the moving image's voxels that lie on this mask",
-    "fixed_ignore": "do not use the fixed image's voxels that lie on this mask",
-    "moving_ignore": "do not use the moving image's voxels that lie on this mask",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,34 +22,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("moving", type=Path, metavar="MOVING", help="the image that is deformed")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
-    for name, text in _EXTRA_INPUTS.items():
+    for name, text in EXTRA_INPUTS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="FILE", help=text)
-    parser.add_argument(
-        "--initial", type=Path, metavar="FILE", help="a transform to start from; it becomes part of the result"
-    )
+    add_result_options(parser)
+    add_settings(parser, Settings)
+
+
+def add_result_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", action="store_true", help="also write report.html, with a verdict and pictures")
     parser.add_argument("--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="(default: nrrd)")
     parser.add_argument("--transform-format", choices=("nrrd", "nii.gz", "h5"), default="nrrd", help="(default: nrrd)")
-    add_settings(parser, Settings)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from attgan import io
     from attgan.cli.progress import progress_bar
+    from attgan.io.inputs import read_inputs
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
-    paths = {name: path for name in ("fixed", "moving", *_EXTRA_INPUTS) if (path := getattr(arguments, name))}
-    sources = [*paths.values(), *filter(None, [arguments.initial])]
+    paths = {name: path for name in ROLES if (path := getattr(arguments, name))}
+    sources = list(paths.values())
     pages = ["report.html"] if arguments.report else []
     io.check_output_folder(arguments.output, arguments.overwrite, sources, pages, settings.attention)
-    readers: dict[str, Any] = {"labels": io.read_labels, "points": io.read_points}
     with progress_bar() as progress:
         progress("Reading", 0)
-        inputs = Inputs(
-            **{name: readers.get(name.split("_")[-1], io.read_volume)(path) for name, path in paths.items()}
-        )
-        if arguments.initial:
-            inputs = replace(inputs, initial=io.read_transform(arguments.initial).as_mapping(inputs.fixed.grid))
+        inputs = read_inputs(paths)
         if settings.method not in LINEAR_METHODS and not settings.memory:
             fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch

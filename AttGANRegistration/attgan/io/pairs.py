@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import os
+import unicodedata
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from attgan.errors import InputError
+from attgan.input_roles import ROLES, SIDES
 from attgan.io.headed_table import read_records
 from attgan.io.input_file import reading
-from attgan.io.volumes import read_labels, read_volume
+from attgan.io.inputs import read_inputs
 from attgan.job import Inputs
 
-_SIDES = ("fixed", "moving")
-FILE_COLUMNS = (*_SIDES, *(f"{side}_{kind}" for kind in ("labels", "mask", "ignore") for side in _SIDES))
+_EVALUATED = (*SIDES, *(f"{side}_{kind}" for kind in ("labels", "mask", "ignore") for side in SIDES))
 _FILLERS = {"image", "img", "scan", "volume", "file", "path", "map"}
+_PLURALS = {"label": "labels", "point": "points"}
 _ID_HEADINGS = ("id", "pair", "pair_id", "case", "case_id")
+_SUBJECT_HEADINGS = ("subject_id", "participant_id", "patient_id", "subject")  # stand in where there is no ID
+_START_HEADINGS = ("initial_transform", "start_transform", "transform")
+_FILE_WORDS = {"labels", "mask", "ignore", "points", "segmentation", "initial", "start", "transform"}
 
 
 @dataclass(frozen=True)
@@ -25,39 +31,70 @@ class ListedPair:
     files: dict[str, Path]  # by the fields of `Inputs`
 
     def read(self) -> Inputs:
-        volumes = {key: (read_labels if "labels" in key else read_volume)(path) for key, path in self.files.items()}
-        return Inputs(**volumes)  # type: ignore[arg-type]
+        return read_inputs(self.files)
 
 
 def read_pairs(path: Path) -> list[ListedPair]:
-    """Every file that they name exists. Paths start at the table's folder."""
-    pairs: dict[str, ListedPair] = {}
+    """For an evaluation. Every file that they name exists. Paths start at the table's folder."""
     with reading(path):
-        for line, record in read_records(path, _key_of, _SIDES):
-            name = record.pop("id", str(len(pairs) + 1))
-            if earlier := pairs.get(name.casefold()):
-                raise InputError(f"line {line} repeats the ID {name} of line {earlier.line}; give each pair its own")
-            pairs[name.casefold()] = ListedPair(name, line, _files(record, line, path.parent))
-        if not pairs:
-            raise InputError("the table holds no pairs")
+        pairs = _listed(path, _key_of, SIDES, _EVALUATED)
+        for pair in pairs:
+            if missing := missing_file(pair):
+                raise InputError(f"line {pair.line}: {missing}")
+    return pairs
+
+
+def read_batch_pairs(path: Path, with_atlas: bool = False) -> list[ListedPair]:
+    """With a column for any input, whose file may be missing. An atlas takes the place of the moving columns."""
+    roles = [role for role in ROLES if not (with_atlas and role.startswith("moving"))]
+    with reading(path):
+        return _listed(path, _batch_key_of, [side for side in SIDES if side in roles], roles)
+
+
+def missing_file(pair: ListedPair) -> str:
+    """What is wrong, if a file is not there."""
+    for role, path in pair.files.items():
+        if not os.path.exists(path):  # noqa: PTH110 (pathlib raises for a name too long, or a closed folder)
+            return f"{path}, in the column {role}, cannot be found"
+    return ""
+
+
+def comparable(name: str) -> str:
+    """Equal for names that Windows or macOS takes for the same."""
+    return unicodedata.normalize("NFC", name.upper().casefold())
+
+
+def _listed(
+    path: Path, key_of: Callable[[list[str]], str], needed: Collection[str], roles: Collection[str]
+) -> list[ListedPair]:
+    pairs: dict[str, ListedPair] = {}
+    for line, record in read_records(path, key_of, needed):
+        names = [record.pop(key) for key in ("id", *_SUBJECT_HEADINGS) if key in record]
+        name = names[0] if names else str(len(pairs) + 1)
+        if earlier := pairs.get(comparable(name)):
+            raise InputError(f"line {line} repeats the ID {name} of line {earlier.line}; give each pair its own")
+        files = {key: path.parent / cell.replace("\\", "/") for key, cell in record.items()}
+        for key, file in files.items():
+            # A misspelt mask must not be left out in silence, but fixed_age may be.
+            if key not in roles and os.path.isfile(file):  # noqa: PTH113
+                raise InputError(f"line {line} has a file in the column {key}, which is none of {', '.join(roles)}")
+        pairs[comparable(name)] = ListedPair(name, line, {key: file for key, file in files.items() if key in roles})
+    if not pairs:
+        raise InputError("the table holds no pairs")
     return list(pairs.values())
 
 
+def _joined(words: list[str]) -> str:
+    return "_".join(_PLURALS.get(word, word) for word in words if word not in _FILLERS)
+
+
 def _key_of(words: list[str]) -> str:
-    key = "_".join("labels" if word == "label" else word for word in words if word not in _FILLERS)
-    return "id" if key in _ID_HEADINGS else key if any(side in key for side in _SIDES) else ""
+    key = _joined(words)
+    return "id" if key in _ID_HEADINGS else key if any(side in key for side in SIDES) else ""
 
 
-def _files(record: dict[str, str], line: int, folder: Path) -> dict[str, Path]:
-    files = {}
-    for key, cell in record.items():
-        path = folder / cell.replace("\\", "/")
-        found = os.path.isfile(path)  # noqa: PTH113 (pathlib raises for a name too long, or a closed folder)
-        if key in FILE_COLUMNS:
-            if not found:
-                cause = "is a folder, not a file" if os.path.isdir(path) else "cannot be found"  # noqa: PTH112
-                raise InputError(f"line {line}: {path}, in the column {key}, {cause}")
-            files[key] = path
-        elif found:  # A misspelt mask must not be left out in silence, but fixed_age may be.
-            raise InputError(f"line {line} has a file in the column {key}, which is none of {', '.join(FILE_COLUMNS)}")
-    return files
+def _batch_key_of(words: list[str]) -> str:
+    key = _joined(words)
+    if key in _START_HEADINGS:
+        return "initial"
+    return key if key in _SUBJECT_HEADINGS or _FILE_WORDS.intersection(key.split("_")) else _key_of(words)

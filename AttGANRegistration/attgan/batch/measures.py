@@ -1,0 +1,95 @@
+"""What the tables of a cohort need of one pair's result."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from attgan.geometry import Grid, Mapping, Volume, transform_points
+from attgan.inspection.sample import take_sample
+from attgan.inspection.subject import Subject
+from attgan.inspection.volume_change import jacobian_map
+from attgan.job import Inputs, Result, no_tick
+from attgan.masking import masked
+from attgan.warping import warp_volume
+
+_FLOOR = 1e-3  # stands in for a fold, which has no logarithm
+_MOST_CUT_OFF = 0.05  # of a structure, for its volume to count
+_MOST_PROBES = 300_000
+
+
+def log_jacobian(inputs: Inputs, result: Result, atlas_side: str) -> Volume:
+    """On the atlas's grid, of the mapping from atlas to subject: above 0, the subject is larger."""
+    inverse = result.transform.inverse
+    jacobian = result.jacobian if atlas_side == "fixed" else jacobian_map(inverse, inputs.moving.grid, no_tick)
+    return Volume(np.log(_sizes(jacobian.array, inverse)), jacobian.grid, "log Jacobian")
+
+
+def volume_change(inputs: Inputs, result: Result) -> dict[str, float]:
+    """Over the fixed anatomy: its volume in the moving image relative to its own, and how uneven that is."""
+    forward, fixed = result.transform.forward, masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
+    sample = take_sample(Subject(forward, fixed=fixed), fixed.grid)
+    sizes = _sizes(result.jacobian.array[sample.picks][sample.anatomy], forward).astype(float)
+    return {"moving_to_fixed_volume": float(sizes.mean()), "jacobian_sd_log": float(np.log(sizes).std())}
+
+
+def _sizes(determinants: np.ndarray, mapping: Mapping) -> np.ndarray:
+    """A start that mirrors turns the sign of every determinant, and changes no size."""
+    return np.maximum(determinants if np.linalg.det(mapping.linear) > 0 else -determinants, np.float32(_FLOOR))
+
+
+def structure_volumes(inputs: Inputs, result: Result, names: dict[str, dict[int, str]]) -> dict[str, Any]:
+    """For each image: the volumes in it of the other's labels, or of its own if the other has none.
+
+    `names` are by the role of a label map. Either image may turn out to be the subject as the table grows.
+    """
+    forward, inverse = result.transform.forward, result.transform.inverse
+    found = {}
+    if (labels := inputs.moving_labels) and result.labels:
+        found["fixed"] = "moving_labels", _carried(labels, result.labels, inverse)
+    if labels := inputs.fixed_labels:
+        found["moving"] = (
+            "fixed_labels",
+            _carried(labels, warp_volume(labels, inputs.moving.grid, inverse, "nearest", 0), forward),
+        )
+    for side, labels in (("fixed", inputs.fixed_labels), ("moving", inputs.moving_labels)):
+        if labels and side not in found:
+            found[side] = f"{side}_labels", dict(_millilitres(labels))
+    return {
+        side: {
+            "labels": role,
+            "structures": [
+                {"label": label, "name": names.get(role, {}).get(label), "ml": ml} for label, ml in volumes.items()
+            ],
+        }
+        for side, (role, volumes) in found.items()
+    }
+
+
+def _carried(source: Volume, arrived: Volume, outward: Mapping) -> dict[int, float | None]:
+    """None for a structure that the edge of the image cuts, since a part would pass for a small whole."""
+    volumes, cut = _millilitres(arrived), _cut_off(source, outward, arrived.grid)
+    return {label: None if label in cut else volumes.get(label, 0.0) for label in _millilitres(source)}
+
+
+def _millilitres(labels: Volume) -> dict[int, float]:
+    values, counts = np.unique(labels.array[labels.array != 0], return_counts=True)
+    voxel = abs(np.linalg.det(labels.grid.axes)) / 1000
+    return {int(value): float(count * voxel) for value, count in zip(values, counts, strict=True)}
+
+
+def _cut_off(labels: Volume, outward: Mapping, grid: Grid) -> set[int]:
+    labelled = np.flatnonzero(labels.array)
+    if not labelled.size:
+        return set()
+    labelled = labelled[np.argsort(labels.array.flat[labelled], kind="stable")]
+    values, starts = np.unique(labels.array.flat[labelled], return_index=True)
+    # Each structure gets as many probes, or a small one might get none.
+    most, random = max(_MOST_PROBES // len(values), 100), np.random.default_rng(0)
+    cut = set()
+    for value, voxels in zip(values, np.split(labelled, starts[1:]), strict=True):
+        probes = np.column_stack(np.unravel_index(random.permutation(voxels)[:most], labels.grid.shape))
+        if 1 - grid.contains(outward(transform_points(labels.grid.index_to_world, probes))).mean() > _MOST_CUT_OFF:
+            cut.add(int(value))
+    return cut

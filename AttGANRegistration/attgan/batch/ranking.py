@@ -1,0 +1,92 @@
+"""Which pairs most need a look, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from attgan.batch.plan import Member
+
+STATUSES = ("failed", "unfinished", "warning", "outlier", "ok")
+_FEWEST_TO_COMPARE = 4
+_UNUSUAL = 3.5  # robust SDs from the median
+_MAD_TO_SD = 1.4826
+
+
+@dataclass(frozen=True)
+class Figure:
+    key: str
+    heading: str
+    words: str
+    bad_sign: int  # 0 where either end is unusual
+    least_sd: float  # so that in a uniform cohort a trifle is no outlier
+    scale: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+
+FIGURES = (
+    Figure("correlation_after", "Match", "The match", -1, 0.02),
+    Figure("volume_ratio", "Volume ratio", "The volume ratio", 0, 0.06, np.log),
+    Figure("jacobian_sd_log", "SD of log Jacobian", "The SD of the log Jacobian", 1, 0.03),
+    Figure("folded_cells", "Folded cells", "The number of folded cells", 1, 0.5, np.log1p),
+    Figure("inverse_error_mm", "Inverse error (mm)", "The inverse error in mm", 1, 0.02),
+    Figure("dice", "Dice", "Dice", -1, 0.02),
+    Figure("landmark_error_mm", "Landmark error (mm)", "The landmark error in mm", 1, 0.3),
+)
+
+
+@dataclass(eq=False)
+class Standing:
+    member: Member
+    status: str = "ok"
+    reasons: list[str] = field(default_factory=list)
+    figures: dict[str, Any] = field(default_factory=dict)
+    distance: float = 0.0  # from the cohort in its most unusual figure, in robust SDs
+
+    def flag(self, status: str, reason: str) -> None:
+        self.status = min(self.status, status, key=STATUSES.index)
+        self.reasons.append(reason)
+
+
+def ranked(members: Sequence[Member], subject_side: str) -> list[Standing]:
+    """The most urgent first."""
+    notices = [set(member.report["notices"]) for member in members if member.report]
+    usual = set.intersection(*notices) if notices else set()
+    standings = [_standing(member, subject_side, usual) for member in members]
+    for figure in FIGURES:
+        _compare([one for one in standings if one.figures.get(figure.key) is not None], figure)
+    return sorted(standings, key=lambda one: (STATUSES.index(one.status), -one.distance))
+
+
+def _standing(member: Member, subject_side: str, usual_notices: set[str]) -> Standing:
+    standing, report = Standing(member), member.report
+    if not report:
+        standing.flag(*(("failed", f"{member.failure}.") if member.failure else ("unfinished", "Not registered yet.")))
+        if member.left_stale:
+            standing.reasons.append("Its folder holds earlier results, which are out of date.")
+        return standing
+    record = report["batch"]
+    ratio = record["moving_to_fixed_volume"] ** (1 if subject_side == "moving" else -1)
+    standing.figures = report["quality"] | {"volume_ratio": ratio, "jacobian_sd_log": record["jacobian_sd_log"]}
+    for warning in report["warnings"]:  # A notice matters where it sets a pair apart, as a lack of memory does.
+        standing.flag("ok" if warning in usual_notices else "warning", warning)
+    if cut := sum(one["ml"] is None for one in record["volumes"].get(subject_side, {}).get("structures", [])):
+        standing.flag("warning", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
+    return standing
+
+
+def _compare(standings: list[Standing], figure: Figure) -> None:
+    if len(standings) < _FEWEST_TO_COMPARE:
+        return
+    values = np.array([one.figures[figure.key] for one in standings], float)
+    offsets = figure.scale(values) - np.median(figure.scale(values))
+    scores = offsets / max(_MAD_TO_SD * np.median(np.abs(offsets)), figure.least_sd)
+    for standing, value, score in zip(standings, values, scores, strict=True):
+        distance = float(score * figure.bad_sign if figure.bad_sign else abs(score))
+        standing.distance = max(standing.distance, distance)
+        if distance > _UNUSUAL:
+            end = "high" if score > 0 else "low"
+            reason = f"{figure.words} is unusually {end}: {value:.3g}, where the median is {np.median(values):.3g}."
+            standing.flag("outlier", reason)

@@ -1,0 +1,102 @@
+"""The tables of a whole cohort. They get passed on, so they name no folder of the user's."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from attgan import __version__
+from attgan.batch.plan import Member
+from attgan.batch.ranking import FIGURES, Standing, ranked
+from attgan.batch.task import Request
+from attgan.io.batch_folder import SUMMARY, VOLUMES
+from attgan.report.csv_text import csv_text
+from attgan.report.tables import Cell, Table
+
+LOG_JACOBIAN_MEANING = "Above 0, the subject is larger there than the atlas; below 0, it is smaller."
+
+
+@dataclass(frozen=True)
+class Cohort:
+    members: list[Member]
+    atlas_side: str  # empty if the pairs share no image
+    label_names: dict[int, str]
+
+    @property
+    def subject_side(self) -> str:
+        return "moving" if self.atlas_side == "fixed" else "fixed"
+
+    @property
+    def has_labels(self) -> bool:
+        return any(role.endswith("_labels") for member in self.members for role in member.files)
+
+    def standings(self) -> list[Standing]:
+        return ranked(self.members, self.subject_side)
+
+    def _statuses(self) -> dict[Member, str]:
+        return {one.member: one.status for one in self.standings()}
+
+    def files(self, folder: Path) -> dict[str, bytes]:
+        tables = {SUMMARY: self._summary(folder)} | ({VOLUMES: self._volumes()} if self.has_labels else {})
+        return {name: csv_text(table).encode("utf-8-sig", "replace") for name, table in tables.items()}
+
+    def index(self, request: Request) -> dict[str, Any]:
+        statuses = self._statuses()
+        pairs = [
+            {"id": member.name, "status": statuses[member], "folder": member.folder if member.report else None}
+            for member in self.members
+        ]
+        maps = {"file": request.log_jacobian_file, "meaning": LOG_JACOBIAN_MEANING}
+        return {
+            "versions": {"attgan": __version__},
+            "atlas": self.atlas_side or None,
+            "subject": self.subject_side,
+            "log_jacobians": maps if request.log_jacobian_on else None,
+            "pairs": pairs,
+        }
+
+    def _summary(self, folder: Path) -> Table:
+        rows: list[tuple[Cell, ...]] = []
+        for rank, one in enumerate(self.standings(), 1):
+            member, figures = one.member, (_rounded(one.figures.get(figure.key)) for figure in FIGURES)
+            reason = _without_folders(" ".join(one.reasons), member, folder)
+            rows.append((member.name, rank, one.status, reason, *figures, member.folder if member.report else None))
+        columns = ("ID", "Rank", "Status", "Reason", *(figure.heading for figure in FIGURES), "Folder")
+        return Table("summary", "Summary", columns, rows)
+
+    def _volumes(self) -> Table:
+        """Every pair has a row, so that it lines up with the user's table. One without results has no figures."""
+        sides = [member.report.get("batch", {}).get("volumes", {}).get(self.subject_side) for member in self.members]
+        volumes = [self._by_heading(side["structures"]) if side else {} for side in sides]
+        headings = list(dict.fromkeys(heading for row in volumes for heading in row))
+        statuses = self._statuses()
+        rows = [
+            (member.name, statuses[member], side and self._origin(side["labels"]), *map(row.get, headings))
+            for member, side, row in zip(self.members, sides, volumes, strict=True)
+        ]
+        return Table("volumes", "Volumes", ("ID", "Status", "Measured", *headings), rows)
+
+    def _origin(self, role: str) -> str:
+        how = "as given" if role.startswith(self.subject_side) else f"carried to the {self.subject_side} image"
+        return f"{role.replace('_', ' ')} {how}"
+
+    def _by_heading(self, structures: list[dict[str, Any]]) -> dict[str, Cell]:
+        """Pairs share a column by name, since two segmentations may number one structure differently."""
+        own = {one["label"]: one["name"] or f"Label {one['label']}" for one in structures}
+        names = own | self.label_names
+        counts = Counter(names.values())
+        unique = {label: name if counts[name] == 1 else f"{name}, label {label}" for label, name in names.items()}
+        return {f"{unique[one['label']]} (mL)": _rounded(one["ml"]) for one in structures}
+
+
+def _rounded(value: float | None) -> Cell:
+    return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def _without_folders(text: str, member: Member, output: Path) -> str:
+    for folder in sorted({output, *(path.parent for path in member.files.values())}, key=lambda path: -len(str(path))):
+        text = text.replace(f"{folder}{os.sep}", "")
+    return text

@@ -1,0 +1,51 @@
+"""The subjects of a folder, and the fingerprints of inputs that lie in several files."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from attgan.errors import InputError
+from attgan.io.fingerprints import fingerprint_of
+from attgan.io.subject_folder import find_subjects
+
+DICOM = bytes(128) + b"DICM"
+
+
+def make(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(DICOM if "IM" in name else name.encode())
+
+
+def test_a_folder_gives_each_scan_once_with_its_companions(tmp_path):
+    make(tmp_path, "007.NII.GZ", "007_labels.nrrd", "007_mask.nii", "b.hdr", "b.img", "c.mgz", "d/series/IM1")
+    make(tmp_path, "atlas.nii", "atlas_labels.nii", "._007.nii.gz", "notes/a.txt", "c.seg.nrrd", "e.mhd", "e.raw")
+    pairs, passed_over = find_subjects(tmp_path, [tmp_path / "atlas.nii"])
+    assert {pair.name: {role: path.name for role, path in pair.files.items()} for pair in pairs} == {
+        "007": {"fixed": "007.NII.GZ", "fixed_labels": "007_labels.nrrd", "fixed_mask": "007_mask.nii"},
+        "b": {"fixed": "b.hdr"},
+        "c": {"fixed": "c.mgz"},
+        "d": {"fixed": "d"},
+        "e": {"fixed": "e.mhd"},
+    }
+    assert passed_over == ["atlas.nii", "atlas_labels.nii", "c.seg.nrrd", "e.raw", "notes"]
+
+
+@pytest.mark.parametrize(("names", "message"), [(["a.nii", "A.nrrd"], "both have the ID"), (["a.txt"], "no image")])
+def test_a_folder_without_clear_subjects_is_refused(tmp_path, names, message):
+    make(tmp_path, *names)
+    with pytest.raises(InputError, match=message):
+        find_subjects(tmp_path, [])
+
+
+@pytest.mark.parametrize(
+    ("given", "changed"), [("a.hdr", "a.img"), ("a.img", "a.mat"), ("d", "d/series/IM2"), ("e.mhd", "e.raw")]
+)
+def test_a_fingerprint_covers_the_files_behind_an_input_and_no_others(tmp_path, given, changed):
+    make(tmp_path, "a.hdr", "a.img", "a.mat", "d/series/IM1", "d/series/IM2")
+    sitk.WriteImage(sitk.GetImageFromArray(np.zeros((2, 2, 2), np.uint8)), str(tmp_path / "e.mhd"))
+    before = fingerprint_of(tmp_path / given)
+    make(tmp_path, "a.txt", "a.b.img", "d/.DS_Store")
+    assert fingerprint_of(tmp_path / given) == before
+    (tmp_path / changed).write_bytes(b"12345678")
+    assert fingerprint_of(tmp_path / given) != before
