@@ -71,6 +71,14 @@ def test_bad_pairs_stop_no_other_and_head_the_summary(study, capfd):
     assert not any(str(study).encode() in data for data in contents(study / "out").values() if data)
 
 
+def test_a_path_that_the_system_cannot_spell_fails_only_its_pair(study):
+    (study / "pairs.csv").write_text(
+        f"id,fixed,moving\na,a.nrrd,atlas.nrrd\nb,{'b' * 300},atlas.nrrd\nc,c\x00,atlas.nrrd"
+    )
+    assert attgan(*command(study)) == 1
+    assert statuses(study / "out") == {"a": "ok", "b": "failed", "c": "failed"}
+
+
 def test_a_pair_that_runs_out_of_memory_gets_a_second_try(study, registered, monkeypatch):
     read = work.read_inputs
 

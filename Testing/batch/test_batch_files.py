@@ -1,10 +1,13 @@
 """The subjects of a folder, and the fingerprints of inputs that lie in several files."""
 
+import sys
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 from attgan.errors import InputError
+from attgan.io.batch_folder import folder_name
 from attgan.io.fingerprints import fingerprint_of
 from attgan.io.subject_folder import find_subjects
 
@@ -49,3 +52,9 @@ def test_a_fingerprint_covers_the_files_behind_an_input_and_no_others(tmp_path, 
     assert fingerprint_of(tmp_path / given) == before
     (tmp_path / changed).write_bytes(b"12345678")
     assert fingerprint_of(tmp_path / given) != before
+
+
+def test_an_id_that_the_locale_cannot_spell_gets_a_folder_that_it_can(monkeypatch):
+    monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "ascii")
+    names = {folder_name("Pintér"), folder_name("Pintèr")}
+    assert [name.isascii() for name in names] == [True, True]

@@ -62,7 +62,7 @@ class Batch:
         return sorted(set(self.folder.subfolders()) - {member.folder for member in self.cohort.members})
 
     def _prepare(self, runner: Runner) -> str:
-        return runner.prepare(self.request.settings, [member.files for member in self.cohort.members])
+        return runner.prepare(self.request.settings, [one.files for one in self.cohort.members if not one.failure])
 
     def _unfinished(self) -> list[Member]:
         for member in self.cohort.members:

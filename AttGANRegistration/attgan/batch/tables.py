@@ -93,7 +93,7 @@ class Cohort:
 
 
 def _rounded(value: float | None) -> Cell:
-    return float(f"{value:.6g}") if isinstance(value, float) else value
+    return round(float(f"{value:.6g}"), 12) if isinstance(value, float) else value
 
 
 def _without_folders(text: str, member: Member, output: Path) -> str:

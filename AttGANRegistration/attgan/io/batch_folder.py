@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -32,7 +33,8 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*\.(csv|json)",
 
 def folder_name(pair_id: str) -> str:
     """The ID itself, if every system takes that as the name of a folder."""
-    if _PLAIN_NAME.fullmatch(pair_id) and not _RESERVED.fullmatch(pair_id) and len(pair_id) <= _LONGEST_NAME:
+    spelled = pair_id.encode(encoding := sys.getfilesystemencoding(), "replace").decode(encoding)
+    if _PLAIN_NAME.fullmatch(spelled) and not _RESERVED.fullmatch(pair_id) and len(pair_id) <= _LONGEST_NAME:
         return pair_id
     return f"{re.sub(r'[^A-Za-z0-9]+', '_', pair_id)[:40]}~{digest(pair_id)[:10]}"  # No plain name has a tilde.
 
