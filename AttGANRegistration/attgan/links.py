@@ -35,7 +35,10 @@ class Warp:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.backwards:
-            start = invert_points(self.smooth, points, transform_points(np.linalg.inv(self.linear), points))
+            start = transform_points(np.linalg.inv(self.linear), points)
+            if self._continued is not None:
+                start = invert_points(self._continued, points, start)
+            start = invert_points(self.smooth, points, start)
             landed = np.where((self.covers(start) | self.covers(points))[..., None], start, points)
         else:
             start, landed = points, self.smooth(points)
@@ -69,6 +72,16 @@ class Warp:
         if isinstance(self.smooth, Mapping) and self.reach == EVERYWHERE:
             return self.smooth.linear
         return best_affine(self.smooth, self.domain)
+
+    @cached_property
+    def _continued(self) -> Mapping | None:
+        """A foreign field, continued along its linear part.
+
+        `smooth` only shifts beyond the grid. If the field turns or mirrors, a search would find false origins there.
+        """
+        if isinstance(self.smooth, Mapping) and self.smooth.field and self.reach != EVERYWHERE:
+            return with_linear_part(self.smooth.field, self.linear)
+        return None
 
 
 def with_linear_part(whole: Field, linear: np.ndarray) -> Mapping:
