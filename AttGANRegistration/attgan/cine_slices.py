@@ -1,4 +1,4 @@
-"""Sorts single slices into a cine: by position, then by the rank of their time. Slicer can import it."""
+"""Sorts single slices into a volume or a cine: by position, then by the rank of their time. Slicer can import it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from attgan.geometry import Grid
 
 _SAME_PLACE_MM = 0.05
 _ROUNDING_PIXELS, _STRAY_PIXELS = 0.1, 0.5
-_UNEVEN_SHARE = 0.05  # of the gap between slices
+_UNEVEN_SHARE, _DRIFT_SHARE = 0.05, 0.25  # of the gap between slices
 _MOST_NAMED = 4
 
 
@@ -31,15 +31,8 @@ def arrange(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid, np.ndarray]:
     Each slice is taken in a breath-hold of its own, at another heart rate, so only the rank of a time counts, and a
     phase gets the median of its slices' times. Slices ascend along the images' normal, as in Slicer and ITK.
     """
-    _require_alike(slices, "sizes", lambda a, b: a.shape == b.shape)
-    _require_alike(slices, "orientations", lambda a, b: _agree(a.axes / a.spacing, b.axes / b.spacing, a))
-    _require_alike(slices, "pixel spacings", lambda a, b: _agree(a.spacing / b.spacing, np.ones(3), a))
-    normal = np.cross(*slices[0].grid.axes.T[:0:-1])
-    normal /= np.linalg.norm(normal)
-    origins, times = np.array([one.grid.index_to_world[:3, 3] for one in slices]), np.array([s.time for s in slices])
-    heights = origins @ normal
-    ascending = heights.argsort(kind="stable")
-    places = np.split(ascending, np.flatnonzero(np.diff(heights[ascending]) > _SAME_PLACE_MM) + 1)
+    places, normal, origins = _by_position(slices)
+    times = np.array([one.time for one in slices])
     places = [place[times[place].argsort(kind="stable")] for place in places]
     names = [_name(number, [slices[n] for n in place]) for number, place in enumerate(places)]
     for name, place in zip(names, places, strict=True):
@@ -47,11 +40,38 @@ def arrange(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid, np.ndarray]:
     counts = [len(place) for place in places]
     usual = max(counts, key=lambda count: (counts.count(count), count))
     if odd := [f"{name} has {count}" for name, count in zip(names, counts, strict=True) if count != usual]:
-        raise InputError(f"the slices have unequal numbers of phases: {_listed(odd)}, and the others have {usual}")
+        raise InputError(f"the slices have unequal numbers of phases: {listed(odd)}, and the others have {usual}")
     if usual < 2:
         raise InputError("there is one image at each position, so this is a single volume and no cine")
     order = np.transpose(places)
     return order, _grid(slices[order[0, 0]].grid, normal, origins[order], names), np.median(times[order], 1)
+
+
+def arrange_volume(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid]:
+    """The number of the image that goes to each slice, and their grid."""
+    places, normal, origins = _by_position(slices)
+    names = [_name(number, [slices[n] for n in place]) for number, place in enumerate(places)]
+    if many := [f"{name} has {len(place)}" for name, place in zip(names, places, strict=True) if len(place) > 1]:
+        raise InputError(
+            f"several images lie at one position, as copies, echoes or time points do: {listed(many)}; "
+            "put the files of one volume in a folder of their own"
+        )
+    order = np.concatenate(places)
+    return order, _grid(slices[order[0]].grid, normal, origins[order][None], names)
+
+
+def _by_position(slices: Sequence[Slice]) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """The numbers of the images at each position, in ascending order; their normal; and the origin of each."""
+    _require_alike(slices, "sizes", lambda a, b: a.shape == b.shape)
+    _require_alike(slices, "orientations", lambda a, b: _agree(a.axes / a.spacing, b.axes / b.spacing, a))
+    _require_alike(slices, "pixel spacings", lambda a, b: _agree(a.spacing / b.spacing, np.ones(3), a))
+    normal = np.cross(*slices[0].grid.axes.T[:0:-1])
+    normal /= np.linalg.norm(normal)
+    origins = np.array([one.grid.index_to_world[:3, 3] for one in slices])
+    heights = origins @ normal
+    ascending = heights.argsort(kind="stable")
+    same_place = min(_SAME_PLACE_MM, _ROUNDING_PIXELS * slices[0].grid.spacing[1:].min())  # A micro-CT's are closer.
+    return np.split(ascending, np.flatnonzero(np.diff(heights[ascending]) > same_place) + 1), normal, origins
 
 
 def _agree(first: np.ndarray, second: np.ndarray, grid: Grid) -> bool:
@@ -68,7 +88,7 @@ def _require_alike(slices: Sequence[Slice], what: str, alike: Callable[[Grid, Gr
             kinds.append([one])
     if len(kinds) > 1:
         described = (f"{len(kind)} of one{_series(kind)}" for kind in sorted(kinds, key=len, reverse=True))
-        raise InputError(f"the images have mixed {what}: {_listed(described)}; give one stack alone")
+        raise InputError(f"the images have mixed {what}: {listed(described)}; give one stack alone")
 
 
 def _require_one_cycle(name: str, images: list[Slice]) -> None:
@@ -84,13 +104,18 @@ def _grid(first: Grid, normal: np.ndarray, origins: np.ndarray, names: list[str]
     count, pixel = len(names), first.spacing[1:].min()
     gaps = np.diff(origins[0] @ normal)
     if count > 1 and (uneven := np.flatnonzero(np.abs(gaps - gaps.min()) > _UNEVEN_SHARE * gaps.min())).size:
-        found = _listed(f"{gaps[n]:.4g} mm from {names[n]} to {names[n + 1]}" for n in uneven)
+        found = listed(f"{gaps[n]:.4g} mm from {names[n]} to {names[n + 1]}" for n in uneven)
         raise InputError(f"the slice spacing is unequal: {found}, and {gaps.min():.4g} mm elsewhere; is one missing?")
     step = (origins[0, -1] - origins[0, 0]) / (count - 1) if count > 1 else normal * first.spacing[0]
     misses = origins - origins[0, 0] - np.arange(count)[:, None] * step
+    if count > 1 and (drift := np.abs(misses @ normal).max(0)).max() > _DRIFT_SHARE * (step @ normal):
+        raise InputError(
+            f"the slice spacing is unequal: it changes along the stack, from {gaps.min():.4g} to {gaps.max():.4g} mm, "
+            f"which would put {names[drift.argmax()]} {drift.max():.2g} mm out of its place"
+        )
     aside = np.linalg.norm(np.cross(misses, normal), axis=-1).max(0)
     if (shifted := np.flatnonzero(aside > _STRAY_PIXELS * pixel)).size:
-        found = _listed(f"{names[n]} by {aside[n]:.3g} mm" for n in shifted)
+        found = listed(f"{names[n]} by {aside[n]:.3g} mm" for n in shifted)
         raise InputError(f"some images are shifted sideways out of the stack: {found}")
     if np.linalg.norm(np.cross(step, normal)) * (count - 1) < _ROUNDING_PIXELS * pixel:
         step = normal * (step @ normal)
@@ -104,10 +129,10 @@ def _name(number: int, images: list[Slice]) -> str:
 
 
 def _series(images: list[Slice]) -> str:
-    named = _listed(sorted({one.series for one in images} - {""}, key=lambda name: (len(name), name)))
+    named = listed(sorted({one.series for one in images} - {""}, key=lambda name: (len(name), name)))
     return f" (series {named})" if named else ""
 
 
-def _listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str]) -> str:
     every = list(items)
     return ", ".join(every[:_MOST_NAMED]) + (f" and {len(every) - _MOST_NAMED} more" if every[_MOST_NAMED:] else "")

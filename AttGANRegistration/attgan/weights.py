@@ -19,6 +19,7 @@ SHIPPED_MODEL = SHIPPED / "brain.safetensors"
 PUBLISHED_MODEL = SHIPPED / "brain-published.safetensors"
 FORMAT_VERSION = 2
 _KEY = "attgan"
+_NOT_OURS = "this is not a whole model file from `attgan train`"
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str, Any]) -> None:
@@ -34,15 +35,23 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str,
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder, not a model file")
     if not path.is_file():
         raise InputError(f"{path}: there is no such model file")
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the model file is empty")
     try:
         with safetensors.safe_open(path, "pt") as file:
             description = json.loads((file.metadata() or {})[_KEY])
             version = int(description["format_version"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
-    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: this is not a whole model file from `attgan train`") from error
+    except OSError as error:
+        raise InputError(f"{path}: the model file cannot be read ({error.strerror or error})") from error
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path}: {_NOT_OURS}: it is truncated, or not in the safetensors format") from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: {_NOT_OURS}: it lacks attgan's description of the network") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path}: this model has format version {version} and needs a newer attgan")
     return tensors, description

@@ -3,6 +3,11 @@ import pytest
 from attgan.errors import InputError
 
 
+@pytest.fixture(scope="session")
+def ants():
+    return pytest.importorskip("ants")
+
+
 @pytest.fixture
 def refusal(capfd):
     """Call a reader that must refuse the file in one line that names it, printing nothing. Returns the cause."""

@@ -63,6 +63,15 @@ def save_cine(folder, changes=lambda phase, k: {}, name="{n:02}.dcm", frames=FRA
     }
 
 
+def save_volume(folder, array=FRAMES[0], changes=lambda k: {}, name="IM{n}"):
+    """The file of each slice of a CT. Their names run against their positions."""
+    tags = {"SOPClassUID": pydicom.uid.CTImageStorage, "Modality": "CT", "TriggerTime": None}
+    return [
+        save(image(0, k, array[None], **tags | changes(k)), folder / name.format(n=len(array) - k))
+        for k in range(len(array))
+    ]
+
+
 def enhanced(k):
     """All phases of one slice, last first."""
     moved = ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "TriggerTime")

@@ -44,6 +44,23 @@ def save_with_nibabel(path, array, ijk_to_ras=IJK_TO_RAS["oblique"], kind=nibabe
     return path
 
 
+def save_mgh(path, array, ijk_to_ras=IJK_TO_RAS["oblique"]):
+    nibabel.MGHImage(array.T, ijk_to_ras).to_filename(path)
+    return path
+
+
+def save_segmentation(path, layers, values, ijk_to_ras=IJK_TO_RAS["oblique"]):
+    """`values` has the layer and the label value of each segment. They are named A, B and so on."""
+    array = np.stack(layers, -1).astype(np.uint8) if len(layers) > 1 else layers[0].astype(np.uint8)
+    image = sitk.ReadImage(save_with_itk(path, array, ijk_to_ras))
+    for number, (layer, value) in enumerate(values):
+        notes = {"ID": f"id{number}", "Name": "ABCDEF"[number], "Layer": layer, "LabelValue": value, "Color": "1 0.5 0"}
+        for key, note in notes.items():
+            image.SetMetaData(f"Segment{number}_{key}", str(note))
+    sitk.WriteImage(image, path, True)
+    return path
+
+
 def change_header(path, **fields):
     """Set fields of an uncompressed NIfTI-1 file, without nibabel correcting them."""
     content = path.read_bytes()

@@ -2,7 +2,6 @@
 
 import gzip
 
-import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -28,10 +27,12 @@ def test_a_folder(tmp_path, refusal):
     assert "folder" in refusal(read_volume, tmp_path)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("a.dcm", "DICOM"), ("a.MGZ", "MGZ"), ("a.png", "this format")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.dcm", "damaged"), ("a.MGH", "not an MGH"), ("a.png", "this format is not supported")]
+)
 def test_other_formats(tmp_path, refusal, name, cause):
     (tmp_path / name).write_bytes(b"content")
-    assert f"{cause} is not supported" in refusal(read_volume, tmp_path / name)
+    assert cause in refusal(read_volume, tmp_path / name)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -107,11 +108,6 @@ def test_a_damaged_nifti_header(tmp_path, refusal, fields, cause):
 def test_a_sheared_nifti(tmp_path, refusal, qform_code):
     path = change_header(save_with_nibabel(tmp_path / "a.nii", voxels(), SHEARED), qform_code=qform_code)
     assert "sheared by 18 degrees" in refusal(read_volume, path)
-
-
-def test_analyze(tmp_path, refusal):
-    path = save_with_nibabel(tmp_path / "a.hdr", voxels(), kind=nibabel.AnalyzeImage)
-    assert "Analyze" in refusal(read_volume, path)
 
 
 @pytest.mark.parametrize(("value", "cause"), [(0.5, "holds 0.5"), (np.nan, "holds nan"), (np.inf, "to inf")])

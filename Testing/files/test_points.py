@@ -33,6 +33,8 @@ GOOD = {
     "windows.CSV": "\ufeff" + CSV.replace("\n", "\r\n"),
     "decimal-commas.csv": CSV.replace(",", ";").replace(".", ","),
     "tabs.tsv": CSV.replace(",", "\t"),
+    "from-a-paper.csv": CSV.replace("-", "\N{MINUS SIGN}"),
+    "no-last-newline.fcsv": FCSV_COLUMNS + RAS_ROWS.rstrip(),
     "typed.csv": "Landmarks\n\nS, Label, L, P\n3, apex, -1.5, 2,\n,,,\n# checked\n6.25, é b, 4, -5\n\n",
 }
 BAD = {
@@ -45,6 +47,8 @@ BAD = {
     "mixed.csv": (CSV.replace("apex,-1.5,2,3", "apex;-1.5;2;3"), "line 2 is not separated by ','"),
     "unplaced.csv": ("label,l,p,s,defined\napex,0,0,0,0\n", "line 2 has not been placed"),
     "unplaced.fcsv": (FCSV_COLUMNS + LPS_ROWS.replace("é b,,,2", "é b,,,0"), "line 3 has not been placed"),
+    "cut-in-a-number.fcsv": (FCSV_COLUMNS + LPS_ROWS.partition("25,")[0], "truncated: line 3"),
+    "cut-in-a-number.csv": ("label,l,p,s,defined\napex,-1.5,2,3,1\nb,4,-5,6.", "truncated: line 3"),
     "voxels.fcsv": ("# CoordinateSystem = IJK\n" + FCSV_COLUMNS + LPS_ROWS, "'IJK', not LPS or RAS"),
     "unplaced.mrk.json": (markups(status="undefined"), "has not been placed"),
     "system.mrk.json": (markups(coordinateSystem="IJK"), "'IJK', not LPS or RAS"),

@@ -40,23 +40,6 @@ def test_pixdim_wins_over_the_scale_of_the_sform(shared_data):
     assert_allclose(read_volume(path).grid.spacing, [10, 1.40625, 1.40625])
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        ("analyze/avg152T1.hdr.gz", "Analyze"),
-        ("ants_warp_3d/warp_t22mt1.nii.gz", "3 values"),
-        ("dicom_cine", "DICOM"),
-        ("mgz/norm.mgz", "MGZ"),
-        ("nifti/example4d.nii.gz", "4D"),
-        ("nifti/example_nifti2.nii.gz", "4D"),
-        ("nifti/shear.nii.gz", "sheared"),
-        ("nrrd/SegmentationOverlapping.seg.nrrd", "overlapping segments"),
-    ],
-)
-def test_real_files_that_are_refused(shared_data, refusal, name, cause):
-    assert cause in refusal(read_labels, shared_data / "formats" / name)
-
-
 def test_a_segmentation_without_overlap_is_a_label_map(shared_data):
     labels = read_labels(shared_data / "formats/nrrd/Segmentation.seg.nrrd")
     assert np.unique(labels.array).tolist() == list(range(8))

@@ -66,12 +66,13 @@ def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
 def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
     from attgan.cli.progress import progress_bar
     from attgan.inspection.folds import find_folds
-    from attgan.io import read_grid, read_stack, write_stack
+    from attgan.io import read_stack, write_stack
     from attgan.io.nifti_geometry import is_sheared
     from attgan.io.stack_writing import check_stack_format
+    from attgan.io.volumes import read_reference
 
     stack = read_stack(arguments.input)
-    chosen = read_grid(arguments.reference) if arguments.reference else output_grid(chain)
+    chosen = read_reference(arguments.reference) if arguments.reference else output_grid(chain)
     grid = chosen or stack.grid
     if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(grid.axes):
         raise InputError("the matrix before the field would shear its grid; give the fixed image as --reference")

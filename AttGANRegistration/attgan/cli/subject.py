@@ -11,7 +11,9 @@ from attgan.chains import Chain
 from attgan.cli.chain_options import given_chain, warn
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping
+from attgan.inspection.sample import display_range
 from attgan.inspection.subject import Subject
+from attgan.intensity import intensity_range
 from attgan.job import Tick
 
 _ANY_GRID = Grid((8, 8, 8), np.eye(4))  # A matrix has the same figures on every grid.
@@ -29,6 +31,13 @@ def given_subject(arguments: argparse.Namespace, tick: Tick) -> Subject:
     fixed_structures, moving_structures = (
         io.read_structures(path) if path else () for path in (arguments.fixed_labels, arguments.moving_labels)
     )
+    if fixed and moving:  # A fixed image alone may be blank: it only gives the grid.
+        for image in (fixed, moving):
+            if display_range(image) is None:  # That looks at a sample of the voxels, and this refuses by all.
+                intensity_range(image)
+    for layers in filter(None, (fixed_structures, moving_structures)):
+        if not any(layer.labels.array.any() for layer in layers):
+            raise InputError(f"{layers[0].labels.name}: the labels are empty: every voxel is 0")
     grid = fixed.grid if fixed else fixed_structures[0].labels.grid if fixed_structures else None
     if grid is None and not chain.warps:
         if arguments.output or moving_structures:

@@ -1,20 +1,32 @@
 """Files in and out. LPS coordinates, SimpleITK, nibabel, pydicom and h5py appear only here, and torch never does."""
 
 from attgan.io.cines import read_cine
+from attgan.io.image_formats import image_stem, is_image
 from attgan.io.output_folder import check_output_folder
 from attgan.io.points import read_points
 from attgan.io.results import write_results
-from attgan.io.segments import read_structures
 from attgan.io.stack_writing import write_stack
 from attgan.io.stacks import read_stack
 from attgan.io.transforms import read_transform
-from attgan.io.volumes import read_grid, read_labels, read_volume, write_volume
+from attgan.io.volumes import (
+    read_grid,
+    read_labels,
+    read_mask,
+    read_moving_labels,
+    read_structures,
+    read_volume,
+    write_volume,
+)
 
 __all__ = [
     "check_output_folder",
+    "image_stem",
+    "is_image",
     "read_cine",
     "read_grid",
     "read_labels",
+    "read_mask",
+    "read_moving_labels",
     "read_points",
     "read_stack",
     "read_structures",

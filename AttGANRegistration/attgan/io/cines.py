@@ -8,8 +8,8 @@ import numpy as np
 
 from attgan.cine import Cine
 from attgan.errors import InputError
-from attgan.io.input_file import suffix_among
-from attgan.io.stacks import Stack, read_stack
+from attgan.io.image_formats import reading_image
+from attgan.io.stacks import Stack, read_series, read_stack
 
 
 def read_cine(path: str | Path) -> Cine:
@@ -18,12 +18,13 @@ def read_cine(path: str | Path) -> Cine:
 
 def read_cine_stack(path: str | Path) -> Stack:
     """With the frames' axis as the file words it: Slicer plays only sequences with the same axis in step."""
-    if Path(path).is_dir():
-        from attgan.io.dicom import read_dicom_cine
+    with reading_image(path) as (file, kind):
+        if kind == "dicom":
+            from attgan.io.dicom import find_cine
 
-        return read_dicom_cine(Path(path))
-    if suffix_among(Path(path), (".dcm", ".ima", "dicomdir")):
-        raise InputError(f"{path}: a DICOM cine is read from its folder; give that")
+            if not file.is_dir():
+                raise InputError("a DICOM cine is read from its folder; give that")
+            return read_series(find_cine(file), str(path))
     stack = read_stack(path)
     if stack.is_segmentation:
         raise InputError(f"{path}: this is a segmentation, not a cine")

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from attgan.errors import InputError
-from attgan.geometry import Shape
+from attgan.geometry import Grid, Shape
 
 MAX_VOXELS = 2_000_000_000  # A whole-body CT of 512 x 512 x 3000 has 786 million.
 CUT_SHORT = "the voxel data is truncated or damaged"
@@ -24,6 +24,11 @@ def array_shape(size: Sequence[int]) -> Shape:
         raise InputError(f"the header gives {spelled} voxels, past the limit of {MAX_VOXELS:,}; crop or resample it")
     i, j, k = (*size, 1)[:3]
     return k, j, i
+
+
+def require_frames_fit(count: int, grid: Grid) -> None:
+    if not 0 < count * math.prod(grid.shape) <= MAX_VOXELS:
+        raise InputError(f"the header gives {count} frames, which is none or past the limit of {MAX_VOXELS:,} voxels")
 
 
 def require_scalar(components: int) -> None:

@@ -13,13 +13,20 @@ from attgan.errors import InputError
 def reading(path: str | Path) -> Iterator[Path]:
     """Yield a file that exists and has content. An InputError from the block gets the file's name put before it."""
     file = Path(path)
-    try:
+    with naming(path):
         if file.is_dir():
-            raise InputError("this is a folder, not a file (a DICOM series must first be saved as NRRD or NIfTI)")
+            raise InputError("this is a folder, not a file")
         with file.open("rb") as stream:
             if not stream.read(1):
                 raise InputError("the file is empty")
         yield file
+
+
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
+    """What goes wrong in the block becomes an InputError that starts with the path."""
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except FileNotFoundError as error:

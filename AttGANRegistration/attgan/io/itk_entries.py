@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from attgan.errors import InputError
+from attgan.io.header_checks import MAX_VOXELS
 
 DAMAGED = (
     "this is not an ITK transform file, or it is truncated or damaged "
@@ -51,6 +53,11 @@ def _entry(name: str, arrays: dict[str, np.ndarray]) -> Entry:
     return Entry(kind, kind != parts[1], int(parts[2]), int(parts[3] or 3), parameters, fixed.astype(float))
 
 
+def _require_room(numbers: int) -> None:
+    if numbers > 3 * MAX_VOXELS:
+        raise InputError(f"the header gives {numbers:,} numbers, past the limit of a field of {MAX_VOXELS:,} voxels")
+
+
 def _from_text(path: Path) -> Iterator[Entry]:
     content, found = path.read_bytes(), list[tuple[str, dict[str, np.ndarray]]]()
     if b"(Transform " in content:
@@ -72,6 +79,7 @@ def _from_hdf5(path: Path) -> Iterator[Entry]:
     with h5py.File(path, "r", locking=False) as file:  # Network drives often refuse a lock.
         groups = file["TransformGroup"]
         for group in (groups[str(place)] for place in range(len(groups))):
+            _require_room(max(group[key].size for key in group))
             # Older versions of ITK misspell these names as "Tranform...".
             arrays = {re.sub("^Trans?form", "", key): group[key][()] for key in group if key.endswith("Parameters")}
             yield _entry(group["TransformType"][0].decode(), arrays)
@@ -81,7 +89,9 @@ def _from_matlab(path: Path) -> Iterator[Entry]:
     from scipy.io import matlab
 
     try:
-        (name, *_), (fixed, *_) = matlab.whosmat(path)  # ITK can store only one transform this way.
+        listed = matlab.whosmat(path)
+        _require_room(max(math.prod(shape) for _, shape, _ in listed))
+        (name, *_), (fixed, *_) = listed  # ITK can store only one transform this way.
         arrays = matlab.loadmat(path)
     except matlab.MatReadError as error:
         raise InputError(DAMAGED) from error

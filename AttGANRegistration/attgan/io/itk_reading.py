@@ -25,9 +25,7 @@ def read_with_itk(path: Path) -> tuple[np.ndarray, Grid]:
     reader = read_header(path)
     components = reader.GetNumberOfComponents()
     if components > 1 and reader.HasMetaDataKey("Segment0_ID"):
-        raise InputError(
-            f"this segmentation has overlapping segments, in {components} layers; export it from Slicer as a label map"
-        )
+        raise InputError(f"this is a segmentation with {components} layers of overlapping segments, not an image")
     header_checks.require_scalar(components)
     grid = grid_of(reader, reader.GetSize())
     return read_voxels(reader).reshape(grid.shape), grid

@@ -28,7 +28,7 @@ def parse_markups(text: str) -> Iterator[tuple[str, np.ndarray]]:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"line {error.lineno} is not valid JSON ({error.msg})") from error
+        raise InputError(f"line {error.lineno} is not valid JSON ({error.msg}); is the file truncated?") from error
     for markup in _objects(document, "markups"):
         system = _system(markup)
         if system not in SIGNS_TO_RAS:

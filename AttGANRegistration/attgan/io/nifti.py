@@ -1,24 +1,19 @@
-"""NIfTI-1 and NIfTI-2, through nibabel: ITK turns NaN into 0 and does not notice a truncated .nii.gz."""
+"""NIfTI-1, NIfTI-2 and Analyze, through nibabel: ITK turns NaN into 0 and does not notice a truncated .nii.gz."""
 
 from __future__ import annotations
 
-import gzip
-import io
 import math
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from nibabel.analyze import AnalyzeHeader
 from nibabel.nifti1 import Nifti1Header
 from nibabel.nifti2 import Nifti2Header
-from nibabel.volumeutils import array_from_file
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.io import header_checks
+from attgan.io import header_checks, raw_voxels
 from attgan.io.input_file import suffix_among
 from attgan.io.nifti_geometry import ijk_to_ras
 
@@ -36,8 +31,7 @@ def read_nifti(path: Path) -> tuple[np.ndarray, Grid]:
 
 def read_header(path: Path) -> tuple[Nifti1Header, list[int]]:
     """With the size along (i, j, k, ...)."""
-    with _decompressing():
-        header = _read_header(_header_and_voxel_files(path)[0])
+    header = _read_header(_header_and_voxel_files(path)[0])
     return header, header["dim"][1 : header["dim"][0] + 1].tolist()
 
 
@@ -47,17 +41,16 @@ def grid_of(header: Nifti1Header, size: Sequence[int]) -> Grid:
 
 def read_voxels(path: Path, header: Nifti1Header, shape: tuple[int, ...]) -> np.ndarray:
     header_file, voxel_file = _header_and_voxel_files(path)
-    with _decompressing():
-        voxels = _read_voxels(voxel_file, shape, _voxel_type(header), _offset(header, voxel_file == header_file))
+    voxels = raw_voxels.read_voxels(voxel_file, shape, _voxel_type(header), _offset(header, voxel_file == header_file))
     return _scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"]))
 
 
-@contextmanager
-def _decompressing() -> Iterator[None]:
-    try:
-        yield
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"the compressed data is truncated or damaged ({error})") from error
+def require_whole(path: Path) -> None:
+    """For voxels of any type and number, none of which are kept."""
+    (header, size), (header_file, voxel_file) = read_header(path), _header_and_voxel_files(path)
+    end = _offset(header, voxel_file == header_file) + math.prod(size) * int(header["bitpix"]) // 8
+    if raw_voxels.length_of(voxel_file) < end:
+        raise InputError(header_checks.CUT_SHORT)
 
 
 def _header_and_voxel_files(path: Path) -> tuple[Path, Path]:
@@ -68,22 +61,28 @@ def _header_and_voxel_files(path: Path) -> tuple[Path, Path]:
     partner = path.with_name(stem + (_PARTNERS[suffix].upper() if ending[:4].isupper() else _PARTNERS[suffix]))
     if not partner.is_file():
         raise InputError(f"its other half, {partner.name}, is missing")
+    if not partner.stat().st_size:
+        raise InputError(f"its other half, {partner.name}, is empty")
     return (path, partner) if suffix.startswith(".hdr") else (partner, path)
 
 
-def _open(path: Path) -> io.BufferedIOBase:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
-
-
 def _read_header(path: Path) -> Nifti1Header:
-    with _open(path) as stream:
-        block = stream.read(Nifti2Header.sizeof_hdr)
+    block = raw_voxels.read_start(path, Nifti2Header.sizeof_hdr)
     for kind in (Nifti2Header, Nifti1Header):
         if kind.may_contain_header(block):
             return kind(block[: kind.sizeof_hdr], check=False)  # nibabel's checks print, and alter the geometry.
-    if AnalyzeHeader.may_contain_header(block):
-        raise InputError("this is Analyze 7.5, which does not tell left from right; save it as NIfTI or NRRD")
-    raise InputError("this is not a NIfTI file, or its header is truncated or damaged")
+    if suffix_among(path, _PARTNERS) and AnalyzeHeader.may_contain_header(block):
+        return _as_nifti(AnalyzeHeader(block[: AnalyzeHeader.sizeof_hdr], check=False))
+    raise InputError("this is not a NIfTI or Analyze file, or its header is truncated or damaged")
+
+
+def _as_nifti(analyze: AnalyzeHeader) -> Nifti1Header:
+    """Slicer and ITK read Analyze as a NIfTI without an orientation. They ignore SPM's origin and scale factor."""
+    header = Nifti1Header(endianness=analyze.endianness)
+    for name in ("dim", "datatype", "bitpix", "pixdim", "vox_offset"):
+        header[name] = analyze[name]
+    header["dim"][4:] = np.maximum(header["dim"][4:], 1)  # Many writers count four axes, and leave the last at 0.
+    return header
 
 
 def _voxel_type(header: Nifti1Header) -> np.dtype:
@@ -104,18 +103,6 @@ def _offset(header: Nifti1Header, follows_header: bool) -> int:
     if not 0 <= header["vox_offset"] < 2**32:
         raise InputError(f"the header is damaged: it has the voxels start at byte {header['vox_offset']}")
     return max(header.get_data_offset(), header.single_vox_offset if follows_header else 0)  # Some writers leave 0.
-
-
-def _read_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, offset: int) -> np.ndarray:
-    with _open(path) as stream:
-        try:
-            voxels = array_from_file(shape, dtype, stream, offset, order="C", mmap=False)
-        except OSError as error:
-            if error.errno is None:  # nibabel's own complaint about too few bytes
-                raise InputError(header_checks.CUT_SHORT) from error
-            raise
-        stream.read(1)  # gzip compares its checksum only on reaching the end.
-    return voxels.astype(dtype.newbyteorder("="), copy=False)
 
 
 def _scaled(voxels: np.ndarray, slope: float, intercept: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.heart.outlines import Outline
 from attgan.inspection.subject import LabelLayer
-from attgan.io.segments import read_structures
+from attgan.io.volumes import read_structures
 
 _NOTICEABLE_SHARE = 0.01
 

@@ -31,6 +31,8 @@ _FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")  # Slicer writes this 
 def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:
     """The label and RAS position in each row. The names of the columns give the coordinate system."""
     table, system = _csv_table(text)
+    if "defined" in table.columns:  # Slicer wrote it.
+        table.require_whole_last_row()
     for line, cells in table.rows():
         if any(cells[len(table.columns) :]):
             raise InputError(f"line {line} has more cells than the header; write decimals with a point, quote labels")
@@ -43,6 +45,7 @@ def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:
 def parse_fcsv(text: str) -> Iterator[tuple[str, np.ndarray]]:
     """The label and RAS position in each row. A file that names no coordinate system is old, and RAS."""
     table, system = _fcsv_table(text)
+    table.require_whole_last_row()
     for line, cells in table.rows():
         if len(cells) > _FCSV_STATUS_COLUMN and cells[_FCSV_STATUS_COLUMN] in _FCSV_UNPLACED:
             raise InputError(f"the point on line {line} {NOT_PLACED}")
@@ -93,6 +96,7 @@ class _Table:
     """The rows under the first line that names one of the given sets of three axes."""
 
     def __init__(self, text: str, axis_sets: Sequence[str]) -> None:
+        self._text = text
         for self.delimiter in ",;\t":
             self._rows = split_rows(text, self.delimiter)
             for line, cells in self._rows:
@@ -110,6 +114,13 @@ class _Table:
             if any(cells) and not is_comment:
                 yield line, cells
 
+    def require_whole_last_row(self) -> None:
+        """Slicer fills every row and ends every line. A file that was cut within a number would still read."""
+        *_, (_, before), (line, last) = (0, []), *split_rows(self._text, self.delimiter)
+        is_short = any(last) and not last[0].startswith("#") and len(last) < min(len(before), len(self.columns))
+        if is_short and line > self.header_line + 1 and not self._text.endswith("\n"):
+            raise InputError(f"the file is truncated: line {line} breaks off after {len(last)} cells")
+
     def cell(self, cells: list[str], column: str) -> str:
         return dict(zip(self.columns, cells, strict=False)).get(column, "")
 
@@ -120,8 +131,9 @@ class _Table:
 
     def _number(self, line: int, axis: str, cell: str) -> float:
         # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        spelled = cell.replace(",", ".") if self.delimiter == ";" else cell
         try:
-            number = float(cell.replace(",", ".") if self.delimiter == ";" else cell)
+            number = float(spelled.replace("\N{MINUS SIGN}", "-"))  # as copied from a paper
         except ValueError:
             number = math.nan
         if not math.isfinite(number):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from attgan import geometry
+from attgan.applying.images import pull_frames
+from attgan.chains import Chain
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import Inspection
@@ -28,10 +31,14 @@ from attgan.io.output_folder import (
     check_folder,
     files_to_replace,
 )
+from attgan.io.segments import Segmentation
+from attgan.io.stack_writing import write_stack
+from attgan.io.stacks import Stack
 from attgan.job import Inputs, Result
+from attgan.links import Warp
 from attgan.staging import staging_folder, swap_in
 
-PAGE = "report.html"
+PAGE, SEGMENTS = "report.html", "labels.seg.nrrd"
 MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
 Writers = dict[str, Callable[[Path], None]]
 
@@ -64,6 +71,8 @@ def write_results(
     }
     if result.labels is not None:
         writers[f"labels.{image_format}"] = partial(write_image, result.labels)
+    if isinstance(inputs.moving_labels, Segmentation) and (segments := inputs.moving_labels.stack):
+        writers[SEGMENTS] = partial(_write_carried, segments, result.transform.forward, inputs.fixed.grid)
     if result.points is not None:
         writers[POINTS] = partial(write_markups, result.points)
     for scale, gate in result.attention.items():
@@ -78,6 +87,12 @@ def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], No
     if mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any():
         return partial(write_field, mapping, mapping.field.grid, finer=image)
     return partial(write_field, mapping, image)
+
+
+def _write_carried(segments: Stack, forward: geometry.Mapping, grid: Grid, path: Path) -> None:
+    chain = Chain((Warp(forward, forward.field.grid) if forward.field else forward.linear,))
+    frames = pull_frames(segments.frames, segments.volume(), grid, chain, "nearest", 0)
+    write_stack(replace(segments, frames=frames, grid=grid), path)
 
 
 def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:

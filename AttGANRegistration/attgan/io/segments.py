@@ -3,22 +3,37 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from attgan.errors import InputError
-from attgan.geometry import Grid
+from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import LabelLayer
-from attgan.io.stacks import read_stack
-from attgan.io.volumes import read_labels
+from attgan.io import itk_reading
+from attgan.io.image_formats import reading_image
+from attgan.io.stacks import Stack, read_stack
 
 _PARAMETERS = "Segmentation_ConversionParameters"
 
 
-def read_structures(path: str | Path) -> tuple[LabelLayer, ...]:
-    """A label map as one layer, or the layers of a segmentation with the names of their segments."""
-    stack = read_stack(path) if Path(path).suffix.lower() == ".nrrd" else None
-    if stack is None or not stack.is_segmentation:
-        return (LabelLayer(read_labels(path)),)
+@dataclass(frozen=True, eq=False)
+class Segmentation(Volume):
+    """Segments as one label map, with the layers and notes of their file."""
+
+    stack: Stack | None = None
+
+
+def read_segmentation(path: str | Path) -> Stack | None:
+    """None for any other image, of which only the header is read."""
+    with reading_image(path) as (file, kind):
+        is_segmentation = kind == "itk" and itk_reading.read_header(file).HasMetaDataKey("Segment0_ID")
+    return read_stack(path) if is_segmentation else None
+
+
+def layers_of(stack: Stack) -> tuple[LabelLayer, ...]:
     names: list[dict[int, str]] = [{} for _ in stack.frames]
     for segment in (key.removesuffix("ID") for key in stack.notes if re.fullmatch(r"Segment\d+_ID", key)):
         # Before Slicer 4.11 each segment had a layer of its own, and the value 1.
@@ -26,8 +41,27 @@ def read_structures(path: str | Path) -> tuple[LabelLayer, ...]:
         try:
             names[int(layer)][int(value)] = stack.notes.get(f"{segment}Name", segment[:-1])
         except (ValueError, IndexError):
-            raise InputError(f"{path}: the header is damaged: {segment[:-1]} has no layer or no value") from None
+            raise InputError(f"{stack.name}: the header is damaged: {segment[:-1]} has no layer or no value") from None
     return tuple(LabelLayer(stack.volume(layer), named, paired_by_name=True) for layer, named in enumerate(names))
+
+
+def as_label_map(stack: Stack, allow_overlap: bool) -> Volume:
+    """A segment keeps its value unless an earlier one has that. Where segments overlap, the later layer is on top."""
+    if len(stack.frames) == 1:
+        return stack.volume()
+    segments = [(layer.labels, own, name) for layer in layers_of(stack) for own, name in layer.names.items()]
+    stated, names = {own for _, own, _ in segments}, dict[int, str]()
+    merged = np.zeros(stack.grid.shape, np.min_scalar_type(max(stated | {0}) + len(segments)))
+    for labels, own, name in segments:
+        inside = labels.array == own
+        if not allow_overlap and (under := int(merged[inside].max(initial=0))):
+            raise InputError(
+                f"{stack.name}: one label map cannot hold overlapping segments, such as {names[under]!r} and {name!r}; "
+                "`attgan inspect` scores them and `attgan apply` carries them"
+            )
+        value = next(free for free in count(1) if free not in names and free not in stated) if own in names else own
+        merged[inside], names[value] = value, name
+    return Volume(merged, stack.grid, stack.name)
 
 
 def notes_on_grid(notes: dict[str, str], grid: Grid) -> dict[str, str]:

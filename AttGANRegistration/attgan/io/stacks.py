@@ -6,14 +6,17 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
-from attgan.io import header_checks, itk_reading, nifti
-from attgan.io.input_file import reading, suffix_among
-from attgan.io.volumes import unsupported_format
+from attgan.io import header_checks, itk_reading, mgh, nifti
+from attgan.io.image_formats import reading_image
+
+if TYPE_CHECKING:
+    from attgan.io.dicom import Series
 
 TIME_UNITS = {8: "s", 16: "ms", 24: "us"}  # by NIfTI's codes
 _KEPT_NOTES = ("Segment", "axis 3 ", "DataNodeClassName")
@@ -48,19 +51,31 @@ class Stack:
 
 def read_stack(path: str | Path) -> Stack:
     """A 4D image, a segmentation, or a plain image as one frame."""
-    with reading(path) as file:
-        if suffix_among(file, nifti.SUFFIXES):
-            return _read_nifti(file, str(path))
-        if file.suffix.lower() in itk_reading.SUFFIXES:
-            return _read_with_itk(file, str(path))
-        raise unsupported_format(file)
+    with reading_image(path) as (file, kind):
+        if kind == "dicom":
+            from attgan.io.dicom import find_series
+
+            return read_series(find_series(file), str(path))
+        return {"nifti": _read_nifti, "itk": _read_with_itk, "mgh": _read_mgh}[kind](file, str(path))
+
+
+def read_series(series: Series, name: str) -> Stack:
+    axis = FrameAxis(series.times, unit=series.time_unit) if series.times else None
+    return Stack(series.read_frames(), series.grid, name, axis)
+
+
+def _read_mgh(path: Path, name: str) -> Stack:
+    header, (*size, count) = mgh.read_header(path)
+    grid = mgh.grid_of(header, size)
+    header_checks.require_frames_fit(count, grid)
+    return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, name, _even_axis(count, 0, 1, ""))
 
 
 def _read_nifti(path: Path, name: str) -> Stack:
     header, size = nifti.read_header(path)
     _require_numbers(math.prod(size[4:]))
     grid, count = nifti.grid_of(header, size[:3]), math.prod(size[3:4])
-    _require_room(count, grid)
+    header_checks.require_frames_fit(count, grid)
     unit = TIME_UNITS.get(int(header["xyzt_units"]) & 56, "")
     axis = _even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit)
     return Stack(nifti.read_voxels(path, header, (count, *grid.shape)), grid, name, axis)
@@ -77,7 +92,7 @@ def _read_with_itk(path: Path, name: str) -> Stack:
     is_list = values or "Segment0_ID" in notes or stated.get("NRRD_kinds[pixel]") == "list"
     _require_numbers(math.prod(size[4:]) * (1 if is_list and len(size) < 4 else parts))
     grid, count = itk_reading.grid_of(reader, size[:3]), parts * math.prod(size[3:])
-    _require_room(count, grid)
+    header_checks.require_frames_fit(count, grid)
     voxels = itk_reading.read_voxels(reader)
     frames = np.ascontiguousarray(np.moveaxis(voxels, -1, 0) if parts > 1 else voxels).reshape(count, *grid.shape)
     if "Segment0_ID" in notes:
@@ -101,8 +116,3 @@ def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | 
 def _require_numbers(components: int) -> None:
     if components > 1:
         raise InputError(f"each voxel is a colour or a vector of {components} values, not a single number")
-
-
-def _require_room(count: int, grid: Grid) -> None:
-    if not 0 < count * math.prod(grid.shape) <= header_checks.MAX_VOXELS:
-        raise InputError(f"the header gives {count} frames, which is none or past {header_checks.MAX_VOXELS:,} voxels")

@@ -6,34 +6,54 @@ import hashlib
 from pathlib import Path
 
 from attgan.errors import InputError
+from attgan.io import mgh
+from attgan.io.image_formats import format_of, image_stem, is_image, visible_files
 from attgan.io.input_file import reading, suffix_among
+from attgan.io.stacks import read_stack
 
 _SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
-_DETACHED_HEADERS = (".nhdr", ".mhd")
+_ORIGINALS = (*mgh.SUFFIXES, ".hdr", ".hdr.gz")  # These often lie beside a converted copy, which then counts alone.
+_DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
+_LABELS = "_labels"
 
 
 def find_scans(folder: Path, least: int) -> list[tuple[Path, Path | None]]:
-    """Each scan in order of name, with its label map if it has one."""
+    """Each scan in order of name, with its label map if it has one. A subfolder of DICOM files is a scan."""
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder")
-    by_stem: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        suffix = suffix_among(path, _SUFFIXES)
-        if suffix and not path.name.startswith(".") and by_stem.setdefault(path.name[: -len(suffix)], path) != path:
-            raise InputError(f"{path}: the folder holds this scan in two formats; keep one")
-    scans = [(path, by_stem.get(f"{stem}_labels")) for stem, path in by_stem.items() if not stem.endswith("_labels")]
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    files = _by_stem(paths, _ORIGINALS) | _by_stem(paths, _SUFFIXES)
+    # Beside scans that are files, a tree of DICOM folders is the archive that they came from.
+    only_dicom = all(stem.endswith(_LABELS) for stem in files)
+    series = [path for path in paths if path.is_dir() and (is_image(path) if only_dicom else _has_dicom_files(path))]
+    by_stem = {path.name: path for path in series} | files
+    scans = sorted((path, by_stem.get(stem + _LABELS)) for stem, path in by_stem.items() if not stem.endswith(_LABELS))
     if len(scans) < least:
-        raise InputError(f"{folder}: training needs at least {least} NIfTI, NRRD or MHA files, and found {len(scans)}")
+        raise InputError(
+            f"{folder}: training needs at least {least} scans, as image files or DICOM folders, and found {len(scans)}"
+        )
     return scans
+
+
+def _by_stem(paths: list[Path], suffixes: tuple[str, ...]) -> dict[str, Path]:
+    by_stem: dict[str, Path] = {}
+    for path in paths:
+        stem = image_stem(path)
+        is_other_segmentation = suffix_among(path, (".seg.nrrd", ".seg.nhdr")) and not stem.endswith(_LABELS)
+        if suffix_among(path, suffixes) and not is_other_segmentation and by_stem.setdefault(stem, path) != path:
+            raise InputError(f"{path}: the folder holds this scan in two formats; keep one")
+    return by_stem
+
+
+def _has_dicom_files(folder: Path) -> bool:
+    return any(format_of(file) == "dicom" for file in visible_files(folder, "*"))
 
 
 def content_key(path: Path | None) -> str:
     """Changes when the image does, but not when it is renamed or copied."""
     if path is None:
         return ""
-    if suffix_among(path, _DETACHED_HEADERS):  # the voxels lie in a file that only the header names
-        from attgan.io.stacks import read_stack
-
+    if path.is_dir() or suffix_among(path, _DETACHED_HEADERS):  # the voxels lie in other files
         stack = read_stack(path)
         return hashlib.sha256(stack.frames.tobytes() + stack.grid.index_to_world.tobytes()).hexdigest()
     with reading(path):

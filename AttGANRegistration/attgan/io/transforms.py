@@ -18,8 +18,13 @@ from attgan.links import Warp, with_linear_part
 _FORWARD, _INVERSE = ([f"{stem}.{suffix}" for suffix in TRANSFORM_FORMATS] for stem in ("transform", "inverse"))
 
 
-def read_transform(path: str | Path) -> Chain:
-    """From fixed points to moving points. A folder of results gives its transform with the stored inverse."""
+def read_transform(path: str | Path, *later: str | Path) -> Chain:
+    """From fixed points to moving points. A folder of results gives its transform with the stored inverse.
+
+    Several are listed as for antsApplyTransforms: a warp, and then its matrix.
+    """
+    if later:
+        return read_transform(path).then(read_transform(*later))
     if not Path(path).is_dir():
         return Chain(tuple(_read_links(Path(path))), str(path))
     listed = listed_in_report(Path(path))
