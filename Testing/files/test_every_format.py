@@ -83,6 +83,12 @@ def test_an_images_name_without_its_suffix(name, stem):
     assert io.image_stem(f"folder/{name}") == stem
 
 
+def test_a_header_key_in_another_encoding_does_no_harm(tmp_path):
+    path = save_as(tmp_path, "a.nrrd", SCAN)
+    path.write_bytes(path.read_bytes().replace(b"\nencoding", "\nGröße:=1\nencoding".encode("latin-1"), 1))
+    assert_array_equal(io.read_stack(path).frames[0], SCAN)
+
+
 def test_what_is_no_image(tmp_path):
     (tmp_path / "notes.txt").write_text("x" * 200)
     assert [io.is_image(path) for path in (tmp_path, tmp_path / "notes.txt", tmp_path / "gone")] == [False] * 3

@@ -57,7 +57,8 @@ def read_voxels(reader: sitk.ImageFileReader) -> np.ndarray:
 
 
 def notes_of(reader: sitk.ImageFileReader) -> dict[str, str]:
-    return {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    """SimpleITK fails on a key that is not UTF-8, and none that is needed goes beyond ASCII."""
+    return {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
 
 
 def grid_of(image: sitk.Image | sitk.ImageFileReader, size: Sequence[int]) -> Grid:

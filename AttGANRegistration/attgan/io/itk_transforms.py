@@ -79,8 +79,9 @@ def _matrix(entry: Entry) -> np.ndarray:
     if entry.parameters.size < transform.GetNumberOfParameters() or entry.fixed.size < centre:
         raise InputError(DAMAGED)
     origin, *ends = np.array([transform.TransformPoint(point) for point in np.eye(size + 1, size, -1).tolist()])
-    matrix[:size, :size], matrix[:size, 3] = (ends - origin).T, origin
-    return checked_matrix(lps.FLIP @ matrix @ lps.FLIP)
+    with np.errstate(all="ignore"):  # The check refuses what is not a number.
+        matrix[:size, :size], matrix[:size, 3] = (ends - origin).T, origin
+        return checked_matrix(lps.FLIP @ matrix @ lps.FLIP)
 
 
 def _grid(entry: Entry) -> Grid:

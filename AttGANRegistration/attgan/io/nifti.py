@@ -36,7 +36,8 @@ def read_header(path: Path) -> tuple[Nifti1Header, list[int]]:
 
 
 def grid_of(header: Nifti1Header, size: Sequence[int]) -> Grid:
-    return Grid.from_ijk(header_checks.array_shape(size), ijk_to_ras(header, size))
+    with np.errstate(all="ignore"):  # The grid refuses what is not a number.
+        return Grid.from_ijk(header_checks.array_shape(size), ijk_to_ras(header, size))
 
 
 def read_voxels(path: Path, header: Nifti1Header, shape: tuple[int, ...]) -> np.ndarray:
