@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MOST_THREADS = 8  # the work is short, and bound by memory
 
 
 def thread_count() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(_CORES, _MOST_THREADS, int(limit) if limit.isdecimal() else _CORES), 1)
+    return max(min(CORES, _MOST_THREADS, int(limit) if limit.isdecimal() else CORES), 1)
 
 
 def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:

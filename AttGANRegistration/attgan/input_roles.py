@@ -10,6 +10,8 @@ EXTRA_INPUTS = {
     "moving_mask": "use only the moving image's voxels that lie on this mask",
     "fixed_ignore": "do not use the fixed image's voxels that lie on this mask",
     "moving_ignore": "do not use the moving image's voxels that lie on this mask",
+    "fixed_guides": "landmarks on the fixed image that start and guide the registration",
+    "moving_guides": "their partners on the moving image, paired by row",
     "initial": "a transform to start from; it becomes part of the result",
 }
 ROLES = (*SIDES, *EXTRA_INPUTS)

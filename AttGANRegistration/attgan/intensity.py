@@ -7,7 +7,8 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.geometry import Volume
 
-_AIR_HU = (-1100, -900)
+AIR_HU = -1000.0
+_AIR = (-1100, -900)
 
 
 def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None) -> Volume:
@@ -18,6 +19,14 @@ def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None)
     if volume.array.dtype.kind == "f":
         array[np.isinf(array)] = np.nan
     return Volume(array.clip(0, 1, out=array), volume.grid, volume.name)
+
+
+def is_padded_ct(values: np.ndarray) -> bool:
+    """CT scanners pad the corners of their field of view with a value far below air."""
+    if not np.nanmin(values) <= _AIR[0]:
+        return False
+    padding, unpadded = np.count_nonzero(values <= _AIR[0]), np.count_nonzero(values > _AIR[0])
+    return bool(np.count_nonzero(values < _AIR[1]) - padding > 0.05 * unpadded)
 
 
 def intensity_range(volume: Volume) -> tuple[float, float]:
@@ -33,9 +42,6 @@ def intensity_range(volume: Volume) -> tuple[float, float]:
     def quantile(values: np.ndarray, share: float) -> float:
         return float(values[round(share * (values.size - 1))])
 
-    # CT scanners pad the corners of their field of view with a value far below air.
-    unpadded = above(_AIR_HU[0])
-    is_padded_ct = ordered[0] <= _AIR_HU[0] and unpadded.size and quantile(unpadded, 0.05) < _AIR_HU[1]
-    low = quantile(unpadded if is_padded_ct else ordered, 0.005)
+    low = quantile(above(_AIR[0]) if is_padded_ct(ordered) else ordered, 0.005)
     # The top is taken among the rest, so it does not depend on how much background there is.
     return (low, quantile(above(low), 0.995)) if low < ordered[-1] else (float(ordered[0]), low)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from attgan.geometry import Mapping, Transform, Volume
 
 _NARROWEST = 8
 _SIZE_RATIO = 50
+_MOST_GUIDES = 1000
+_SAME_POINT = 0.1  # mm; a table may have rounded it
 
 Progress = Callable[[str, float], None]
 """Called with the stage's name and the share of the run that is done. It may raise `Cancelled`."""
@@ -44,7 +47,7 @@ class Points:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """The two images. Labels and points are only carried and scored: they never steer the registration."""
+    """The two images. Labels and points are only carried and scored; landmarks steer only as guides."""
 
     fixed: Volume
     moving: Volume
@@ -57,6 +60,8 @@ class Inputs:
     fixed_ignore: Volume | None = None  # the voxels on it are not used
     moving_ignore: Volume | None = None
     initial: Mapping | None = None  # where to start, from fixed to moving; it becomes part of the result
+    fixed_guides: Points | None = None  # landmarks that start and steer the registration, paired by row
+    moving_guides: Points | None = None
 
     def check(self) -> None:
         """Refuse what cannot be registered or scored, before any work is done."""
@@ -82,10 +87,43 @@ class Inputs:
         for kind in ("labels", "points"):
             if getattr(self, f"fixed_{kind}") and not getattr(self, f"moving_{kind}"):
                 raise InputError(f"fixed {kind} only score the moving {kind}, and none were given")
-        if self.fixed_points and self.moving_points:
-            fixed, moving = len(self.fixed_points.positions), len(self.moving_points.positions)
-            if fixed != moving:
-                raise InputError(f"points are paired by row, but there are {fixed} fixed and {moving} moving points")
+        pairs = {"points": (self.fixed_points, self.moving_points), "guides": (self.fixed_guides, self.moving_guides)}
+        for kind, (fixed, moving) in pairs.items():
+            if fixed and moving and (count := len(fixed.positions)) != (partners := len(moving.positions)):
+                raise InputError(f"{kind} are paired by row, but there are {count} fixed and {partners} moving {kind}")
+        self._check_guides()
+
+    def _check_guides(self) -> None:
+        if bool(self.fixed_guides) != bool(self.moving_guides):
+            raise InputError("guide landmarks come in pairs, so give both the fixed and the moving ones")
+        for side in ("fixed", "moving"):
+            image, guides = getattr(self, side), getattr(self, f"{side}_guides")
+            if guides and not 0 < len(guides.positions) <= _MOST_GUIDES:
+                raise InputError(f"there must be 1 to {_MOST_GUIDES} guide landmarks, not {len(guides.positions)}")
+            if guides and not (inside := image.grid.contains(guides.positions)).all():
+                raise InputError(
+                    f"row {inside.argmin() + 1} of the {side} guides lies outside the {side} image; "
+                    "check that they belong to it, and their coordinate system"
+                )
+
+    def scored_points(self) -> tuple[Points | None, Points | None]:
+        return without_guides(self.fixed_points, self.moving_points, self.fixed_guides, self.moving_guides)
+
+
+def without_guides(
+    fixed: Points | None, moving: Points | None, fixed_guides: Points | None, moving_guides: Points | None
+) -> tuple[Points | None, Points | None]:
+    """The pairs that did not guide the registration, and so can judge it."""
+    if not (fixed and moving and fixed_guides and moving_guides):
+        return fixed, moving
+    kept = np.ones(len(fixed.positions), bool)
+    for points, guides in ((fixed, fixed_guides), (moving, moving_guides)):
+        for guide in guides.positions:
+            kept &= np.linalg.norm(points.positions - guide, axis=1) > _SAME_POINT
+    if not kept.any():
+        return None, None
+    fixed, moving = (Points(it.positions[kept], tuple(compress(it.names, kept))) for it in (fixed, moving))
+    return fixed, moving
 
 
 @dataclass(frozen=True, eq=False)

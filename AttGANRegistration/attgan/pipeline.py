@@ -7,14 +7,12 @@ from functools import partial
 import numpy as np
 import torch
 
+from attgan.adapting import GUIDES_OVERRULE, HEARTBEAT, for_a_heartbeat, prepare
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Grid, Mapping, Transform, Volume
-from attgan.intensity import scale_intensities
 from attgan.job import Inputs, Points, Progress, Result, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.masking import masked
-from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.budget import Budget
 from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.stage import fit_pair, on_the_same_slices
@@ -22,12 +20,11 @@ from attgan.methods.finish import finish
 from attgan.methods.finish_slices import finish_slices
 from attgan.methods.gan.attention import attention_maps
 from attgan.methods.gan.stage import generate, model_for
-from attgan.methods.grids import working_grid
-from attgan.methods.pair import Level, Pair
+from attgan.methods.linear import align
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.methods.start import Bend
-from attgan.settings import LINEAR_METHODS, Settings
+from attgan.settings import Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
 
@@ -37,45 +34,53 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     settings = settings or Settings.from_preset()
     inputs.check()
     settings.check_recipe()
-    return on_a_working_device(settings.device, progress, partial(_run, inputs, settings))
+    if cardiac := for_a_heartbeat(inputs, settings):
+        return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [HEARTBEAT]))
+    return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, []))
 
 
 def _optional_stages(settings: Settings) -> list[str]:
-    linear = settings.method if settings.method in LINEAR_METHODS else settings.linear
     wanted = {
-        "rigid": linear != "none",
-        "affine": linear == "affine",
+        "rigid": settings.linear_stage != "none",
+        "affine": settings.linear_stage == "affine",
+        "metric": settings.metric == "auto" and (settings.linear_stage != "none" or settings.method != "fcnet"),
         "generator": settings.method == "attgan",
         "fcnet": settings.method == "fcnet",
-        "refine": settings.method in ("attgan", "refine") and settings.refine and settings.recipe != "published",
+        "refine": settings.refines,
     }
     return [stage for stage, runs in wanted.items() if runs]
 
 
 @torch.no_grad()
-def _run(inputs: Inputs, settings: Settings, progress: Progress, kernels: Kernels, notices: list[str]) -> Result:
+def _run(
+    inputs: Inputs, settings: Settings, told: list[str], progress: Progress, kernels: Kernels, notices: list[str]
+) -> Result:
     fixed, moving, stages = inputs.fixed, inputs.moving, _optional_stages(settings)
     watch = Stopwatch(["prepare", *stages, "finish", "outputs"], progress)
     with watch.stage("prepare"):
         budget = Budget.of(inputs, settings, kernels)
         model = model_for(settings, kernels.device) if "generator" in stages else None
-        start = inputs.initial or Mapping(np.eye(4))
-        bend = Bend(start, kernels) if start.field else None
-        scaled, pair, finest = _prepare(inputs, settings, bend, kernels, budget.working_voxels)
+        given = inputs.initial or Mapping(np.eye(4))
+        bend = Bend(given, kernels) if given.field else None
+        setup = prepare(inputs, settings, bend, kernels, budget.working_voxels)
+        scaled, pair, finest, guides = setup.scaled, setup.pair, setup.finest, setup.guides
         field_grids = budget.field_grid(fixed.grid), budget.field_grid(moving.grid)
+        notices += told + setup.notices
         notices += budget.notices(scaled[0], settings, finest.grid, field_grids != (fixed.grid, moving.grid))
-        findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(start, kernels)), notices)
+        findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(given, kernels)), notices)
         findings.coarse_inverse = field_grids[1] is not moving.grid
-        estimate, generated = Estimate(start.linear), None
-    if "rigid" in stages:
-        with watch.stage("rigid") as tick:
-            estimate = align_rigid(pair, estimate, tick, finish="affine" not in stages)
-    if "affine" in stages:
-        with watch.stage("affine") as tick:
-            estimate = align_affine(pair, estimate, tick, given=start.linear)
+    metric = "ncc" if settings.metric == "auto" and "metric" not in stages else settings.metric
+    kind = settings.linear_stage
+    linear, findings.metric = align(pair, setup.start, kind, metric, watch.stage, trusted=setup.trusted)
+    if guides and kind != "none" and not guides.allow(linear, finest.grid):
+        linear = guides.rigid_fit()
+        notices.append(GUIDES_OVERRULE)
+    estimate, generated = Estimate(linear), None
+    del setup
     if model is not None:
         with watch.stage("generator") as tick:
-            generated = generate(pair, estimate, tick, model=model, scaled=scaled, settings=settings)
+            alike = findings.metric == "ncc"
+            generated = generate(pair, estimate, tick, model=model, scaled=scaled, settings=settings, alike=alike)
             estimate, findings.generator = generated.proposal.estimate, generated.verdict
             findings.perceived = generated.brains is not None
             findings.notices += generated.notices
@@ -85,7 +90,10 @@ def _run(inputs: Inputs, settings: Settings, progress: Progress, kernels: Kernel
     del scaled
     if "refine" in stages:
         with watch.stage("refine") as tick:
-            estimate = refine(pair, estimate, tick, settings=settings, brains=generated.brains if generated else None)
+            brains, guides = generated.brains if generated else None, guides if settings.guiding else None
+            estimate = refine(
+                pair, estimate, tick, settings=settings, metric=findings.metric, brains=brains, guides=guides
+            )
     with watch.stage("finish") as tick:
         raw = settings.recipe == "published"
         if "fcnet" in stages and not bend and on_the_same_slices(estimate, fixed.grid, moving.grid, settings):
@@ -107,20 +115,6 @@ def _run(inputs: Inputs, settings: Settings, progress: Progress, kernels: Kernel
         result.report.update(summarise(inputs, result, settings, finished, findings))
     result.report["seconds"] = watch.seconds()
     return result
-
-
-def _prepare(
-    inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels, most_voxels: int
-) -> tuple[tuple[Volume, Volume], Pair, Level]:
-    """The images and the pair that the stages match; and the level that judges the transform, where nothing is bent."""
-    fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore))
-    moving = scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
-    grid = working_grid(fixed, settings.finest_spacing, most_voxels=most_voxels)
-    pair = Pair.from_volumes(fixed, moving, grid, kernels, most_voxels)
-    if bend is None:
-        return (fixed, moving), pair, pair.levels[-1]
-    bent = bend.apply_to(moving)
-    return (fixed, bent), Pair.from_volumes(fixed, bent, grid, kernels, most_voxels), pair.levels[-1]
 
 
 def _jacobian(forward: Mapping, grid: Grid, kernels: Kernels) -> Volume:

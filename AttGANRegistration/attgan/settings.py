@@ -16,11 +16,20 @@ METHODS = {
 }
 LINEAR_METHODS = ("affine", "rigid")
 LINEAR_STAGES = ("none", "rigid", "affine")
+METRICS = ("auto", "ncc", "mi", "mind", "mi+mind")
 DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
-    "brain": {"finest_spacing": 1.0},
-    "fast": {"method": "refine", "megavoxels": 2.6, "effort": 0.3, "field_sigma": 0.55, "volume_stiffness": 0.16},
+    "brain": {"finest_spacing": 1.0, "search": False},
+    "body": {"method": "refine", "gradient_sigma": 3.5, "field_sigma": 0.5, "effort": 1.5},
+    "fast": {
+        "method": "refine",
+        "megavoxels": 2.6,
+        "effort": 0.3,
+        "field_sigma": 0.55,
+        "volume_stiffness": 0.16,
+        "search": False,
+    },
     "cardiac": {"method": "fcnet", "linear": "none"},
     "published": {"recipe": "published"},
 }
@@ -50,6 +59,9 @@ class Settings:
     preset: str = setting("general", "values suited to a kind of image", choices=tuple(PRESETS))
     method: str = setting("attgan", "which stages run", choices=tuple(METHODS))
     refine: bool = setting(True, "refine the generator's field on this pair")
+    metric: str = setting("auto", "what is matched; auto leaves ncc only where contrasts differ", choices=METRICS)
+    search: bool = setting(True, "also search for large motion, except in T1 brains")
+    guiding: bool = setting(True, "let guide landmarks pull on the field, besides giving the start")
     model: str = setting("", "a model file from `attgan train`, in place of the shipped one")
     attention: bool = setting(False, "also give the generator's attention maps, as volumes")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
@@ -76,8 +88,18 @@ class Settings:
             raise InputError(f"the method {self.method} is itself the linear stage, so linear cannot be {self.linear}")
         if self.model and self.method != "attgan":
             raise InputError(f"a model was given, but the method {self.method} uses none")
+        if self.metric not in ("auto", "ncc") and self.method not in LINEAR_METHODS and not self.refines:
+            raise InputError(f"the metric {self.metric} needs the refinement: the networks compare like intensities")
         if self.attention and self.method != "attgan":
             raise InputError(f"attention maps were asked for, but the method {self.method} has no generator")
+
+    @property
+    def linear_stage(self) -> str:
+        return self.method if self.method in LINEAR_METHODS else self.linear
+
+    @property
+    def refines(self) -> bool:
+        return self.method in ("attgan", "refine") and self.refine and self.recipe != "published"
 
     @property
     def most_voxels(self) -> int:

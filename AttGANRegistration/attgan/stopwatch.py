@@ -15,6 +15,7 @@ _STAGES = {
     "prepare": ("Preparing the images", 4),
     "rigid": ("Rigid alignment", 3),
     "affine": ("Affine alignment", 6),
+    "metric": ("Comparing the contrasts", 1),
     "generator": ("Attentional generator", 12),
     "fcnet": ("Fitting FCNet", 60),
     "refine": ("Refining", 50),

@@ -13,7 +13,7 @@ import torch
 from attgan import __version__
 from attgan.doubts import doubts
 from attgan.geometry import Grid, Mapping
-from attgan.job import Inputs, Result
+from attgan.job import Inputs, Points, Result
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.finish import Finished
@@ -34,6 +34,7 @@ class Findings:
     match_before: float
     notices: list[str]  # how the run departed from what was asked; they cast no doubt on the result
     match_after: float = 0.0
+    metric: str = "ncc"
     generator: str = "not asked for"
     perceived: bool = False
     coarse_inverse: bool = False  # for lack of memory
@@ -56,6 +57,7 @@ def summarise(
     }
     return {
         **describe_run(settings, kernels, float(found.working_grid.spacing[0]), finished.extra_smoothing),
+        "metric": found.metric,
         "generator": found.generator,
         "perceptual_features": found.perceived,
         "quality": quality,
@@ -121,10 +123,17 @@ def _label_figures(inputs: Inputs, result: Result, kernels: Kernels) -> dict[str
 
 
 def _point_figures(inputs: Inputs, result: Result) -> dict[str, float]:
-    if inputs.fixed_points is None or inputs.moving_points is None:
-        return {}
-    start, target = inputs.fixed_points.positions, inputs.moving_points.positions
-    return {
-        "landmark_error_before_mm": float(distances(start, target).mean()),
-        "landmark_error_mm": float(distances(result.transform.forward(start), target).mean()),
-    }
+    figures: dict[str, float] = {}
+    fixed, moving = inputs.scored_points()
+    if fixed and moving:
+        figures["landmark_error_before_mm"] = float(distances(fixed.positions, moving.positions).mean())
+        figures["landmark_error_mm"] = _miss(result, fixed, moving)
+    if inputs.fixed_guides and inputs.moving_guides:
+        figures["guide_error_mm"] = _miss(result, inputs.fixed_guides, inputs.moving_guides)
+        if inputs.fixed_points:
+            figures["landmarks_left_out"] = len(inputs.fixed_points.positions) - (len(fixed.positions) if fixed else 0)
+    return figures
+
+
+def _miss(result: Result, fixed: Points, moving: Points) -> float:
+    return float(distances(result.transform.forward(fixed.positions), moving.positions).mean())

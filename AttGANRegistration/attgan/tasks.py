@@ -61,9 +61,8 @@ def review_result(inputs: Inputs, result: Result, progress: Progress, **context:
         "moving": masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore),
         "fixed_structures": (LabelLayer(inputs.fixed_labels),) if inputs.fixed_labels else (),
         "moving_structures": (LabelLayer(inputs.moving_labels),) if inputs.moving_labels else (),
-        "fixed_points": inputs.fixed_points,
-        "moving_points": inputs.moving_points,
     }
+    parts["fixed_points"], parts["moving_points"] = inputs.scored_points()
     subject = Subject(result.transform.forward, result.transform.inverse, **parts | context)
     quality = result.report["quality"]
     known = Known(

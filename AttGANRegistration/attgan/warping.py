@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, PointMap, Volume
+from attgan.intensity import AIR_HU, is_padded_ct
 from attgan.interpolation import interpolate
 from attgan.job import Tick, no_tick
 
@@ -72,10 +73,10 @@ def background(values: np.ndarray) -> float:
     faces = [values.take([0, -1], axis).ravel() for axis in range(3) if values.shape[axis] > 1]
     border = np.sort(np.concatenate(faces or [values.ravel()]))
     middle = border[border.size // 2]
-    if np.isfinite(middle) and np.mean(border == middle) > 0.5:
-        return float(middle)
-    known = values[np.isfinite(values)]
-    return float(known.min()) if known.size else 0.0
+    if not (np.isfinite(middle) and np.mean(border == middle) > 0.5):
+        known = values[np.isfinite(values)]
+        middle = known.min() if known.size else 0.0
+    return AIR_HU if middle < AIR_HU and is_padded_ct(values) else float(middle)
 
 
 def warp_volume(

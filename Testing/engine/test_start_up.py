@@ -67,17 +67,17 @@ def test_help_answers_without_torch_numba_or_simpleitk():
     code = """
 import contextlib, sys
 from attgan.cli.main import main
-for words in ([], ["register"], ["sequence"], ["train"], ["evaluate"]):
+for words in ([], ["register"], ["sequence"], ["train"], ["evaluate"], ["batch"]):
     with contextlib.suppress(SystemExit):
         main([*words, "--help"])
-print(sorted({"torch", "numba", "SimpleITK"} & set(sys.modules)))
+print(sorted({"torch", "numba", "SimpleITK", "distributed"} & set(sys.modules)))
 """
     lines = python(code, PACKAGE.parent)
-    assert (sum(line.startswith("usage:") for line in lines), lines[-1]) == (5, "[]")
+    assert (sum(line.startswith("usage:") for line in lines), lines[-1]) == (6, "[]")
 
 
 def test_omp_num_threads_also_limits_the_threads_of_numpy_and_scipy(monkeypatch):
-    monkeypatch.setattr(cores, "_CORES", 64)
+    monkeypatch.setattr(cores, "CORES", 64)
     for limit, expected in (("3", 3), ("", 8)):
         monkeypatch.setenv("OMP_NUM_THREADS", limit)
         cores.in_parts((parts := []).append, 1000, 10)

@@ -22,6 +22,7 @@ def choice_name(setting: str, value: str) -> str:
         "preset": {
             "general": _("General"),
             "brain": _("Brain"),
+            "body": _("Body"),
             "fast": _("Fast"),
             "cardiac": _("Cardiac"),
             "published": _("Published recipe"),

@@ -14,7 +14,7 @@ from typing import Any
 from attgan.batch.processes import Worker
 from attgan.batch.task import Failure, Task
 from attgan.batch.work import device_for, register_pair
-from attgan.cores import _CORES
+from attgan.cores import CORES
 from attgan.errors import InputError
 from attgan.io.volumes import read_grid
 from attgan.memory import memory_at_hand
@@ -41,7 +41,7 @@ def _most_voxels(images: Iterable[Path]) -> int:
 class LocalRunner:
     def __init__(self, jobs: int | None) -> None:
         limit = os.environ.get("OMP_NUM_THREADS", "")
-        self._cores = max(min(_CORES, int(limit)), 1) if limit.isdecimal() else _CORES
+        self._cores = max(min(CORES, int(limit)), 1) if limit.isdecimal() else CORES
         self._asked, self._jobs = jobs, jobs or 1
         self._started: list[Worker] = []
         self._idle: list[Worker] = []

@@ -11,7 +11,7 @@ from attgan.geometry import Volume
 from attgan.io.batch_folder import add_record
 from attgan.io.inputs import read_inputs
 from attgan.io.results import PAGE, write_results
-from attgan.io.segments import read_structures
+from attgan.io.volumes import read_structures
 from attgan.process import give_back_memory
 from attgan.settings import Settings
 

@@ -18,12 +18,13 @@ _BYTES_PER_VOXEL = 85  # about the least that a deformable registration takes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("fixed", type=Path, metavar="FIXED", help="the image that stays (NIfTI, NRRD or MHA)")
+    parser.add_argument("fixed", type=Path, metavar="FIXED", help="the image that stays: a file, or a DICOM folder")
     parser.add_argument("moving", type=Path, metavar="MOVING", help="the image that is deformed")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     for name, text in EXTRA_INPUTS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="FILE", help=text)
+        action, more = ("append", "; repeat it for a list as ANTs takes it") if name == "initial" else ("store", "")
+        parser.add_argument(f"--{name.replace('_', '-')}", action=action, type=Path, metavar="FILE", help=text + more)
     add_result_options(parser)
     add_settings(parser, Settings)
 
@@ -38,15 +39,19 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan import io
     from attgan.cli.progress import progress_bar
     from attgan.io.inputs import read_inputs
+    from attgan.io.results import PAGE, SEGMENTS
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     paths = {name: path for name in ROLES if (path := getattr(arguments, name))}
-    sources = list(paths.values())
-    pages = ["report.html"] if arguments.report else []
+    later_starts = []
+    if arguments.initial:
+        paths["initial"], *later_starts = arguments.initial
+    sources = [*paths.values(), *later_starts]
+    pages = [PAGE] * arguments.report + [SEGMENTS] * str(arguments.moving_labels).lower().endswith(".seg.nrrd")
     io.check_output_folder(arguments.output, arguments.overwrite, sources, pages, settings.attention)
     with progress_bar() as progress:
         progress("Reading", 0)
-        inputs = read_inputs(paths)
+        inputs = read_inputs(paths, later_starts)
         if settings.method not in LINEAR_METHODS and not settings.memory:
             fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
@@ -56,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.report:
             from attgan.tasks import review_result
 
-            extras["report.html"] = review_result(inputs, result, part_of(progress, 1, 1)).page.encode()
+            extras[PAGE] = review_result(inputs, result, part_of(progress, 1, 1)).page.encode()
         progress("Writing", 1)
         give_back_memory()  # for the system to write the files with
         formats = {"image_format": arguments.image_format, "transform_format": arguments.transform_format}

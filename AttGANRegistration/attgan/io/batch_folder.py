@@ -19,12 +19,12 @@ from filelock import FileLock, Timeout
 
 from attgan.errors import InputError
 from attgan.io.fingerprints import digest
-from attgan.io.output_folder import REPORT, check_folder, listed_in_report
+from attgan.io.output_folder import BATCH, REPORT, check_folder, listed_in_report
 from attgan.io.publishing import clear_half_published, publish, refuse_strangers
 from attgan.io.results import Writers, write_content, write_folder
 
 FORMAT_VERSION = 1
-INDEX, SUMMARY, VOLUMES = "batch.json", "summary.csv", "volumes.csv"
+INDEX, SUMMARY, VOLUMES = BATCH, "summary.csv", "volumes.csv"
 _LOCK, _JOURNAL, _STAGING = ".attgan-batch.lock", ".attgan-batch.journal", ".attgan-batch"
 _LONGEST_NAME = 60  # characters, of up to four bytes each
 _PLAIN_NAME = re.compile(r"\w([\w .,+()-]*[\w)-])?")

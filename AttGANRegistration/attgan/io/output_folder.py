@@ -12,13 +12,14 @@ from attgan.staging import staging_folder
 IMAGE_FORMATS = ("nrrd", "nii.gz")
 TRANSFORM_FORMATS = ("nrrd", "nii.gz", "h5")
 REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
-INSPECTION, RELIABILITY, EVALUATION = "inspection.json", "reliability.json", "evaluation.json"
+INSPECTION, RELIABILITY, EVALUATION, BATCH = "inspection.json", "reliability.json", "evaluation.json", "batch.json"
 SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
 _WORKS = {
     REPORT: "a registration",
     INSPECTION: "an inspection",
     RELIABILITY: "a cohort's reliability",
     EVALUATION: "an evaluation",
+    BATCH: "a batch",
 }
 _MOST_NAMED = 8
 _RESULT_NAMES = (

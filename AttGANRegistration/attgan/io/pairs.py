@@ -17,11 +17,11 @@ from attgan.job import Inputs
 
 _EVALUATED = (*SIDES, *(f"{side}_{kind}" for kind in ("labels", "mask", "ignore") for side in SIDES))
 _FILLERS = {"image", "img", "scan", "volume", "file", "path", "map"}
-_PLURALS = {"label": "labels", "point": "points"}
+_PLURALS = {"label": "labels", "point": "points", "guide": "guides"}
 _ID_HEADINGS = ("id", "pair", "pair_id", "case", "case_id")
 _SUBJECT_HEADINGS = ("subject_id", "participant_id", "patient_id", "subject")  # stand in where there is no ID
 _START_HEADINGS = ("initial_transform", "start_transform", "transform")
-_FILE_WORDS = {"labels", "mask", "ignore", "points", "segmentation", "initial", "start", "transform"}
+_FILE_WORDS = {"labels", "mask", "ignore", "points", "guides", "segmentation", "initial", "start", "transform"}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Rigid and affine alignment: Gauss-Newton steps on the correlation of the overlapping voxels, coarse to fine."""
+"""Rigid and affine alignment: Gauss-Newton steps, coarse to fine, on correlation or on mutual information."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from attgan.job import Tick
 from attgan.kernels.bridge import to_array
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import voxel_size
+from attgan.methods.information import JointHistogram
 from attgan.methods.pair import Level, Pair
+from attgan.methods.placing import best_shift
 from attgan.methods.rigid_starts import known_masses, rotation, starts
 
 _MOST_VOXELS = 1_000_000
@@ -22,17 +24,22 @@ _RIVALS = 3
 _SCALE_LIMITS = (0.4, 2.5)
 _THINNEST = 10  # voxels
 _DAMPING = 1e-4
+_LOPSIDED = 1.5
 
 # Each row is one degree of freedom, as a flattened 3 x 4 change of the matrix.
 _ENTRIES = np.eye(12)
 _RIGID = np.array([*_ENTRIES[3::4], *(_ENTRIES[4 * a + b] - _ENTRIES[4 * b + a] for a, b in ((1, 2), (2, 0), (0, 1)))])
 
 
-def align_rigid(pair: Pair, start: Estimate, tick: Tick, *, finish: bool) -> Estimate:
-    """Search from several starts on the two coarsest levels. `finish` goes on to the finer ones."""
+def align_rigid(
+    pair: Pair, start: Estimate, tick: Tick, *, finish: bool, mutual: bool = False, alone: bool = False
+) -> Estimate:
+    """Search on the two coarsest levels, from several starts unless `alone`. `finish` goes on to the finer ones."""
     levels = pair.levels_up_to(_MOST_VOXELS)
-    searches = [_Search(level, rigid=True) for level in (levels if finish else levels[:2])]
-    candidates, fits = starts(pair, start.linear), []
+    searches = [_Search(level, rigid=True, mutual=mutual) for level in (levels if finish else levels[:2])]
+    candidates, fits = starts(pair, start.linear)[: 1 if alone else None], []
+    if searches[0].lopsided:  # one is a part of the other, so their centres of mass need not correspond
+        candidates += [best_shift(levels[0], linear, either_sign=mutual) for linear in candidates[1:]]
     for done, linear in enumerate(candidates):
         tick(done / len(candidates))
         fits.append(searches[0].climb(linear))
@@ -49,12 +56,14 @@ def align_rigid(pair: Pair, start: Estimate, tick: Tick, *, finish: bool) -> Est
     return Estimate(best.linear)
 
 
-def align_affine(pair: Pair, start: Estimate, tick: Tick, *, given: np.ndarray | None = None) -> Estimate:
+def align_affine(
+    pair: Pair, start: Estimate, tick: Tick, *, given: np.ndarray | None = None, mutual: bool = False
+) -> Estimate:
     """`given` is where the rigid stage began.
 
     That stage turns a round shape to mimic a stretch or a shear, so the unturned start competes on the coarse levels.
     """
-    searches = [_Search(level, rigid=False) for level in pair.levels_up_to(_MOST_VOXELS)]
+    searches = [_Search(level, rigid=False, mutual=mutual) for level in pair.levels_up_to(_MOST_VOXELS)]
     origins = linears = [start.linear, *([] if given is None else starts(pair, given)[1:2])]
     for done, search in enumerate(searches):
         tick(done / len(searches))
@@ -78,13 +87,14 @@ class _Fit:
     warped: Tensor
     weight: Tensor
     score: float
+    histogram: JointHistogram | None = None
 
 
 class _Search:
     """Changes are made in the level's own axes, about its centre, in units of its half width."""
 
-    def __init__(self, level: Level, *, rigid: bool) -> None:
-        self.level, self.rigid = level, rigid
+    def __init__(self, level: Level, *, rigid: bool, mutual: bool) -> None:
+        self.level, self.rigid, self.mutual = level, rigid, mutual
         self.still = level.kernels.no_field(level.grid.shape)
         self.radius = max(level.grid.shape) / 2
         index_to_unit = np.diag([1 / self.radius] * 3 + [1])
@@ -94,6 +104,7 @@ class _Search:
         moving_voxel = float(np.prod(voxel_size(level.moving_grid) / level.grid.spacing[0]))
         fixed_mass, moving_mass = (float(image.sum()) for image in known_masses(level))
         self.smaller_mass = max(min(fixed_mass, moving_mass * moving_voxel), 1e-6)
+        self.lopsided = max(fixed_mass, moving_mass * moving_voxel) > _LOPSIDED * self.smaller_mass
 
     def climb(self, *linears: np.ndarray) -> _Fit:
         """From the best of the matrices. Offering an earlier one undoes the harm of a level too coarse for a slab."""
@@ -127,11 +138,15 @@ class _Search:
             return _Fit(linear, warped, weight, -math.inf)
         # A sliver of overlap correlates well by chance, so less than half of the smaller image counts against a fit.
         coverage = min(2 * sums[0, 1] / self.smaller_mass, 1)
+        if self.mutual:
+            histogram = JointHistogram(self.level.fixed, warped, weight, self.level.kernels)
+            return _Fit(linear, warped, weight, coverage * histogram.likeness(), histogram)
         return _Fit(linear, warped, weight, coverage * spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1]))
 
     def _direction(self, fit: _Fit, freedoms: np.ndarray) -> np.ndarray:
         """Regress the fixed image on the warped one and on how that changes with each degree of freedom."""
-        sums = self.level.kernels.change_products(self.level.fixed, fit.warped, fit.weight, self.radius)
+        target = fit.warped + fit.histogram.better_intensities() if fit.histogram else self.level.fixed
+        sums = self.level.kernels.change_products(target, fit.warped, fit.weight, self.radius)
         count = len(freedoms)
         pick = np.zeros((count + 2, 15))
         pick[:count, :12], pick[count:, 12:14] = freedoms, np.eye(2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,16 +59,17 @@ class Level:
         """Squared local correlation where the images overlap, as a share of the fixed image's with itself."""
         field = estimate.field_on(self.grid, self.kernels)
         overlap = self.overlap(estimate.linear, field)
-        reached = self.kernels.match(self.fixed, self.warp(estimate.linear, field), WINDOW).mul_(overlap).sum()
+        reached = self.local_match(estimate.linear, field).mul_(overlap).sum()
         return float(reached / overlap.mul_(self.kernels.match(self.fixed, self.fixed, WINDOW)).sum().clamp(min=1e-6))
 
-    def beats_linear(self, estimate: Estimate) -> bool:
+    def local_match(self, linear: np.ndarray, field: Tensor, offset: float = 0) -> Tensor:
+        return self.kernels.match(self.fixed, self.warp(linear, field), WINDOW, offset)
+
+    def beats_linear(self, estimate: Estimate, metric: str = "ncc") -> bool:
         """Whether the field matches better than the linear part alone. Here nothing outscores equal images."""
         fields = estimate.field_on(self.grid, self.kernels), self.kernels.no_field(self.grid.shape)
-        with_field, without = (
-            self.kernels.match(self.fixed, self.warp(estimate.linear, field), WINDOW, VARIANCE_FLOOR)
-            for field in fields
-        )
+        offset = VARIANCE_FLOOR if metric == "ncc" else 0  # it would count against edges that run opposite ways
+        with_field, without = (self.local_match(estimate.linear, field, offset) for field in fields)
         return bool(with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1])).sum() > 0)
 
     def reduced(self, spacing: float, finest: Level) -> Level:
@@ -106,6 +108,11 @@ class Pair:
         finest = self.levels[-1]
         source = next((level for level in self.levels if level.grid.spacing[0] < 1.001 * spacing), finest)
         return source if np.isclose(source.grid.spacing[0], spacing, rtol=1e-3) else source.reduced(spacing, finest)
+
+    def up_to(self, voxels: int) -> Pair:
+        coarse = copy(self)
+        coarse.levels = self.levels_up_to(voxels)
+        return coarse
 
     def levels_up_to(self, voxels: int) -> list[Level]:
         """The levels of at most so many voxels, and the coarsest in any case."""

@@ -1,12 +1,20 @@
-"""Refinement on the pair: greedy steps up the local correlation, coarse to fine, without autograd."""
+"""Refinement on the pair: greedy steps up a metric, coarse to fine, without autograd."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
+from torch import Tensor
+
 from attgan.job import Tick
 from attgan.kernels import taps
+from attgan.methods.contrast import translated
 from attgan.methods.estimate import Estimate
+from attgan.methods.forces import Force, contrast_free_force, correlation_force
 from attgan.methods.gan.brains import Brains
-from attgan.methods.pair import INTERPOLATION_BLUR, WINDOW, Level, Pair
+from attgan.methods.guides import Guides
+from attgan.methods.pair import WINDOW, Level, Pair
+from attgan.methods.search import better_of, cell_size, search
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
@@ -15,53 +23,98 @@ _MOST_STIFFNESS = 0.5  # as far as the setting goes
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
+_AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
 
 
-def refine(pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, brains: Brains | None = None) -> Estimate:
-    estimate, kernels, levels = start, pair.kernels, pair.levels
-    gradient_sigma, field_sigma, stiffness = _regularisation(settings)
-    if brains:  # their sharp edges pull harder, and carry less noise
-        field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, _MOST_STIFFNESS)
-    gradient_taps, field_taps = taps.gaussian(gradient_sigma), [taps.gaussian(field_sigma)] * 3
-    counts = [_step_count(level, settings.effort * (_EFFORT_ON_BRAINS if brains else 1)) for level in levels]
-    total, done = sum(level.fixed.numel() * steps for level, steps in zip(levels, counts, strict=True)), 0
-    images = brains.images_on(levels) if brains else [(level.fixed[None], level.moving[None]) for level in levels]
-    for level, steps in zip(levels, counts, strict=True):
-        field = estimate.field_on(level.grid, kernels)
-        features = brains.features_on(level) if brains else None
-        fixed, moving = images.pop(0)
-        fixed = kernels.smooth(fixed, [INTERPOLATION_BLUR] * 3)
-        matrix, overlap = level.grid.index_to_index(level.moving_grid, start.linear), level.overlap(start.linear, field)
+def refine(
+    pair: Pair,
+    start: Estimate,
+    tick: Tick,
+    *,
+    settings: Settings,
+    metric: str = "ncc",
+    brains: Brains | None = None,
+    guides: Guides | None = None,
+) -> Estimate:
+    levels, estimate, descent = pair.levels, start, _Descent(settings, brains, guides, tick)
+    joined = None
+    if settings.search and not brains:
+        joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(levels[-1]))
+    again = levels[-2:] if metric == "mi+mind" else []
+    descent.plan([*levels, *[joined] * (1 + (joined is levels[-1])), *again])
+    images = brains.images_on(levels) if brains else [None] * len(levels)
+    for level in levels:
+        estimate = descent.on(level, estimate, metric, level is levels[-1], images.pop(0))
+        if level is joined:
+            searched = descent.on(level, search(pair, start.linear), metric, level is levels[-1])
+            if (better := better_of(estimate, searched, level)) is not None:
+                estimate = descent.on(level, better, metric, True) if level is levels[-1] else better
+    if again and (alike := translated(pair, estimate)):
+        levels = alike.levels[-2:]
+        for level in levels:
+            estimate = descent.on(level, estimate, "ncc", level is levels[-1])
+        metric = "ncc"
+    # Images that the linear part aligns already can only get worse.
+    return estimate if guides or levels[-1].beats_linear(estimate, metric) else Estimate(start.linear)
+
+
+@dataclass
+class _Descent:
+    settings: Settings
+    brains: Brains | None
+    guides: Guides | None
+    tick: Tick
+    _done: int = 0
+    _total: int = 1
+
+    def plan(self, levels: list[Level | None]) -> None:
+        self._total = sum(level.fixed.numel() * self._steps_on(level) for level in levels if level)
+
+    def on(
+        self, level: Level, start: Estimate, metric: str, settle: bool, images: tuple[Tensor, Tensor] | None = None
+    ) -> Estimate:
+        kernels, linear, steps = level.kernels, start.linear, self._steps_on(level)
+        gradient_sigma, field_sigma, stiffness = self._regularisation()
+        gradient_taps, field_taps = taps.gaussian(gradient_sigma), [taps.gaussian(field_sigma)] * 3
+        pull: Force
+        if metric == "ncc":
+            pull = correlation_force(level, linear, stiffness, *images or (level.fixed[None], level.moving[None]))
+        else:
+            pull = contrast_free_force(level, linear, stiffness, metric)
+        del images
+        features = self.brains.features_on(level) if self.brains else None
+        correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
+        field = start.field_on(level.grid, kernels)
+        overlap = level.overlap(linear, field)
         # A window that hangs over the edge of the overlap compares anatomy with nothing.
         overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
         moments = field.new_zeros(4, *level.grid.shape)
         with kernels.reusing_memory():
             for count in range(1, steps + 1):
-                tick(done / total)
-                force = kernels.force(fixed, kernels.sample(moving, field, matrix), WINDOW, field, stiffness, overlap)
+                self.tick(self._done / self._total)
+                force = pull(field, overlap)
                 if features:
                     force += features.pull(field, overlap)
                 # Adam never comes to rest by itself, and its jitter would stay in the result.
-                step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if level is levels[-1] else _STEP
+                step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if settle else _STEP
                 field = kernels.advance(field, force, gradient_taps, moments, count, step)
                 del force
+                if correction:
+                    field += correction(field)
                 field = kernels.smooth(field, field_taps)
-                done += level.fixed.numel()
-        estimate = Estimate(start.linear, field, level.grid)
-        del fixed, moving, overlap, moments
-    # Images that the linear part aligns already can only get worse.
-    return estimate if levels[-1].beats_linear(estimate) else Estimate(start.linear)
+                self._done += level.fixed.numel()
+        return Estimate(linear, field, level.grid)
 
+    def _regularisation(self) -> tuple[float, float, float]:
+        """The two sigmas and the stiffness, moved together by `closeness`. There is more room on the smooth side."""
+        settings = self.settings
+        smoother, closer = max(-settings.closeness, 0), max(settings.closeness, 0)
+        field_sigma = settings.field_sigma * 2**smoother / 1.13**closer
+        stiffness = settings.volume_stiffness / 1.5**closer
+        if self.brains:  # their sharp edges pull harder, and carry less noise
+            field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, _MOST_STIFFNESS)
+        return settings.gradient_sigma * 2.5**smoother / 1.18**closer, field_sigma, stiffness
 
-def _regularisation(settings: Settings) -> tuple[float, float, float]:
-    """The two sigmas and the stiffness, moved together by `closeness`. There is more room on the smooth side."""
-    smoother, closer = max(-settings.closeness, 0), max(settings.closeness, 0)
-    return (
-        settings.gradient_sigma * 2.5**smoother / 1.18**closer,
-        settings.field_sigma * 2**smoother / 1.13**closer,
-        settings.volume_stiffness / 1.5**closer,
-    )
-
-
-def _step_count(level: Level, effort: float) -> int:
-    return round(effort * min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1]))
+    def _steps_on(self, level: Level) -> int:
+        effort = self.settings.effort * (_EFFORT_ON_BRAINS if self.brains else 1)
+        return round(effort * min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1]))

@@ -41,7 +41,14 @@ def model_for(settings: Settings, device: torch.device) -> Model:
 
 
 def generate(
-    pair: Pair, start: Estimate, tick: Tick, *, model: Model, scaled: tuple[Volume, Volume], settings: Settings
+    pair: Pair,
+    start: Estimate,
+    tick: Tick,
+    *,
+    model: Model,
+    scaled: tuple[Volume, Volume],
+    settings: Settings,
+    alike: bool = True,
 ) -> Generated:
     """The generator's estimate, unless it cannot serve these images or matches them worse than its start."""
     levels, brains, published = pair.levels, None, settings.recipe == "published"
@@ -51,6 +58,8 @@ def generate(
         if published:
             raise InputError(f"this model cannot register these images: {reason}")
         return Generated(Proposal(start, {}), "skipped", notices=[f"The generator was skipped: {reason}."])
+    if not alike and not published:
+        return Generated(Proposal(start, {}), "skipped", notices=["The generator was skipped: it needs one contrast."])
     if model.architecture.name == PUBLISHED:
         proposal = propose_published(pair, start, tick, model=model, scaled=scaled)
     else:

@@ -1,0 +1,82 @@
+"""What the pipeline makes of its inputs before it registers them, and the notices that say so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from attgan.geometry import Mapping, Volume
+from attgan.intensity import scale_intensities
+from attgan.job import Inputs
+from attgan.kernels import Kernels
+from attgan.masking import masked
+from attgan.methods.grids import voxel_size, working_grid
+from attgan.methods.guides import Guides
+from attgan.methods.heartbeat import changes_in_one_place, on_thick_shared_slices
+from attgan.methods.pair import Level, Pair
+from attgan.methods.start import Bend
+from attgan.methods.stripped import masked_to_the_stripped
+from attgan.settings import Settings
+
+HEARTBEAT = (
+    "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
+    "within those slices. For motion through them, choose the preset body."
+)
+STRIPPED = (
+    "The {side} image is cut out and the other shows far more, as a whole head does beside a stripped brain. "
+    "Only the region of the {side} one was matched. A mask of that region in the other image is more exact."
+)
+GUIDES_OVERRULE = "The linear alignment of the images contradicted the guide landmarks, so their rigid fit was kept."
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    scaled: tuple[Volume, Volume]  # the moving image is bent, if the start bends
+    pair: Pair
+    finest: Level  # judges the transform, so here nothing is bent
+    start: np.ndarray
+    trusted: bool  # whether the start is known to be near, so that no other need be tried
+    guides: Guides | None
+    notices: list[str]
+
+
+def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels, most_voxels: int) -> Setup:
+    guides, trusted, notices = None, False, []
+    if inputs.fixed_guides and inputs.moving_guides:
+        voxel = max(voxel_size(image.grid).max() for image in (inputs.fixed, inputs.moving))
+        guides = Guides(inputs.fixed_guides.positions, inputs.moving_guides.positions, float(voxel) / 2)
+        if inputs.initial:
+            guides = guides.before_the_bend(inputs.initial)
+        elif settings.linear_stage != "none":
+            inputs, trusted = replace(inputs, initial=Mapping(guides.rigid_fit())), guides.fix_the_turn()
+    fixed, moving = _scaled(inputs)
+    if not (inputs.fixed_mask or inputs.moving_mask or bend) and (
+        found := masked_to_the_stripped(inputs, (fixed, moving), settings, kernels)
+    ):
+        inputs, trusted, notices = found[0], True, [STRIPPED.format(side=found[1])]
+        fixed, moving = _scaled(inputs)
+    grid = working_grid(fixed, settings.finest_spacing, most_voxels=most_voxels)
+    pair = unbent = Pair.from_volumes(fixed, moving, grid, kernels, most_voxels)
+    if bend:
+        pair = Pair.from_volumes(fixed, moving := bend.apply_to(moving), grid, kernels, most_voxels)
+    start = inputs.initial.linear if inputs.initial else np.eye(4)
+    return Setup((fixed, moving), pair, unbent.levels[-1], start, trusted, guides, notices)
+
+
+def _scaled(inputs: Inputs) -> tuple[Volume, Volume]:
+    fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore))
+    return fixed, scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
+
+
+def for_a_heartbeat(inputs: Inputs, settings: Settings) -> Settings | None:
+    """The cardiac preset's method, where the images call for it and the user has chosen nothing that it would undo."""
+    usual = Settings.from_preset(device=settings.device, memory=settings.memory, closeness=settings.closeness)
+    if settings != usual or inputs.initial or inputs.fixed_guides:
+        return None
+    if not on_thick_shared_slices(inputs.fixed, inputs.moving):
+        return None
+    fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
+    if not changes_in_one_place(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore)):
+        return None
+    return replace(settings, method="fcnet", linear="none")

@@ -1,0 +1,107 @@
+"""Whether two images have different contrasts, and the translation of one's intensities into the other's."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from attgan.geometry import Grid
+from attgan.kernels.bridge import constant, to_array
+from attgan.methods.estimate import Estimate
+from attgan.methods.pair import Level, Pair
+from attgan.quality.similarity import correlation
+
+_FEWEST_SAMPLES, _MOST_SAMPLES = 500, 400_000
+_FAINT = 0.15
+_STRAIGHT = 0.955  # pairs of one contrast reach 0.97 or more
+_BACKGROUND = 0.05
+_BINS = 64
+_TRANSLATION_GAIN = 0.05  # of local correlation
+
+
+@dataclass(frozen=True)
+class Relation:
+    """How the intensities of two aligned images go together."""
+
+    overall: float  # their correlation
+    by_line: float  # the same within the anatomy, since the outline agrees in nearly any two contrasts
+    by_curve: float  # and there, with one image passed through the curve that best predicts the other
+
+    @classmethod
+    def of(cls, finest: Level, estimate: Estimate) -> Relation:
+        fixed, warped, overlap = _samples(finest, estimate)
+        shared = overlap > 0.5
+        bright = np.minimum(ndimage.uniform_filter(fixed, 3), ndimage.uniform_filter(warped, 3)) > _BACKGROUND
+        inner = ndimage.minimum_filter(bright & shared, 5)
+        if np.count_nonzero(inner) < _FEWEST_SAMPLES:
+            inner = shared
+        if np.count_nonzero(inner) < _FEWEST_SAMPLES:
+            return cls(0, 0, 0)
+        by_curve = max(_predictable(fixed[inner], warped[inner]), _predictable(warped[inner], fixed[inner]))
+        return cls(correlation(fixed, warped, shared), correlation(fixed, warped, inner), by_curve)
+
+    @property
+    def differs(self) -> bool:
+        return self.overall < -_FAINT or (self.by_curve > _FAINT and self.by_line < _STRAIGHT * self.by_curve)
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether correlation may have failed."""
+        return self.differs or self.overall < 0.7 or self.by_line < _FAINT
+
+
+def translated(pair: Pair, estimate: Estimate) -> Pair | None:
+    """The pair with one image in the other's contrast, if a curve can do that so well that they correlate better."""
+    finest, kernels = pair.levels[-1], pair.kernels
+    field = estimate.field_on(finest.grid, kernels)
+    images = finest.fixed, finest.warp(estimate.linear, field), finest.overlap(estimate.linear, field)
+    fixed, warped, weight = (to_array(image).ravel() for image in images)
+    levels = (
+        finest,
+        replace(finest, fixed=_through(_curve(fixed, warped, weight), finest.fixed, finest)),
+        replace(finest, moving=_through(_curve(warped, fixed, weight), finest.moving, finest)),
+    )
+    plain, *others = (level.match(estimate) for level in levels)
+    return Pair(levels[1 + int(np.argmax(others))]) if max(others) > plain + _TRANSLATION_GAIN else None
+
+
+def _curve(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The mean of `wanted` for each bin of `given`."""
+    bins = _bins(given)
+    counts, sums = np.bincount(bins, weight, _BINS), np.bincount(bins, weight * wanted, _BINS)
+    seen = np.flatnonzero(counts > 1e-3)
+    return np.interp(np.arange(_BINS), seen, sums[seen] / counts[seen]) if seen.size else sums
+
+
+def _bins(values: np.ndarray) -> np.ndarray:
+    return np.rint(values * (_BINS - 1)).astype(np.intp)
+
+
+def _through(curve: np.ndarray, image: Tensor, level: Level) -> Tensor:
+    places = level.kernels.zero_field(image.shape)
+    places[2] = image * (_BINS - 1) - torch.arange(image.shape[2], device=image.device)
+    return level.kernels.warp(constant(curve, image.device).view(1, 1, -1), places)
+
+
+def _samples(finest: Level, estimate: Estimate) -> list[np.ndarray]:
+    """Every nth voxel of both images and of their overlap. Blurring would hide a curve that turns back."""
+    grid, kernels, linear = finest.grid, finest.kernels, estimate.linear
+    stride = math.ceil((finest.fixed.numel() / _MOST_SAMPLES) ** (1 / 3))
+    some = (slice(None, None, stride),) * 3
+    sparse = Grid(tuple(finest.fixed[some].shape), grid.index_to_world @ np.diag([stride] * 3 + [1]))
+    field = estimate.field_on(sparse, kernels)
+    warped = kernels.warp(finest.moving, field, sparse.index_to_index(finest.moving_grid, linear))
+    overlap = finest.moving_coverage.seen_from(sparse, linear, field, kernels).mul_(finest.fixed_known[some])
+    return [to_array(image) for image in (finest.fixed[some], warped, overlap)]
+
+
+def _predictable(given: np.ndarray, wanted: np.ndarray) -> float:
+    """The correlation ratio, less what chance alone would give."""
+    misses = wanted - _curve(given, wanted, np.ones(given.size))[_bins(given)]
+    unexplained = (np.sum(misses**2) / (given.size - _BINS) + 1e-9) / (wanted.var() + 1e-9)
+    return math.sqrt(max(1 - unexplained, 0))

@@ -1,0 +1,92 @@
+"""A stripped brain against a whole head: finds the brain in the head, and masks both to it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.job import Inputs
+from attgan.kernels import Kernels
+from attgan.methods.grids import voxel_size, working_grid
+from attgan.methods.linear import align
+from attgan.methods.pair import Pair
+from attgan.settings import Settings
+from attgan.warping import warp_volume
+
+_SAMPLES = 48  # voxels along the longest side, to weigh an image
+_LARGER = 1.5  # the whole's anatomy, in times the part's
+_LEFT_OVER = 0.25  # of the whole's anatomy lies beyond the part
+_RIM, _LEEWAY = 0.015, 0.045  # as shares of the part's width: about 2 and 6 mm on a brain
+_ANATOMY = 0.1
+
+
+def masked_to_the_stripped(
+    inputs: Inputs, scaled: tuple[Volume, Volume], settings: Settings, kernels: Kernels
+) -> tuple[Inputs, str] | None:
+    """The inputs with masks and a start, and the side that is stripped. None unless the other shows far more."""
+    samples = [_thinned(volume) for volume in scaled]
+    anatomies = [_anatomy(sample.array) for sample in samples]
+    sizes = [it.sum() * abs(np.linalg.det(sample.grid.axes)) for it, sample in zip(anatomies, samples, strict=True)]
+    side = int(sizes[1] < sizes[0])
+    if sizes[1 - side] < _LARGER * sizes[side] or not _is_cut_out(samples[side].array):
+        return None
+    part, whole, width = scaled[side], scaled[1 - side], 1.24 * sizes[side] ** (1 / 3)
+    depth = _distances(part)
+    # A rim of the blank background stands for the dark fluid and bone around a brain.
+    rim = Volume((depth.array <= max(_RIM * width, voxel_size(depth.grid).min())).view(np.uint8), depth.grid)
+    within = warp_volume(rim, part.grid, Mapping(np.eye(4)), "nearest", 0)
+    grid, start = working_grid(part, width / 70), inputs.initial.linear if inputs.initial else np.eye(4)
+    pair = Pair.from_volumes(replace(part, array=np.where(within.array, part.array, np.nan)), whole, grid, kernels)
+    start = np.linalg.inv(start) if side else start
+    linear = align(pair, start, "affine" if settings.linear_stage != "none" else "none", settings.metric).linear
+    carried = Grid(depth.grid.shape, linear @ depth.grid.index_to_world)
+    around = Volume((depth.array <= _LEEWAY * width).view(np.uint8), carried)
+    covered = warp_volume(around, samples[1 - side].grid, Mapping(np.eye(4)), "nearest", 0).array
+    if not covered.any() or covered[anatomies[1 - side]].mean() > 1 - _LEFT_OVER:
+        return None  # it is the same anatomy, only larger
+    linear = np.linalg.inv(linear) if side else linear
+    if settings.linear_stage == "rigid":
+        linear = _without_stretch(linear, scaled[0].grid.centre if side else grid.centre)
+    masks = (around, within) if side else (within, around)
+    amended = replace(inputs, fixed_mask=masks[0], moving_mask=masks[1], initial=Mapping(linear))
+    return amended, ("fixed", "moving")[side]
+
+
+def _thinned(volume: Volume, samples: int = _SAMPLES) -> Volume:
+    grid = volume.grid
+    strides = np.maximum(max(grid.spacing * (np.array(grid.shape) - 1)) / samples / grid.spacing, 1).astype(int)
+    array = volume.array[tuple(slice(None, None, stride) for stride in strides)]
+    return Volume(array, Grid(array.shape, grid.index_to_world @ np.diag([*strides, 1])))
+
+
+def _faces(image: np.ndarray) -> np.ndarray:
+    return np.concatenate([image.take([0, -1], axis).ravel() for axis in range(3)])
+
+
+def _anatomy(image: np.ndarray) -> np.ndarray:
+    """What differs from the background, which is dark unless the whole border says otherwise."""
+    faces = np.nan_to_num(_faces(image))
+    even = np.mean(np.abs(faces - np.median(faces)) < _ANATOMY) > 0.9
+    return np.abs(image - even * np.median(faces)) > _ANATOMY
+
+
+def _is_cut_out(image: np.ndarray) -> bool:
+    """Whether the anatomy floats in a perfectly blank background."""
+    return min(image.shape) > 8 and bool(np.mean(_faces(image) == 0) > 0.9)
+
+
+def _distances(part: Volume) -> Volume:
+    """From the anatomy, in mm."""
+    sample = _thinned(part, 2 * _SAMPLES)
+    filled = ndimage.binary_fill_holes(sample.array > 0)
+    return Volume(ndimage.distance_transform_edt(~filled, sample.grid.spacing), sample.grid)
+
+
+def _without_stretch(linear: np.ndarray, pivot: np.ndarray) -> np.ndarray:
+    left, _, right = np.linalg.svd(linear[:3, :3])
+    rigid = np.eye(4)
+    rigid[:3] = np.column_stack([left @ right, linear[:3] @ [*pivot, 1] - left @ right @ pivot])
+    return rigid
