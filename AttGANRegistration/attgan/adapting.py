@@ -10,13 +10,15 @@ from attgan.geometry import Mapping, Volume
 from attgan.intensity import scale_intensities
 from attgan.job import Inputs
 from attgan.kernels import Kernels
-from attgan.masking import masked
+from attgan.masking import marked, masked
 from attgan.methods.grids import voxel_size, working_grid
 from attgan.methods.guides import Guides
 from attgan.methods.heartbeat import changes_in_one_place, on_thick_shared_slices
+from attgan.methods.holding import Held
 from attgan.methods.pair import Level, Pair
+from attgan.methods.refine import Steering
 from attgan.methods.start import Bend
-from attgan.methods.stripped import masked_to_the_stripped
+from attgan.methods.stripped import find_stripped
 from attgan.settings import Settings
 
 HEARTBEAT = (
@@ -27,6 +29,11 @@ STRIPPED = (
     "The {side} image is cut out and the other shows far more, as a whole head does beside a stripped brain. "
     "Only the region of the {side} one was matched. A mask of that region in the other image is more exact."
 )
+MASK_NEEDED = (
+    "A mask is needed: the {side} image is cut out, as a stripped brain is, and its place in the other was not found. "
+    "Give the other image a mask of that region."
+)
+ONE_CONTRAST_ONLY = "The contrasts differ, and only the refinement can deform across them. Use the default method."
 GUIDES_OVERRULE = "The linear alignment of the images contradicted the guide landmarks, so their rigid fit was kept."
 
 
@@ -37,12 +44,13 @@ class Setup:
     finest: Level  # judges the transform, so here nothing is bent
     start: np.ndarray
     trusted: bool  # whether the start is known to be near, so that no other need be tried
-    guides: Guides | None
+    steering: Steering
     notices: list[str]
+    doubts: list[str]
 
 
 def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels, most_voxels: int) -> Setup:
-    guides, trusted, notices = None, False, []
+    guides, trusted, notices, doubts = None, False, [], []
     if inputs.fixed_guides and inputs.moving_guides:
         voxel = max(voxel_size(image.grid).max() for image in (inputs.fixed, inputs.moving))
         guides = Guides(inputs.fixed_guides.positions, inputs.moving_guides.positions, float(voxel) / 2)
@@ -51,17 +59,29 @@ def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kern
         elif settings.linear_stage != "none":
             inputs, trusted = replace(inputs, initial=Mapping(guides.rigid_fit())), guides.fix_the_turn()
     fixed, moving = _scaled(inputs)
-    if not (inputs.fixed_mask or inputs.moving_mask or bend) and (
-        found := masked_to_the_stripped(inputs, (fixed, moving), settings, kernels)
-    ):
-        inputs, trusted, notices = found[0], True, [STRIPPED.format(side=found[1])]
-        fixed, moving = _scaled(inputs)
+    unmasked = not (inputs.fixed_mask or inputs.moving_mask or bend)
+    if stripping := unmasked and find_stripped(inputs, (fixed, moving), settings, kernels):
+        if stripping.inputs:
+            inputs, trusted, notices = stripping.inputs, True, [STRIPPED.format(side=stripping.side)]
+            fixed, moving = _scaled(inputs)
+        else:
+            doubts = [MASK_NEEDED.format(side=stripping.side)]
     grid = working_grid(fixed, settings.finest_spacing, most_voxels=most_voxels)
     pair = unbent = Pair.from_volumes(fixed, moving, grid, kernels, most_voxels)
     if bend:
         pair = Pair.from_volumes(fixed, moving := bend.apply_to(moving), grid, kernels, most_voxels)
     start = inputs.initial.linear if inputs.initial else np.eye(4)
-    return Setup((fixed, moving), pair, unbent.levels[-1], start, trusted, guides, notices)
+    return Setup(
+        (fixed, moving), pair, unbent.levels[-1], start, trusted, Steering(guides, _held(inputs, bend)), notices, doubts
+    )
+
+
+def _held(inputs: Inputs, bend: Bend | None) -> Held | None:
+    fixed, moving = (
+        mask and Volume(marked(mask, image), image.grid)
+        for mask, image in ((inputs.fixed_ignore, inputs.fixed), (inputs.moving_ignore, inputs.moving))
+    )
+    return Held(fixed, bend.apply_to(moving) if bend and moving else moving) if fixed or moving else None
 
 
 def _scaled(inputs: Inputs) -> tuple[Volume, Volume]:

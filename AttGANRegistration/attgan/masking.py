@@ -12,19 +12,19 @@ from attgan.warping import warp_volume
 def masked(image: Volume, use_only: Volume | None, ignore: Volume | None) -> Volume:
     if use_only is None and ignore is None:
         return image
-    used = np.ones(image.grid.shape, bool) if use_only is None else _marked(use_only, image)
+    used = np.ones(image.grid.shape, bool) if use_only is None else marked(use_only, image)
     if ignore is not None:
-        used &= ~_marked(ignore, image)
+        used &= ~marked(ignore, image)
     if not used.any():
         raise InputError(f"the masks leave nothing of {image.name or 'an image'}")
     return Volume(np.where(used, image.array, np.float32(np.nan)), image.grid, image.name)
 
 
-def _marked(mask: Volume, image: Volume) -> np.ndarray:
+def marked(mask: Volume, image: Volume) -> np.ndarray:
     """The image's voxels that lie on the mask. It may have a grid of its own."""
     marks = Volume((np.nan_to_num(mask.array) != 0).view(np.uint8), mask.grid)
-    marked = warp_volume(marks, image.grid, Mapping(np.eye(4)), "nearest", 0).array.view(bool)
-    if not marked.any():
+    on_mask = warp_volume(marks, image.grid, Mapping(np.eye(4)), "nearest", 0).array.view(bool)
+    if not on_mask.any():
         cause = f"does not overlap {image.name or 'its image'}" if marks.array.any() else "is empty"
         raise InputError(" ".join(filter(None, ("the mask", mask.name, cause))))
-    return marked
+    return on_mask

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from attgan.adapting import GUIDES_OVERRULE, HEARTBEAT, for_a_heartbeat, prepare
+from attgan.adapting import GUIDES_OVERRULE, HEARTBEAT, ONE_CONTRAST_ONLY, for_a_heartbeat, prepare
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Grid, Mapping, Transform, Volume
 from attgan.job import Inputs, Points, Progress, Result, no_progress
@@ -24,7 +24,7 @@ from attgan.methods.linear import align
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.methods.start import Bend
-from attgan.settings import Settings
+from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
 
@@ -63,16 +63,17 @@ def _run(
         given = inputs.initial or Mapping(np.eye(4))
         bend = Bend(given, kernels) if given.field else None
         setup = prepare(inputs, settings, bend, kernels, budget.working_voxels)
-        scaled, pair, finest, guides = setup.scaled, setup.pair, setup.finest, setup.guides
+        scaled, pair, finest, steering = setup.scaled, setup.pair, setup.finest, setup.steering
         field_grids = budget.field_grid(fixed.grid), budget.field_grid(moving.grid)
         notices += told + setup.notices
         notices += budget.notices(scaled[0], settings, finest.grid, field_grids != (fixed.grid, moving.grid))
-        findings = Findings(kernels, finest.grid, finest.match(Estimate.from_mapping(given, kernels)), notices)
+        before = finest.match(Estimate.from_mapping(given, kernels))
+        findings = Findings(kernels, finest.grid, before, notices, setup.doubts)
         findings.coarse_inverse = field_grids[1] is not moving.grid
     metric = "ncc" if settings.metric == "auto" and "metric" not in stages else settings.metric
     kind = settings.linear_stage
     linear, findings.metric = align(pair, setup.start, kind, metric, watch.stage, trusted=setup.trusted)
-    if guides and kind != "none" and not guides.allow(linear, finest.grid):
+    if (guides := steering.guides) and kind != "none" and not guides.allow(linear, finest.grid):
         linear = guides.rigid_fit()
         notices.append(GUIDES_OVERRULE)
     estimate, generated = Estimate(linear), None
@@ -84,16 +85,16 @@ def _run(
             estimate, findings.generator = generated.proposal.estimate, generated.verdict
             findings.perceived = generated.brains is not None
             findings.notices += generated.notices
+    if findings.metric != "ncc" and not settings.refines and settings.method not in LINEAR_METHODS:
+        findings.doubts.append(ONE_CONTRAST_ONLY)
     if "fcnet" in stages:
         with watch.stage("fcnet") as tick:
             estimate = fit_pair(pair, estimate, tick, scaled=scaled, settings=settings)
     del scaled
     if "refine" in stages:
         with watch.stage("refine") as tick:
-            brains, guides = generated.brains if generated else None, guides if settings.guiding else None
-            estimate = refine(
-                pair, estimate, tick, settings=settings, metric=findings.metric, brains=brains, guides=guides
-            )
+            steering = steering._replace(brains=generated.brains if generated else None)
+            estimate = refine(pair, estimate, tick, settings=settings, metric=findings.metric, steering=steering)
     with watch.stage("finish") as tick:
         raw = settings.recipe == "published"
         if "fcnet" in stages and not bend and on_the_same_slices(estimate, fixed.grid, moving.grid, settings):

@@ -33,6 +33,7 @@ class Findings:
     working_grid: Grid
     match_before: float
     notices: list[str]  # how the run departed from what was asked; they cast no doubt on the result
+    doubts: list[str]
     match_after: float = 0.0
     metric: str = "ncc"
     generator: str = "not asked for"
@@ -61,7 +62,7 @@ def summarise(
         "generator": found.generator,
         "perceptual_features": found.perceived,
         "quality": quality,
-        "warnings": notices + doubts(quality, result),
+        "warnings": notices + found.doubts + doubts(quality, result),
         "notices": notices,
     }
 

@@ -21,7 +21,7 @@ _FAINT = 0.15
 _STRAIGHT = 0.955  # pairs of one contrast reach 0.97 or more
 _BACKGROUND = 0.05
 _BINS = 64
-_TRANSLATION_GAIN = 0.05  # of local correlation
+_TRANSLATION_GAIN = 1.05  # in local correlation; a T1 and a proton-density head gain nothing, and would lose by it
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,15 @@ class Relation:
 
 def translated(pair: Pair, estimate: Estimate) -> Pair | None:
     """The pair with one image in the other's contrast, if a curve can do that so well that they correlate better."""
-    finest, kernels = pair.levels[-1], pair.kernels
-    field = estimate.field_on(finest.grid, kernels)
-    images = finest.fixed, finest.warp(estimate.linear, field), finest.overlap(estimate.linear, field)
-    fixed, warped, weight = (to_array(image).ravel() for image in images)
+    finest = pair.levels[-1]
+    fixed, warped, weight = (image.ravel() for image in _samples(finest, estimate))
     levels = (
         finest,
         replace(finest, fixed=_through(_curve(fixed, warped, weight), finest.fixed, finest)),
         replace(finest, moving=_through(_curve(warped, fixed, weight), finest.moving, finest)),
     )
     plain, *others = (level.match(estimate) for level in levels)
-    return Pair(levels[1 + int(np.argmax(others))]) if max(others) > plain + _TRANSLATION_GAIN else None
+    return Pair(levels[1 + int(np.argmax(others))]) if max(others) > _TRANSLATION_GAIN * plain else None
 
 
 def _curve(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -93,11 +91,12 @@ def _samples(finest: Level, estimate: Estimate) -> list[np.ndarray]:
     grid, kernels, linear = finest.grid, finest.kernels, estimate.linear
     stride = math.ceil((finest.fixed.numel() / _MOST_SAMPLES) ** (1 / 3))
     some = (slice(None, None, stride),) * 3
-    sparse = Grid(tuple(finest.fixed[some].shape), grid.index_to_world @ np.diag([stride] * 3 + [1]))
+    fixed = finest.fixed[some].contiguous()
+    sparse = Grid(to_array(fixed).shape, grid.index_to_world @ np.diag([stride] * 3 + [1]))
     field = estimate.field_on(sparse, kernels)
     warped = kernels.warp(finest.moving, field, sparse.index_to_index(finest.moving_grid, linear))
     overlap = finest.moving_coverage.seen_from(sparse, linear, field, kernels).mul_(finest.fixed_known[some])
-    return [to_array(image) for image in (finest.fixed[some], warped, overlap)]
+    return [to_array(image) for image in (fixed, warped, overlap)]
 
 
 def _predictable(given: np.ndarray, wanted: np.ndarray) -> float:

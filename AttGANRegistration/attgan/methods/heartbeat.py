@@ -10,6 +10,7 @@ from attgan.geometry import Volume
 from attgan.intensity import scale_intensities
 
 _THINNEST = 4.9  # mm
+_MOST_SLICES = 22  # a short-axis stack has no more; an abdomen or a head has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
 _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
 
@@ -17,7 +18,7 @@ _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
 def on_thick_shared_slices(fixed: Volume, moving: Volume) -> bool:
     axis, grid = slice_axis(fixed.grid), fixed.grid
     same = grid.shape == moving.grid.shape and np.allclose(grid.index_to_index(moving.grid), np.eye(4), atol=1e-6)
-    return bool(same and axis is not None and grid.shape[axis] > 1 and grid.spacing[axis] > _THINNEST)
+    return bool(same and axis is not None and 1 < grid.shape[axis] <= _MOST_SLICES and grid.spacing[axis] > _THINNEST)
 
 
 def changes_in_one_place(fixed: Volume, moving: Volume) -> bool:

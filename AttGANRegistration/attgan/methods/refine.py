@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.forces import Force, contrast_free_force, correlation_force
 from attgan.methods.gan.brains import Brains
 from attgan.methods.guides import Guides
+from attgan.methods.holding import Held
 from attgan.methods.pair import WINDOW, Level, Pair
 from attgan.methods.search import better_of, cell_size, search
 from attgan.settings import Settings
@@ -26,17 +28,22 @@ _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add
 _AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
 
 
+class Steering(NamedTuple):
+    """What acts on the field besides the metric."""
+
+    guides: Guides | None = None
+    held: Held | None = None
+    brains: Brains | None = None
+
+
+_UNSTEERED = Steering()
+
+
 def refine(
-    pair: Pair,
-    start: Estimate,
-    tick: Tick,
-    *,
-    settings: Settings,
-    metric: str = "ncc",
-    brains: Brains | None = None,
-    guides: Guides | None = None,
+    pair: Pair, start: Estimate, tick: Tick, *, settings: Settings, metric: str = "ncc", steering: Steering = _UNSTEERED
 ) -> Estimate:
-    levels, estimate, descent = pair.levels, start, _Descent(settings, brains, guides, tick)
+    guides, brains = steering.guides if settings.guiding else None, steering.brains
+    levels, estimate, descent = pair.levels, start, _Descent(settings, brains, guides, steering.held, tick)
     joined = None
     if settings.search and not brains:
         joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(levels[-1]))
@@ -63,6 +70,7 @@ class _Descent:
     settings: Settings
     brains: Brains | None
     guides: Guides | None
+    held: Held | None
     tick: Tick
     _done: int = 0
     _total: int = 1
@@ -84,6 +92,7 @@ class _Descent:
         del images
         features = self.brains.features_on(level) if self.brains else None
         correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
+        pressure = self.held.pressure_on(level, start) if self.held else None
         field = start.field_on(level.grid, kernels)
         overlap = level.overlap(linear, field)
         # A window that hangs over the edge of the overlap compares anatomy with nothing.
@@ -95,6 +104,8 @@ class _Descent:
                 force = pull(field, overlap)
                 if features:
                     force += features.pull(field, overlap)
+                if pressure:
+                    force += pressure(field)
                 # Adam never comes to rest by itself, and its jitter would stay in the result.
                 step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if settle else _STEP
                 field = kernels.advance(field, force, gradient_taps, moments, count, step)

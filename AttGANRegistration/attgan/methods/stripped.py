@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.input_roles import SIDES
 from attgan.job import Inputs
 from attgan.kernels import Kernels
 from attgan.methods.grids import voxel_size, working_grid
@@ -23,10 +25,15 @@ _RIM, _LEEWAY = 0.015, 0.045  # as shares of the part's width: about 2 and 6 mm 
 _ANATOMY = 0.1
 
 
-def masked_to_the_stripped(
+class Stripping(NamedTuple):
+    side: str  # of the image that is cut out
+    inputs: Inputs | None  # with masks and a start; None if its place in the other was not found
+
+
+def find_stripped(
     inputs: Inputs, scaled: tuple[Volume, Volume], settings: Settings, kernels: Kernels
-) -> tuple[Inputs, str] | None:
-    """The inputs with masks and a start, and the side that is stripped. None unless the other shows far more."""
+) -> Stripping | None:
+    """None unless one image is cut out and the other shows far more."""
     samples = [_thinned(volume) for volume in scaled]
     anatomies = [_anatomy(sample.array) for sample in samples]
     sizes = [it.sum() * abs(np.linalg.det(sample.grid.axes)) for it, sample in zip(anatomies, samples, strict=True)]
@@ -46,13 +53,13 @@ def masked_to_the_stripped(
     around = Volume((depth.array <= _LEEWAY * width).view(np.uint8), carried)
     covered = warp_volume(around, samples[1 - side].grid, Mapping(np.eye(4)), "nearest", 0).array
     if not covered.any() or covered[anatomies[1 - side]].mean() > 1 - _LEFT_OVER:
-        return None  # it is the same anatomy, only larger
+        # Two that are cut out can be the same anatomy in two sizes.
+        return None if _is_cut_out(samples[1 - side].array) else Stripping(SIDES[side], None)
     linear = np.linalg.inv(linear) if side else linear
     if settings.linear_stage == "rigid":
         linear = _without_stretch(linear, scaled[0].grid.centre if side else grid.centre)
     masks = (around, within) if side else (within, around)
-    amended = replace(inputs, fixed_mask=masks[0], moving_mask=masks[1], initial=Mapping(linear))
-    return amended, ("fixed", "moving")[side]
+    return Stripping(SIDES[side], replace(inputs, fixed_mask=masks[0], moving_mask=masks[1], initial=Mapping(linear)))
 
 
 def _thinned(volume: Volume, samples: int = _SAMPLES) -> Volume:
