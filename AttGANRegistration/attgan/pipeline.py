@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import torch
 
-from attgan.adapting import GUIDES_OVERRULE, HEARTBEAT, ONE_CONTRAST_ONLY, for_a_heartbeat, prepare
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Grid, Mapping, Transform, Volume
 from attgan.job import Inputs, Points, Progress, Result, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
+from attgan.methods import heartbeat
 from attgan.methods.budget import Budget
 from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.stage import fit_pair, on_the_same_slices
@@ -24,6 +24,7 @@ from attgan.methods.linear import align
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.methods.start import Bend
+from attgan.preparation import Setup, prepare
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
@@ -34,8 +35,8 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     settings = settings or Settings.from_preset()
     inputs.check()
     settings.check_recipe()
-    if cardiac := for_a_heartbeat(inputs, settings):
-        return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [HEARTBEAT]))
+    if cardiac := heartbeat.for_a_heartbeat(inputs, settings):
+        return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [heartbeat.NOTICE]))
     return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, []))
 
 
@@ -70,13 +71,11 @@ def _run(
         before = finest.match(Estimate.from_mapping(given, kernels))
         findings = Findings(kernels, finest.grid, before, notices, setup.doubts)
         findings.coarse_inverse = field_grids[1] is not moving.grid
-    metric = "ncc" if settings.metric == "auto" and "metric" not in stages else settings.metric
-    kind = settings.linear_stage
-    linear, findings.metric = align(pair, setup.start, kind, metric, watch.stage, trusted=setup.trusted)
-    if (guides := steering.guides) and kind != "none" and not guides.allow(linear, finest.grid):
-        linear = guides.rigid_fit()
-        notices.append(GUIDES_OVERRULE)
-    estimate, generated = Estimate(linear), None
+    estimate, generated = _align(setup, settings, watch, findings, compare="metric" in stages), None
+    if findings.metric != "ncc" and settings.refines and finest.fixed.numel() > budget.voxels_across_contrasts:
+        pair = pair.up_to(int(budget.voxels_across_contrasts))
+        findings.working_grid = pair.levels[-1].grid
+        notices.append(budget.notice_across_contrasts(findings.working_grid))
     del setup
     if model is not None:
         with watch.stage("generator") as tick:
@@ -85,8 +84,6 @@ def _run(
             estimate, findings.generator = generated.proposal.estimate, generated.verdict
             findings.perceived = generated.brains is not None
             findings.notices += generated.notices
-    if findings.metric != "ncc" and not settings.refines and settings.method not in LINEAR_METHODS:
-        findings.doubts.append(ONE_CONTRAST_ONLY)
     if "fcnet" in stages:
         with watch.stage("fcnet") as tick:
             estimate = fit_pair(pair, estimate, tick, scaled=scaled, settings=settings)
@@ -116,6 +113,20 @@ def _run(
         result.report.update(summarise(inputs, result, settings, finished, findings))
     result.report["seconds"] = watch.seconds()
     return result
+
+
+def _align(setup: Setup, settings: Settings, watch: Stopwatch, findings: Findings, *, compare: bool) -> Estimate:
+    """The linear stages. `findings` learns the metric, which is chosen among them if the contrasts are compared."""
+    kind, guides = settings.linear_stage, setup.steering.guides
+    metric = "ncc" if settings.metric == "auto" and not compare else settings.metric
+    linear, metric = align(setup.pair, setup.start, kind, metric, watch.stage, trusted=setup.trusted)
+    findings.metric = metric if metric == "ncc" or settings.refines else "mi"  # MIND has no part in a linear stage
+    if findings.metric != "ncc" and not settings.refines and settings.method not in LINEAR_METHODS:
+        findings.doubts.append("The contrasts differ, and only the refinement can deform across them.")
+    if guides and kind != "none" and not guides.allow(linear, setup.finest.grid):
+        findings.doubts.append("The images' alignment contradicted the guide landmarks, whose rigid fit was kept.")
+        return Estimate(guides.rigid_fit())
+    return Estimate(linear)
 
 
 def _jacobian(forward: Mapping, grid: Grid, kernels: Kernels) -> Volume:

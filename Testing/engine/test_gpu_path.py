@@ -9,7 +9,7 @@ import torch
 
 from attgan import io
 from attgan.geometry import Field, Mapping, Volume
-from attgan.job import Inputs
+from attgan.job import Inputs, Points
 from attgan.methods.fcnet import published
 from attgan.pipeline import register
 from attgan.sequence import register_cine
@@ -18,10 +18,12 @@ from benchmarks import gpu as gpu_benchmark
 from engine.bent_pair import FIXED, GRID, MOVING, default_result, error
 from engine.known_cine import HEART
 from engine.pretend_gpu import StrayTensor, pretend_gpu
-from engine.scenes import bend, picture, smooth_field
+from engine.scenes import bend, picture, probes, smooth_field
 
 MASK = Volume((np.indices(GRID.shape)[0] > 4).astype(np.uint8), GRID)
 START = Mapping(np.eye(4), Field(smooth_field(GRID.shape, 1, 0.3), GRID))
+GUIDES = [Points(positions, ("a", "b", "c")) for positions in (probes(3), bend(probes(3)))]
+LESION = Volume((np.linalg.norm(GRID.points(), axis=-1) < 6).astype(np.uint8), GRID)
 RUNS = {
     "default": ({"moving_labels": picture(GRID)[1], "fixed_labels": picture(GRID)[1]}, {"attention": True}),
     "no-refine": ({"fixed_mask": MASK, "moving_mask": MASK}, {"refine": False}),
@@ -29,6 +31,8 @@ RUNS = {
     "published": ({}, {"preset": "published"}),
     "fcnet": ({}, {"method": "fcnet"}),
     "rigid": ({}, {"method": "rigid"}),
+    "guided": ({"fixed_guides": GUIDES[0], "moving_guides": GUIDES[1], "moving_ignore": LESION}, {"preset": "body"}),
+    "contrasts": ({"moving": Volume(np.abs(MOVING.array - 600), GRID)}, {}),
 }
 
 
@@ -55,7 +59,8 @@ def test_the_pretend_gpu_refuses_a_stray_tensor_and_counts_waits(monkeypatch):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_pair_stays_on_the_gpu_and_gets_the_cpus_result(monkeypatch, name):
-    inputs, settings = Inputs(FIXED, MOVING, **RUNS[name][0]), Settings.from_preset(**RUNS[name][1])
+    inputs = Inputs(**{"fixed": FIXED, "moving": MOVING} | RUNS[name][0])
+    settings = Settings.from_preset(**RUNS[name][1])
     expected = register(inputs, settings)
     with pretend_gpu(monkeypatch) as gpu:
         steps, waiting, result = steps_that_wait(gpu, partial(register, inputs, settings))

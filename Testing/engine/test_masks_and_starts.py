@@ -119,3 +119,33 @@ def test_closeness_trades_smoothness_for_match():
     bending = [np.square(np.diff(result.transform.forward.field.steps, 2)).mean() for result in results]
     assert matches[0] < matches[1] < matches[2]
     assert bending[0] < bending[1] < bending[2]
+
+
+@pytest.mark.parametrize("side", ["fixed", "moving"])
+def test_an_ignored_lesion_drives_neither_the_linear_stage_nor_the_figures_and_keeps_its_volume(side):
+    image, mask = {"fixed": FIXED, "moving": MOVING}[side], ball(GRID, LESION, 7)
+    results = [
+        register_with(**{side: Volume(np.where(mask.array, value, image.array), GRID), f"{side}_ignore": mask})
+        for value in (0, 1e5)
+    ]
+    np.testing.assert_array_equal(*(it.transform.forward.linear for it in results))
+    assert results[0].report["quality"] == results[1].report["quality"]
+    forward = results[0].transform.forward
+    inside = np.linalg.norm((forward(GRID.points()) if side == "moving" else GRID.points()) - LESION, axis=-1) < 7
+    assert results[0].jacobian.array[inside].mean() / np.linalg.det(forward.linear) == pytest.approx(1, abs=0.03)
+
+
+def test_a_mask_of_one_slice_leaves_out_that_slice_alone():
+    damaged, plane = MOVING.array.copy(), GRID.part(np.array([20, 0, 0]), np.array([21, *GRID.shape[1:]]))
+    damaged[20] = 5000
+    result = register_with(moving=Volume(damaged, GRID), moving_ignore=Volume(np.ones(plane.shape, np.uint8), plane))
+    assert error(result) < 0.4
+
+
+@pytest.mark.parametrize("side", ["fixed", "moving"])
+def test_a_use_only_mask_of_one_slice_works(side):
+    plane = GRID.part(np.array([20, 0, 0]), np.array([21, *GRID.shape[1:]]))
+    shifted = picture(GRID, lambda points: points + np.array([2, -1.5, 0]))[0]
+    result = register_with(shifted, **{f"{side}_mask": Volume(np.ones(plane.shape, np.uint8), plane)})
+    within = probes() * (1, 1, 0) + plane.centre
+    assert error(result, lambda points: points + np.array([2, -1.5, 0]), within) < 0.75

@@ -134,3 +134,18 @@ def test_the_brain_preset_refuses_a_brain_too_small_for_it():
 @pytest.mark.parametrize("stiffness", [0, 0.5])
 def test_the_loosest_settings_still_converge(stiffness):
     assert error(run(field_sigma=0.5, gradient_sigma=1, volume_stiffness=stiffness)) < 0.5
+
+
+def test_the_padding_of_a_ct_changes_nothing_and_is_not_the_fill():
+    small = make_grid(np.eye(3), (1.5, 1.5, 1.5), width=54)
+    plain = (picture(small)[0].array - 1000).astype(np.int16)
+    padded = np.where(np.linalg.norm(small.points()[..., :2], axis=-1) > 26, -2048, plain)
+    results = [run(moving=Volume(array, small)) for array in (plain, padded)]
+    assert error(results[1], results[0].transform.forward) < 0.02
+    outside = ~small.contains(results[1].transform.forward(GRID.points()))
+    assert set(results[1].warped.array[outside].tolist()) == {-1000}
+
+
+def test_a_large_flat_background_changes_nothing():
+    wide = Volume(np.pad(MOVING.array, 40), GRID.part(np.full(3, -40), np.array(GRID.shape) + 40))
+    assert error(run(moving=wide), default_result().transform.forward) < 0.1

@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def print_summary(report: dict[str, Any], folder: Path) -> None:
     quality = report["quality"]
-    print(f"Registered in {report['seconds']['total']:.1f} s on {report['device']}.")
+    print(f"Registered in {report['seconds']['total']:.1f} s on {report['device']}, by the metric {report['metric']}.")
     print(f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after")
     print(f"Folded cells: {quality['folded_cells']}; inverse error: {quality['inverse_error_mm']:.3f} mm")
     if quality.get("dice") is not None:
@@ -81,6 +81,10 @@ def print_summary(report: dict[str, Any], folder: Path) -> None:
     if "landmark_error_mm" in quality:
         before, after = quality["landmark_error_before_mm"], quality["landmark_error_mm"]
         print(f"Landmark error: {before:.2f} mm before, {after:.2f} mm after")
+    if "guide_error_mm" in quality:
+        print(f"Distance left at the guides: {quality['guide_error_mm']:.2f} mm")
+    if left_out := quality.get("landmarks_left_out"):
+        print(f"Landmarks left out of the error, since they guided: {left_out}")
     for warning in report["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
     print(f"Results are in {folder}")

@@ -21,6 +21,7 @@ _LIBRARIES = 0.55e9  # bytes, with the networks at work
 _IMAGE, _MASKED, _BENT = 12, 6, 26
 # Bytes for each voxel of the working grid, and of the larger field's grid.
 _WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 360, 56
+_ACROSS_CONTRASTS = 290  # in place of the first, for the descriptors
 _TORCH_KERNELS = 2.5  # they keep more intermediates
 _FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
 
@@ -30,6 +31,7 @@ class Budget:
     gigabytes: float
     working_voxels: int
     field_voxels: float
+    voxels_across_contrasts: float = math.inf
 
     @classmethod
     def of(cls, inputs: Inputs, settings: Settings, kernels: Kernels) -> Budget:
@@ -43,7 +45,8 @@ class Budget:
         working = room / (_WORKING_IN_GENERATOR if settings.method == "attgan" and not settings.refine else _WORKING)
         has_field = settings.method not in LINEAR_METHODS or (inputs.initial and inputs.initial.field)
         field_voxels = max(room / _FIELD, _FEWEST_VOXELS) if has_field else math.inf
-        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels)
+        across = max(room / _ACROSS_CONTRASTS, _FEWEST_VOXELS)
+        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels, across)
 
     def field_grid(self, image: Grid) -> Grid:
         """The image's own grid; or every nth voxel of it, on to the first one at or beyond its end."""
@@ -60,6 +63,11 @@ class Budget:
             if working.spacing[0] > usual:
                 changes.insert(0, f"the working voxels were {working.spacing[0]:.3g} mm instead of {usual:.3g} mm")
         return [f"With only {self.gigabytes:.2g} GB of memory, {', and '.join(changes)}."] if changes else []
+
+    def notice_across_contrasts(self, working: Grid) -> str:
+        return (
+            f"With only {self.gigabytes:.2g} GB of memory, the contrasts were matched at {working.spacing[0]:.3g} mm."
+        )
 
 
 def _cost_of(inputs: Inputs) -> int:

@@ -2,26 +2,49 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage
 
 from attgan.cine import slice_axis
 from attgan.geometry import Volume
 from attgan.intensity import scale_intensities
+from attgan.job import Inputs
+from attgan.masking import masked
+from attgan.settings import Settings
 
+NOTICE = (
+    "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
+    "within those slices. For motion through them, choose the preset body."
+)
+_KEPT = ("device", "memory", "closeness", "guiding")
 _THINNEST = 4.9  # mm
 _MOST_SLICES = 22  # a short-axis stack has no more; an abdomen or a head has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
 _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
 
 
-def on_thick_shared_slices(fixed: Volume, moving: Volume) -> bool:
+def for_a_heartbeat(inputs: Inputs, settings: Settings) -> Settings | None:
+    """The cardiac preset's method, where the images call for it and the user has chosen nothing that it would undo."""
+    usual = Settings.from_preset(**{name: getattr(settings, name) for name in _KEPT})
+    if settings != usual or inputs.initial or inputs.fixed_guides:
+        return None
+    if not _on_thick_shared_slices(inputs.fixed, inputs.moving):
+        return None
+    fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
+    if not _changes_in_one_place(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore)):
+        return None
+    return replace(settings, method="fcnet", linear="none")
+
+
+def _on_thick_shared_slices(fixed: Volume, moving: Volume) -> bool:
     axis, grid = slice_axis(fixed.grid), fixed.grid
     same = grid.shape == moving.grid.shape and np.allclose(grid.index_to_index(moving.grid), np.eye(4), atol=1e-6)
     return bool(same and axis is not None and 1 < grid.shape[axis] <= _MOST_SLICES and grid.spacing[axis] > _THINNEST)
 
 
-def changes_in_one_place(fixed: Volume, moving: Volume) -> bool:
+def _changes_in_one_place(fixed: Volume, moving: Volume) -> bool:
     """Whether most of the difference lies in a box the size of a heart, far more than its share of the edges."""
     axis = int(fixed.grid.spacing.argmax())
     pixel = np.delete(fixed.grid.spacing, axis)

@@ -31,7 +31,7 @@ class Stripping(NamedTuple):
 
 
 def find_stripped(
-    inputs: Inputs, scaled: tuple[Volume, Volume], settings: Settings, kernels: Kernels
+    inputs: Inputs, scaled: tuple[Volume, Volume], settings: Settings, kernels: Kernels, trusted: bool
 ) -> Stripping | None:
     """None unless one image is cut out and the other shows far more."""
     samples = [_thinned(volume) for volume in scaled]
@@ -48,7 +48,8 @@ def find_stripped(
     grid, start = working_grid(part, width / 70), inputs.initial.linear if inputs.initial else np.eye(4)
     pair = Pair.from_volumes(replace(part, array=np.where(within.array, part.array, np.nan)), whole, grid, kernels)
     start = np.linalg.inv(start) if side else start
-    linear = align(pair, start, "affine" if settings.linear_stage != "none" else "none", settings.metric).linear
+    kind = "none" if settings.linear_stage == "none" else "affine"  # two people differ in size, whatever is asked
+    linear = align(pair, start, kind, settings.metric, trusted=trusted).linear
     carried = Grid(depth.grid.shape, linear @ depth.grid.index_to_world)
     around = Volume((depth.array <= _LEEWAY * width).view(np.uint8), carried)
     covered = warp_volume(around, samples[1 - side].grid, Mapping(np.eye(4)), "nearest", 0).array

@@ -1,4 +1,4 @@
-"""What the pipeline makes of its inputs before it registers them, and the notices that say so."""
+"""The first stage: from the inputs to the pair that is matched, its start, and what else steers it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from attgan.kernels import Kernels
 from attgan.masking import marked, masked
 from attgan.methods.grids import voxel_size, working_grid
 from attgan.methods.guides import Guides
-from attgan.methods.heartbeat import changes_in_one_place, on_thick_shared_slices
 from attgan.methods.holding import Held
 from attgan.methods.pair import Level, Pair
 from attgan.methods.refine import Steering
@@ -21,20 +20,15 @@ from attgan.methods.start import Bend
 from attgan.methods.stripped import find_stripped
 from attgan.settings import Settings
 
-HEARTBEAT = (
-    "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
-    "within those slices. For motion through them, choose the preset body."
-)
-STRIPPED = (
+_STRIPPED = (
     "The {side} image is cut out and the other shows far more, as a whole head does beside a stripped brain. "
     "Only the region of the {side} one was matched. A mask of that region in the other image is more exact."
 )
-MASK_NEEDED = (
+_MASK_NEEDED = (
     "A mask is needed: the {side} image is cut out, as a stripped brain is, and its place in the other was not found. "
     "Give the other image a mask of that region."
 )
-ONE_CONTRAST_ONLY = "The contrasts differ, and only the refinement can deform across them. Use the default method."
-GUIDES_OVERRULE = "The linear alignment of the images contradicted the guide landmarks, so their rigid fit was kept."
+_IDLE_GUIDES = "The guide landmarks had no effect: they gave no start, and no refinement followed them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +48,21 @@ def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kern
     if inputs.fixed_guides and inputs.moving_guides:
         voxel = max(voxel_size(image.grid).max() for image in (inputs.fixed, inputs.moving))
         guides = Guides(inputs.fixed_guides.positions, inputs.moving_guides.positions, float(voxel) / 2)
-        if inputs.initial:
-            guides = guides.before_the_bend(inputs.initial)
-        elif settings.linear_stage != "none":
+        if not inputs.initial and settings.linear_stage != "none":
             inputs, trusted = replace(inputs, initial=Mapping(guides.rigid_fit())), guides.fix_the_turn()
+        elif not (settings.guiding and settings.refines):
+            guides, notices = None, [_IDLE_GUIDES]
+        elif inputs.initial:
+            guides = guides.before_the_bend(inputs.initial)
     fixed, moving = _scaled(inputs)
     unmasked = not (inputs.fixed_mask or inputs.moving_mask or bend)
-    if stripping := unmasked and find_stripped(inputs, (fixed, moving), settings, kernels):
+    if stripping := unmasked and find_stripped(inputs, (fixed, moving), settings, kernels, trusted):
         if stripping.inputs:
-            inputs, trusted, notices = stripping.inputs, True, [STRIPPED.format(side=stripping.side)]
+            inputs, trusted = stripping.inputs, True
+            notices.append(_STRIPPED.format(side=stripping.side))
             fixed, moving = _scaled(inputs)
         else:
-            doubts = [MASK_NEEDED.format(side=stripping.side)]
+            doubts = [_MASK_NEEDED.format(side=stripping.side)]
     grid = working_grid(fixed, settings.finest_spacing, most_voxels=most_voxels)
     pair = unbent = Pair.from_volumes(fixed, moving, grid, kernels, most_voxels)
     if bend:
@@ -87,16 +84,3 @@ def _held(inputs: Inputs, bend: Bend | None) -> Held | None:
 def _scaled(inputs: Inputs) -> tuple[Volume, Volume]:
     fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore))
     return fixed, scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
-
-
-def for_a_heartbeat(inputs: Inputs, settings: Settings) -> Settings | None:
-    """The cardiac preset's method, where the images call for it and the user has chosen nothing that it would undo."""
-    usual = Settings.from_preset(device=settings.device, memory=settings.memory, closeness=settings.closeness)
-    if settings != usual or inputs.initial or inputs.fixed_guides:
-        return None
-    if not on_thick_shared_slices(inputs.fixed, inputs.moving):
-        return None
-    fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
-    if not changes_in_one_place(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore)):
-        return None
-    return replace(settings, method="fcnet", linear="none")

@@ -1,0 +1,43 @@
+"""Motion and placements that gradient steps alone do not find."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from attgan.geometry import Grid, Volume, transform_points
+from engine.bent_pair import error, run
+from engine.scenes import make_grid, picture, probes
+
+
+def test_an_organ_that_slid_past_its_surroundings_is_found_by_the_search():
+    grid, shift = make_grid(np.eye(3), (2, 2, 2), width=144), np.array([16.0, 12, 0])
+    noise = np.random.default_rng(0).normal(size=(2, *grid.shape))
+    organ, wall = ndimage.gaussian_filter(noise, (0, 1, 1, 1)) - ndimage.gaussian_filter(noise, (0, 2, 2, 2))
+
+    def body(centre):
+        texture = ndimage.shift(organ, grid.index_of(centre) - grid.index_of(np.zeros(3)), order=0)
+        inside = np.linalg.norm(grid.points() - centre, axis=-1) < 36
+        return Volume((0.5 + np.where(inside, texture, wall)) * (np.linalg.norm(grid.points(), axis=-1) < 68), grid)
+
+    pair, core = (body(-shift / 2), body(shift / 2)), probes() - shift / 2
+    found, missed = (run(*pair, preset="body", linear="none", search=it) for it in (True, False))
+    assert error(found, lambda points: points + shift, core) < 1
+    assert error(missed, lambda points: points + shift, core) > 10
+    assert found.report["quality"]["folded_cells"] == 0
+
+
+@pytest.mark.parametrize("role", ["fixed", "moving"])
+@pytest.mark.parametrize(("axis", "first"), [(0, 5), (1, 42)])
+def test_a_slab_of_30_percent_a_metre_away_is_placed_and_nothing_is_dragged_at_its_cut(role, axis, first):
+    grid = make_grid(np.eye(3), (1, 1, 1), width=(66, 70, 66))
+    whole, start, stop = picture(grid, shrink=2.5)[0], np.zeros(3, int), np.array(grid.shape)
+    start[axis], stop[axis] = first, first + round(0.3 * stop[axis])
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([Rotation.from_euler("y", 10, degrees=True).as_matrix(), (600, -700, 400)])
+    part, values = grid.part(start, stop), whole.array[tuple(map(slice, start, stop))]
+    slab = Volume(values, Grid(part.shape, pose @ part.index_to_world))
+    transform = run(**{"fixed": whole, "moving": whole, role: slab}).transform
+    to_slab, anatomy = transform.forward if role == "moving" else transform.inverse, part.points()[values > 100]
+    misses = np.linalg.norm(to_slab(anatomy) - transform_points(pose, anatomy), axis=1)
+    assert (misses.mean() < 0.2, misses.max() < 1) == (True, True)

@@ -1,0 +1,118 @@
+"""Other anatomy and other contrasts on real scans. The cases are judged by the scorer that comes with them."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from attgan import io
+from attgan.cli.main import main
+from attgan.geometry import Volume
+from attgan.intensity import scale_intensities
+from attgan.job import Inputs
+from attgan.pipeline import register
+from attgan.settings import Settings
+from attgan.warping import warp_volume
+
+
+@pytest.fixture(scope="module")
+def judge(shared_data):
+    return runpy.run_path(str(shared_data.parent / "score.py"))
+
+
+def scores(judge, prefix, folder, *options):
+    found = []
+    for case in (case for name, case in judge["load_cases"]().items() if name.startswith(prefix)):
+        masks = [f"--{side}-mask={case[f'{side}_mask']}" for side in ("fixed", "moving") if f"{side}_mask" in case]
+        assert (
+            main(["register", case["fixed"], case["moving"], "-o", str(folder), "--overwrite", *masks, *options]) == 0
+        )
+        saved = (judge["read_transform"]([folder / name]) for name in ("transform.nrrd", "inverse.nrrd"))
+        score = judge["score"](case, *saved)
+        assert (score["folded_cells"], score["inverse_error_mm"] <= 0.1) == (0, True)
+        found.append(score.get("tre_mm", score.get("dice")))
+    return np.array(found)
+
+
+@pytest.mark.parametrize(("prefix", "most_error"), [("liver-", 1.7), ("lung-", 1.5)])
+def test_breathing_with_the_body_preset_and_with_the_default(judge, tmp_path, prefix, most_error):
+    body = scores(judge, prefix, tmp_path, "--preset", "body")
+    assert body.mean() <= most_error
+    assert (scores(judge, prefix, tmp_path) <= body + 0.5).all()
+
+
+def test_the_default_takes_every_heart_as_the_cardiac_preset_does(judge, tmp_path):
+    assert scores(judge, "acdc-", tmp_path).mean() >= 0.812
+
+
+def test_a_local_bend_in_a_deep_stack_of_thick_slices_is_no_heartbeat(shared_data):
+    liver = io.read_volume(shared_data / "liver/19_exhale.mha")
+
+    def bump(points):
+        return points + np.exp(-np.square(points - liver.grid.centre).sum(-1, keepdims=True) / 1250) * (4, 3, 4)
+
+    landed = register(Inputs(warp_volume(liver, liver.grid, bump), liver)).transform.forward(liver.grid.centre)
+    assert np.linalg.norm(landed - bump(liver.grid.centre)) < 1.5
+
+
+@pytest.mark.parametrize(
+    "curve", [lambda x: np.abs(x - 0.5) * (x > 0), lambda x: np.cos(3 * np.pi * x)], ids=["folded", "waved"]
+)
+def test_a_brain_in_a_contrast_that_turns_back_loses_little(shared_data, curve):
+    names = ("1000", "1001", "1001_labels", "1000_labels")
+    fixed, moving, *labels = (io.read_volume(shared_data / f"brain/{name}.nii.gz") for name in names)
+    quality = register(Inputs(fixed, Volume(curve(scale_intensities(moving).array), moving.grid), *labels)).report
+    assert quality["quality"]["dice"] >= 0.655 - 0.05  # the pair's Dice in one contrast
+
+
+def test_a_known_bend_is_recovered_between_a_t1_and_a_proton_density_head(shared_data):
+    t1, pd = (io.read_volume(shared_data / f"heads/{name}.nii.gz") for name in ("t1", "pd"))
+    rigid = register(Inputs(t1, pd), Settings(method="rigid")).transform
+    brain = rigid.inverse(pd.grid.centre) + np.random.default_rng(0).uniform(-1, 1, (2000, 3)) * (45, 55, 35)
+
+    def bend(points):
+        return points + 3 * np.sin(points[..., [1, 2, 0]] / 16)
+
+    result = register(Inputs(warp_volume(t1, t1.grid, bend), pd), Settings(finest_spacing=1.3))
+    assert result.report["metric"] == "mi+mind"
+    assert np.linalg.norm(result.transform.forward(brain) - rigid.forward(bend(brain)), axis=1).mean() < 1.5
+
+
+@pytest.mark.parametrize("side", ["fixed", "moving"])
+def test_a_stripped_brain_registers_to_a_whole_head_either_way_round(shared_data, side):
+    labels = [io.read_labels(path) for path in sorted(shared_data.glob("train/*_labels.nii.gz"))[-2:]]
+    images = dict(
+        zip(("fixed", "moving"), (io.read_volume(it.name.replace("_labels", "")) for it in labels), strict=True)
+    )
+    images[side] = Volume(images[side].array * (labels[side == "moving"].array > 0), images[side].grid)
+    report = register(Inputs(**images, fixed_labels=labels[0], moving_labels=labels[1])).report
+    assert report["quality"]["dice"] >= 0.66  # 0.70 with both stripped
+    assert any(f"The {side} image is cut out" in notice for notice in report["notices"])
+
+
+def test_a_stripped_brain_that_is_not_found_in_a_head_asks_for_a_mask(shared_data):
+    brain, head = (io.read_volume(shared_data / name) for name in ("brain/1019.nii.gz", "heads/pd.nii.gz"))
+    report = register(Inputs(brain, head), Settings(method="affine")).report
+    assert any("A mask is needed" in it for it in set(report["warnings"]) - set(report["notices"]))
+
+
+@pytest.mark.parametrize("side", ["fixed", "moving"])
+def test_an_ignored_lesion_keeps_its_volume(shared_data, side):
+    images = {"fixed": "brain/1119.nii.gz", "moving": "brain/1019.nii.gz"}
+    images = {role: io.read_volume(shared_data / name) for role, name in images.items()}
+    grid, values = images[side].grid, images[side].array
+    centre = grid.points()[values > 0].mean(0) + np.array([25, 10, 20])
+    lesion = Volume((np.linalg.norm(grid.points() - centre, axis=-1) < 13).astype(np.uint8), grid)
+    images[side] = Volume(np.where(lesion.array, values.max(), values), grid)
+    transform = register(Inputs(**images, **{f"{side}_ignore": lesion})).transform
+    other, mapping = (images["fixed"], transform.forward) if side == "moving" else (images["moving"], transform.inverse)
+    carried = warp_volume(lesion, other.grid, mapping, "nearest", 0).array.sum() * other.grid.spacing.prod()
+    assert carried / (lesion.array.sum() * grid.spacing.prod()) == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    "names", [("brain/1000.nii.gz", "liver/18_exhale.mha"), ("lung/baseline.mha", "heads/t1.nii.gz")]
+)
+def test_unrelated_anatomies_are_no_quiet_success(shared_data, names):
+    report = register(Inputs(*(io.read_volume(shared_data / it) for it in names)), Settings(finest_spacing=2.0)).report
+    assert set(report["warnings"]) - set(report["notices"])
