@@ -16,6 +16,7 @@ from attgan import __version__
 from attgan.inspection.subject import Inspection, Subject
 from attgan.inspection.verdict import with_warnings
 from attgan.report import plots
+from attgan.report.notes import run_notes
 from attgan.report.pictures import pictures
 from attgan.report.tables import Cell, Table, tables
 
@@ -35,7 +36,7 @@ th, td { border-bottom: 1px solid #ddd; padding: .2em .6em; text-align: left; ve
 </style>"""
 _CAVEAT = "These checks can show that a registration is wrong, never that it is right. Look at the pictures."
 _NOTICE = "AttGANRegistration is research software, not a medical device."
-_RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "generator", "extra_smoothing_mm")
+_RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "metric", "generator", "extra_smoothing_mm")
 
 
 def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, Any] | None = None) -> str:
@@ -58,7 +59,13 @@ def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, An
         f"<p></p><details><summary>{histogram.title}, as numbers</summary>{_table(histogram)}</details>",
         f"<footer>{_NOTICE}</footer></body></html>\n",
     ]
-    return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
+    page = with_notes("\n".join(parts), run_notes(run))
+    return page.encode(errors="replace").decode()  # a file's name may hold bytes that are not text
+
+
+def with_notes(page: str, notes: list[str]) -> str:
+    """The page, with these sentences below its verdict."""
+    return page.replace("</section>", "</section>" + "".join(f"<p>{escape(note)}</p>" for note in notes), 1)
 
 
 def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:

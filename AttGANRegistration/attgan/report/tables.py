@@ -40,6 +40,7 @@ _SUMMARY = (
     ("landmark_error_before_mm", "Mean landmark error before", "{:.2f} mm"),
     ("landmark_error_mm", "Mean landmark error after", "{:.2f} mm"),
     ("landmark_error_max_mm", "Greatest landmark error after", "{:.2f} mm"),
+    ("landmarks_left_out", "Landmarks left out, being guides", "{}"),
 )
 _STRUCTURES = {
     "name": "Structure",
