@@ -11,6 +11,7 @@ from slicer.i18n import tr as _
 
 from attgan.errors import InputError
 from attgan.geometry import Volume
+from attgan.job import Points
 from AttGANRegistrationLib.reading.masks import read_mask
 from AttGANRegistrationLib.reading.structures import read_points, read_structures
 from AttGANRegistrationLib.reading.volumes import check_volume, read_volume
@@ -20,6 +21,8 @@ Mask = Any
 """A label map, ROI or segmentation; or a segmentation with the name or ID of one segment."""
 FrameOf = Callable[[Node], Any]
 """For a node of the moving image, the transform in whose coordinates it is read. None is the world."""
+Guides = tuple[Points, Points]
+"""The fixed ones and the moving ones, paired by row."""
 
 MASK_ROLES = ("fixedMask", "movingMask", "fixedIgnore", "movingIgnore")
 _LABEL_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLSegmentationNode")
@@ -37,6 +40,8 @@ class InputNodes:
     movingMask: Mask = None
     fixedIgnore: Mask = None
     movingIgnore: Mask = None
+    fixedGuides: Node = None
+    movingGuides: Node = None
 
     @classmethod
     def with_segments(cls, nodes: dict[str, Node | None], segments: dict[str, str]) -> InputNodes:
@@ -51,13 +56,14 @@ class InputNodes:
         return {role: _node_and_segment(given)[0] for role, given in vars(self).items() if given is not None}
 
     def drawn_on(self, volume: Node) -> list[Node]:
-        """The labels, landmarks and masks of one of the two volumes."""
+        """The labels, landmarks, guides and masks of one of the two volumes."""
         side = "fixed" if volume is self.fixed else "moving"
         return [node for role, node in self.by_role().items() if role.startswith(side) and role != side]
 
     def without_leftovers(self) -> InputNodes:
         """Without the nodes that are of no use since another was deleted."""
         needs = {"fixedLabels": "movingLabels", "fixedPoints": "movingPoints", "movingPoints": "fixedPoints"}
+        needs |= {"fixedGuides": "movingGuides", "movingGuides": "fixedGuides"}
         needs |= {role: _masked_side(role) for role in MASK_ROLES}
         return replace(self, **{role: None for role, other in needs.items() if getattr(self, other) is None})
 
@@ -66,7 +72,7 @@ class InputNodes:
         if self.fixed is not None and self.fixed is self.moving:
             raise InputError(_("choose two different volumes as fixed and moving"))
         for role, node in self.by_role().items():
-            if role.endswith("Points"):
+            if role.endswith(("Points", "Guides")):
                 check_node(node, role, "vtkMRMLMarkupsNode")
             elif role in MASK_ROLES:
                 check_node(node, role, *_LABEL_CLASSES, "vtkMRMLMarkupsROINode")
@@ -80,11 +86,12 @@ class InputNodes:
             raise InputError(_("the fixed labels only score the moving labels, so choose those too"))
         if (self.fixedPoints is None) != (self.movingPoints is None):
             raise InputError(_("landmarks are scored in pairs, so choose both the fixed and the moving ones"))
-        if self.fixedPoints is not None and self.movingPoints is not None:
-            fixed, moving = (node.GetNumberOfControlPoints() for node in (self.fixedPoints, self.movingPoints))
-            if fixed != moving:
-                words = _("landmarks are paired by row, but there are {fixed} fixed and {moving} moving ones")
-                raise InputError(words.format(fixed=fixed, moving=moving))
+        words = _("landmarks are paired by row, but there are {fixed} fixed and {moving} moving ones")
+        _check_counts(self.fixedPoints, self.movingPoints, words)
+        if (self.fixedGuides is None) != (self.movingGuides is None):
+            raise InputError(_("guides come in pairs, so choose both the fixed and the moving ones"))
+        words = _("guides are paired by row, but there are {fixed} fixed and {moving} moving ones")
+        _check_counts(self.fixedGuides, self.movingGuides, words)
 
     def read(self, frame_of: FrameOf) -> tuple[dict[str, Any], dict[str, Volume]]:
         """Copies, by the engine's names: the images, structures and points of a `Subject`; and the masks."""
@@ -101,6 +108,11 @@ class InputNodes:
                     masks[f"{side}_{kind.lower()}"] = read_mask(mask, segment, image, frame(mask))
         return parts, masks
 
+    def read_guides(self, frame_of: FrameOf) -> Guides | None:
+        if self.fixedGuides is None:
+            return None
+        return read_points(self.fixedGuides), read_points(self.movingGuides, frame_of(self.movingGuides))
+
 
 def check_node(node: Any, role: str, *class_names: str) -> None:
     if not isinstance(node, slicer.vtkMRMLNode) or not any(map(node.IsA, class_names)):
@@ -113,6 +125,13 @@ def check_node(node: Any, role: str, *class_names: str) -> None:
 def is_under(node: Node | None, transform: slicer.vtkMRMLTransformNode) -> bool:
     parent = node and node.GetParentTransformNode()
     return parent is not None and (parent is transform or is_under(parent, transform))
+
+
+def _check_counts(fixed: Node | None, moving: Node | None, words: str) -> None:
+    if fixed is not None and moving is not None:
+        counts = {"fixed": fixed.GetNumberOfControlPoints(), "moving": moving.GetNumberOfControlPoints()}
+        if counts["fixed"] != counts["moving"]:
+            raise InputError(words.format(**counts))
 
 
 def _masked_side(role: str) -> str:

@@ -20,15 +20,27 @@ from AttGANRegistrationLib.results import (
 from AttGANRegistrationLib.views.choices import Layers, attention_scale
 
 INPUT_ROLES = tuple(role.name for role in fields(InputNodes))
-SETTING_NAMES = ("preset", "method", "linear", "closeness", "refine", "model", "attention", "device")
+SETTING_NAMES = (
+    "preset",
+    "method",
+    "linear",
+    "metric",
+    "guiding",
+    "closeness",
+    "refine",
+    "model",
+    "attention",
+    "device",
+)
 _OF_THE_GENERATOR = ("refine", "model", "attention")
+_OF_THE_REFINEMENT = ("metric", "guiding")
 
 
 class Parameters:
     def __init__(self, node: slicer.vtkMRMLScriptedModuleNode) -> None:
         self.node = node
         # The earlier formats need no conversion: each only lacks what the next one added.
-        if node.GetParameter("formatVersion") in ("", "1", "2"):
+        if node.GetParameter("formatVersion") in ("", "1", "2", "3"):
             node.SetParameter("formatVersion", SCENE_FORMAT_VERSION)
 
     @property
@@ -56,8 +68,17 @@ class Parameters:
     @property
     def settings(self) -> dict[str, Any]:
         """Those that the method uses."""
-        settings = self.all_settings
-        return {name: value for name, value in settings.items() if name not in unused_settings(settings)}
+        unused = self.unused_settings
+        return {name: value for name, value in self.all_settings.items() if name not in unused}
+
+    @property
+    def unused_settings(self) -> set[str]:
+        """Those of the panel that would have no effect, or that the method would refuse."""
+        return _unused_by_method(self.all_settings) | (set() if self.has_guides else {"guiding"})
+
+    @property
+    def has_guides(self) -> bool:
+        return any(map(self.node.GetNodeReference, ("fixedGuides", "movingGuides")))
 
     @property
     def replacing(self) -> bool:
@@ -110,12 +131,13 @@ class Parameters:
         return text == "True" if isinstance(default, bool) else type(default)(text)
 
 
-def unused_settings(settings: dict[str, Any]) -> set[str]:
-    """Those of the panel that would have no effect."""
-    if settings["method"] in LINEAR_METHODS:
-        return {"linear", "closeness", *_OF_THE_GENERATOR}
+def _unused_by_method(settings: dict[str, Any]) -> set[str]:
+    method = settings["method"]
+    if method in LINEAR_METHODS:
+        return {"linear", "closeness", "guiding", *_OF_THE_GENERATOR}
+    unused = set() if method == "attgan" else set(_OF_THE_GENERATOR)
     if settings["preset"] == "published":
-        return {"closeness", "refine"} if settings["method"] == "attgan" else {"closeness", *_OF_THE_GENERATOR}
-    if settings["method"] != "attgan":
-        return set(_OF_THE_GENERATOR)
-    return set() if settings["refine"] else {"closeness"}
+        return unused | {"closeness", "refine", *_OF_THE_REFINEMENT}
+    if method == "attgan" and not settings["refine"]:
+        return {"closeness", *_OF_THE_REFINEMENT}
+    return unused | set(_OF_THE_REFINEMENT) if method == "fcnet" else unused

@@ -10,7 +10,7 @@ import slicer
 
 from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes, is_under
 
-SCENE_FORMAT_VERSION = "3"  # of the attributes, references and parameters that the module stores in a scene
+SCENE_FORMAT_VERSION = "4"  # of the attributes, references and parameters that the module stores in a scene
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
 TABLES = ("summary", "structures", "landmarks", "folds", "histogram")
 PREFIX = "AttGANRegistration."

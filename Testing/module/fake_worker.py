@@ -80,6 +80,15 @@ def misbehave(behaviour, progress):
         raise ZeroDivisionError("on purpose")
 
 
+def guide_figures(inputs):
+    """The guides' error is nought if they arrived as partners under `true_mapping`."""
+    if not inputs.fixed_guides:
+        return {}
+    misses = true_mapping(inputs.fixed_guides.positions) - inputs.moving_guides.positions
+    given, scored = (len(it.names) if it else 0 for it in (inputs.fixed_points, inputs.scored_points()[0]))
+    return {"guide_error_mm": np.linalg.norm(misses, axis=1).mean(), "landmarks_left_out": given - scored}
+
+
 def known_result(inputs, settings):
     grid, moving_grid, back = inputs.fixed.grid, inputs.moving.grid, np.linalg.inv(LINEAR)
     transform = Transform(Mapping(LINEAR), Mapping(back))
@@ -105,7 +114,9 @@ def known_result(inputs, settings):
         "jacobian_max": jacobian.max(),
     }
     quality |= {"inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 0.9}
+    quality |= guide_figures(inputs)
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "quality": quality}
+    report["metric"] = "ncc" if settings.metric == "auto" else settings.metric
     report["notices"] = []
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']

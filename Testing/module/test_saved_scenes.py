@@ -66,8 +66,8 @@ def test_results_settings_and_views_come_back(logic, pair, ui, tmp_path):
     for node in (result.transform, result.inverse, repaired.transform):
         assert field_links(node.GetTransformFromParent())[0].GetInterpolationModeAsString() == "Linear"
     assert result.report == report
-    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "3"
-    assert logic.getParameterNode().GetParameter("formatVersion") == "3"
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "4"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "4"
     assert ui.movingSelector.currentNode() is result.moving
     boxes = (ui.presetComboBox, ui.linearComboBox, ui.movingIgnoreSegmentComboBox)
     assert [box.currentData for box in boxes] == ["brain", "rigid", "cyst"]
@@ -110,7 +110,22 @@ def test_a_scene_of_format_2_opens_whole_and_can_be_worked_on(logic, ui):
 
     new = logic.register(result.fixed, result.moving, attention=True, replace=result)
     assert (logic.results(), len(new.attention)) == ([new], 3)
-    assert logic.getParameterNode().GetParameter("formatVersion") == "3"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "4"
+
+
+def test_a_scene_of_format_3_opens_whole_and_can_be_worked_on(logic, ui):
+    slicer.util.loadScene(str(Path(__file__).parent / "stored" / "format-3.mrb"))
+    (result,) = logic.results()
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "3"
+    np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (14.14576, 18.11530, -3.80095), atol=1e-4)
+    assert all((result.inverse, result.warped, result.jacobian, result.labels, result.attention, result.tables))
+    assert (ui.presetComboBox.currentData, ui.metricComboBox.currentData) == ("brain", "auto")
+    assert (ui.fixedGuidesSelector.currentNode(), ui.guidingCheckBox.checked) == (None, True)
+    assert ("Landmark error: " in ui.summaryLabel.text, "Metric" in ui.summaryLabel.text) == (True, False)
+
+    assert len(logic.inspect(result.transform, **vars(result.inputs)).figures["landmarks"]) == 4
+    apply_and_wait(ui)
+    assert (len(logic.results()), logic.getParameterNode().GetParameter("formatVersion")) == (3, "4")
 
 
 def test_an_imported_scene_adds_its_own_result_and_leaves_no_view_behind(logic, pair, tmp_path):

@@ -13,10 +13,11 @@ from slicer.i18n import tr as _
 from attgan.settings import Settings
 from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes
 from AttGANRegistrationLib.panel.wording import choice_name
-from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters, unused_settings
+from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS
 
 _ROLES = (*INPUT_ROLES, "initial", "inspected", "inspectedInverse", "carried")
+_LISTED_SETTINGS = ("preset", "method", "linear", "metric", "device")
 
 
 class ChoicesSection:
@@ -25,10 +26,10 @@ class ChoicesSection:
         self._refreshing = False
         self._selectors = {role: getattr(ui, f"{role}Selector") for role in _ROLES}
         self._segment_boxes = {role: getattr(ui, f"{role}SegmentComboBox") for role in MASK_ROLES}
-        self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in ("preset", "method", "linear", "device")}
+        self._boxes = {name: getattr(ui, f"{name}ComboBox") for name in _LISTED_SETTINGS}
         self._switches = {f"output.{name}": getattr(ui, f"{name}OutputCheckBox") for name in OUTPUTS}
         self._switches |= {"refine": ui.refineCheckBox, "replace": ui.replaceCheckBox}
-        self._switches["attention"] = ui.attentionOutputCheckBox
+        self._switches |= {"attention": ui.attentionOutputCheckBox, "guiding": ui.guidingCheckBox}
 
         for role, selector in self._selectors.items():
             selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _node, role=role: self._store_node(role))
@@ -64,19 +65,22 @@ class ChoicesSection:
         for name in OUTPUTS:
             self._switches[f"output.{name}"].checked = name in parameters.outputs
         ui.refineCheckBox.checked, ui.replaceCheckBox.checked = settings["refine"], parameters.replacing
-        ui.attentionOutputCheckBox.checked = settings["attention"]
+        ui.attentionOutputCheckBox.checked, ui.guidingCheckBox.checked = settings["attention"], settings["guiding"]
         ui.closenessSlider.value = round(settings["closeness"] * ui.closenessSlider.maximum)
         if ui.modelPathEdit.currentPath != settings["model"]:
             ui.modelPathEdit.currentPath = settings["model"]
 
-        unused = unused_settings(settings)
+        unused = parameters.unused_settings
         ui.linearComboBox.enabled, ui.closenessSlider.enabled = "linear" not in unused, "closeness" not in unused
         ui.refineCheckBox.enabled, ui.modelPathEdit.enabled = "refine" not in unused, "model" not in unused
         ui.attentionOutputCheckBox.enabled = "attention" not in unused
+        ui.metricComboBox.enabled, ui.guidingCheckBox.enabled = "metric" not in unused, "guiding" not in unused
         # A choice in a collapsed section still counts, so its header says so.
         chosen = parameters.inputs.by_role()
         masks = sum(role in chosen for role in MASK_ROLES)
         ui.masksSection.text = _("Masks ({count} chosen)").format(count=masks) if masks else _("Masks")
+        guided = parameters.has_guides
+        ui.scoringSection.text = _("Labels and landmarks (with guides)") if guided else _("Labels and landmarks")
         has_start = node.GetNodeReference("initial") is not None
         ui.settingsSection.text = _("Settings and outputs (with a start)") if has_start else _("Settings and outputs")
 

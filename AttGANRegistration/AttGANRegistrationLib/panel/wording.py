@@ -28,6 +28,13 @@ def choice_name(setting: str, value: str) -> str:
             "published": _("Published recipe"),
         },
         "linear": {"none": _("None"), "rigid": _("Rigid"), "affine": _("Affine")},
+        "metric": {
+            "auto": _("Automatic"),
+            "ncc": _("Correlation"),
+            "mi": _("Mutual information"),
+            "mind": _("Local structure (MIND)"),
+            "mi+mind": _("Mutual information and structure"),
+        },
         "device": {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")},
     }
     return names[setting][value]
@@ -56,6 +63,7 @@ def main_figures(result: InspectionResult) -> str:
     lines = {
         "dice": _("Mean Dice: {dice:.3f}"),
         "landmark_error_mm": _("Landmark error: {landmark_error_mm:.2f} mm"),
+        "landmarks_left_out": _("Landmarks left out, being guides: {landmarks_left_out}"),
         "folded_cells": _("Folded cells: {folded_cells:,}"),
         "jacobian_min": _("Jacobian: {jacobian_min:.2f} to {jacobian_max:.2f}"),
         "inverse_error_mm": _("Inverse error: {inverse_error_mm:.3f} mm"),
@@ -70,6 +78,10 @@ def main_figures(result: InspectionResult) -> str:
             "Repair: {moved_voxels:,} voxels moved, {mean_move_mm:.2f} mm on average, {max_move_mm:.2f} mm at most"
         )
         shown.insert(0, words.format(**figures["repair"]))
+    if (miss := report.get("quality", {}).get("guide_error_mm")) is not None:
+        shown.append(_("Distance left at the guides: {miss:.2f} mm").format(miss=miss))
+    if report.get("metric", "ncc") != "ncc":  # results of older scenes name none
+        shown.append(_("Metric: {name}").format(name=choice_name("metric", report["metric"])))
     if report:
         shown.append(
             _("Time: {seconds:.1f} s on {device}").format(seconds=report["seconds"]["total"], device=report["device"])

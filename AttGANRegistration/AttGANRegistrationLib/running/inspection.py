@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -16,7 +16,10 @@ from attgan.exchange import Job
 from attgan.geometry import Mapping
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
-from AttGANRegistrationLib.inputs import InputNodes, check_node, is_under
+from attgan.report.notes import figure_notes
+from attgan.report.page import with_notes
+from AttGANRegistrationLib.guides import guides_behind, remember_guides, scored_points
+from AttGANRegistrationLib.inputs import FrameOf, Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.reading.transforms import TransformCopy
 from AttGANRegistrationLib.results import InspectionResult, result_at
 from AttGANRegistrationLib.running.placement import check_fixed_stays, check_none_left_behind, unregistered_position
@@ -49,23 +52,27 @@ class Inspection:
     def task(self) -> Task:
         transform, inverse, frame = self._placement()
         name = _("{transform} inspection").format(transform=transform.GetName())
-        read = self._reader(transform.GetName(), transform, inverse, frame)
+        read, left_out = self._reader(transform.GetName(), transform, inverse, frame)
 
         def prepare(tick: Tick) -> Job:
             return partial(tasks.review, *read(tick)[:2])
 
         def collect(review: tasks.Review) -> InspectionResult:
-            return add_inspection(review, name, transform, inverse, self.nodes, frame)
+            return add_inspection(_telling(review, left_out), name, transform, inverse, self.nodes, frame)
 
         return Task(prepare, collect, (transform, *self.nodes.by_role().values()))
 
     def repair_task(self) -> Task:
         transform, inverse, frame = self._placement()
         name = _("{transform} repaired").format(transform=transform.GetName())
-        read = self._reader(name, transform, inverse, frame)
+        read, left_out = self._reader(name, transform, inverse, frame)
+        guides = self._guides(transform, frame)
 
         def collect(outcome: tuple[Mapping, tasks.Review]) -> InspectionResult:
-            return add_repair(*outcome, name, transform, self.nodes, frame)
+            mended, review = outcome
+            result = add_repair(mended, _telling(review, left_out), name, transform, self.nodes, frame)
+            remember_guides(result.transform, guides)
+            return result
 
         return Task(lambda tick: partial(tasks.repair, *read(tick)), collect, tuple(self.nodes.by_role().values()))
 
@@ -82,11 +89,23 @@ class Inspection:
         as_made = transform.GetParentTransformNode() is None and not transform.IsLinear()
         return transform, self.inverse or (ours.inverse if ours and as_made else None), frame
 
+    def _guides(self, transform: TransformNode, frame: TransformNode | None) -> list[Guides]:
+        """Those that guided the transform, whether or not they are still chosen; and those that are chosen."""
+        chosen = self.nodes.read_guides(_frames(transform, frame))
+        return guides_behind(transform) + ([chosen] if chosen else [])
+
     def _reader(
         self, name: str, transform: TransformNode, inverse: TransformNode | None, frame: TransformNode | None
-    ) -> Callable[[Tick], tuple[Subject, dict[str, Any], bool]]:
-        """Takes copies now. Sampling them is slow, so it is left to the function that is returned."""
-        parts, masks = self.nodes.read(lambda node: transform if is_under(node, transform) else frame)
+    ) -> tuple[Callable[[Tick], tuple[Subject, dict[str, Any], bool]], int]:
+        """Takes copies now. Sampling them is slow, so it is left to the function that is returned.
+
+        With it comes the number of landmarks that are left out, being guides.
+        """
+        parts, masks = self.nodes.read(_frames(transform, frame))
+        left_out = 0
+        if parts["fixed_points"]:
+            scored = scored_points(parts["fixed_points"], parts["moving_points"], self._guides(transform, frame))
+            parts["fixed_points"], parts["moving_points"], left_out = scored
         forward, stored_inverse = TransformCopy(transform), TransformCopy(inverse) if inverse else None
         fixed_grid, moving_grid = (parts[side] and parts[side].grid for side in ("fixed", "moving"))
         before = unregistered_position(frame)
@@ -97,4 +116,16 @@ class Inspection:
             subject = Subject(forward.forward(fixed_grid, tick), known_inverse, name, before=before, **parts)
             return subject, masks, backward is not None
 
-        return read
+        return read, left_out
+
+
+def _frames(transform: TransformNode, frame: TransformNode | None) -> FrameOf:
+    return lambda node: transform if is_under(node, transform) else frame
+
+
+def _telling(review: tasks.Review, left_out: int) -> tasks.Review:
+    """The worker saw only the landmarks that were kept."""
+    if not left_out:
+        return review
+    review.inspection.figures["landmarks_left_out"] = left_out
+    return replace(review, page=with_notes(review.page, figure_notes(review.inspection.figures)))

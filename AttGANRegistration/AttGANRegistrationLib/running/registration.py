@@ -19,6 +19,7 @@ from attgan.geometry import Volume
 from attgan.inspection.subject import LabelLayer
 from attgan.job import Inputs, Result, Tick
 from attgan.settings import Settings
+from AttGANRegistrationLib.guides import remember_guides
 from AttGANRegistrationLib.inputs import InputNodes, check_node, is_under
 from AttGANRegistrationLib.reading.transforms import TransformCopy
 from AttGANRegistrationLib.results import OUTPUTS, RegistrationResult
@@ -62,6 +63,10 @@ class Registration:
         # A start takes the place of the moving volume's parent, so with one the engine works below that parent.
         frame = parent if start is not None else None
         parts, masks = self.nodes.read(lambda _node: frame)
+        guides = self.nodes.read_guides(lambda _node: frame)
+        guides_below_parent = self.nodes.read_guides(lambda _node: parent)
+        if guides:
+            parts["fixed_guides"], parts["moving_guides"] = guides
         start_copy = TransformCopy(start) if start else None
         parent_copy = TransformCopy(parent) if parent is not None and start is None else None
         name = _("{moving} to {fixed}").format(moving=self.nodes.moving.GetName(), fixed=self.nodes.fixed.GetName())
@@ -76,7 +81,9 @@ class Registration:
             return partial(tasks.register, Inputs(**parts, initial=initial), self.settings, context)
 
         def collect(outcome: tuple[Result, tasks.Review]) -> RegistrationResult:
-            return add_registration(*outcome, name, self.nodes, parent, parent_copy, self.outputs, self.replace)
+            result = add_registration(*outcome, name, self.nodes, parent, parent_copy, self.outputs, self.replace)
+            remember_guides(result.transform, [guides_below_parent] if guides_below_parent else [])
+            return result
 
         return Task(prepare, collect, tuple(self.nodes.by_role().values()))
 

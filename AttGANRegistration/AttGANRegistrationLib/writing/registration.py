@@ -49,6 +49,8 @@ def add_registration(
             inverse.SetNodeReferenceID(FIXED, nodes.moving.GetID())
             inverse.SetNodeReferenceID(MOVING, nodes.fixed.GetID())
             result.keep("inverse", inverse)
+        if left_out := outcome.report["quality"].get("landmarks_left_out"):
+            review.inspection.figures["landmarks_left_out"] = left_out
         add_review(result, review, name, outputs)
         for scale, gate in outcome.attention.items():
             volume = add_volume(gate, _("{name} attention {scale}").format(name=name, scale=scale))
