@@ -75,7 +75,7 @@ def _run(
     if findings.metric != "ncc" and settings.refines and finest.fixed.numel() > budget.voxels_across_contrasts:
         pair = pair.up_to(int(budget.voxels_across_contrasts))
         findings.working_grid = pair.levels[-1].grid
-        notices.append(budget.notice_across_contrasts(findings.working_grid))
+        notices.append(budget.notice_across_contrasts(findings.working_grid.spacing[0]))
     del setup
     if model is not None:
         with watch.stage("generator") as tick:

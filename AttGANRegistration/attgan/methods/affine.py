@@ -76,7 +76,8 @@ def _first_unless_clearly_beaten(fits: list[_Fit]) -> _Fit:
     """So that a symmetric shape is not turned for nothing."""
     best = fits[0]
     for fit in fits[1:]:
-        if 1 - fit.score < 0.9 * (1 - best.score) - 0.001:
+        clearly = 1 if fit.histogram else 0.9  # information changes little with the pose
+        if 1 - fit.score < clearly * (1 - best.score) - 0.001:
             best = fit
     return best
 
@@ -118,6 +119,9 @@ class _Search:
                 if (trial := self._evaluate(fit.linear @ self._world_change(stride * change))).score <= best.score:
                     break
                 best, length = trial, stride
+            if not length and self.mutual:  # here it can also be too long
+                short = self._evaluate(fit.linear @ self._world_change(change / 3))
+                best, length = (short, 1.0) if short.score > best.score else (best, 0.0)
             fit = best
             if length * np.abs(change).max() * self.radius < _SETTLED:
                 break

@@ -64,10 +64,8 @@ class Budget:
                 changes.insert(0, f"the working voxels were {working.spacing[0]:.3g} mm instead of {usual:.3g} mm")
         return [f"With only {self.gigabytes:.2g} GB of memory, {', and '.join(changes)}."] if changes else []
 
-    def notice_across_contrasts(self, working: Grid) -> str:
-        return (
-            f"With only {self.gigabytes:.2g} GB of memory, the contrasts were matched at {working.spacing[0]:.3g} mm."
-        )
+    def notice_across_contrasts(self, spacing: float) -> str:
+        return f"With only {self.gigabytes:.2g} GB of memory, the contrasts were matched at {spacing:.3g} mm."
 
 
 def _cost_of(inputs: Inputs) -> int:

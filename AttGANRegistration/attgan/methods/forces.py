@@ -15,7 +15,10 @@ from attgan.methods.pair import INTERPOLATION_BLUR, WINDOW, Level
 Force = Callable[[Tensor, Tensor], Tensor]
 """From the field, and each voxel's weight."""
 
-_INFORMATION_WEIGHT = 20  # about as strong as the other metrics, so that one stiffness suits all
+MOST_STIFFNESS = 0.5  # as far as the setting goes
+_WELL_INSIDE = 0.9  # nearer to a cut, the descriptors are those of the cut, and would drag it
+_STIFFER = 2  # each contrast shows edges that the other lacks
+_INFORMATION_WEIGHT = 20  # about as strong as the other metrics
 
 
 def correlation_force(level: Level, linear: np.ndarray, stiffness: float, fixed: Tensor, moving: Tensor) -> Force:
@@ -33,6 +36,8 @@ def contrast_free_force(level: Level, linear: np.ndarray, stiffness: float, metr
     """Of mutual information, of MIND, or of both."""
     kernels, parts, matrix = level.kernels, metric.split("+"), level.grid.index_to_index(level.moving_grid, linear)
 
+    stiffness = min(_STIFFER * stiffness, MOST_STIFFNESS)
+
     def described(image: Tensor) -> Tensor:
         blank = torch.zeros_like(image[None])  # in the place of the image that would pull by correlation
         return torch.cat([blank, mind.describe(image)]) if "mind" in parts else blank
@@ -43,6 +48,7 @@ def contrast_free_force(level: Level, linear: np.ndarray, stiffness: float, metr
     moving_shapes = described(level.warp(linear, kernels.no_field(level.grid.shape)))
 
     def force(field: Tensor, weight: Tensor) -> Tensor:
+        weight = weight * (weight > _WELL_INSIDE)
         total = kernels.force(fixed_shapes, kernels.sample(moving_shapes, field), WINDOW, field, stiffness, weight)
         if "mi" in parts:
             warped = kernels.warp(level.moving, field, matrix)

@@ -11,7 +11,7 @@ from attgan.job import Tick
 from attgan.kernels import taps
 from attgan.methods.contrast import translated
 from attgan.methods.estimate import Estimate
-from attgan.methods.forces import Force, contrast_free_force, correlation_force
+from attgan.methods.forces import MOST_STIFFNESS, Force, contrast_free_force, correlation_force
 from attgan.methods.gan.brains import Brains
 from attgan.methods.guides import Guides
 from attgan.methods.holding import Held
@@ -21,7 +21,6 @@ from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
 _SETTLING_SHARE = 0.4
-_MOST_STIFFNESS = 0.5  # as far as the setting goes
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
@@ -123,7 +122,7 @@ class _Descent:
         field_sigma = settings.field_sigma * 2**smoother / 1.13**closer
         stiffness = settings.volume_stiffness / 1.5**closer
         if self.brains:  # their sharp edges pull harder, and carry less noise
-            field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, _MOST_STIFFNESS)
+            field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, MOST_STIFFNESS)
         return settings.gradient_sigma * 2.5**smoother / 1.18**closer, field_sigma, stiffness
 
     def _steps_on(self, level: Level) -> int:
