@@ -8,6 +8,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 
 from attgan.kernels import Kernels, kernels_for, taps
 from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.gpu import GpuKernels
 from attgan.kernels.penalties import Stiffness
 from attgan.quality import determinants
 from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
@@ -52,6 +53,14 @@ def test_numba_is_the_default_on_a_cpu_and_torch_on_a_gpu():
 def test_numba_equals_torch(kernel, shape):
     ours, theirs = (getattr(kernels, kernel)(*arguments(shape)[kernel]) for kernels in (NUMBA, TORCH))
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_the_gpus_kernels_equal_the_reference(shape):
+    ours, field = GpuKernels(CPU), arguments(shape)["jacobian"][0]
+    for kernel in (*arguments(shape), "advect", "by_update"):
+        results = (getattr(it, kernel)(*arguments(shape).get(kernel, (field, field / 3))) for it in (ours, TORCH))
+        torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4, msg=kernel)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import torch
 
+from attgan.kernels.gpu import GpuKernels
 from attgan.kernels.reference import Kernels
 
 __all__ = ["Kernels", "kernels_for"]
@@ -18,4 +19,4 @@ def kernels_for(device: torch.device) -> Kernels:
             from attgan.kernels.fused import FusedKernels
 
             return FusedKernels(device)
-    return Kernels(device)
+    return GpuKernels(device) if device.type == "cuda" else Kernels(device)

@@ -35,11 +35,7 @@ class Relation:
     @classmethod
     def of(cls, finest: Level, estimate: Estimate) -> Relation:
         fixed, warped, overlap = _samples(finest, estimate)
-        shared = overlap > 0.5
-        bright = np.minimum(ndimage.uniform_filter(fixed, 3), ndimage.uniform_filter(warped, 3)) > _BACKGROUND
-        inner = ndimage.minimum_filter(bright & shared, 5)
-        if np.count_nonzero(inner) < _FEWEST_SAMPLES:
-            inner = shared
+        shared, inner = overlap > 0.5, _within_anatomy(fixed, warped, overlap)
         if np.count_nonzero(inner) < _FEWEST_SAMPLES:
             return cls(0, 0, 0)
         by_curve = max(_predictable(fixed[inner], warped[inner]), _predictable(warped[inner], fixed[inner]))
@@ -58,14 +54,24 @@ class Relation:
 def translated(pair: Pair, estimate: Estimate) -> Pair | None:
     """The pair with one image in the other's contrast, if a curve can do that so well that they correlate better."""
     finest = pair.levels[-1]
-    fixed, warped, weight = (image.ravel() for image in _samples(finest, estimate))
-    levels = (
-        finest,
-        replace(finest, fixed=_through(_curve(fixed, warped, weight), finest.fixed, finest)),
-        replace(finest, moving=_through(_curve(warped, fixed, weight), finest.moving, finest)),
-    )
-    plain, *others = (level.match(estimate) for level in levels)
-    return Pair(levels[1 + int(np.argmax(others))]) if max(others) > _TRANSLATION_GAIN * plain else None
+    samples = _samples(finest, estimate)
+    fixed, warped, weight, inner = (image.ravel() for image in (*samples, _within_anatomy(*samples)))
+    # A curve that turns back has no inverse, so it can be followed only one way: the way in which it shows.
+    if _turning(fixed, warped, inner) >= _turning(warped, fixed, inner):
+        alike = replace(finest, fixed=_through(_curve(fixed, warped, weight), finest.fixed, finest))
+    else:
+        alike = replace(finest, moving=_through(_curve(warped, fixed, weight), finest.moving, finest))
+    return Pair(alike) if alike.match(estimate) > _TRANSLATION_GAIN * finest.match(estimate) else None
+
+
+def _turning(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> float:
+    """The share of the variance of `wanted` that its curve explains, and no curve that only rises or only falls."""
+    from scipy.optimize import isotonic_regression  # slow to load, and seldom needed
+
+    curve, counts = _curve(given, wanted, weight), np.bincount(_bins(given), weight, _BINS) + 1e-6
+    variance = np.cov(wanted, aweights=weight + 1e-9)
+    fits = (isotonic_regression(curve, weights=counts, increasing=rising).x for rising in (True, False))
+    return float(min(np.average((curve - fit) ** 2, weights=counts) for fit in fits) / (variance + 1e-9))
 
 
 def _curve(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -97,6 +103,13 @@ def _samples(finest: Level, estimate: Estimate) -> list[np.ndarray]:
     warped = kernels.warp(finest.moving, field, sparse.index_to_index(finest.moving_grid, linear))
     overlap = finest.moving_coverage.seen_from(sparse, linear, field, kernels).mul_(finest.fixed_known[some])
     return [to_array(image) for image in (fixed, warped, overlap)]
+
+
+def _within_anatomy(fixed: np.ndarray, warped: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+    """Well inside both outlines; or all of the overlap, if little is."""
+    bright = np.minimum(ndimage.uniform_filter(fixed, 3), ndimage.uniform_filter(warped, 3)) > _BACKGROUND
+    inner = ndimage.minimum_filter(bright & (overlap > 0.5), 5)
+    return inner if np.count_nonzero(inner) >= _FEWEST_SAMPLES else overlap > 0.5
 
 
 def _predictable(given: np.ndarray, wanted: np.ndarray) -> float:

@@ -18,7 +18,9 @@ Force = Callable[[Tensor, Tensor], Tensor]
 MOST_STIFFNESS = 0.5  # as far as the setting goes
 _WELL_INSIDE = 0.9  # nearer to a cut, the descriptors are those of the cut, and would drag it
 _STIFFER = 2  # each contrast shows edges that the other lacks
-_INFORMATION_WEIGHT = 20  # about as strong as the other metrics
+_INFORMATION = 20  # makes it about as strong as the other metrics
+# On a coarse level, information rewards whatever lies on top of each other, such as a ventricle on white matter.
+_COARSE, _COARSE_INFORMATION = 200_000, 8
 
 
 def correlation_force(level: Level, linear: np.ndarray, stiffness: float, fixed: Tensor, moving: Tensor) -> Force:
@@ -36,7 +38,9 @@ def contrast_free_force(level: Level, linear: np.ndarray, stiffness: float, metr
     """Of mutual information, of MIND, or of both."""
     kernels, parts, matrix = level.kernels, metric.split("+"), level.grid.index_to_index(level.moving_grid, linear)
 
-    stiffness = min(_STIFFER * stiffness, MOST_STIFFNESS)
+    information = _COARSE_INFORMATION if level.fixed.numel() < _COARSE and "mind" in parts else _INFORMATION
+    if level.fixed.numel() >= _COARSE:
+        stiffness = min(_STIFFER * stiffness, MOST_STIFFNESS)
 
     def described(image: Tensor) -> Tensor:
         blank = torch.zeros_like(image[None])  # in the place of the image that would pull by correlation
@@ -53,7 +57,7 @@ def contrast_free_force(level: Level, linear: np.ndarray, stiffness: float, metr
         if "mi" in parts:
             warped = kernels.warp(level.moving, field, matrix)
             change = JointHistogram(fixed, warped, weight, kernels).better_intensities()
-            total += kernels.gradient(warped, change.mul_(weight).mul_(_INFORMATION_WEIGHT))
+            total += kernels.gradient(warped, change.mul_(weight).mul_(information))
         return total
 
     return force

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from attgan.geometry import Grid, Mapping, transform_points
@@ -63,6 +62,8 @@ class Guides:
 
     def correction_on(self, grid: Grid, linear: np.ndarray, kernels: Kernels) -> Callable[[Tensor], Tensor]:
         """From a field, a smooth change of at most a voxel that brings the landmarks nearer their partners."""
+        from scipy.spatial.distance import cdist  # slow to load, and seldom needed
+
         places = grid.index_of(self.fixed)
         wanted = grid.index_of(transform_points(np.linalg.inv(linear), self.moving)) - places
         width = max(_WIDTH * max(grid.shape), 1.5)

@@ -88,8 +88,9 @@ class Gan(nn.Module):
             image = whole[box].contiguous()
             restored = own.carry(other.warped).where(self._stays_inside(own.field), image)
             cycle.append((restored - image).abs().mean())
+            shown = torch.stack([self._reinterpolate(image, random), own.warped, restored])
             with precision(self.recipe, image.device):
-                verdicts.append(judge(torch.stack([self._reinterpolate(image, random), own.warped, restored])))
+                verdicts.append(judge(shown))
         terms["cycle"] = torch.stack(cycle).mean()
         terms["adversarial"] = torch.stack([losses.adversarial_loss(logits) for logits in verdicts]).mean()
         terms["discriminator"] = torch.stack([losses.discriminator_loss(logits, random) for logits in verdicts]).mean()
