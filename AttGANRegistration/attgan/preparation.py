@@ -22,7 +22,7 @@ from attgan.settings import Settings
 
 _STRIPPED = (
     "The {side} image is cut out and the other shows far more, as a whole head does beside a stripped brain. "
-    "Only the region of the {side} one was matched. A mask of that region in the other image is more exact."
+    "Only the region of the {side} one was matched."
 )
 _MASK_NEEDED = (
     "A mask is needed: the {side} image is cut out, as a stripped brain is, and its place in the other was not found. "
@@ -55,7 +55,7 @@ def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kern
         elif inputs.initial:
             guides = guides.before_the_bend(inputs.initial)
     fixed, moving = _scaled(inputs)
-    unmasked = not (inputs.fixed_mask or inputs.moving_mask or bend)
+    unmasked = not (inputs.fixed_mask or inputs.moving_mask)
     if stripping := unmasked and find_stripped(inputs, (fixed, moving), settings, kernels, trusted):
         if stripping.inputs:
             inputs, trusted = stripping.inputs, True

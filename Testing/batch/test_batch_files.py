@@ -23,10 +23,11 @@ def make(folder, *names):
 def test_a_folder_gives_each_scan_once_with_its_companions(tmp_path):
     make(tmp_path, "007.NII.GZ", "007_labels.nrrd", "007_mask.nii", "b.hdr", "b.img", "c.mgz", "d/series/IM1")
     make(tmp_path, "atlas.nii", "atlas_labels.nii", "._007.nii.gz", "notes/a.txt", "c.seg.nrrd", "e.mhd", "e.raw")
+    make(tmp_path, "b_mask.seg.nrrd")
     pairs, passed_over = find_subjects(tmp_path, [tmp_path / "atlas.nii"])
     assert {pair.name: {role: path.name for role, path in pair.files.items()} for pair in pairs} == {
         "007": {"fixed": "007.NII.GZ", "fixed_labels": "007_labels.nrrd", "fixed_mask": "007_mask.nii"},
-        "b": {"fixed": "b.hdr"},
+        "b": {"fixed": "b.hdr", "fixed_mask": "b_mask.seg.nrrd"},
         "c": {"fixed": "c.mgz"},
         "d": {"fixed": "d"},
         "e": {"fixed": "e.mhd"},

@@ -113,4 +113,4 @@ def test_a_scheduler_that_cannot_be_reached_is_refused_and_so_is_one_without_das
         command = ["batch", study / "pairs.csv", "-o", study / "out", "--scheduler", address]
         assert refused(capfd, study, *command).startswith(f"no Dask scheduler can be reached at {address}")
         monkeypatch.setitem(sys.modules, "distributed", None)
-        assert 'pip install "attgan[cluster]"' in refused(capfd, study, *command)
+        assert "pip install distributed" in refused(capfd, study, *command)

@@ -100,3 +100,14 @@ def test_log_jacobians_need_an_image_that_all_pairs_share(study, capfd):
     (study / "pairs.csv").write_text("fixed,moving\na.nrrd,atlas.nrrd\nb.nrrd,other.nrrd\n")
     arguments = ["batch", study / "pairs.csv", "-o", study / "out", "--log-jacobians"]
     assert "needs an atlas" in refused(capfd, study, *arguments)
+
+
+def test_segments_that_overlap_each_keep_their_whole_volume_and_name(tmp_path, shared_data, registered):
+    folder, volumes = shared_data / "formats/nrrd", []
+    (tmp_path / "pairs.csv").write_text(f"id,fixed\na,{folder / 'CTChest4.nrrd'}\n")
+    for name in ("Segmentation", "SegmentationOverlapping"):
+        atlas = ["--atlas", folder / "CTChest4.nrrd", "--atlas-labels", folder / f"{name}.seg.nrrd"]
+        assert attgan("batch", tmp_path / "pairs.csv", "-o", tmp_path / name, "--method", "rigid", *atlas) == 0
+        volumes.append(rows(tmp_path / name / "volumes.csv")["a"])
+    assert float(volumes[1].pop("overlapping sphere (mL)")) > 100
+    assert volumes[1] == volumes[0]

@@ -111,3 +111,9 @@ def test_guides_overrule_images_that_would_align_elsewhere():
     result = guided(FIXED, MOVING, here, here + np.array([14, 0, 0]), {"method": "rigid"})
     assert error(result, lambda points: points + np.array([14, 0, 0])) < 1e-6
     assert any("contradicted" in warning for warning in result.report["warnings"])
+
+
+def test_three_guides_nearly_on_a_line_are_not_trusted_with_the_turn_about_it():
+    here = np.array([[0, 12, 0], [0, 0, 0], [0, -12, 1.5]])
+    there = bend(here) + np.array([[0.7, 0, -0.3], [-0.7, 0, 0.7], [0.7, 0, -0.7]])
+    assert error(guided(FIXED, MOVING, here, there, {"guiding": False})) < 0.5

@@ -45,6 +45,7 @@ def test_what_a_mask_leaves_out_drives_nothing(side, kind):
         ({"fixed_mask": ball(GRID, LESION, 0)}, "the mask ball is empty"),
         ({"moving_ignore": ball(make_grid(np.eye(3), (2, 2, 2), centre=(500, 0, 0)), (500, 0, 0), 9)}, "not overlap"),
         ({"fixed_mask": ball(GRID, LESION, 5), "fixed_ignore": ball(GRID, LESION, 6)}, "leave nothing"),
+        ({"fixed_ignore": FIXED}, "leave only a blank part"),
     ],
 )
 def test_a_mask_that_cannot_be_meant_is_refused(masks, words):

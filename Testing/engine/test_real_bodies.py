@@ -7,7 +7,7 @@ import pytest
 
 from attgan import io
 from attgan.cli.main import main
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
 from attgan.intensity import scale_intensities
 from attgan.job import Inputs
 from attgan.pipeline import register
@@ -116,3 +116,47 @@ def test_an_ignored_lesion_keeps_its_volume(shared_data, side):
 def test_unrelated_anatomies_are_no_quiet_success(shared_data, names):
     report = register(Inputs(*(io.read_volume(shared_data / it) for it in names)), Settings(finest_spacing=2.0)).report
     assert set(report["warnings"]) - set(report["notices"])
+
+
+@pytest.mark.parametrize("kind", ["standardised", "noisy", "after a bend"])
+def test_a_stripped_brain_is_noticed_however_it_was_saved_or_started(shared_data, kind):
+    names = ("IXI012", "IXI013", "IXI013_labels", "IXI012_labels")
+    fixed, moving, *labels = (io.read_volume(shared_data / f"train/{name}.nii.gz") for name in names)
+    brain, values, start = labels[0].array > 0, moving.array.astype(np.float32), None
+    if kind == "standardised":
+        values = (values - values[brain].mean()) / values[brain].std()
+    values = values * brain + np.random.default_rng(0).normal(0, 1e-3, brain.shape) * (kind == "noisy")
+    if kind == "after a bend":
+        start = register(Inputs(fixed, moving), Settings(effort=0.2)).transform.forward
+    report = register(Inputs(fixed, Volume(values, moving.grid), *labels, initial=start), Settings(effort=0.5)).report
+    assert report["quality"]["dice"] >= 0.62
+
+
+def test_a_coarse_ct_with_a_lung_mask_on_one_side_stays_on_itself(shared_data):
+    ct, labels = (io.read_volume(shared_data / f"formats/nrrd/{it}.nrrd") for it in ("CTChest4", "Segmentation.seg"))
+    values = ct.array[::2, ::2, ::2]
+    coarse = Volume(values, Grid(values.shape, ct.grid.index_to_world @ np.diag([2, 2, 2, 1])))
+    lungs = Volume(np.isin(labels.array, (5, 6)).astype(np.uint8), labels.grid)
+    forward = register(Inputs(coarse, coarse, moving_mask=lungs), Settings(method="affine")).transform.forward
+    assert np.linalg.norm(forward(ct.grid.centre) - ct.grid.centre) < 5
+
+
+def test_a_change_in_one_place_is_kept_though_the_rest_is_aligned_already(shared_data):
+    head = io.read_volume(shared_data / "train/IXI012.nii.gz")
+    values = head.array[15:78:3]
+    slab = head.grid.part(np.array([15, 0, 0]), np.array(head.grid.shape))
+    slab = Volume(values, Grid(values.shape, slab.index_to_world @ np.diag([3, 1, 1, 1])))
+    centre = slab.grid.points()[10, 60, 45]
+
+    def bump(points):
+        return points + np.exp(-np.square(points - centre).sum(-1, keepdims=True) / 800) * slab.grid.axes[:, 0]
+
+    result = register(Inputs(warp_volume(slab, slab.grid, bump), slab), Settings.from_preset("body"))
+    assert np.linalg.norm(result.transform.forward(centre) - bump(centre)) < 2.5  # of 6 mm
+
+
+def test_ventricles_of_unlike_size_are_not_taken_for_another_contrast(shared_data):
+    labels = [io.read_labels(path) for path in sorted(shared_data.glob("train/*_labels.nii.gz"))[-6:-4]]
+    fixed, moving = (io.read_volume(it.name.replace("_labels", "")) for it in labels)
+    stripped = Volume(fixed.array * (labels[0].array > 0), fixed.grid)
+    assert register(Inputs(stripped, moving), Settings(method="affine")).report["metric"] == "ncc"

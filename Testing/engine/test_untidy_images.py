@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from attgan import io
+from attgan.cli.main import main
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from engine.bent_pair import FIXED, GRID, MOVING, default_result, error, run
@@ -149,3 +151,13 @@ def test_the_padding_of_a_ct_changes_nothing_and_is_not_the_fill():
 def test_a_large_flat_background_changes_nothing():
     wide = Volume(np.pad(MOVING.array, 40), GRID.part(np.full(3, -40), np.array(GRID.shape) + 40))
     assert error(run(moving=wide), default_result().transform.forward) < 0.1
+
+
+def test_a_refusal_is_all_that_a_log_holds(tmp_path, capfd):
+    io.write_volume(FIXED, tmp_path / "fixed.nrrd")
+    io.write_volume(Volume(np.ones(GRID.shape, np.uint8), GRID), tmp_path / "blank.nrrd")
+    assert (
+        main(["register", str(tmp_path / "fixed.nrrd"), str(tmp_path / "blank.nrrd"), "-o", str(tmp_path / "o")]) == 2
+    )
+    (line,) = capfd.readouterr().err.splitlines()
+    assert "blank.nrrd is blank" in line

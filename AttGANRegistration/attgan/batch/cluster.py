@@ -26,7 +26,7 @@ class ClusterRunner:
         try:
             from distributed import Client
         except ImportError as error:
-            raise InputError('--scheduler needs Dask, which is missing: pip install "attgan[cluster]"') from error
+            raise InputError("--scheduler needs Dask, which is missing: pip install distributed") from error
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # tracebacks of what is told here in words
         self._address = address
         try:

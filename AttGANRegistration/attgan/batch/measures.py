@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume, transform_points
+from attgan.input_roles import SIDES
 from attgan.inspection.sample import take_sample
-from attgan.inspection.subject import Subject
+from attgan.inspection.subject import LabelLayer, Subject
 from attgan.inspection.volume_change import jacobian_map
 from attgan.job import Inputs, Result, no_tick
 from attgan.masking import masked
@@ -39,32 +40,24 @@ def _sizes(determinants: np.ndarray, mapping: Mapping) -> np.ndarray:
     return np.maximum(determinants if np.linalg.det(mapping.linear) > 0 else -determinants, np.float32(_FLOOR))
 
 
-def structure_volumes(inputs: Inputs, result: Result, names: dict[str, dict[int, str]]) -> dict[str, Any]:
+def structure_volumes(inputs: Inputs, result: Result, layers: dict[str, tuple[LabelLayer, ...]]) -> dict[str, Any]:
     """For each image: the volumes in it of the other's labels, or of its own if the other has none.
 
-    `names` are by the role of a label map. Either image may turn out to be the subject as the table grows.
+    `layers` are by the role of a label map. Either image may turn out to be the subject as the table grows.
     """
-    forward, inverse = result.transform.forward, result.transform.inverse
-    found = {}
-    if (labels := inputs.moving_labels) and result.labels:
-        found["fixed"] = "moving_labels", _carried(labels, result.labels, inverse)
-    if labels := inputs.fixed_labels:
-        found["moving"] = (
-            "fixed_labels",
-            _carried(labels, warp_volume(labels, inputs.moving.grid, inverse, "nearest", 0), forward),
-        )
-    for side, labels in (("fixed", inputs.fixed_labels), ("moving", inputs.moving_labels)):
-        if labels and side not in found:
-            found[side] = f"{side}_labels", dict(_millilitres(labels))
-    return {
-        side: {
-            "labels": role,
-            "structures": [
-                {"label": label, "name": names.get(role, {}).get(label), "ml": ml} for label, ml in volumes.items()
-            ],
-        }
-        for side, (role, volumes) in found.items()
-    }
+    ways, found = (result.transform.forward, result.transform.inverse), {}
+    for (side, other), (inward, outward) in zip((SIDES, SIDES[::-1]), (ways, ways[::-1]), strict=True):
+        role = next((it for it in (f"{other}_labels", f"{side}_labels") if it in layers), None)
+        structures = []
+        for layer in layers.get(role or "", ()):  # each by itself, since segments may overlap
+            volumes: dict[int, Any] = _millilitres(layer.labels)
+            if role == f"{other}_labels":
+                arrived = warp_volume(layer.labels, getattr(inputs, side).grid, inward, "nearest", 0)
+                volumes = _carried(layer.labels, arrived, outward)
+            structures += [{"label": it, "name": layer.names.get(it), "ml": ml} for it, ml in volumes.items()]
+        if role:
+            found[side] = {"labels": role, "structures": structures}
+    return found
 
 
 def _carried(source: Volume, arrived: Volume, outward: Mapping) -> dict[int, float | None]:

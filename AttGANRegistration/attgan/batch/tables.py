@@ -85,11 +85,20 @@ class Cohort:
 
     def _by_heading(self, structures: list[dict[str, Any]]) -> dict[str, Cell]:
         """Pairs share a column by name, since two segmentations may number one structure differently."""
-        own = {one["label"]: one["name"] or f"Label {one['label']}" for one in structures}
-        names = own | self.label_names
-        counts = Counter(names.values())
-        unique = {label: name if counts[name] == 1 else f"{name}, label {label}" for label, name in names.items()}
-        return {f"{unique[one['label']]} (mL)": _rounded(one["ml"]) for one in structures}
+        shared = Counter(one["label"] for one in structures)  # layers of a segmentation may reuse a value
+        names = [
+            (shared[one["label"]] == 1 and self.label_names.get(one["label"])) or one["name"] or f"Label {one['label']}"
+            for one in structures
+        ]
+        # Counted over all given names, so that a heading does not depend on which structures a subject has.
+        counts = Counter([*names, *(name for label, name in self.label_names.items() if label not in shared)])
+        cells: dict[str, Cell] = {}
+        for name, one in zip(names, structures, strict=True):
+            heading = name if counts[name] == 1 else f"{name}, label {one['label']}"
+            while f"{heading} (mL)" in cells:
+                heading += ", again"
+            cells[f"{heading} (mL)"] = _rounded(one["ml"])
+        return cells
 
 
 def _rounded(value: float | None) -> Cell:

@@ -34,11 +34,7 @@ def register_pair(task: Task) -> None:
 
     go_on()
     request, given = task.request, read_inputs(task.files)
-    names = {
-        role: read_structures(path)[0].names
-        for role, path in task.files.items()
-        if role.endswith("_labels") and path.suffix.lower() == ".nrrd"
-    }
+    layers = {role: read_structures(path) for role, path in task.files.items() if role.endswith("_labels")}
     if request.fingerprint(task.files) != task.fingerprint:
         raise InputError("an input changed after the batch began, or the worker has another version of attgan")
     from attgan.pipeline import register
@@ -56,7 +52,7 @@ def register_pair(task: Task) -> None:
     record = {
         "fingerprint": task.fingerprint,
         **volume_change(inputs, result),
-        "volumes": structure_volumes(given, result, names),
+        "volumes": structure_volumes(given, result, layers),
     }
     give_back_memory()  # for the other workers, and for the system to write the files with
     go_on()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from tqdm import tqdm
 
@@ -13,14 +13,21 @@ from attgan.job import Progress
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on standard error. Into a log file it is redrawn only when the stage changes, or once a minute."""
-    interval = 0.1 if sys.stderr.isatty() else 60
+    """A bar on standard error. Into a log file it is redrawn only when the stage changes, or once a minute.
+
+    There it begins only once some work is done, so that a refused input leaves nothing but its message.
+    """
+    watched, bars = sys.stderr.isatty(), list[tqdm]()
     layout = "{percentage:3.0f}% |{bar:30}| {elapsed} {desc}"
-    with tqdm(total=1.0, bar_format=layout, mininterval=interval, maxinterval=60, miniters=0, leave=False) as bar:
+    pace = {"mininterval": 0.1 if watched else 60, "maxinterval": 60, "miniters": 0}
+    with ExitStack() as stack:
 
         def progress(stage: str, share: float) -> None:
-            bar.update(share - bar.n)
-            if stage != bar.desc:
-                bar.set_description_str(stage)
+            if not bars and (watched or share):
+                bars.append(stack.enter_context(tqdm(total=1.0, bar_format=layout, leave=False, **pace)))
+            for bar in bars:
+                bar.update(share - bar.n)
+                if stage != bar.desc:
+                    bar.set_description_str(stage)
 
         yield progress

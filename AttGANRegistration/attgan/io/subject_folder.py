@@ -15,6 +15,7 @@ from attgan.io.pairs import ListedPair, comparable
 _VOXEL_HALVES = (".img", ".img.gz")  # read through their .hdr
 _SUFFIXES = (*nifti.SUFFIXES, *itk_reading.SUFFIXES, ".mgz", ".mgh")
 _COMPANIONS = ("labels", "mask", "ignore")
+_SEGMENTATION = ".seg.nrrd"
 
 
 def find_subjects(folder: Path, apart: Collection[Path]) -> tuple[list[ListedPair], list[str]]:
@@ -47,8 +48,10 @@ def _scan_name(path: Path) -> str:
     """Empty for what is no scan."""
     if path.is_dir():
         return path.name if any(file.is_file() and is_dicom(file) for file in path.rglob("*")) else ""
+    if suffix_among(path, [f"_{kind}{_SEGMENTATION}" for kind in _COMPANIONS]):
+        return path.name[: -len(_SEGMENTATION)]
     suffix = suffix_among(path, _SUFFIXES)
-    if not suffix or _is_second_half(path) or suffix_among(path, [".seg.nrrd"]):
+    if not suffix or _is_second_half(path) or suffix_among(path, [_SEGMENTATION]):
         return ""
     return path.name[: -len(suffix)]
 

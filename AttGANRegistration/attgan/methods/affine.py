@@ -69,7 +69,10 @@ def align_affine(
         tick(done / len(searches))
         fits = [search.climb(linear, origin) for linear, origin in zip(linears, origins, strict=False)]
         linears = [fit.linear for fit in (fits if done == 0 else [_first_unless_clearly_beaten(fits)])]
-    return Estimate(_first_unless_clearly_beaten(fits).linear)
+    best = _first_unless_clearly_beaten(fits)
+    if given is not None and searches[-1].lopsided:  # on coarse levels, a part can fit as well in a wrong place
+        best = searches[-1].climb(best.linear, given)
+    return Estimate(best.linear)
 
 
 def _first_unless_clearly_beaten(fits: list[_Fit]) -> _Fit:

@@ -18,7 +18,7 @@ from attgan.quality.similarity import correlation
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 500, 400_000
 _FAINT = 0.15
-_STRAIGHT = 0.955  # pairs of one contrast reach 0.97 or more
+_BENT, _CURVED, _STRAIGHT = 0.8, 0.955, 0.97  # the line's correlation, as a share of the curve's
 _BACKGROUND = 0.05
 _BINS = 64
 _TRANSLATION_GAIN = 1.05  # in local correlation; a T1 and a proton-density head gain nothing, and would lose by it
@@ -43,7 +43,15 @@ class Relation:
 
     @property
     def differs(self) -> bool:
-        return self.overall < -_FAINT or (self.by_curve > _FAINT and self.by_line < _STRAIGHT * self.by_curve)
+        return self.overall < -_FAINT or (self.by_curve > _FAINT and self.by_line < _CURVED * self.by_curve)
+
+    @property
+    def nearly_straight(self) -> bool:
+        return self.overall > 0 and self.by_line > _BENT * self.by_curve
+
+    @property
+    def straight(self) -> bool:
+        return self.by_line > max(_STRAIGHT * self.by_curve, _FAINT)
 
     @property
     def doubtful(self) -> bool:

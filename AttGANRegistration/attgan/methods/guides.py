@@ -17,7 +17,7 @@ from attgan.methods.rigid_starts import rotation
 from attgan.quality.agreement import distances
 from attgan.quality.inversion import invert_points
 
-_ON_A_LINE = 0.05  # the second spread of the points, as a share of the first
+_ON_A_LINE, _OFF_THE_LINE = 0.15, 3  # the points' second spread: as a share of the first, and in tolerances
 _WIDTH = 0.07  # of a landmark's pull, as a share of the grid's longest side
 _SLACK = 0.05  # lets landmarks that contradict each other settle in between
 
@@ -38,9 +38,9 @@ class Guides:
         return Guides(self.fixed, transform_points(start.linear, origins), self.tolerance)
 
     def fix_the_turn(self) -> bool:
-        """Whether there are three that do not lie on a line."""
-        spreads = np.linalg.svd(self.fixed - self.fixed.mean(0), compute_uv=False)
-        return len(spreads) > 2 and bool(spreads[1] > _ON_A_LINE * spreads[0])
+        """Whether they lie so far from one line that their errors cannot turn the image about it."""
+        spreads = np.linalg.svd(self.fixed - self.fixed.mean(0), compute_uv=False) / np.sqrt(len(self.fixed))
+        return len(spreads) > 2 and bool(spreads[1] > max(_ON_A_LINE * spreads[0], _OFF_THE_LINE * self.tolerance))
 
     def rigid_fit(self) -> np.ndarray:
         """With the least turn that will do, where the landmarks leave it open."""

@@ -16,7 +16,7 @@ from attgan.settings import Settings
 
 NOTICE = (
     "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
-    "within those slices. For motion through them, choose the preset body."
+    "within those slices. For motion through them, choose the method refine."
 )
 _KEPT = ("device", "memory", "closeness", "guiding")
 _THINNEST = 4.9  # mm

@@ -49,8 +49,15 @@ def align(
         if not Relation.of(pair.levels[-1], Estimate(linear)).doubtful:
             return Alignment(linear, "ncc")
         # Unlike shapes bend the relation too, so it is judged once the coarse ones are matched.
-        trial = Estimate(other := fit(True))
-        trial = refine(pair.up_to(_TRIAL_VOXELS), trial, no_tick, settings=_TRIAL, metric="mi")
-        if not Relation.of(pair.levels[-1], trial).differs:
+        relation = _after_a_trial(pair, other := fit(True), "mi")
+        if not relation.differs:
+            return Alignment(linear, "ncc")
+        # Information may settle on a wrong pairing of shapes, so in a close case correlation has its own trial.
+        if relation.nearly_straight and kind != "none" and _after_a_trial(pair, linear, "ncc").straight:
             return Alignment(linear, "ncc")
     return Alignment(linear if kind == "none" else other, "mi+mind")
+
+
+def _after_a_trial(pair: Pair, linear: np.ndarray, metric: str) -> Relation:
+    matched = refine(pair.up_to(_TRIAL_VOXELS), Estimate(linear), no_tick, settings=_TRIAL, metric=metric)
+    return Relation.of(pair.levels[-1], matched)

@@ -59,17 +59,19 @@ class Level:
         """Squared local correlation where the images overlap, as a share of the fixed image's with itself."""
         field = estimate.field_on(self.grid, self.kernels)
         overlap = self.overlap(estimate.linear, field)
-        reached = self.local_match(estimate.linear, field).mul_(overlap).sum()
-        return float(reached / overlap.mul_(self.kernels.match(self.fixed, self.fixed, WINDOW)).sum().clamp(min=1e-6))
+        reached = self.kernels.match(self.fixed, self.warp(estimate.linear, field), WINDOW).mul_(overlap).sum()
+        possible = overlap.mul_(self.kernels.match(self.fixed, self.fixed, WINDOW)).sum().clamp(min=1e-6)
+        return min(float(reached / possible), 1)
 
-    def local_match(self, linear: np.ndarray, field: Tensor, offset: float = 0) -> Tensor:
+    def local_match(self, linear: np.ndarray, field: Tensor, metric: str) -> Tensor:
+        """Here nothing outscores equal images; but across contrasts, that would count against opposite edges."""
+        offset = VARIANCE_FLOOR if metric == "ncc" else 0
         return self.kernels.match(self.fixed, self.warp(linear, field), WINDOW, offset)
 
     def beats_linear(self, estimate: Estimate, metric: str = "ncc") -> bool:
-        """Whether the field matches better than the linear part alone. Here nothing outscores equal images."""
+        """Whether the field matches better than the linear part alone."""
         fields = estimate.field_on(self.grid, self.kernels), self.kernels.no_field(self.grid.shape)
-        offset = VARIANCE_FLOOR if metric == "ncc" else 0  # it would count against edges that run opposite ways
-        with_field, without = (self.local_match(estimate.linear, field, offset) for field in fields)
+        with_field, without = (self.local_match(estimate.linear, field, metric) for field in fields)
         return bool(with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1])).sum() > 0)
 
     def reduced(self, spacing: float, finest: Level) -> Level:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from attgan.job import Tick
 from attgan.kernels import taps
+from attgan.methods.blending import better_of
 from attgan.methods.contrast import translated
 from attgan.methods.estimate import Estimate
 from attgan.methods.forces import MOST_STIFFNESS, Force, contrast_free_force, correlation_force
@@ -16,7 +17,7 @@ from attgan.methods.gan.brains import Brains
 from attgan.methods.guides import Guides
 from attgan.methods.holding import Held
 from attgan.methods.pair import WINDOW, Level, Pair
-from attgan.methods.search import better_of, cell_size, search
+from attgan.methods.search import cell_size, search
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
@@ -53,15 +54,17 @@ def refine(
         estimate = descent.on(level, estimate, metric, level is levels[-1], images.pop(0))
         if level is joined:
             searched = descent.on(level, search(pair, start.linear), metric, level is levels[-1])
-            if (better := better_of(estimate, searched, level)) is not None:
+            if (better := better_of(estimate, searched, level, metric)) is not None:
                 estimate = descent.on(level, better, metric, True) if level is levels[-1] else better
     if again and (alike := translated(pair, estimate)):
         levels = alike.levels[-2:]
         for level in levels:
             estimate = descent.on(level, estimate, "ncc", level is levels[-1])
         metric = "ncc"
-    # Images that the linear part aligns already can only get worse.
-    return estimate if guides or levels[-1].beats_linear(estimate, metric) else Estimate(start.linear)
+    if guides or levels[-1].beats_linear(estimate, metric):
+        return estimate
+    # What the linear part aligns already can only get worse, but a part may still have moved.
+    return better_of(Estimate(start.linear), estimate, levels[-1], metric) or Estimate(start.linear)
 
 
 @dataclass

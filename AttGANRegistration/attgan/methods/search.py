@@ -25,7 +25,6 @@ _REACH = 4  # cells, either way along each axis
 _VOXELS_IN_A_CELL = 3  # along each axis
 _COUPLINGS = (0.0006, 0.0006, 0.002, 0.006, 0.02, 0.06, 0.2)
 _NEIGHBOURHOOD = taps.gaussian(1.0)
-_CLEAR_GAIN = (0.05, 0.15)  # of local correlation: where the search's field begins to count, and where it alone does
 
 
 def cell_size(finest: Level) -> float:
@@ -44,21 +43,6 @@ def search(pair: Pair, linear: np.ndarray) -> Estimate:
     )
     reach = np.minimum(_REACH, (np.array(cells.shape) - 1) // 2)
     return Estimate(linear, _agreed_shifts(_costs(fixed, moving, reach, kernels), reach, kernels), cells)
-
-
-def better_of(usual: Estimate, searched: Estimate, level: Level) -> Estimate | None:
-    """The usual field, except in regions where the other clearly matches better. None if there are none."""
-    kernels, linear = level.kernels, usual.linear
-    first, second = (estimate.field_on(level.grid, kernels) for estimate in (usual, searched))
-    gain = level.local_match(linear, second).sub_(level.local_match(linear, first))
-    gain *= level.overlap(linear, first) * level.overlap(linear, second)
-    regional = kernels.smooth(gain[None], [taps.gaussian(2.5)] * 3)
-    share = regional.sub_(_CLEAR_GAIN[0]).div_(_CLEAR_GAIN[1] - _CLEAR_GAIN[0]).clamp_(0, 1)
-    if not share.max() > 0:
-        return None
-    # Widened, so that the passage from one field to the other lies outside the organ that moved.
-    share = kernels.smooth(share, [taps.gaussian(3)] * 3).mul_(2).clamp_(0, 1)
-    return Estimate(linear, torch.lerp(first, second, share), level.grid)
 
 
 def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:

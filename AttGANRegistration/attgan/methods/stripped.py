@@ -1,4 +1,4 @@
-"""A stripped brain against a whole head: finds the brain in the head, and masks both to it."""
+"""A stripped brain against a whole head: finds the brain in the head, and keeps the match to it."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ _SAMPLES = 48  # voxels along the longest side, to weigh an image
 _LARGER = 1.5  # the whole's anatomy, in times the part's
 _LEFT_OVER = 0.25  # of the whole's anatomy lies beyond the part
 _RIM, _LEEWAY = 0.015, 0.045  # as shares of the part's width: about 2 and 6 mm on a brain
-_ANATOMY = 0.1
+_ANATOMY, _BLANK = 0.1, 0.01  # how far they differ from the background, in 0..1
 
 
 class Stripping(NamedTuple):
     side: str  # of the image that is cut out
-    inputs: Inputs | None  # with masks and a start; None if its place in the other was not found
+    inputs: Inputs | None  # with its mask and a start; None if its place in the other was not found
 
 
 def find_stripped(
@@ -41,15 +41,21 @@ def find_stripped(
     if sizes[1 - side] < _LARGER * sizes[side] or not _is_cut_out(samples[side].array):
         return None
     part, whole, width = scaled[side], scaled[1 - side], 1.24 * sizes[side] ** (1 / 3)
-    depth = _distances(part)
-    # A rim of the blank background stands for the dark fluid and bone around a brain.
+    blank = np.abs(part.array - np.median(_faces(samples[side].array))) <= _BLANK
+    outline = Volume(ndimage.binary_fill_holes(~blank & ~np.isnan(part.array)).view(np.uint8), part.grid)
+    amended = replace(inputs, **{f"{SIDES[side]}_mask": outline})  # type: ignore[arg-type]
+    if settings.linear_stage == "none" or (inputs.initial and inputs.initial.field):
+        # Its place is given. Two that are cut out may then be one anatomy in two sizes, whose outlines must meet.
+        return None if _is_cut_out(samples[1 - side].array) else Stripping(SIDES[side], amended)
+    sample = _thinned(outline, 2 * _SAMPLES)
+    depth = Volume(ndimage.distance_transform_edt(sample.array == 0, sample.grid.spacing), sample.grid)
+    # A dark rim stands for the fluid and bone around a brain, and shows the search where it ends.
     rim = Volume((depth.array <= max(_RIM * width, voxel_size(depth.grid).min())).view(np.uint8), depth.grid)
-    within = warp_volume(rim, part.grid, Mapping(np.eye(4)), "nearest", 0)
-    grid, start = working_grid(part, width / 70), inputs.initial.linear if inputs.initial else np.eye(4)
-    pair = Pair.from_volumes(replace(part, array=np.where(within.array, part.array, np.nan)), whole, grid, kernels)
-    start = np.linalg.inv(start) if side else start
-    kind = "none" if settings.linear_stage == "none" else "affine"  # two people differ in size, whatever is asked
-    linear = align(pair, start, kind, settings.metric, trusted=trusted).linear
+    within = warp_volume(rim, part.grid, Mapping(np.eye(4)), "nearest", 0).array
+    rimmed = replace(part, array=np.where(outline.array, part.array, np.where(within, np.float32(0), np.nan)))
+    grid, start = working_grid(rimmed, width / 70), inputs.initial.linear if inputs.initial else np.eye(4)
+    pair, start = Pair.from_volumes(rimmed, whole, grid, kernels), np.linalg.inv(start) if side else start
+    linear = align(pair, start, "affine", settings.metric, trusted=trusted).linear  # two people differ in size
     carried = Grid(depth.grid.shape, linear @ depth.grid.index_to_world)
     around = Volume((depth.array <= _LEEWAY * width).view(np.uint8), carried)
     covered = warp_volume(around, samples[1 - side].grid, Mapping(np.eye(4)), "nearest", 0).array
@@ -59,8 +65,7 @@ def find_stripped(
     linear = np.linalg.inv(linear) if side else linear
     if settings.linear_stage == "rigid":
         linear = _without_stretch(linear, scaled[0].grid.centre if side else grid.centre)
-    masks = (around, within) if side else (within, around)
-    return Stripping(SIDES[side], replace(inputs, fixed_mask=masks[0], moving_mask=masks[1], initial=Mapping(linear)))
+    return Stripping(SIDES[side], replace(amended, initial=Mapping(linear)))
 
 
 def _thinned(volume: Volume, samples: int = _SAMPLES) -> Volume:
@@ -82,15 +87,9 @@ def _anatomy(image: np.ndarray) -> np.ndarray:
 
 
 def _is_cut_out(image: np.ndarray) -> bool:
-    """Whether the anatomy floats in a perfectly blank background."""
-    return min(image.shape) > 8 and bool(np.mean(_faces(image) == 0) > 0.9)
-
-
-def _distances(part: Volume) -> Volume:
-    """From the anatomy, in mm."""
-    sample = _thinned(part, 2 * _SAMPLES)
-    filled = ndimage.binary_fill_holes(sample.array > 0)
-    return Volume(ndimage.distance_transform_edt(~filled, sample.grid.spacing), sample.grid)
+    """Whether the anatomy floats in a blank background."""
+    faces = _faces(image)
+    return min(image.shape) > 8 and bool(np.mean(np.abs(faces - np.median(faces)) <= _BLANK) > 0.9)
 
 
 def _without_stretch(linear: np.ndarray, pivot: np.ndarray) -> np.ndarray:
