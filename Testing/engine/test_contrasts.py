@@ -77,7 +77,7 @@ def test_noise_is_no_quiet_success_under_any_metric(metric):
 
 def test_short_memory_coarsens_the_match_across_contrasts(monkeypatch):
     monkeypatch.setattr(budget, "_FEWEST_VOXELS", 1000)
-    short = {"memory": 0.563}  # holds this pair for correlation, but not its descriptors
+    short = {"memory": 0.563, "device": "cpu"}  # holds this pair for correlation, but not its descriptors
     same, other = run(**short).report, run(moving=in_contrast("like T2"), **short).report
     assert (same["working_spacing_mm"], other["working_spacing_mm"]) == (1.5, 3)
     assert any("contrasts were matched at 3 mm" in notice for notice in other["notices"])

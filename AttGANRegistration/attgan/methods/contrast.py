@@ -17,7 +17,7 @@ from attgan.methods.pair import Level, Pair
 from attgan.quality.similarity import correlation
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 500, 400_000
-_FAINT = 0.15
+_FAINT, _FIRM = 0.15, 0.7
 _BENT, _CURVED, _STRAIGHT = 0.8, 0.955, 0.97  # the line's correlation, as a share of the curve's
 _BACKGROUND = 0.05
 _BINS = 64
@@ -46,6 +46,10 @@ class Relation:
         return self.overall < -_FAINT or (self.by_curve > _FAINT and self.by_line < _CURVED * self.by_curve)
 
     @property
+    def firm(self) -> bool:
+        return self.overall > _FIRM
+
+    @property
     def nearly_straight(self) -> bool:
         return self.overall > 0 and self.by_line > _BENT * self.by_curve
 
@@ -56,7 +60,7 @@ class Relation:
     @property
     def doubtful(self) -> bool:
         """Whether correlation may have failed."""
-        return self.differs or self.overall < 0.7 or self.by_line < _FAINT
+        return self.differs or not self.firm or self.by_line < _FAINT
 
 
 def translated(pair: Pair, estimate: Estimate) -> Pair | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,14 +47,15 @@ def align(
         return Alignment(given if kind == "none" else fit(metric != "ncc", stage), metric)
     linear = given if kind == "none" else fit(False, stage)
     with stage("metric"):
-        if not Relation.of(pair.levels[-1], Estimate(linear)).doubtful:
+        if not (relation := Relation.of(pair.levels[-1], Estimate(linear))).doubtful:
             return Alignment(linear, "ncc")
-        # Unlike shapes bend the relation too, so it is judged once the coarse ones are matched.
+        # Unlike shapes bend the relation too, so it is judged again once the coarse ones are matched.
+        straightens = cache(lambda: _after_a_trial(pair, linear, "ncc").straight)
+        if relation.firm and relation.nearly_straight and straightens():
+            return Alignment(linear, "ncc")
         relation = _after_a_trial(pair, other := fit(True), "mi")
-        if not relation.differs:
-            return Alignment(linear, "ncc")
-        # Information may settle on a wrong pairing of shapes, so in a close case correlation has its own trial.
-        if relation.nearly_straight and kind != "none" and _after_a_trial(pair, linear, "ncc").straight:
+        # Information too can settle on a wrong pairing of shapes, so a close case goes by correlation's trial.
+        if not relation.differs or (relation.nearly_straight and straightens()):
             return Alignment(linear, "ncc")
     return Alignment(linear if kind == "none" else other, "mi+mind")
 

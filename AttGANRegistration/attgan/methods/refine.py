@@ -25,6 +25,7 @@ _SETTLING_SHARE = 0.4
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
+_TRANSLATIONS = 2  # the second curve is sharper, since the images match better by then
 _AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
 
 
@@ -47,8 +48,8 @@ def refine(
     joined = None
     if settings.search and not brains:
         joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(levels[-1]))
-    again = levels[-2:] if metric == "mi+mind" else []
-    descent.plan([*levels, *[joined] * (1 + (joined is levels[-1])), *again])
+    rounds = _TRANSLATIONS * (metric == "mi+mind")
+    descent.plan([*levels, *[joined] * (1 + (joined is levels[-1])), *levels[-2:] * rounds])
     images = brains.images_on(levels) if brains else [None] * len(levels)
     for level in levels:
         estimate = descent.on(level, estimate, metric, level is levels[-1], images.pop(0))
@@ -56,7 +57,9 @@ def refine(
             searched = descent.on(level, search(pair, start.linear), metric, level is levels[-1])
             if (better := better_of(estimate, searched, level, metric)) is not None:
                 estimate = descent.on(level, better, metric, True) if level is levels[-1] else better
-    if again and (alike := translated(pair, estimate)):
+    for _ in range(rounds):
+        if not (alike := translated(pair, estimate)):
+            break
         levels = alike.levels[-2:]
         for level in levels:
             estimate = descent.on(level, estimate, "ncc", level is levels[-1])
