@@ -6,13 +6,21 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MOST_THREADS = 8  # the work is short, and bound by memory
 
 
-def thread_count() -> int:
+def thread_limit(unless_set: int) -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(min(CORES, _MOST_THREADS, int(limit) if limit.isdecimal() else CORES), 1)
+    return int(limit) if limit.isdecimal() else unless_set
+
+
+def usable_cores() -> int:
+    return max(min(_CORES, thread_limit(_CORES)), 1)
+
+
+def thread_count() -> int:
+    return min(usable_cores(), _MOST_THREADS)
 
 
 def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:

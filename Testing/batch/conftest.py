@@ -61,7 +61,7 @@ def registered(monkeypatch):
             pass
 
     monkeypatch.setattr(local, "Worker", InThisProcess)
-    monkeypatch.setattr(local, "CORES", 1)
+    monkeypatch.setattr(local, "usable_cores", lambda: 1)
     return given
 
 

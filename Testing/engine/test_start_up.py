@@ -77,7 +77,7 @@ print(sorted({"torch", "numba", "SimpleITK", "distributed"} & set(sys.modules)))
 
 
 def test_omp_num_threads_also_limits_the_threads_of_numpy_and_scipy(monkeypatch):
-    monkeypatch.setattr(cores, "CORES", 64)
+    monkeypatch.setattr(cores, "_CORES", 64)
     for limit, expected in (("3", 3), ("", 8)):
         monkeypatch.setenv("OMP_NUM_THREADS", limit)
         cores.in_parts((parts := []).append, 1000, 10)

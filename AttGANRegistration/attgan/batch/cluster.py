@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -14,6 +13,7 @@ from typing import Any
 from attgan.batch.processes import Worker
 from attgan.batch.task import Failure, Task
 from attgan.batch.work import register_pair
+from attgan.cores import thread_limit
 from attgan.errors import InputError
 from attgan.settings import Settings
 
@@ -67,8 +67,7 @@ def _register_apart(task: Task) -> Any:
     try:
         worker = _idle.pop()
     except IndexError:
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        worker = Worker(int(limit) if limit.isdecimal() else 1)
+        worker = Worker(thread_limit(unless_set=1))
     answer = worker.call(register_pair, task)
     if worker.alive:
         _idle.append(worker)

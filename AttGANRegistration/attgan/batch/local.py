@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,7 +13,7 @@ from typing import Any
 from attgan.batch.processes import Worker
 from attgan.batch.task import Failure, Task
 from attgan.batch.work import device_for, register_pair
-from attgan.cores import CORES
+from attgan.cores import usable_cores
 from attgan.errors import InputError
 from attgan.io.volumes import read_grid
 from attgan.memory import memory_at_hand
@@ -40,8 +39,7 @@ def _most_voxels(images: Iterable[Path]) -> int:
 
 class LocalRunner:
     def __init__(self, jobs: int | None) -> None:
-        limit = os.environ.get("OMP_NUM_THREADS", "")
-        self._cores = max(min(CORES, int(limit)), 1) if limit.isdecimal() else CORES
+        self._cores = usable_cores()
         self._asked, self._jobs = jobs, jobs or 1
         self._started: list[Worker] = []
         self._idle: list[Worker] = []

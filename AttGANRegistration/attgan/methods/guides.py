@@ -13,7 +13,7 @@ from attgan.geometry import Grid, Mapping, transform_points
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.grids import cubic_grid
-from attgan.methods.rigid_starts import rotation
+from attgan.methods.rigid_starts import rotation, taking
 from attgan.quality.agreement import distances
 from attgan.quality.inversion import invert_points
 
@@ -51,9 +51,7 @@ class Guides:
             axis = np.cross(right[0], left[:, 0]) * (spreads[0] > self.tolerance**2)
             angle = np.arctan2(np.linalg.norm(axis), right[0] @ left[:, 0])
             turn = rotation(axis * angle / max(float(np.linalg.norm(axis)), 1e-9))
-        matrix = np.eye(4)
-        matrix[:3] = np.column_stack([turn, there - turn @ here])
-        return matrix
+        return taking(here, there, turn)
 
     def allow(self, linear: np.ndarray, grid: Grid) -> bool:
         """Whether an alignment of the images is one that the landmarks can have meant."""

@@ -31,7 +31,7 @@ def starts(pair: Pair, given: np.ndarray) -> list[np.ndarray]:
     for axis, direction in enumerate((level.grid.axes / level.grid.spacing).T):
         if np.delete(level.grid.shape, axis).min() > 4:  # a slab only turns within its plane
             turns += [rotation(direction * angle) for angle in (_ANGLE, -_ANGLE)]
-    return [given, *(_taking(source, target, given[:3, :3] @ turn) for turn in turns)]
+    return [given, *(taking(source, target, given[:3, :3] @ turn) for turn in turns)]
 
 
 def known_masses(level: Level) -> tuple[Tensor, Tensor]:
@@ -41,7 +41,8 @@ def known_masses(level: Level) -> tuple[Tensor, Tensor]:
     return level.fixed * level.fixed_known, level.moving * moving_known
 
 
-def _taking(source: np.ndarray, target: np.ndarray, turn: np.ndarray) -> np.ndarray:
+def taking(source: np.ndarray, target: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """The matrix with this turn that takes one point to another."""
     matrix = np.eye(4)
     matrix[:3] = np.column_stack([turn, target - turn @ source])
     return matrix
@@ -54,7 +55,7 @@ def _into_one_plane(fixed: Grid, moving: Grid) -> np.ndarray:
     axis = np.cross(first, second)
     angle = math.atan2(np.linalg.norm(axis), first @ second)
     landing = fixed.centre + second * ((moving.centre - fixed.centre) @ second)
-    return _taking(fixed.centre, landing, rotation(axis / np.sinc(angle / np.pi)))
+    return taking(fixed.centre, landing, rotation(axis / np.sinc(angle / np.pi)))
 
 
 def _centre_of_mass(image: Tensor, grid: Grid) -> np.ndarray:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from attgan.geometry import Grid, Mapping, Volume
+from attgan.geometry import Grid, Mapping, Volume, transform_points
 from attgan.input_roles import SIDES
 from attgan.job import Inputs
 from attgan.kernels import Kernels
 from attgan.methods.grids import voxel_size, working_grid
 from attgan.methods.linear import align
 from attgan.methods.pair import Pair
+from attgan.methods.rigid_starts import taking
 from attgan.settings import Settings
 from attgan.warping import warp_volume
 
@@ -94,6 +95,4 @@ def _is_cut_out(image: np.ndarray) -> bool:
 
 def _without_stretch(linear: np.ndarray, pivot: np.ndarray) -> np.ndarray:
     left, _, right = np.linalg.svd(linear[:3, :3])
-    rigid = np.eye(4)
-    rigid[:3] = np.column_stack([left @ right, linear[:3] @ [*pivot, 1] - left @ right @ pivot])
-    return rigid
+    return taking(pivot, transform_points(linear, pivot), left @ right)
