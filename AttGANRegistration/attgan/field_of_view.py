@@ -1,0 +1,105 @@
+"""The part of its grid that a scanner saw. CT and cone-beam CT see a cylinder, and pad the rest with one value."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from attgan.geometry import Volume, transform_points
+
+_SAMPLED = (0.35, 0.5, 0.65)  # along the axis; towards its ends a cone-beam view narrows
+_ENDS = 0.15  # of the length, where the view's flat or conical ends may cross the slices
+_LEAST_RADIUS = 10  # voxels
+_LEAST_ARC = 0.2  # of the circle must show. Where air has the padding's value, only cut anatomy traces it
+_SECTORS, _TRIALS = 60, 300
+
+
+class _Circle(NamedTuple):
+    centre: np.ndarray
+    radius: float
+
+
+def beyond_view(image: Volume) -> np.ndarray | None:
+    """The voxels that pad a cylindrical field of view, or None if the image has none."""
+    array = image.array
+    if min(array.shape) < 3:
+        return None
+    values, counts = np.unique(array[tuple(slice(None, None, size - 1) for size in array.shape)], return_counts=True)
+    if counts.max() < 4 or not np.isfinite(padding := values[counts.argmax()]):
+        return None
+    content = array != padding
+    for axis in range(3):
+        beyond = _beyond_cylinder(np.moveaxis(content, axis, 0), np.delete(image.grid.spacing, axis))
+        if beyond is not None:
+            return np.moveaxis(beyond, 0, axis)
+    return None
+
+
+def in_view(image: Volume, points: np.ndarray) -> np.ndarray:
+    """Whether each RAS point lies on the image's grid, and not in its padding."""
+    seen = image.grid.contains(points)
+    if (beyond := beyond_view(image)) is not None:
+        voxels = np.rint(transform_points(image.grid.world_to_index, points[seen])).astype(int)
+        seen[seen] = ~beyond[tuple(voxels.clip(0, np.array(beyond.shape) - 1).T)]
+    return seen
+
+
+def _beyond_cylinder(content: np.ndarray, spacing: np.ndarray) -> np.ndarray | None:
+    """For a cylinder along the first axis, or slightly tilted from it."""
+    used = np.flatnonzero(content[:, ::4, ::4].any((1, 2)))
+    if len(used) < 3:
+        return None
+    length, voxel = used[-1] - used[0], float(spacing.max())
+    sampled, circles = [round(used[0] + share * length) for share in _SAMPLED], []
+    for row in sampled:
+        if (circle := _enclosing_arc(content[row], spacing)) is None:
+            return None
+        circles.append(circle)
+    radius = max(circle.radius for circle in circles)
+    if radius - min(circle.radius for circle in circles) > voxel:
+        return None
+    drift = (circles[-1].centre - circles[0].centre) / max(sampled[-1] - sampled[0], 1)
+    beyond, reaches = ~content, np.zeros(len(content))
+    rows, columns = (np.arange(size) * step for size, step in zip(content.shape[1:], spacing, strict=True))
+    for row in used:
+        centre = circles[1].centre + drift * (row - sampled[1])
+        distance = np.hypot(rows[:, None] - centre[0], columns - centre[1])
+        reaches[row] = distance[content[row]].max()
+        beyond[row] &= distance > reaches[row] - voxel
+    # A ball has round slices too, but few of one size.
+    if np.mean(np.abs(reaches[used] - radius) < max(0.01 * radius, 0.75 * voxel)) < 0.55:
+        return None
+    for stack, marks, first in ((content, beyond, used[0]), (content[::-1], beyond[::-1], len(content) - 1 - used[-1])):
+        end = slice(first + round(_ENDS * length))
+        marks[end] |= ~np.logical_or.accumulate(stack[end])
+    return beyond
+
+
+def _enclosing_arc(content: np.ndarray, spacing: np.ndarray) -> _Circle | None:
+    """The circle that holds all of a slice's content, if a good part of its outline runs along one."""
+    points, voxel = _outline(content) * spacing, float(spacing.max())
+    if len(points) < _SECTORS:
+        return None
+    terms, squares = np.column_stack([2 * points, np.ones(len(points))]), np.square(points).sum(1)
+    picks = np.random.default_rng(0).integers(len(points), size=(_TRIALS, 3))
+    centres = (np.linalg.pinv(terms[picks]) @ squares[picks][..., None])[:, :2, 0]
+    distances = np.linalg.norm(points - centres[:, None], axis=2)
+    on_rim = distances > distances.max(1, keepdims=True) - 1.5 * voxel
+    rim = on_rim[on_rim.sum(1).argmax()]
+    centre = np.linalg.lstsq(terms[rim], squares[rim], rcond=None)[0][:2]
+    distance = np.linalg.norm(points - centre, axis=1)
+    radius = float(distance.max())
+    angles = np.arctan2(*(points[distance > radius - 1.5 * voxel] - centre).T)
+    arc = len(np.unique(np.floor(angles / (2 * np.pi) * _SECTORS))) / _SECTORS
+    return _Circle(centre, radius) if arc >= _LEAST_ARC and radius >= _LEAST_RADIUS * voxel else None
+
+
+def _outline(content: np.ndarray) -> np.ndarray:
+    """The first and the last voxel of each row and column, unless the grid ends there."""
+    found = []
+    for axis in (0, 1):
+        lines, size = np.flatnonzero(content.any(axis)), content.shape[axis]
+        for ends in (content.argmax(axis)[lines], size - 1 - np.flip(content, axis).argmax(axis)[lines]):
+            found.append(np.roll(np.column_stack([ends, lines]), axis, 1)[(ends > 0) & (ends < size - 1)])
+    return np.concatenate(found)
