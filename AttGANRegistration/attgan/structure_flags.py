@@ -12,9 +12,10 @@ from attgan.field_of_view import beyond_view
 from attgan.geometry import Grid, Mapping, PointMap, Volume, transform_points
 from attgan.quality.inversion import invert_points
 
+TAG = "AttGANRegistration.Flags"  # under which a carried segment or label map keeps its words
 _SAMPLES_IN_ALL, _SAMPLES_OF_EACH = 100_000, (1000, 10_000)
 _SLACK = 0.49  # voxels. Nothing is flagged unless some of it lies this far past the edge
-_NUDGES = np.array(list(itertools.product((-_SLACK, _SLACK), repeat=3)))
+_TRACE = 0.001  # a share that is known only not to be 0
 _FOUND_MM = 0.5
 
 
@@ -57,11 +58,11 @@ class View:
             unseen = unknown if unseen is None else unseen | unknown
         return cls(image.grid, unseen)
 
-    def share_outside(self, points: np.ndarray) -> float:
+    def share_outside(self, points: np.ndarray, slack: float = _SLACK) -> float:
         """Of RAS points shaped [count, 3]. It is 0 if they only graze the edge."""
         indices = self.grid.index_of(points)
         outside = clearly = indices[~self._sees(indices)]
-        for nudge in _NUDGES:
+        for nudge in itertools.product({-slack, 0, slack}, repeat=3):
             clearly = clearly[~self._sees(clearly + nudge)]
         return len(outside) / len(points) if len(clearly) else 0.0
 
@@ -97,6 +98,24 @@ def flag_points(landed: np.ndarray, view: View | None, grid: Grid | None = None)
     landed = landed[np.isfinite(landed).all(1)]
     cut = View(grid).share_outside(landed) if grid else 0.0
     return Flags(cut=cut, outside_view=view.share_outside(landed) if view else 0.0)
+
+
+def flag_surface(vertices: np.ndarray, inside: np.ndarray, view: View) -> Flags:
+    """For a carried surface, with an even sample of what it encloses. An open one encloses nothing."""
+    slack = _SLACK + 0.5  # a surface lies half a voxel further out than the centres of its voxels
+    sample = inside if len(inside) else vertices
+    if not (view.share_outside(vertices, slack) or view.share_outside(sample, slack)):
+        return Flags()
+    most = 1 if view.share_outside(vertices, 0) == 1 else 1 - _TRACE
+    return Flags(outside_view=min(max(view.share_outside(sample, 0), _TRACE), most))
+
+
+def flag_sentences(named_words: Iterable[tuple[str, str]]) -> list[str]:
+    """From each structure's name and `Flags.words`. Those with the same words share a sentence."""
+    names: dict[str, list[str]] = {}
+    for name, words in named_words:
+        names.setdefault(words, []).append(name)
+    return [f"{', '.join(group)}: {words}." for words, group in names.items() if words]
 
 
 def push_against(pull: Mapping) -> PointMap:

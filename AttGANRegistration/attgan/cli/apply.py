@@ -6,9 +6,11 @@ import argparse
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from attgan.applying.doses import dose_route, dose_values
 from attgan.applying.images import output_grid, pull_frames, share_left_out
 from attgan.applying.label_maps import looks_like_labels
 from attgan.applying.points import carry_points
@@ -19,7 +21,12 @@ from attgan.geometry import Volume
 from attgan.job import no_tick
 from attgan.warping import INTERPOLATIONS, background
 
-HELP = "carry an image, a label map, a segmentation, a sequence or points from the moving image to the fixed one"
+if TYPE_CHECKING:
+    from attgan.io.stacks import Stack
+
+HELP = (
+    "carry an image, a label map, a segmentation, a dose, a sequence or points from the moving image to the fixed one"
+)
 _NOTICEABLE_SHARE = 0.01
 
 
@@ -39,23 +46,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fill", type=float, metavar="VALUE", help="for what INPUT does not cover (default: its background)"
     )
+    parser.add_argument(
+        "--dose",
+        action="store_true",
+        help="INPUT is a radiotherapy dose: keep its spacing and extent, write floats and fill with 0 "
+        "(default: if its file says so)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from attgan.io import points
+    from attgan.io import points, read_stack
     from attgan.io.output_file import check_output_file
 
     check_output_file(
         arguments.output, arguments.overwrite, [*arguments.transforms, arguments.input, arguments.reference]
     )
     chain = given_chain(arguments)
-    apply = _apply_to_points if arguments.input.suffix.lower() in points.SUFFIXES else _apply_to_image
-    print(f"Wrote {arguments.output}: {apply(chain, arguments)}.")
+    if arguments.input.suffix.lower() in points.SUFFIXES:
+        what = _apply_to_points(chain, arguments)
+    elif (stack := read_stack(arguments.input)).dose_units or arguments.dose:
+        what = _apply_to_dose(stack, chain, arguments)
+    else:
+        what = _apply_to_image(stack, chain, arguments)
+    print(f"Wrote {arguments.output}: {what}.")
 
 
 def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
     from attgan.io.points import read_points, write_points
 
+    if arguments.dose:
+        raise InputError(f"{arguments.input}: these are points, not a dose; leave out --dose")
     carried, beyond = carry_points(chain, read_points(arguments.input))
     write_points(carried, arguments.output, arguments.input)
     if beyond:
@@ -63,15 +83,37 @@ def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
     return f"{len(carried.names)} {'point' if len(carried.names) == 1 else 'points'}"
 
 
-def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
+def _apply_to_dose(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> str:
     from attgan.cli.progress import progress_bar
-    from attgan.inspection.folds import find_folds
-    from attgan.io import read_stack, write_stack
+    from attgan.io import write_stack
+    from attgan.io.dose_notes import UNKNOWN_UNITS
+    from attgan.io.stack_writing import check_stack_format
+    from attgan.io.volumes import read_reference
+
+    interpolation, units = arguments.interpolation or "linear", stack.dose_units or UNKNOWN_UNITS
+    if stack.is_segmentation:
+        raise InputError(f"{stack.name}: this is a segmentation, not a dose; leave out --dose")
+    if arguments.fill or interpolation == "label":
+        raise InputError(f"{stack.name}: a dose is filled with 0, and takes the interpolation nearest, linear or cubic")
+    target = read_reference(arguments.reference) if arguments.reference else output_grid(chain)
+    route, grid = dose_route(chain, stack.grid, target)
+    check_stack_format(stack, grid, arguments.output)
+    with progress_bar() as progress:
+        values, tick = dose_values(stack.frames), partial(progress, "Warping")
+        frames = pull_frames(values, stack.volume(), grid, route, interpolation, 0, tick)
+        write_stack(replace(stack, frames=frames, grid=grid, dose_units=units), arguments.output)
+    _warn_of_inverted_folds(chain)
+    return f"a dose (units: {units}), {interpolation} interpolation, filled with 0"
+
+
+def _apply_to_image(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> str:
+    from attgan.cli.apply_flags import flag_warnings, without_old_flags
+    from attgan.cli.progress import progress_bar
+    from attgan.io import write_stack
     from attgan.io.nifti_geometry import is_sheared
     from attgan.io.stack_writing import check_stack_format
     from attgan.io.volumes import read_reference
 
-    stack = read_stack(arguments.input)
     chosen = read_reference(arguments.reference) if arguments.reference else output_grid(chain)
     grid = chosen or stack.grid
     if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(grid.axes):
@@ -92,12 +134,24 @@ def _apply_to_image(chain: Chain, arguments: argparse.Namespace) -> str:
         frames = pull_frames(
             stack.frames, stack.volume(), grid, chain, interpolation, fill, partial(progress, "Warping")
         )
-        write_stack(replace(stack, frames=frames, grid=grid), arguments.output)
+        carried = replace(without_old_flags(stack), frames=frames, grid=grid)
+        is_voted = interpolation == "label" and frames.dtype.kind != "f"
+        has_structures = is_voted or (is_labels and interpolation in ("nearest", "label"))
+        flagged = flag_warnings(stack, carried, chain, arguments.reference) if has_structures else []
+        write_stack(carried, arguments.output)
 
+    for sentence in flagged:
+        warn(sentence)
     if left_out == 1 or (left_out > _NOTICEABLE_SHARE and not chosen):
         warn(f"{left_out:.0%} of the input falls outside the output's grid; choose another with --reference.")
-    if any(warp.backwards and find_folds(Chain((warp.inverted(),)).as_mapping(), no_tick) for warp in chain.warps):
-        warn("An inverted transform folds, and has no true inverse there; see `attgan inspect --repair`.")
+    _warn_of_inverted_folds(chain)
     if stack.is_segmentation and suffix != ".nrrd":
         warn("Only a .seg.nrrd keeps the names and colours of segments.")
     return f"{'labels' if is_labels else 'an image'}, {interpolation} interpolation, filled with {fill:g}"
+
+
+def _warn_of_inverted_folds(chain: Chain) -> None:
+    from attgan.inspection.folds import find_folds
+
+    if any(warp.backwards and find_folds(Chain((warp.inverted(),)).as_mapping(), no_tick) for warp in chain.warps):
+        warn("An inverted transform folds, and has no true inverse there; see `attgan inspect --repair`.")

@@ -37,7 +37,9 @@ class Series:
         header_checks.array_shape((*self.grid.shape[:0:-1], len(self.images)))
 
     def read_frames(self) -> np.ndarray:
-        return read_pixels(self.images, keep_whole_numbers=not self.times).reshape(-1, *self.grid.shape)
+        is_dose = bool(self.images[0].dose_units)
+        pixels = read_pixels(self.images, keep_whole_numbers=not self.times and not is_dose)
+        return (pixels.astype(np.float32, copy=False) if is_dose else pixels).reshape(-1, *self.grid.shape)
 
 
 def find_cine(folder: Path) -> Series:
@@ -65,9 +67,10 @@ def find_series(path: Path) -> Series:
 
 
 def _without_extras(images: list[Image]) -> list[Image]:
-    """An export comes with localizers, and with series of screenshots, dose reports or segmentations."""
+    """An export comes with localizers, and with series of screenshots, reports, segmentations or doses."""
     scans = [image for image in images if not image.is_localizer] or images
-    placed = {image.series for image in scans if not image.flaw}
+    placed = {image.series for image in scans if not image.flaw and not image.dose_units}
+    placed = placed or {image.series for image in scans if not image.flaw}
     return [image for image in scans if image.series in placed] or scans
 
 

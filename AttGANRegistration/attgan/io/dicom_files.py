@@ -16,6 +16,7 @@ import pydicom
 from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.io import lps
+from attgan.io.dicom_doses import dose_frames, dose_units
 from attgan.io.image_formats import (
     DICOM_PREAMBLE_BYTES,
     DICOM_SUFFIXES,
@@ -48,6 +49,7 @@ class Image:
     series: tuple[str, str]  # its number and its UID
     is_localizer: bool
     flaw: str  # why it can be no slice of a volume, if so
+    dose_units: str | None  # None unless it is part of an RT dose
 
     @property
     def grid(self) -> Grid:
@@ -137,15 +139,17 @@ def _frames(data: pydicom.Dataset, file: Path, name: Path) -> list[Image]:
     owner = {tag: str(data.get(tag, "")) for tag in _OWNERS}
     series = (str(data.get("SeriesNumber") or "unnumbered"), str(data.get("SeriesInstanceUID", "")))
     image_type, flaw = str(data.get("ImageType", "")), ""
-    if data.get("Modality") == "SEG":
+    frames, units = [common | _grouped_tags(group) for group in groups[:count]], dose_units(data)
+    if units:
+        frames, flaw = ([common], "") if _flaw(common) else dose_frames(data, common, count)
+    elif data.get("Modality") == "SEG":
         flaw = "is a DICOM segmentation; load it in Slicer and save it as .seg.nrrd"
     elif "MOSAIC" in image_type:
         flaw = "is a mosaic of many slices in one picture; convert the series to NIfTI"
     elif count > 1 and len(groups) != count:
         flaw = f"is a multi-frame image that does not place its {count} frames; save it from Slicer as NRRD"
-    frames = [common | _grouped_tags(group) for group in groups[:count]]
     return [
-        Image(file, name, frame, tags, owner, series, "LOCALIZER" in image_type, flaw or _flaw(tags))
+        Image(file, name, frame, tags, owner, series, "LOCALIZER" in image_type, flaw or _flaw(tags), units)
         for frame, tags in enumerate(frames)
     ]
 

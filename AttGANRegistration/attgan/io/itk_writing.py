@@ -24,9 +24,11 @@ _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
 
 
-def write_image(volume: Volume, path: Path) -> None:
+def write_image(volume: Volume, path: Path, notes: dict[str, str] | None = None) -> None:
     dtype = volume.array.dtype.name
     image = _image(np.ascontiguousarray(volume.array, _NEAREST_ITK_TYPE.get(dtype, dtype)), volume.grid, path)
+    for key, text in (notes or {}).items():
+        image.SetMetaData(key, text)
     with _writing(path):
         sitk.WriteImage(image, str(path))
 

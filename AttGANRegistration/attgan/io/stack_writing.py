@@ -11,6 +11,7 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.io import itk_writing
+from attgan.io.dose_notes import description, dose_notes
 from attgan.io.nrrd_headers import header, space_axes
 from attgan.io.output_file import require_suffix, staged_file
 from attgan.io.segments import notes_on_grid
@@ -40,7 +41,7 @@ def write_stack(stack: Stack, path: Path) -> None:
         elif stack.axis:
             _write_nifti(stack, stack.axis, staged)
         else:
-            itk_writing.write_image(stack.volume(), staged)
+            itk_writing.write_image(stack.volume(), staged, dose_notes(stack.dose_units, staged))
 
 
 def _write_nifti(stack: Stack, axis: FrameAxis, path: Path) -> None:
@@ -49,6 +50,8 @@ def _write_nifti(stack: Stack, axis: FrameAxis, path: Path) -> None:
     image.set_sform(stack.grid.ijk_to_ras, "scanner")
     image.header["toffset"], image.header["pixdim"][4] = _start_and_step(axis, path)
     image.header.set_xyzt_units("mm", next((code for code, unit in TIME_UNITS.items() if unit == axis.unit), 0))
+    if stack.dose_units:
+        image.header["descrip"] = description(stack.dose_units)
     image.to_filename(path)
 
 
@@ -79,5 +82,5 @@ def _write_nrrd(stack: Stack, path: Path) -> None:
     voxels = np.ascontiguousarray(frames, frames.dtype.newbyteorder("<")).data
     fields["encoding"] = "raw" if stack.axis else "gzip"
     with path.open("wb") as file:
-        file.write(header(frames.dtype, stack.grid, axes, fields, notes))
+        file.write(header(frames.dtype, stack.grid, axes, fields, notes | dose_notes(stack.dose_units, path)))
         file.write(voxels if stack.axis else gzip.compress(voxels, _FAST))

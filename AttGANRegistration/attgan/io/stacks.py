@@ -12,7 +12,7 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
-from attgan.io import header_checks, itk_reading, mgh, nifti
+from attgan.io import dose_notes, header_checks, itk_reading, mgh, nifti
 from attgan.io.image_formats import reading_image
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class Stack:
     name: str = ""
     axis: FrameAxis | None = None
     notes: dict[str, str] = field(default_factory=dict)
+    dose_units: str | None = None  # None unless it is a dose
 
     @property
     def is_segmentation(self) -> bool:
@@ -61,7 +62,7 @@ def read_stack(path: str | Path) -> Stack:
 
 def read_series(series: Series, name: str) -> Stack:
     axis = FrameAxis(series.times, unit=series.time_unit) if series.times else None
-    return Stack(series.read_frames(), series.grid, name, axis)
+    return Stack(series.read_frames(), series.grid, name, axis, dose_units=series.images[0].dose_units)
 
 
 def _read_mgh(path: Path, name: str) -> Stack:
@@ -78,7 +79,8 @@ def _read_nifti(path: Path, name: str) -> Stack:
     header_checks.require_frames_fit(count, grid)
     unit = TIME_UNITS.get(int(header["xyzt_units"]) & 56, "")
     axis = _even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit)
-    return Stack(nifti.read_voxels(path, header, (count, *grid.shape)), grid, name, axis)
+    units = dose_notes.units_in_description(header["descrip"].item())
+    return Stack(nifti.read_voxels(path, header, (count, *grid.shape)), grid, name, axis, dose_units=units)
 
 
 def _read_with_itk(path: Path, name: str) -> Stack:
@@ -103,7 +105,7 @@ def _read_with_itk(path: Path, name: str) -> Stack:
         axis = FrameAxis(tuple(labels), unit=stated.get("MultiVolume.FrameIdentifyingDICOMTagUnits", ""))
     else:
         axis = _even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
-    return Stack(frames, grid, name, axis, notes)
+    return Stack(frames, grid, name, axis, notes, dose_notes.units_in_notes(stated))
 
 
 def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
