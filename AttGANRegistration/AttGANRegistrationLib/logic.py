@@ -13,6 +13,8 @@ from attgan.errors import InputError
 from attgan.job import Progress, no_progress
 from AttGANRegistrationLib import examples, export
 from AttGANRegistrationLib.carrying.carry import carry
+from AttGANRegistrationLib.carrying.doses import study_of
+from AttGANRegistrationLib.carrying.flags import flags_on
 from AttGANRegistrationLib.cine import views as cine_views
 from AttGANRegistrationLib.cine.logic import CineLogic
 from AttGANRegistrationLib.cine.result import CineResult
@@ -96,8 +98,14 @@ class AttGANRegistrationLogic(CineLogic):
         frame = result.moving.GetParentTransformNode() if result.moving else result.movingFrame
         route = result.route_for(node)
         copy = carry(node, **route, target_frame=frame, backwards=backwards, reference=target, name=name)
-        result.file_in_folder(copy)
+        if not study_of(copy):  # a dose has its units from there
+            result.file_in_folder(copy)
         return copy
+
+    def carriedFlags(self, copy: Node) -> dict[int | str, str]:
+        """Which structures came out empty, cut or outside the other scan's view: words by label value or segment ID."""
+        check_node(copy, "copy", "vtkMRMLTransformableNode")
+        return flags_on(copy)
 
     def results(self) -> list[InspectionResult]:
         """All that the scene holds, oldest first."""

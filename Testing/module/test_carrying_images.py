@@ -76,7 +76,7 @@ def test_a_ct_is_filled_with_air_and_keeps_what_describes_it(transform, fixed):
     units.SetValueSchemeMeaning("[hnsf'U]", "UCUM", "Hounsfield unit")
     ct.SetVoxelValueUnits(units)
     ct.SetAttribute("DICOM.instanceUIDs", "1.2.3")
-    ct.SetAttribute("DicomRtImport.DoseVolume", "1")
+    ct.SetAttribute("Scanner", "1")
     ct.AddDefaultStorageNode("ct.nrrd")
     ct.GetDisplayNode().AutoWindowLevelOff()
     ct.GetDisplayNode().SetWindowLevel(400, 40)
@@ -91,7 +91,7 @@ def test_a_ct_is_filled_with_air_and_keeps_what_describes_it(transform, fixed):
     assert display is not ct.GetDisplayNode()
     assert (display.GetWindow(), display.GetLevel(), display.GetColorNode().GetName()) == (400, 40, "Ocean")
     assert copy.GetVoxelValueUnits().GetCodeMeaning() == "Hounsfield unit"
-    assert copy.GetAttributeNames() == ("DicomRtImport.DoseVolume",)
+    assert copy.GetAttributeNames() == ("Scanner",)
     assert copy.GetStorageNode() is None
 
 

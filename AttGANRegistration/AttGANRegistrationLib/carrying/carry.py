@@ -6,6 +6,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from AttGANRegistrationLib.carrying.doses import file_in_study, is_dose
+from AttGANRegistrationLib.carrying.flags import flag_label_map, flag_segments, view_of
 from AttGANRegistrationLib.carrying.markups import carry_markups
 from AttGANRegistrationLib.carrying.models import carry_model
 from AttGANRegistrationLib.carrying.passage import Passage
@@ -34,7 +36,8 @@ def carry(
 
     Forward, the node enters through `source_frame`, the parent that the moving volume had, and lands in the world.
     Backwards, it lands in the moving volume's own coordinates, under `target_frame`. `inverse` is the transform's
-    stored inverse. Images land on the grid of `reference`, or on one like their own.
+    stored inverse. Images land on the grid of `reference`, or on one like their own; a dose takes only its axes,
+    and its study. Structures are flagged against its view.
     """
     _check(node, "vtkMRMLTransformableNode", _("choose a volume, label map, segmentation, markup or model to carry"))
     for given in (transform, inverse or transform):
@@ -51,8 +54,11 @@ def carry(
     with all_or_nothing():
         if node.GetClassName() in _VOLUME_CLASSES:
             copy = carry_volume(node, passage, grid, name)
+            if node.IsA("vtkMRMLLabelMapVolumeNode"):
+                flag_label_map(copy, node, passage, view_of(reference, grid, backwards))
         elif node.IsA("vtkMRMLSegmentationNode"):
             copy = carry_segmentation(node, passage, grid, name)
+            flag_segments(copy, node, passage, view_of(reference, grid, backwards))
         elif node.IsA("vtkMRMLMarkupsNode"):
             copy = carry_markups(node, passage, name)
         elif node.GetClassName() == "vtkMRMLModelNode":
@@ -62,6 +68,8 @@ def carry(
             raise InputError(message.format(name=node.GetName(), kind=node.GetClassName()))
         if backwards and target_frame is not None:
             copy.SetAndObserveTransformNodeID(target_frame.GetID())
+        if is_dose(node):
+            file_in_study(copy, node, reference)
     return copy
 
 

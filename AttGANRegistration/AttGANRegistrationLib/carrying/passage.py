@@ -13,6 +13,7 @@ from AttGANRegistrationLib.reading.resampling import covering, probes, resample
 from AttGANRegistrationLib.reading.routes import Frame, Route, lineage, refuse_misses, route_to
 
 _AGREEMENT_MM = 0.25
+_LOST_MM = 0.5
 _CHECKED_VOXELS = 1_000_000
 
 
@@ -47,6 +48,11 @@ class Passage:
         if route.searches:
             route.place(points, self.name)
         return route
+
+    def landing(self, points: np.ndarray) -> np.ndarray:
+        """Where points shaped [count, 3] land, with NaN for those that a search loses."""
+        landed, misses = _surer(self.direct, self.stored, points).trace(points)
+        return np.where(misses[:, None] < _LOST_MM, landed, np.nan)
 
     def pull(self, volume: Volume, grid: Grid, *, nearest: bool, fill: float) -> Volume:
         """The volume on a grid on the far side."""

@@ -1,14 +1,18 @@
-"""Carries images and label maps."""
+"""Carries images, label maps and doses."""
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
+from attgan.applying.doses import dose_grid, dose_values
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.warping import background
+from AttGANRegistrationLib.carrying.doses import is_dose
 from AttGANRegistrationLib.carrying.likeness import add_like, show_like
 from AttGANRegistrationLib.carrying.passage import Passage
 from AttGANRegistrationLib.reading.images import array_of, image_from
@@ -22,10 +26,12 @@ def carry_volume(
     if node.GetVoxelVectorType() in (node.VoxelVectorTypeSpatial, node.VoxelVectorTypeSpatialCovariant):
         raise InputError(_('"{name}" holds directions, which carrying would not turn').format(name=node.GetName()))
     source, values = own_grid(node), array_of(node.GetImageData())
+    if is_dose(node):
+        # Far beyond a small view, a stored inverse need not undo the transform that the dose is pulled through.
+        grid, values = dose_grid(source, replace(passage, stored=None).landing, grid), dose_values(values)
     grid = grid or passage.cover(source, passage.lattice_like(source))
     channels = np.moveaxis(values.reshape(*source.shape, -1), -1, 0)
-    is_labels = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
-    carried = np.stack([_pull(Volume(channel, source), passage, grid, is_labels) for channel in channels], -1)
+    carried = np.stack([_pull(Volume(channel, source), passage, grid, node) for channel in channels], -1)
 
     copy = add_like(node, name)
     copy.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_ras))
@@ -37,8 +43,9 @@ def carry_volume(
     return copy
 
 
-def _pull(volume: Volume, passage: Passage, grid: Grid, is_labels: bool) -> np.ndarray:
-    fill = 0 if is_labels else background(volume.array)
+def _pull(volume: Volume, passage: Passage, grid: Grid, node: slicer.vtkMRMLScalarVolumeNode) -> np.ndarray:
+    is_labels = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
+    fill = 0 if is_labels or is_dose(node) else background(volume.array)
     if volume.array.dtype.kind == "f":
         volume = Volume(np.where(np.isfinite(volume.array), volume.array, fill), volume.grid)
     return passage.pull(volume, grid, nearest=is_labels, fill=fill).array

@@ -7,6 +7,8 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
+from AttGANRegistrationLib.carrying.doses import describe_dose
+from AttGANRegistrationLib.carrying.flags import describe_flags
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.figures_section import Attempt
 from AttGANRegistrationLib.parameters import Parameters
@@ -27,4 +29,7 @@ class CarrySection:
         assert result is not None  # the section is hidden without one
         with slicer.util.WaitCursor():
             copy = self._logic.carry(result, self._ui.carriedSelector.currentNode(), backwards)
-        return _('Added "{name}".').format(name=copy.GetName())
+        lines = [_('Added "{name}".').format(name=copy.GetName())]
+        if flagged := describe_flags(copy):
+            lines += [_("Check these structures:"), *(f"• {sentence}" for sentence in flagged)]
+        return "\n".join([*lines, *describe_dose(copy, result.moving if backwards else result.fixed)])

@@ -30,7 +30,7 @@ def read_structures(
     values = np.unique(labels.array)
     if not (np.isfinite(values) & (values == np.rint(values))).all():
         raise InputError(_('"{name}" is not a label map: it holds fractions').format(name=node.GetName()))
-    return (LabelLayer(labels, _label_names(node, [int(value) for value in values if value])),)
+    return (LabelLayer(labels, label_names(node, [int(value) for value in values if value])),)
 
 
 def read_points(node: slicer.vtkMRMLMarkupsNode, frame: Frame | None = None) -> Points:
@@ -67,7 +67,7 @@ def _from_segmentation(
     return layers
 
 
-def _label_names(node: slicer.vtkMRMLScalarVolumeNode, values: list[int]) -> dict[int, str]:
+def label_names(node: slicer.vtkMRMLScalarVolumeNode, values: list[int]) -> dict[int, str]:
     """Slicer's built-in tables, which no scene saves, would call any label 3 "skin"."""
     table = node.GetDisplayNode() and node.GetDisplayNode().GetColorNode()
     if not node.IsA("vtkMRMLLabelMapVolumeNode") or table is None or not table.GetSaveWithScene():
