@@ -12,6 +12,7 @@ from attgan.heart.outlines import Outline
 from attgan.heart.roles import Roles
 from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
+from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import Inspection, Known, LabelLayer, Subject
 from attgan.inspection.verdict import with_warnings
 from attgan.job import Inputs, Progress, Result, part_of
@@ -54,11 +55,14 @@ def sequence(
     return motion, analyse(cine, motion, drawn, roles, part_of(progress, REGISTRATION_SHARE, 1))
 
 
-def review_result(inputs: Inputs, result: Result, progress: Progress, **context: Any) -> Review:
+def review_result(
+    inputs: Inputs, result: Result, progress: Progress, reporting: Reporting | None = None, **context: Any
+) -> Review:
     """`context` holds fields of `Subject` that the inputs cannot give, such as segments and their names."""
     parts: dict[str, Any] = {
         "fixed": masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore),
         "moving": masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore),
+        "unmasked": (inputs.fixed, inputs.moving),
         "fixed_structures": (LabelLayer(inputs.fixed_labels),) if inputs.fixed_labels else (),
         "moving_structures": (LabelLayer(inputs.moving_labels),) if inputs.moving_labels else (),
     }
@@ -70,7 +74,7 @@ def review_result(inputs: Inputs, result: Result, progress: Progress, **context:
         jacobian=result.jacobian,
         fold_free=not quality["folded_cells"] and not quality["inverse_folded_cells"],
     )
-    inspection = inspect(subject, progress, known)
+    inspection = inspect(subject, progress, known, reporting)
     figures, report = inspection.figures, result.report
     figures["verdict"] = with_warnings(figures["verdict"], report["warnings"], report["notices"])
     return Review(inspection, html_page(subject, inspection, result.report), result.warped, result.labels)
@@ -82,7 +86,7 @@ def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Re
         image and masked(image, masks.get(f"{side}_mask"), masks.get(f"{side}_ignore"))
         for side, image in (("fixed", subject.fixed), ("moving", subject.moving))
     )
-    judged = replace(subject, fixed=fixed, moving=moving)
+    judged = replace(subject, fixed=fixed, moving=moving, unmasked=(subject.fixed, subject.moving))
     inspection = inspect(judged, part_of(progress, 0, 0.85))
     grid, warped, labels = inspection.jacobian.grid, inspection.warped, None
 

@@ -14,6 +14,7 @@ from attgan.errors import Cancelled, InputError
 from attgan.geometry import Mapping, Volume
 from attgan.inspection import sample
 from attgan.inspection.measure import inspect
+from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import Known, LabelLayer, Subject
 from attgan.job import Points
 from engine.scenes import ORIENTATIONS, make_grid
@@ -148,7 +149,7 @@ def test_bad_input_is_refused(subject, cause):
 )
 def test_a_path_loses_its_folders_and_a_name_stays_whole(name, shown):
     image = replace(ball(GRID, 8), name=name)
-    figures = figures_of(Subject(IDENTITY, name=name, fixed=image, moving=image))
+    figures = figures_of(Subject(IDENTITY, name=name, fixed=image, moving=image), reporting=Reporting(identifiers=True))
     assert figures["name"] == figures["fixed_name"] == figures["moving_name"] == shown
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from attgan.inspection.identifiers import Patient
 from attgan.inspection.measure import inspect
+from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer, Subject
 from attgan.job import Points
 from attgan.report.csv_text import csv_text
@@ -42,19 +44,23 @@ def named_subject(name):
     return Subject(forward, None, name, image, image, None, np.eye(4), layers, layers, points, points)
 
 
-def page_of(subject, run_report=None):
-    return Page(html_page(subject, inspect(subject), run_report))
+def page_of(subject, run_report=None, **reporting):
+    return Page(html_page(subject, inspect(subject, reporting=Reporting(**reporting)), run_report))
 
 
 def test_tables_begin_with_the_verdict_and_leave_out_the_empty():
     figures = figures_of(named_subject("x"))
     found = {table.key: table for table in tables(figures)}
-    assert list(found) == ["summary", "structures", "landmarks", "folds", "histogram"]
+    assert list(found) == ["summary", "pass_fail", "volume_change", "structures", "landmarks", "folds", "histogram"]
     assert found["summary"].rows[0] == ("Verdict", figures["verdict"]["headline"])
     assert found["folds"].rows == [(1, 4, 4, -2, "x", 0, -1, -1, "forward")]
     assert sum(share for _, share in found["histogram"].rows) == pytest.approx(1, abs=1e-4)
     assert all(len(row) == len(table.columns) for table in found.values() for row in table.rows)
-    assert [table.key for table in tables(figures_of(Subject(IDENTITY, reference=GRID)))] == ["summary", "histogram"]
+    assert [table.key for table in tables(figures_of(Subject(IDENTITY, reference=GRID)))] == [
+        "summary",
+        "pass_fail",
+        "histogram",
+    ]
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\n=1", '=a,"b"\n=c'])
@@ -67,12 +73,15 @@ def test_a_name_cannot_become_a_formula_and_numbers_stay_numbers(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_names_stay_text_in_the_page(name):
     def page(text):
-        return page_of(named_subject(text), {"settings": {"model": text}, "warnings": [text], "device": text})
+        subject = replace(named_subject(text), fixed_patient=Patient(text, text))
+        run = {"settings": {"model": text}, "warnings": [text], "device": text}
+        return page_of(subject, run, reviewer=text, comment=text, identifiers=True)
 
     hostile = page(name)
     assert hostile.tags == page("plain").tags
-    # Transform, two images, Dice plot, structure, landmark, fold, model, warning and device.
-    assert hostile.texts.count(name) == 10
+    # Transform, two images, patient's name and ID, reviewer, comment, Dice plot, a structure in three tables,
+    # landmark, fold, model, warning and device.
+    assert hostile.texts.count(name) == 16
 
 
 def test_the_page_is_self_contained_and_begins_with_the_verdict():

@@ -62,14 +62,14 @@ def test_surface_distances_equal_simpleitk(seed):
     skins = [sitk.BinaryContour(as_itk(mask.astype(np.uint8), grid), False, 0, 1) for mask in masks]
     maps = [sitk.SignedMaurerDistanceMap(skin, squaredDistance=False, useImageSpacing=True) for skin in skins]
     gaps = [sitk.GetArrayFromImage(maps[1 - n]).clip(0)[sitk.GetArrayFromImage(skins[n]) > 0] for n in (0, 1)]
-    expected = max(np.percentile(gap, 95) for gap in gaps), np.concatenate(gaps).mean()
+    expected = max(np.percentile(gap, 95) for gap in gaps), np.concatenate(gaps).mean(), np.concatenate(gaps).max()
     assert surface_distances(*masks, grid.axes) == pytest.approx(expected, abs=1e-4)
 
 
 def test_in_a_single_slice_the_surface_is_the_outline():
     grid = centred_grid((1, 120, 120), (8, 0.25, 0.25))
     assert surface_distances(ball(grid, 10).array > 0, ball(grid, 12).array > 0, grid.axes) == pytest.approx(
-        (2, 2), abs=0.15
+        (2, 2, 2), abs=0.15
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from attgan.inspection.sample import BACKGROUND_LEVEL, Sample
+from attgan.inspection.sample import BACKGROUND_LEVEL, Sample, in_moving_view
 from attgan.inspection.subject import Subject
 from attgan.quality.similarity import correlation, local_correlation, shared_information
 
@@ -19,7 +19,7 @@ def match_figures(subject: Subject, sample: Sample) -> dict[str, Any]:
     fixed = sample.fixed
     # Landing on a mask is landing in the image, so masks leave the overlap alone.
     counted = sample.anatomy if fixed is None else sample.anatomy | (sample.masked & (fixed > BACKGROUND_LEVEL))
-    figures = {"overlap": float(subject.moving.grid.contains(sample.landed[counted]).mean())}
+    figures = {"overlap": float(in_moving_view(subject, sample.landed[counted]).mean())}
     for when, moving in (("before", sample.before), ("after", sample.after)):
         if fixed is None or moving is None:
             continue

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import re
 from typing import Any
 
 import numpy as np
@@ -12,23 +10,25 @@ from attgan.errors import InputError
 from attgan.geometry import Mapping, Volume
 from attgan.inspection.folds import find_folds, fold_figures
 from attgan.inspection.landmarks import landmark_figures
+from attgan.inspection.local_figures import Survey
 from attgan.inspection.match import match_figures
+from attgan.inspection.reporting import Reporting, reported
 from attgan.inspection.round_trip import round_trip
 from attgan.inspection.sample import take_sample
 from attgan.inspection.stages import stage
 from attgan.inspection.structures import structure_figures
 from attgan.inspection.subject import Inspection, Known, Subject
 from attgan.inspection.verdict import judge
+from attgan.inspection.versions import FORMAT_VERSION
 from attgan.inspection.volume_change import jacobian_figures, jacobian_map
 from attgan.job import Progress, no_progress
 from attgan.sampling import check_mapping, overall_affine
 from attgan.warping import warp_volume
 
-FORMAT_VERSION = 1
-_LIKE_A_PATH = re.compile(r"^([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\])|\.[A-Za-z]\w{0,4}$")
 
-
-def inspect(subject: Subject, progress: Progress = no_progress, known: Known | None = None) -> Inspection:
+def inspect(
+    subject: Subject, progress: Progress = no_progress, known: Known | None = None, reporting: Reporting | None = None
+) -> Inspection:
     """Measure what the subject allows. Raises `InputError` for a transform or labels that cannot be used."""
     known, forward, grid = known or Known(), subject.forward, subject.grid
     if grid is None:
@@ -58,11 +58,13 @@ def inspect(subject: Subject, progress: Progress = no_progress, known: Known | N
     warped = known.warped
     if warped is None and subject.moving:
         warped = warp_volume(subject.moving, grid, forward, tick=stage(progress, "Warping the image", 0.55, 0.7))
+    errors = np.array([row["error_mm"] for row in landmarks.get("landmarks", [])])
+    survey = Survey(subject, jacobian, fold_map, overall, errors)
     figures: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "name": _base_name(subject.name),
-        "fixed_name": subject.fixed and _base_name(subject.fixed.name),
-        "moving_name": subject.moving and _base_name(subject.moving.name),
+        "name": "",  # `reported` fills in the names, of the images that were given
+        "fixed_name": subject.fixed and "",
+        "moving_name": subject.moving and "",
         "verdict": None,
         **_linear_figures(forward, overall),
         "mirrored": mirrored,
@@ -72,10 +74,14 @@ def inspect(subject: Subject, progress: Progress = no_progress, known: Known | N
         **jacobian_figures(jacobian.array, sample),
         **match,
         **inverse,
-        **structure_figures(subject, jacobian, stage(progress, "Measuring", 0.7, 1)),
+        **structure_figures(survey, stage(progress, "Measuring", 0.7, 1)),
         **landmarks,
     }
-    figures["verdict"] = judge(figures)
+    # A structure is sampled more densely than the whole image, and may show a greater miss.
+    for row in figures.get("structures", []) if "inverse_error_max_mm" in figures else []:
+        figures["inverse_error_max_mm"] = max(figures["inverse_error_max_mm"], row["inverse_error_max_mm"] or 0.0)
+    figures |= {"verdict": judge(figures), "whole_image": survey.whole_image(sample, figures)}
+    figures = reported(figures, reporting or Reporting(), subject.identifiers)
     progress("Measuring", 1.0)
     return Inspection(figures, jacobian, warped, fold_map, inverse_map)
 
@@ -87,9 +93,3 @@ def _linear_figures(forward: Mapping, overall: np.ndarray) -> dict[str, Any]:
         "affine_determinant": float(np.linalg.det(forward.linear)),
         "overall_stretch": float(max(factors.max(), 1 / factors.min())),
     }
-
-
-def _base_name(name: str) -> str:
-    """A path names its owner, so its folders go. A node's name may hold a slash, and stays whole."""
-    is_path = _LIKE_A_PATH.search(name) or os.path.exists(name)  # noqa: PTH110 (pathlib raises on a very long name)
-    return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path else name

@@ -11,6 +11,7 @@ from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume, transform_points
 from attgan.inspection.subject import Subject
 from attgan.intensity import intensity_range
+from attgan.structure_flags import View
 from attgan.warping import read_at
 
 BACKGROUND_LEVEL = 0.1  # of an image's range
@@ -45,19 +46,34 @@ def take_sample(subject: Subject, grid: Grid) -> Sample:
     points = coarse.points()
     landed, masked = _landed(subject.forward, grid, picks, points), np.zeros(coarse.shape, bool)
     fixed = before = after = None
+    padding = _in_padding(subject.fixed, subject.views[0], points)
     if subject.fixed and (limits := display_range(subject.fixed)):
         fixed = scaled(subject.fixed.array[picks], limits)
         masked |= np.isnan(fixed)
+        fixed[padding] = np.nan
     if subject.moving and (limits := display_range(subject.moving)):
         before, after = (
-            scaled(values_at(subject.moving, places), limits)
+            np.where(in_moving_view(subject, places), scaled(values_at(subject.moving, places), limits), np.nan)
             for places in (transform_points(subject.before, points), landed)
         )
-        masked |= np.isnan(after) & subject.moving.grid.contains(landed)
+        masked |= np.isnan(after) & in_moving_view(subject, landed) & ~padding
     shown = after if fixed is None else fixed
-    anatomy = np.zeros_like(masked) if shown is None else _filled(shown > BACKGROUND_LEVEL) & ~masked
+    anatomy = np.zeros_like(masked) if shown is None else _filled(shown > BACKGROUND_LEVEL) & ~masked & ~padding
     found = bool(anatomy.any())
     return Sample(coarse, picks, points, landed, fixed, before, after, anatomy | (not found), masked, found)
+
+
+def in_moving_view(subject: Subject, points: np.ndarray) -> np.ndarray:
+    """Which moving points lie in that image, if there is one, and not in its padding. What a mask hides does."""
+    if subject.moving is None:
+        return np.ones(points.shape[:-1], bool)
+    return subject.moving.grid.contains(points) & ~_in_padding(subject.moving, subject.views[1], points)
+
+
+def _in_padding(image: Volume | None, view: View | None, points: np.ndarray) -> np.ndarray:
+    if image is None or view is None or view.unseen is None:
+        return np.zeros(points.shape[:-1], bool)
+    return values_at(Volume(view.unseen, view.grid), points, 0, 0) & np.isfinite(values_at(image, points, 0, 0))
 
 
 def _landed(forward: Mapping, grid: Grid, picks: tuple[slice, ...], points: np.ndarray) -> np.ndarray:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.inspection.identifiers import Identifiers, Patient
 from attgan.job import Points
+from attgan.structure_flags import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,20 @@ class Subject:
     moving_structures: tuple[LabelLayer, ...] = ()
     fixed_points: Points | None = None
     moving_points: Points | None = None
+    fixed_patient: Patient = field(default_factory=Patient)
+    moving_patient: Patient = field(default_factory=Patient)
+    unmasked: tuple[Volume | None, Volume | None] | None = None  # the two images, if masks made NaN of some voxels
+
+    @cached_property
+    def views(self) -> tuple[View | None, View | None]:
+        """What each scanner saw, whatever a mask hides."""
+        fixed, moving = self.unmasked or (self.fixed, self.moving)
+        return View.of(fixed) if fixed else None, View.of(moving) if moving else None
+
+    @property
+    def identifiers(self) -> Identifiers:
+        fixed, moving = (image.name if image else "" for image in (self.fixed, self.moving))
+        return Identifiers(self.name, fixed, moving, self.fixed_patient, self.moving_patient)
 
     @property
     def grid(self) -> Grid | None:

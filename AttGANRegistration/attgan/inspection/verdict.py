@@ -38,7 +38,19 @@ def with_warnings(verdict: dict[str, Any], warnings: Sequence[str], notices: Seq
     level, reasons = verdict["level"], verdict["reasons"]
     if level == "good" and set(warnings) - set(notices):
         return _verdict("check", [*warnings, *reasons])
-    return _verdict(level, [*reasons, *warnings])
+    return verdict | {"reasons": list(dict.fromkeys([*reasons, *warnings]))}
+
+
+def with_shortfall(verdict: dict[str, Any], shortfall: str) -> dict[str, Any]:
+    """A good verdict's headline tells of failed tolerances. Its level stays: between two people most must fail."""
+    if verdict["level"] == "good" and shortfall:
+        return verdict | {"headline": f"Tolerances not met: {shortfall}. No other problem found"}
+    return verdict | {"headline": HEADLINES[verdict["level"]]}
+
+
+def shown_level(verdict: dict[str, Any]) -> str:
+    """The level whose colour it gets. A headline that tells of failures is not green."""
+    return "check" if verdict["level"] == "good" and verdict["headline"] != HEADLINES["good"] else verdict["level"]
 
 
 def _verdict(level: str, reasons: list[str]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -13,12 +12,15 @@ import numpy as np
 import scipy
 
 from attgan import __version__
+from attgan.inspection.identifiers import STAND_INS
 from attgan.inspection.subject import Inspection, Subject
-from attgan.inspection.verdict import with_warnings
+from attgan.inspection.verdict import shown_level, with_warnings
 from attgan.report import plots
-from attgan.report.notes import run_notes
+from attgan.report.html_tables import LEGEND, html_table, pass_fail_html
+from attgan.report.notes import figure_notes, run_notes
+from attgan.report.pass_fail_table import EXPLANATION
 from attgan.report.pictures import pictures
-from attgan.report.tables import Cell, Table, tables
+from attgan.report.tables import Table, figure_rows, identifier_rows, tables
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -33,43 +35,83 @@ th, td { border-bottom: 1px solid #ddd; padding: .2em .6em; text-align: left; ve
 .verdict { border-left: 8px solid; padding: .1em 1em } .verdict h2 { margin: .6em 0; font-size: 1.3em }
 .good { border-color: #2b8a3e; background: #ebf7ee } .check { border-color: #e69500; background: #fff6e0 }
 .bad { border-color: #c92a2a; background: #fdecec }
+.judged { width: 100% } .judged th, .judged td { text-align: right; padding: .2em .4em; border: 0 }
+.judged th[colspan] { text-align: center; border-bottom: 1px solid #999; border-left: 8px solid white }
+.judged th[rowspan], .judged td:first-child, .judged tbody td:nth-child(2) { text-align: left }
+.judged tbody { border-top: 1px solid #ddd; break-inside: avoid } .limits { background: #f1f3f5; font-size: 11px }
+.pass { color: #1e7a3c } .fail { color: #b3261e; background: #fdecec; font-weight: bold }
+.flagged, .flags { color: #8a5800; font-style: italic } .unknown { color: #666; font-size: 11px }
+.review { display: grid; grid-template-columns: max-content 1fr; gap: .6em 1em; break-inside: avoid }
+.review div { border-bottom: 1px solid #555; min-height: 1.45em; white-space: pre-wrap; overflow-wrap: anywhere }
+#comment { min-height: 4.35em }
+@media print, (max-width: 900px) { .judged { font-size: 10px } .unknown, .limits { font-size: 8px } }
 </style>"""
 _CAVEAT = "These checks can show that a registration is wrong, never that it is right. Look at the pictures."
 _NOTICE = "AttGANRegistration is research software, not a medical device."
+_EXTRAPOLATED = (
+    "The change is the transform's own: its Jacobian over the fixed structure, or else over the moving one. It need "
+    "not equal the difference between two drawings. Where a structure is cut or lies outside the other scan's view, "
+    "no image guided the deformation, and its change is extrapolated."
+)
+_COMPUTED = "No inverse was stored, so the inverse error only shows that the transform can be undone."
+_PICTURES, _PLOTS = "<h2>Pictures</h2>", "<h2>Plots</h2>"
 _RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "metric", "generator", "extra_smoothing_mm")
 
 
 def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, Any] | None = None) -> str:
     """`run_report` is the report of the registration that made the transform, if that was ours."""
-    figures, run = inspection.figures, run_report or {}
+    return _page(inspection.figures, "".join(_pictures(subject, inspection)), run_report or {})
+
+
+def rewritten_page(page: str, figures: dict[str, Any], run_report: dict[str, Any] | None = None) -> str:
+    """The page for these figures, with the pictures of an earlier one. It needs no images."""
+    return _page(figures, page.partition(_PICTURES)[2].partition(_PLOTS)[0].strip(), run_report or {})
+
+
+def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
     verdict = with_warnings(figures["verdict"], run.get("warnings", []), run.get("notices", []))
-    title = escape(f"Registration report: {figures['name']}" if figures["name"] else "Registration report")
-    summary, *others = tables(figures)
-    by_key = {table.key: table for table in others}
-    histogram = by_key.pop("histogram")
-    summary = replace(summary, rows=summary.rows[1 + len(figures["verdict"]["reasons"]) :])  # the verdict is above
+    named = figures["name"] != STAND_INS["name"]
+    title = escape(f"Registration report: {figures['name']}" if named else "Registration report")
+    by_key = {table.key: table for table in tables(figures)}
+    summary = Table("summary", "Summary", ("Figure", "Value"), figure_rows(figures))
+    shown = [summary, *filter(None, map(by_key.get, ("landmarks", "folds"))), _settings(run)]
+    folded_away = filter(None, map(by_key.get, ("structures", "histogram")))
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
-        f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>',
+        f'<section class="verdict {shown_level(verdict)}"><h2>{escape(verdict["headline"])}</h2><ul>',
         *(f"<li>{escape(reason)}</li>" for reason in verdict["reasons"]),
         f"</ul><p>{_CAVEAT}</p></section>",
-        *_pictures(subject, inspection),
-        *_plots(figures),
-        *(f"<h2>{escape(table.title)}</h2>{_table(table)}" for table in (summary, *by_key.values(), _settings(run))),
-        f"<p></p><details><summary>{histogram.title}, as numbers</summary>{_table(histogram)}</details>",
+        *(f"<p>{escape(note)}</p>" for note in (run_notes(run) if run else figure_notes(figures))),
+        *_direction_and_review(figures),
+        *_judged(figures, by_key),
+        *(_PICTURES, drawn, _PLOTS, *_plots(figures)),
+        *(f"<h2>{escape(table.title)}</h2>{html_table(table)}" for table in shown),
+        *(f"<p></p><details><summary>{it.title}, as numbers</summary>{html_table(it)}</details>" for it in folded_away),
         f"<footer>{_NOTICE}</footer></body></html>\n",
     ]
-    page = with_notes("\n".join(parts), run_notes(run))
-    return page.encode(errors="replace").decode()  # a file's name may hold bytes that are not text
+    return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
 
 
-def with_notes(page: str, notes: list[str]) -> str:
-    """The page, with these sentences below its verdict."""
-    return page.replace("</section>", "</section>" + "".join(f"<p>{escape(note)}</p>" for note in notes), 1)
+def _direction_and_review(figures: dict[str, Any]) -> Iterator[str]:
+    yield f"<h2>Direction</h2><p>{escape(figures['direction'])}</p>"
+    if figures["identifiers"]:
+        yield html_table(Table("identifiers", "", ("Identifier", "Value"), identifier_rows(figures)))
+    yield '<h2>Review</h2><div class="review">'
+    for key, text in (("reviewer", figures["reviewer"]), ("date", ""), ("comment", figures["comment"])):
+        # A blank one can be typed into before printing.
+        yield f'<b>{key.title()}</b><div id="{key}"{"" if text else " contenteditable"}>{escape(text)}</div>'
+    yield "</div>"
+
+
+def _judged(figures: dict[str, Any], by_key: dict[str, Table]) -> Iterator[str]:
+    table = by_key["pass_fail"]
+    yield f"<h2>{table.title}</h2><p><b>{figures['pass_fail']['summary']}</b></p>{pass_fail_html(table)}"
+    yield f"<p>{LEGEND} {EXPLANATION} {_COMPUTED * (figures['inverse'] == 'computed')}</p>"
+    if volumes := by_key.get("volume_change"):
+        yield f"<h2>{volumes.title}</h2><p>{escape(_EXTRAPOLATED)}</p>{html_table(volumes)}"
 
 
 def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:
-    yield "<h2>Pictures</h2>"
     if inspection.figures["fold_clusters"]:
         yield "<p>The slices go through the largest fold cluster.</p>"
     for picture in pictures(subject, inspection):
@@ -80,7 +122,6 @@ def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:
 
 
 def _plots(figures: dict[str, Any]) -> Iterator[str]:
-    yield "<h2>Plots</h2>"
     caption = f"The share of the {figures['statistics_over']} at each Jacobian. {figures['jacobian_meaning']}"
     yield _figure(caption, plots.histogram_plot(figures["jacobian_histogram"]))
     if scored := [row for row in figures.get("structures", []) if row["dice"] is not None]:
@@ -102,18 +143,3 @@ def _settings(run: dict[str, Any]) -> Table:
 
 def _figure(caption: str, body: str) -> str:
     return f"<figure><figcaption>{escape(caption)}</figcaption>{body}</figure>"
-
-
-def _table(table: Table) -> str:
-    """Without the columns that are empty."""
-    head, body = "", [""] * len(table.rows)
-    for name, cells in zip(table.columns, zip(*table.rows, strict=True), strict=True):
-        if any(cell is not None for cell in cells):
-            style = "" if any(isinstance(cell, str) for cell in cells) else ' class="number"'
-            head += f"<th{style}>{escape(name)}</th>"
-            body = [f"{row}<td{style}>{_readable(cell)}</td>" for row, cell in zip(body, cells, strict=True)]
-    return f"<table><thead><tr>{head}</tr></thead>{''.join(f'<tr>{row}</tr>' for row in body)}</table>"
-
-
-def _readable(cell: Cell) -> str:
-    return "" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else escape(str(cell))

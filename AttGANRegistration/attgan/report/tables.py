@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
-Cell = str | int | float | None
+from attgan.report.pass_fail_table import TITLE, pass_fail_table
+from attgan.report.table import Cell, Table, rounded
 
+__all__ = ["Cell", "Table", "all_tables", "figure_rows", "identifier_rows", "tables"]
+
+_IDENTIFIERS = {
+    "name": "Transform",
+    "fixed_name": "Fixed image",
+    "fixed_patient_name": "Patient's name, fixed image",
+    "fixed_patient_id": "Patient's ID, fixed image",
+    "moving_name": "Moving image",
+    "moving_patient_name": "Patient's name, moving image",
+    "moving_patient_id": "Patient's ID, moving image",
+}
 # For each figure: its key, what it is called, and how its value reads.
 _SUMMARY = (
-    ("name", "Transform", "{}"),
-    ("fixed_name", "Fixed image", "{}"),
-    ("moving_name", "Moving image", "{}"),
     ("folded_cells", "Folded cells", "{}"),
     ("folded_volume_ml", "Folded volume", "{:.4g} mL"),
     ("inverse_folded_cells", "Folded cells of the stored inverse", "{}"),
@@ -54,6 +62,15 @@ _STRUCTURES = {
     "warped_volume_ml": "Warped (mL)",
     "volume_change_percent": "Volume change (%)",
     "volume_change": "Direction",
+    "volume_change_ml": "Volume change (mL)",
+    "max_surface_distance_mm": "Max surface distance (mm)",
+    "flags": "Flags",
+}
+_VOLUME_CHANGE = {
+    "name": "Structure",
+    "fixed_volume_ml": "Fixed labels (mL)",
+    "moving_volume_ml": "Moving labels (mL)",
+    **{key: _STRUCTURES[key] for key in ("volume_change_ml", "volume_change_percent", "volume_change", "flags")},
 }
 _LANDMARKS = {"name": "Landmark", "error_before_mm": "Error before (mm)", "error_mm": "Error (mm)"}
 _FOLDS = {
@@ -69,14 +86,6 @@ _FOLDS = {
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    key: str
-    title: str
-    columns: tuple[str, ...]
-    rows: list[tuple[Cell, ...]]
-
-
 def tables(figures: dict[str, Any]) -> list[Table]:
     """Those that have rows."""
     return [table for table in all_tables(figures) if table.rows]
@@ -87,14 +96,26 @@ def all_tables(figures: dict[str, Any]) -> list[Table]:
     clusters = [row | dict(zip("RAS", row["position"], strict=True)) for row in figures["fold_clusters"]]
     count, histogram = figures["fold_cluster_count"], figures["jacobian_histogram"]
     folds_title = "Fold clusters" + (f" (the largest {len(clusters)} of {count})" if count > len(clusters) else "")
-    bins = [tuple(map(_rounded, row)) for row in zip(histogram["jacobian"], histogram["share"], strict=True)]
+    bins = [tuple(map(rounded, row)) for row in zip(histogram["jacobian"], histogram["share"], strict=True)]
+    structures = figures.get("structures", [])
+    total = [figures["all_structures"] | {"name": "All structures"}] if "all_structures" in figures else []
     return [
         Table("summary", "Summary", ("Figure", "Value"), _summary(figures)),
-        _listing("structures", "Structures", _STRUCTURES, figures.get("structures", [])),
+        pass_fail_table(figures),
+        _listing("volume_change", "Volume change", _VOLUME_CHANGE, structures + total),
+        _listing("structures", "Structures", _STRUCTURES, structures),
         _listing("landmarks", "Landmarks", _LANDMARKS, figures.get("landmarks", [])),
         _listing("folds", folds_title, _FOLDS, clusters),
         Table("histogram", "Jacobian histogram", ("Jacobian", "Share"), bins),
     ]
+
+
+def identifier_rows(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
+    return [(name, figures[key]) for key, name in _IDENTIFIERS.items() if figures[key]]
+
+
+def figure_rows(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
+    return [(name, form.format(figures[key])) for key, name, form in _SUMMARY if figures.get(key) is not None]
 
 
 def _summary(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
@@ -102,13 +123,18 @@ def _summary(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
     return [
         ("Verdict", verdict["headline"]),
         *(("Reason", reason) for reason in verdict["reasons"]),
-        *((name, form.format(figures[key])) for key, name, form in _SUMMARY if figures.get(key) not in (None, "")),
+        (TITLE, figures["pass_fail"]["summary"]),
+        ("Reviewer", figures["reviewer"]),
+        ("Comment", figures["comment"]),
+        *identifier_rows(figures),
+        ("Direction", figures["direction"]),
+        *figure_rows(figures),
     ]
 
 
 def _listing(key: str, title: str, columns: dict[str, str], records: list[dict[str, Any]]) -> Table:
-    return Table(key, title, tuple(columns.values()), [tuple(_rounded(row[c]) for c in columns) for row in records])
+    return Table(key, title, tuple(columns.values()), [tuple(_cell(row[c]) for c in columns) for row in records])
 
 
-def _rounded(cell: Cell) -> Cell:
-    return float(f"{cell:.5g}") if isinstance(cell, float) else cell
+def _cell(value: Cell | list[str]) -> Cell:
+    return ("; ".join(value) or None) if isinstance(value, list) else rounded(value)

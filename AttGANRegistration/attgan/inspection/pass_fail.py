@@ -1,0 +1,102 @@
+"""Each structure's figures, and the whole image's, held against the tolerances."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from attgan.inspection.tolerances import Tolerances
+
+PASS, FAIL, FLAGGED, INCOMPLETE, NOT_MEASURED = "pass", "fail", "flagged", "incomplete", "not measured"
+_VERBS = {
+    PASS: ("passes", "pass"),
+    FAIL: ("fails", "fail"),
+    FLAGGED: ("is flagged", "are flagged"),
+    INCOMPLETE: ("is not fully measured", "are not fully measured"),
+}
+_DIGITS = 6  # so that 2 mm on an oblique grid is not over 2 mm
+
+
+class Check(NamedTuple):
+    """A figure, and the names of the tolerances that bound it."""
+
+    key: str
+    title: str
+    at_least: str = ""
+    above: str = ""
+    at_most: str = ""
+
+
+CHECKS = (
+    Check("dice", "Dice", at_least="dice"),
+    Check("mean_surface_distance_mm", "Surface distance mean (mm)", at_most="surface_mean"),
+    Check("hd95_mm", "Surface distance 95% (mm)", at_most="surface_95"),
+    Check("max_surface_distance_mm", "Surface distance max (mm)", at_most="surface_max"),
+    Check("landmark_error_mm", "Landmark error mean (mm)", at_most="landmark_mean"),
+    Check("landmark_error_max_mm", "Landmark error max (mm)", at_most="landmark_max"),
+    Check("jacobian_min", "Jacobian min", above="jacobian_min"),
+    Check("jacobian_mean", "Jacobian mean", above="jacobian_min", at_most="jacobian_max"),
+    Check("jacobian_max", "Jacobian max", at_most="jacobian_max"),
+    Check("inverse_error_mm", "Inverse error mean (mm)", at_most="inverse_mean"),
+    Check("inverse_error_max_mm", "Inverse error max (mm)", at_most="inverse_max"),
+)
+
+
+def pass_fail_figures(figures: dict[str, Any], tolerances: Tolerances) -> dict[str, Any]:
+    """The keys of `figures` that depend on the tolerances."""
+    limits = {name: float(value) for name, value in asdict(tolerances).items()}
+    rows = [_judged(row, limits) for row in figures.get("structures", [])]
+    whole, counts = _judged(figures["whole_image"], limits), Counter(row["result"] for row in rows)
+    totals = {result: counts[result] for result in (PASS, FAIL, FLAGGED, INCOMPLETE)}
+    return {
+        **({"structures": rows} if "structures" in figures else {}),
+        "whole_image": whole,
+        "tolerances": limits,
+        "pass_fail": {"summary": _summary(totals, whole["result"]), "counts": totals},
+    }
+
+
+def shortfall(figures: dict[str, Any]) -> str:
+    """What fails or is flagged, as a clause. Empty if nothing is."""
+    counts, fails = figures["pass_fail"]["counts"], figures["whole_image"]["result"] == FAIL
+    return ", ".join(_counted(counts, (FAIL, FLAGGED)) + ["the whole image fails"] * fails)
+
+
+def _judged(row: dict[str, Any], limits: dict[str, float]) -> dict[str, Any]:
+    checks = {check.key: _outcome(row[check.key], check, limits) for check in CHECKS}
+    if row["folded_cells"]:  # central differences can step over a fold
+        checks["jacobian_min"] = FAIL
+    # A smooth field passes the other checks wherever it puts the structure.
+    alignment_known = PASS in (checks["dice"], checks["landmark_error_mm"])
+    complete = alignment_known and checks["jacobian_min"] == PASS
+    result = FAIL if FAIL in checks.values() else FLAGGED if row["flags"] else PASS if complete else INCOMPLETE
+    return row | {"result": result, "checks": checks}
+
+
+def _outcome(value: float | None, check: Check, limits: dict[str, float]) -> str:
+    if value is None:
+        return NOT_MEASURED
+    value = round(value, _DIGITS)
+    kept = (
+        (not check.at_least or value >= limits[check.at_least])
+        and (not check.above or value > limits[check.above])
+        and (not check.at_most or value <= limits[check.at_most])
+    )
+    return PASS if kept else FAIL
+
+
+def _summary(counts: dict[str, int], whole: str) -> str:
+    structures = ", ".join(_counted(counts, (FAIL, FLAGGED, INCOMPLETE, PASS))) or "No structures were given"
+    return f"{structures}. The whole image {_verb(whole, 1)}."
+
+
+def _counted(counts: dict[str, int], results: tuple[str, ...]) -> list[str]:
+    total, present = sum(counts.values()), [result for result in results if counts[result]]
+    of_all = f" of {total} {'structure' if total == 1 else 'structures'}"
+    return [f"{counts[it]}{of_all * (it == present[0])} {_verb(it, counts[it])}" for it in present]
+
+
+def _verb(result: str, count: int) -> str:
+    one, many = _VERBS[result]
+    return one if count == 1 else many

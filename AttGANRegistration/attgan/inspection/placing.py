@@ -1,0 +1,121 @@
+"""The structures of one image's labels, placed on the subject's grid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Mapping, PointMap, Volume, transform_points
+from attgan.inspection.sample import values_at
+from attgan.inspection.subject import LabelLayer, Subject
+from attgan.job import Tick
+from attgan.quality.inversion import invert_points
+from attgan.sampling import overall_affine
+from attgan.structure_flags import Flags, flag_labels
+from attgan.warping import warp_volume
+
+Box = tuple[slice, ...]
+_STAY = Mapping(np.eye(4))
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Where a structure lies on the subject's grid: the voxels of `codes` that hold `code`, all within `box`."""
+
+    codes: np.ndarray
+    code: int
+    box: Box | None
+
+    def mask(self, box: Box) -> np.ndarray:
+        return self.codes[box] == self.code
+
+    def values(self, array: np.ndarray) -> np.ndarray:
+        """Those of an array on the same grid."""
+        return array[self.box][self.mask(self.box)] if self.box else np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    side: str
+    name: str | None
+    label: int
+    volume_ml: float  # on its own grid
+    regions: list[Region]  # after the registration; and before it, for a moving one that may have a partner
+    flags: Flags
+    landmarks: np.ndarray  # which of its image's landmarks lie in it
+
+    @property
+    def title(self) -> str:
+        return self.name or unnamed(self.label)
+
+
+def unnamed(label: int) -> str:
+    return f"Label {label}"
+
+
+def placed(subject: Subject, side: str, layers: tuple[LabelLayer, ...], grid: Grid, tick: Tick) -> list[Structure]:
+    return [structure for layer in layers for structure in _structures(subject, side, layer, grid, tick)]
+
+
+def without_overlap(layers: tuple[LabelLayer, ...], tick: Tick) -> tuple[LabelLayer, ...]:
+    """Each layer without what an earlier one covers."""
+    kept = []
+    for count, layer in enumerate(layers):
+        array, grid = layer.labels.array.copy(), layer.labels.grid
+        for earlier in layers[:count]:
+            array[warp_volume(earlier.labels, grid, _STAY, "nearest", 0, tick).array != 0] = 0
+        kept.append(LabelLayer(Volume(array, grid)))
+    return tuple(kept)
+
+
+def voxel_ml(grid: Grid) -> float:
+    return abs(float(np.linalg.det(grid.axes))) / 1000
+
+
+def _structures(subject: Subject, side: str, layer: LabelLayer, grid: Grid, tick: Tick) -> Iterator[Structure]:
+    codes, labels, counts = _numbered(layer)
+    mappings = [_STAY] if side == "fixed" else [subject.forward]
+    if side == "moving" and subject.fixed_structures:
+        mappings.append(Mapping(subject.before))
+    warped = [warp_volume(codes, grid, mapping, "nearest", 0, tick) for mapping in mappings]
+    boxes = [ndimage.find_objects(part.array, len(labels)) for part in warped]
+    flags, points = _flags(subject, side, codes, warped[0]), getattr(subject, f"{side}_points")
+    at_landmarks = values_at(codes, points.positions, 0, 0) if points else np.empty(0)
+    for code, (label, count) in enumerate(zip(labels, counts, strict=True), 1):
+        regions = [Region(part.array, code, found[code - 1]) for part, found in zip(warped, boxes, strict=True)]
+        name, size, flagged = layer.names.get(label), count * voxel_ml(codes.grid), flags.get(code, Flags(empty=True))
+        yield Structure(side, name, label, size, regions, flagged, at_landmarks == code)
+
+
+def _numbered(layer: LabelLayer) -> tuple[Volume, list[int], list[int]]:
+    """Numbered from 1, so that no table is as long as the highest label; with each number's label and voxel count."""
+    array = layer.labels.array
+    labelled = (array != 0) & np.isfinite(array)
+    found, counts = np.unique(values := array[labelled], return_counts=True)
+    if found.dtype.kind == "f" and (found % 1).any():
+        raise InputError(f"{layer.labels.name or 'a label map'} holds values that are not whole numbers")
+    labels = list(map(int, found))
+    undrawn = sorted(set(layer.names) - {0, *labels}) if layer.paired_by_name else []
+    codes = np.zeros(array.shape, np.min_scalar_type(len(labels) + len(undrawn)))
+    codes[labelled] = np.searchsorted(found, values) + 1
+    return Volume(codes, layer.labels.grid), labels + undrawn, counts.tolist() + [0] * len(undrawn)
+
+
+def _push(forward: Mapping) -> PointMap:
+    """Each point is searched for from the nearest affine, since a saved field holds its linear part within it."""
+    undo = np.linalg.inv(overall_affine(forward))
+    return lambda points: invert_points(forward, points, transform_points(undo, points))
+
+
+def _flags(subject: Subject, side: str, codes: Volume, warped: Volume) -> dict[int, Flags]:
+    fixed_view, moving_view = subject.views
+    if side == "moving":
+        return flag_labels(codes, _push(subject.forward), fixed_view, warped)
+    # A fixed structure is resampled where it lies, but it is the moving image that must have seen it.
+    seen = flag_labels(codes, subject.forward, moving_view) if moving_view else {}
+    here = flag_labels(codes, _STAY, None, warped)
+    return {code: replace(it, outside_view=seen.get(code, it).outside_view) for code, it in here.items()}
