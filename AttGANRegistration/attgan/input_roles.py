@@ -3,7 +3,7 @@
 SIDES = ("fixed", "moving")
 EXTRA_INPUTS = {
     "moving_labels": "a label map to carry onto the fixed image",
-    "fixed_labels": "a label map to score the carried one against",
+    "fixed_labels": "a label map to score the carried one against; alone, it gives the report its volume changes",
     "moving_points": "points (.mrk.json, .fcsv or CSV) to carry onto the fixed image",
     "fixed_points": "points, paired by row, to score the result against",
     "fixed_mask": "use only the fixed image's voxels that lie on this mask",

@@ -84,9 +84,8 @@ class Inputs:
                 raise InputError("the start transform holds values that are not numbers")
             if np.linalg.matrix_rank(linear[:3, :3]) < 3:
                 raise InputError("the start transform flattens the image, so it cannot be undone")
-        for kind in ("labels", "points"):
-            if getattr(self, f"fixed_{kind}") and not getattr(self, f"moving_{kind}"):
-                raise InputError(f"fixed {kind} only score the moving {kind}, and none were given")
+        if self.fixed_points and not self.moving_points:
+            raise InputError("fixed points only score the moving points, and none were given")
         pairs = {"points": (self.fixed_points, self.moving_points), "guides": (self.fixed_guides, self.moving_guides)}
         for kind, (fixed, moving) in pairs.items():
             if fixed and moving and (count := len(fixed.positions)) != (partners := len(moving.positions)):

@@ -80,14 +80,14 @@ def test_a_path_that_the_system_cannot_spell_fails_only_its_pair(study):
 
 
 def test_a_pair_that_runs_out_of_memory_gets_a_second_try(study, registered, monkeypatch):
-    read = work.read_inputs
+    read = work.read_with_layers
 
     def short_of_memory(files):
         if files["fixed"].stem == "a" or registered == ["a", "b"]:
             raise MemoryError
         return read(files)
 
-    monkeypatch.setattr(work, "read_inputs", short_of_memory)
+    monkeypatch.setattr(work, "read_with_layers", short_of_memory)
     assert attgan(*command(study)) == 1
     assert (registered, statuses(study / "out")) == (list("abcab"), {"a": "failed", "b": "ok", "c": "ok"})
     assert "not enough memory" in rows(study / "out/summary.csv")["a"]["Reason"]
@@ -143,8 +143,10 @@ def test_stale_results_leave_the_tables(study, capfd):
 
 
 def test_an_input_that_changes_during_the_run_fails_its_pair(study, monkeypatch):
-    read = work.read_inputs
-    monkeypatch.setattr(work, "read_inputs", lambda files: (save_subject(study / "c.nrrd", shift=-1), read(files))[1])
+    read = work.read_with_layers
+    monkeypatch.setattr(
+        work, "read_with_layers", lambda files: (save_subject(study / "c.nrrd", shift=-1), read(files))[1]
+    )
     assert attgan(*command(study)) == 1
     assert "changed after the batch began" in rows(study / "out/summary.csv")["c"]["Reason"]
 

@@ -111,3 +111,13 @@ def test_segments_that_overlap_each_keep_their_whole_volume_and_name(tmp_path, s
         volumes.append(rows(tmp_path / name / "volumes.csv")["a"])
     assert float(volumes[1].pop("overlapping sphere (mL)")) > 100
     assert volumes[1] == volumes[0]
+
+
+def test_each_report_has_the_tolerances_and_volume_changes_of_fixed_labels_alone(study, registered, capfd):
+    (study / "pairs.csv").write_text("id,fixed,moving,fixed_labels\none,atlas.nrrd,a.nrrd,labels.nrrd\n")
+    command = ["batch", study / "pairs.csv", "-o", study / "out", "--method", "rigid", "--report"]
+    for limit, short in ((0.5, 0), (0.5, 0), (1, 1)):  # A rigid map's Jacobian is 1, which is not above 1.
+        assert attgan(*command, "--tolerance-jacobian-min", limit) == 0
+        assert f"pass_fail.csv: {short} of 1." in capfd.readouterr().out
+    assert registered == ["atlas", "atlas"]
+    assert (study / "out/one/volume_change.csv").read_text("utf-8").splitlines()[-1].endswith("same size,")

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from attgan import __version__
+from attgan.inspection.reporting import Reporting
 from attgan.io.batch_folder import FORMAT_VERSION
 from attgan.io.fingerprints import digest, fingerprint_of
 from attgan.io.output_folder import AFFINE, POINTS, REPORT
-from attgan.io.results import PAGE
+from attgan.io.report_files import report_names
 from attgan.settings import Settings
 
 
@@ -24,6 +25,7 @@ class Request:
     image_format: str = "nrrd"
     transform_format: str = "nrrd"
     log_jacobian_on: str = ""  # the side of the atlas, if the maps are wanted
+    reporting: Reporting = field(default_factory=Reporting)
 
     @property
     def log_jacobian_file(self) -> str:
@@ -34,7 +36,7 @@ class Request:
         optional = {
             f"labels.{self.image_format}": "moving_labels" in roles,
             POINTS: "moving_points" in roles,
-            PAGE: self.page,
+            **dict.fromkeys(report_names(roles), self.page),
             self.log_jacobian_file: self.log_jacobian_on,
         }
         fields = (f"{stem}.{self.transform_format}" for stem in ("transform", "inverse"))
@@ -44,6 +46,8 @@ class Request:
     def fingerprint(self, files: dict[str, Path], of_file: Callable[[Path], str] = fingerprint_of) -> str:
         """Of all that the results depend on."""
         asked = asdict(self)
+        if not self.page:
+            del asked["reporting"]
         if self.settings.model:
             asked["settings"]["model"] = of_file(Path(self.settings.model))
         contents = {role: of_file(path) for role, path in files.items()}

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from attgan.batch.measures import log_jacobian, structure_volumes, volume_change
 from attgan.batch.task import Task
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.io.batch_folder import add_record
-from attgan.io.inputs import read_inputs
-from attgan.io.results import PAGE, write_results
-from attgan.io.volumes import read_structures
+from attgan.io.report_files import read_with_layers, report_files
+from attgan.io.results import write_results
 from attgan.process import give_back_memory
 from attgan.settings import Settings
 
@@ -33,26 +30,21 @@ def register_pair(task: Task) -> None:
             raise InputError("the worker cannot see the output folder; every machine needs it under the same path")
 
     go_on()
-    request, given = task.request, read_inputs(task.files)
-    layers = {role: read_structures(path) for role, path in task.files.items() if role.endswith("_labels")}
+    request, (inputs, layers) = task.request, read_with_layers(task.files)
     if request.fingerprint(task.files) != task.fingerprint:
         raise InputError("an input changed after the batch began, or the worker has another version of attgan")
     from attgan.pipeline import register
 
-    # Fixed labels alone score nothing, but here they have volumes to give.
-    inputs = given if given.moving_labels else replace(given, fixed_labels=None)
     result = register(inputs, request.settings, go_on)
     extras: dict[str, Volume | bytes] = {}
     if request.page:
-        from attgan.tasks import review_result
-
-        extras[PAGE] = review_result(inputs, result, go_on).page.encode()
+        extras.update(report_files(inputs, layers, task.files, result, request.reporting, go_on))
     if request.log_jacobian_on:
         extras[request.log_jacobian_file] = log_jacobian(inputs, result, request.log_jacobian_on)
     record = {
         "fingerprint": task.fingerprint,
         **volume_change(inputs, result),
-        "volumes": structure_volumes(given, result, layers),
+        "volumes": structure_volumes(inputs, result, layers),
     }
     give_back_memory()  # for the other workers, and for the system to write the files with
     go_on()

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 
 from attgan.cli.options import add_settings, given_settings
 from attgan.cli.register import add_result_options
+from attgan.cli.report_options import given_reporting
 from attgan.errors import InputError
+from attgan.inspection.pass_fail import shortfall
 from attgan.settings import Settings
 
 if TYPE_CHECKING:
@@ -76,6 +78,7 @@ def _batch(arguments: argparse.Namespace) -> tuple[Batch, list[str]]:
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     settings.check_recipe()
+    reporting = given_reporting(arguments)
     if settings.model:  # A cluster's workers start in other folders.
         settings = replace(settings, model=str(Path(settings.model).absolute()))
     pairs, passed_over = _pairs(arguments)
@@ -86,7 +89,7 @@ def _batch(arguments: argparse.Namespace) -> tuple[Batch, list[str]]:
         )
     names = read_label_names(arguments.label_names) if arguments.label_names else {}
     formats = arguments.image_format, arguments.transform_format
-    request = Request(settings, arguments.report, *formats, log_jacobian_on=side if arguments.log_jacobians else "")
+    request = Request(settings, arguments.report, *formats, side if arguments.log_jacobians else "", reporting)
     cohort = Cohort(members_of(pairs, request), side, names)
     return Batch(cohort, request, BatchFolder(arguments.output.absolute()), arguments.pairs), passed_over
 
@@ -122,6 +125,10 @@ def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
             print(f"{words}: {', '.join(names[:_MOST_SHOWN])}{more}")
     for one in [one for one in standings if one.status in ("warning", "outlier")][:_MOST_SHOWN]:
         print(f"Look at {one.member.name}: {' '.join(one.reasons)}")
+    judged = [one.member.report["inspection"] for one in standings if "inspection" in one.member.report]
+    if judged:
+        short = sum(bool(shortfall(figures)) for figures in judged)
+        print(f"Pairs with a failure or a flag in their pass_fail.csv: {short} of {len(judged)}.")
     if cohort.has_labels:
         print(f"{VOLUMES} has the volumes in each {cohort.subject_side} image, in mL.")
     if side := batch.request.log_jacobian_on:

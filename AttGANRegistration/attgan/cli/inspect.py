@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from attgan.cli.chain_options import add_chain
+from attgan.cli.report_options import add_report_options, given_reporting, pass_fail_lines
 from attgan.errors import InputError
 from attgan.inspection.subject import Inspection, Subject
 
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="write a report, tables and maps there")
     parser.add_argument("--repair", type=Path, metavar="FILE", help="write a fold-free copy, as a displacement field")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier inspection or repaired copy")
+    add_report_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,6 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.io import itk_writing, output_file, results
 
     folder, copy, overwrite = arguments.output, arguments.repair, arguments.overwrite
+    reporting = given_reporting(arguments)
     sources = [*arguments.transforms, *filter(None, (getattr(arguments, name) for name in ("reference", *_INPUTS)))]
     if folder:
         results.check_inspection_folder(folder, overwrite, sources)
@@ -56,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
         subject = given_subject(arguments, lambda share: progress("Reading", share))
         if copy and not subject.forward.field:
             raise InputError(f"{subject.name} is linear, so it has no folds to repair")
-        inspection = inspect(subject, progress)
+        inspection = inspect(subject, progress, reporting=reporting)
         if copy and subject.forward.field:
             mended = mend(subject.forward, progress)
             inspection.figures["repair"] = mended.figures
@@ -72,22 +75,20 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _documents(subject: Subject, inspection: Inspection) -> dict[str, bytes]:
     from attgan.io.results import PAGE
-    from attgan.report.csv_text import csv_text
     from attgan.report.page import html_page
-    from attgan.report.tables import tables
+    from attgan.report.sheets import sheets
 
-    sheets = {
-        f"{table.key}.csv": csv_text(table).encode("utf-8-sig", "replace") for table in tables(inspection.figures)
-    }
-    return {PAGE: html_page(subject, inspection).encode(), **sheets}
+    return {PAGE: html_page(subject, inspection).encode(), **sheets(inspection.figures)}
 
 
 def _print_summary(figures: dict[str, Any], folder: Path | None, copy: Path | None) -> None:
-    from attgan.report.tables import tables
+    from attgan.report.tables import figure_rows, identifier_rows
 
     verdict = figures["verdict"]
     print(verdict["headline"], *(f"- {reason}" for reason in verdict["reasons"]), "", sep="\n")
-    rows = tables(figures)[0].rows[1 + len(verdict["reasons"]) :]
+    print(*pass_fail_lines(figures), "", figures["direction"], "", sep="\n")
+    rows = (identifier_rows(figures) if figures["identifiers"] else []) + figure_rows(figures)
+    rows += [(key.title(), figures[key]) for key in ("reviewer", "comment") if figures[key]]
     width = max(len(str(name)) for name, _ in rows)
     print(*(f"{name:{width}}  {value}" for name, value in rows), sep="\n")
     if copy:

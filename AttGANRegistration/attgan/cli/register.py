@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from attgan.cli.options import add_settings, given_settings
+from attgan.cli.report_options import add_report_options, given_reporting, pass_fail_lines
 from attgan.input_roles import EXTRA_INPUTS, ROLES
 from attgan.job import part_of
 from attgan.process import fetch_memory_meanwhile, give_back_memory
@@ -30,28 +31,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_result_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--report", action="store_true", help="also write report.html, with a verdict and pictures")
+    parser.add_argument("--report", action="store_true", help="also write report.html and the pass or fail table")
     parser.add_argument("--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="(default: nrrd)")
     parser.add_argument("--transform-format", choices=("nrrd", "nii.gz", "h5"), default="nrrd", help="(default: nrrd)")
+    add_report_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from attgan import io
     from attgan.cli.progress import progress_bar
+    from attgan.cli.subject import require_drawn
     from attgan.io.inputs import read_inputs
-    from attgan.io.results import PAGE, SEGMENTS
+    from attgan.io.report_files import read_with_layers, report_files, report_names
+    from attgan.io.results import SEGMENTS
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
+    reporting = given_reporting(arguments)
     paths = {name: path for name in ROLES if (path := getattr(arguments, name))}
     later_starts = []
     if arguments.initial:
         paths["initial"], *later_starts = arguments.initial
     sources = [*paths.values(), *later_starts]
-    pages = [PAGE] * arguments.report + [SEGMENTS] * str(arguments.moving_labels).lower().endswith(".seg.nrrd")
+    pages = report_names(paths) if arguments.report else []
+    pages += [SEGMENTS] * str(arguments.moving_labels).lower().endswith(".seg.nrrd")
     io.check_output_folder(arguments.output, arguments.overwrite, sources, pages, settings.attention)
     with progress_bar() as progress:
         progress("Reading", 0)
-        inputs = read_inputs(paths, later_starts)
+        if arguments.report:
+            inputs, layers = read_with_layers(paths, later_starts)
+            require_drawn(*layers.values())
+        else:
+            inputs, layers = read_inputs(paths, later_starts), {}
         if settings.method not in LINEAR_METHODS and not settings.memory:
             fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
@@ -59,9 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
         result = register(inputs, settings, progress)
         extras = {}
         if arguments.report:
-            from attgan.tasks import review_result
-
-            extras[PAGE] = review_result(inputs, result, part_of(progress, 1, 1)).page.encode()
+            extras = report_files(inputs, layers, paths, result, reporting, part_of(progress, 1, 1))
         progress("Writing", 1)
         give_back_memory()  # for the system to write the files with
         formats = {"image_format": arguments.image_format, "transform_format": arguments.transform_format}
@@ -69,6 +77,8 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras, sources=sources, **formats
         )
     print_summary(result.report, arguments.output)
+    if arguments.fixed_labels and not (arguments.moving_labels or arguments.report):
+        print("The fixed labels were not used: add --report for their volume change.")
 
 
 def print_summary(report: dict[str, Any], folder: Path) -> None:
@@ -85,6 +95,8 @@ def print_summary(report: dict[str, Any], folder: Path) -> None:
         print(f"Distance left at the guides: {quality['guide_error_mm']:.2f} mm")
     if left_out := quality.get("landmarks_left_out"):
         print(f"Landmarks left out of the error, since they guided: {left_out}")
+    if figures := report.get("inspection"):
+        print(*pass_fail_lines(figures), sep="\n")
     for warning in report["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
     print(f"Results are in {folder}")

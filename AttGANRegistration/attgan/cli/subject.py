@@ -12,8 +12,9 @@ from attgan.cli.chain_options import given_chain, warn
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping
 from attgan.inspection.sample import display_range
-from attgan.inspection.subject import Subject
+from attgan.inspection.subject import LabelLayer, Subject
 from attgan.intensity import intensity_range
+from attgan.io.patients import read_patient
 from attgan.job import Tick
 
 _ANY_GRID = Grid((8, 8, 8), np.eye(4))  # A matrix has the same figures on every grid.
@@ -35,9 +36,7 @@ def given_subject(arguments: argparse.Namespace, tick: Tick) -> Subject:
         for image in (fixed, moving):
             if display_range(image) is None:  # That looks at a sample of the voxels, and this refuses by all.
                 intensity_range(image)
-    for layers in filter(None, (fixed_structures, moving_structures)):
-        if not any(layer.labels.array.any() for layer in layers):
-            raise InputError(f"{layers[0].labels.name}: the labels are empty: every voxel is 0")
+    require_drawn(fixed_structures, moving_structures)
     grid = fixed.grid if fixed else fixed_structures[0].labels.grid if fixed_structures else None
     if grid is None and not chain.warps:
         if arguments.output or moving_structures:
@@ -57,7 +56,15 @@ def given_subject(arguments: argparse.Namespace, tick: Tick) -> Subject:
         moving_structures=moving_structures,
         fixed_points=arguments.fixed_points and io.read_points(arguments.fixed_points),
         moving_points=arguments.moving_points and io.read_points(arguments.moving_points),
+        fixed_patient=read_patient(arguments.reference if arguments.identifiers else None),
+        moving_patient=read_patient(arguments.moving if arguments.identifiers else None),
     )
+
+
+def require_drawn(*sides: tuple[LabelLayer, ...]) -> None:
+    for layers in filter(None, sides):
+        if not any(layer.labels.array.any() for layer in layers):
+            raise InputError(f"{layers[0].labels.name}: the labels are empty: every voxel is 0")
 
 
 def _inverse(chain: Chain, arguments: argparse.Namespace, moving: Grid | None, tick: Tick) -> Mapping | None:
