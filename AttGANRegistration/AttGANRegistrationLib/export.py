@@ -2,36 +2,40 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
 from attgan.report.csv_text import csv_text
-from attgan.report.tables import Table, all_tables, tables
+from attgan.report.sheets import sheets
+from attgan.report.tables import Table, all_tables
 from attgan.staging import staging_folder, swap_in
 from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.writing.report import current_page
 
 
 def export_html(result: InspectionResult, path: Path, overwrite: bool) -> Path:
-    page = result.node("page")
-    if page is None:
+    if (stored := result.node("page")) is None:
         raise InputError(_("this result holds no report; inspect its transform to get one"))
-    return write_whole(path.parent, {path.name: page.GetText().encode()}, (path.name,), overwrite)[0]
+    page = current_page(stored, result, result.figures)
+    return write_whole(path.parent, {path.name: page.encode()}, (path.name,), overwrite)[0]
 
 
 def export_csv(result: InspectionResult, folder: Path, overwrite: bool) -> list[Path]:
     if result.figures is None:
         raise InputError(_("this result holds no tables; inspect its transform to get them"))
-    files = {f"{table.key}.csv": _encoded(table) for table in tables(result.figures)}
+    files = sheets(result.figures)
     # Another result's tables are known by their headers: a landmarks.csv may be the user's own.
-    headers = {folder / f"{table.key}.csv": _encoded(table) for table in all_tables(result.figures) if not table.rows}
+    headers = {folder / f"{table.key}.csv": _heading(table) for table in all_tables(result.figures) if not table.rows}
     stale = [file.name for file, header in headers.items() if file.is_file() and file.read_bytes().startswith(header)]
     return write_whole(folder, files, (*files, *stale), overwrite)
 
 
-def _encoded(table: Table) -> bytes:
-    return csv_text(table).encode("utf-8-sig")  # the byte-order mark tells a spreadsheet that this is UTF-8
+def _heading(table: Table) -> bytes:
+    """Only its first columns, since earlier formats had fewer."""
+    return csv_text(replace(table, columns=table.columns[:6])).rstrip().encode("utf-8-sig")
 
 
 def write_whole(folder: Path, files: dict[str, bytes], superseded: tuple[str, ...], overwrite: bool) -> list[Path]:

@@ -62,7 +62,7 @@ class InputNodes:
 
     def without_leftovers(self) -> InputNodes:
         """Without the nodes that are of no use since another was deleted."""
-        needs = {"fixedLabels": "movingLabels", "fixedPoints": "movingPoints", "movingPoints": "fixedPoints"}
+        needs = {"fixedPoints": "movingPoints", "movingPoints": "fixedPoints"}
         needs |= {"fixedGuides": "movingGuides", "movingGuides": "fixedGuides"}
         needs |= {role: _masked_side(role) for role in MASK_ROLES}
         return replace(self, **{role: None for role, other in needs.items() if getattr(self, other) is None})
@@ -82,8 +82,6 @@ class InputNodes:
                 check_node(node, role, *_LABEL_CLASSES)
             else:
                 check_volume(node, role)
-        if self.fixedLabels is not None and self.movingLabels is None:
-            raise InputError(_("the fixed labels only score the moving labels, so choose those too"))
         if (self.fixedPoints is None) != (self.movingPoints is None):
             raise InputError(_("landmarks are scored in pairs, so choose both the fixed and the moving ones"))
         words = _("landmarks are paired by row, but there are {fixed} fixed and {moving} moving ones")

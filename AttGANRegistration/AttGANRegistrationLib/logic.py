@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,6 +11,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from attgan.inspection.reporting import Reporting
 from attgan.job import Progress, no_progress
 from AttGANRegistrationLib import examples, export
 from AttGANRegistrationLib.carrying.carry import carry
@@ -20,7 +22,14 @@ from AttGANRegistrationLib.cine.logic import CineLogic
 from AttGANRegistrationLib.cine.result import CineResult
 from AttGANRegistrationLib.inputs import InputNodes, check_node
 from AttGANRegistrationLib.installation import checkup, install
-from AttGANRegistrationLib.options import RUN_OPTIONS, engine_settings, require_packages, take
+from AttGANRegistrationLib.options import (
+    REPORT_OPTIONS,
+    RUN_OPTIONS,
+    changed_reporting,
+    engine_settings,
+    require_packages,
+    take,
+)
 from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
 from AttGANRegistrationLib.running.inspection import Inspection
@@ -29,6 +38,7 @@ from AttGANRegistrationLib.running.run import Run, Task
 from AttGANRegistrationLib.running.worker_process import WorkerProcess, shared_worker
 from AttGANRegistrationLib.views import layers as views
 from AttGANRegistrationLib.views import own_views
+from AttGANRegistrationLib.writing.report import reporting_of, rewrite_report
 
 Node: TypeAlias = slicer.vtkMRMLNode
 
@@ -75,19 +85,25 @@ class AttGANRegistrationLogic(CineLogic):
         replace: RegistrationResult | None = None,
         **options: Any,
     ) -> Run:
-        """`options` are further nodes (see `InputNodes`), those of `_run`, and `attgan.settings.Settings`."""
+        """`options` are further nodes (see `InputNodes`), those of `_run` and `updateReport`, and `Settings`."""
         require_packages()
         nodes, running = InputNodes(fixed, moving, **take(options, INPUT_ROLES)), take(options, RUN_OPTIONS)
-        return self._run(Registration(nodes, engine_settings(options), initial, outputs, replace).task(), **running)
+        reporting = changed_reporting(Reporting(), take(options, REPORT_OPTIONS))
+        task = Registration(nodes, engine_settings(options), initial, outputs, replace).task()
+        return self._run(_reported(task, reporting), **running)
 
     def startInspection(
         self, transform: Node, fixed: Node | None = None, moving: Node | None = None, **options: Any
     ) -> Run:
         nodes, inverse = InputNodes(fixed, moving, **take(options, INPUT_ROLES)), options.pop("inverse", None)
-        return self._run(Inspection(transform, nodes, inverse).task(), **options)
+        reporting = changed_reporting(Reporting(), take(options, REPORT_OPTIONS))
+        return self._run(_reported(Inspection(transform, nodes, inverse).task(), reporting), **options)
 
     def startRepair(self, result: InspectionResult, **options: Any) -> Run:
-        return self._run(Inspection(result.transform, result.inputs.without_leftovers()).repair_task(), **options)
+        inherited = Reporting(Reporting.of(result.figures).tolerances) if result.figures else Reporting()
+        reporting = changed_reporting(inherited, take(options, REPORT_OPTIONS))
+        task = Inspection(result.transform, result.inputs.without_leftovers()).repair_task()
+        return self._run(_reported(task, reporting), **options)
 
     def carry(self, result: InspectionResult, node: Node, backwards: bool = False) -> Node:
         """A copy of a node of the moving image, brought onto the fixed one; or the other way round."""
@@ -137,6 +153,11 @@ class AttGANRegistrationLogic(CineLogic):
         views.restore()
         self.getParameterNode().SetParameter("shown", "False")
 
+    def updateReport(self, result: InspectionResult, **changes: Any) -> None:
+        """Change its `tolerances`, `reviewer`, `comment` or `identifiers`. Nothing is registered or measured again."""
+        rewrite_report(result, changed_reporting(reporting_of(result), changes))
+        self.getParameterNode().Modified()  # for the panel
+
     def exportHtml(self, result: InspectionResult, path: str | Path, overwrite: bool = False) -> Path:
         return export.export_html(result, Path(path), overwrite)
 
@@ -182,3 +203,14 @@ class AttGANRegistrationLogic(CineLogic):
                     onFinished(run)
 
         return Run(self.worker, task, onProgress, finish)
+
+
+def _reported(task: Task, reporting: Reporting) -> Task:
+    """The worker judges by the defaults, and is never told who the patient is."""
+
+    def collect(outcome: Any) -> InspectionResult:
+        result = task.collect(outcome)
+        rewrite_report(result, reporting)
+        return result
+
+    return task if reporting == Reporting() else dataclasses.replace(task, collect=collect)

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from slicer.i18n import tr as _
 
+from attgan.errors import InputError
+from attgan.inspection.reporting import Reporting
 from attgan.settings import Settings
 from AttGANRegistrationLib.installation import packages
 
 RUN_OPTIONS = ("show", "onProgress", "onFinished")
+REPORT_OPTIONS = ("tolerances", "reviewer", "comment", "identifiers")
 
 
 def take(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
@@ -20,11 +24,27 @@ def take(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
 
 
 def engine_settings(typed: dict[str, Any]) -> Settings:
-    """Names may be camelCase, as is usual in Slicer."""
-    settings = {re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name): it for name, it in typed.items()}
+    settings = _snake_case(typed)
     if settings.get("model"):
         settings["model"] = str(Path(settings["model"]).absolute())  # the worker has another working directory
     return Settings.from_preset(**settings)
+
+
+def changed_reporting(reporting: Reporting, typed: dict[str, Any]) -> Reporting:
+    """The tolerances may be a dictionary of those that change."""
+    if unknown := sorted(set(typed) - set(REPORT_OPTIONS)):
+        words = _("a report has no option {name}; its options are {names}")
+        raise InputError(words.format(name=unknown[0], names=", ".join(REPORT_OPTIONS)))
+    if isinstance(limits := typed.get("tolerances"), dict):
+        typed = typed | {"tolerances": reporting.tolerances.changed(**_snake_case(limits))}
+    return replace(reporting, **typed)
+
+
+def _snake_case(typed: dict[str, Any]) -> dict[str, Any]:
+    """Names may be camelCase, as is usual in Slicer."""
+    return {
+        re.sub("[A-Z]|(?<=[a-z])[0-9]", lambda start: "_" + start[0].lower(), name): it for name, it in typed.items()
+    }
 
 
 def require_packages() -> None:

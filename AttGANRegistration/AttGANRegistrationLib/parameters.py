@@ -7,6 +7,7 @@ from typing import Any
 
 import slicer
 
+from attgan.inspection.tolerances import Tolerances
 from attgan.settings import LINEAR_METHODS, Settings
 from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes
 from AttGANRegistrationLib.results import (
@@ -40,7 +41,7 @@ class Parameters:
     def __init__(self, node: slicer.vtkMRMLScriptedModuleNode) -> None:
         self.node = node
         # The earlier formats need no conversion: each only lacks what the next one added.
-        if node.GetParameter("formatVersion") in ("", "1", "2", "3"):
+        if node.GetParameter("formatVersion") in ("", "1", "2", "3", "4"):
             node.SetParameter("formatVersion", SCENE_FORMAT_VERSION)
 
     @property
@@ -79,6 +80,17 @@ class Parameters:
     @property
     def has_guides(self) -> bool:
         return any(map(self.node.GetNodeReference, ("fixedGuides", "movingGuides")))
+
+    @property
+    def tolerances(self) -> dict[str, float]:
+        """Those that were last edited in the panel, for its next run."""
+        return {name: self._typed(f"tolerance.{name}", default) for name, default in asdict(Tolerances()).items()}
+
+    @tolerances.setter
+    def tolerances(self, values: dict[str, float]) -> None:
+        with slicer.util.NodeModify(self.node):
+            for name, value in values.items():
+                self.node.SetParameter(f"tolerance.{name}", str(value))
 
     @property
     def replacing(self) -> bool:

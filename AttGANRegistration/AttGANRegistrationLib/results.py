@@ -8,11 +8,12 @@ from typing import Any
 
 import slicer
 
+from attgan.inspection.versions import upgraded
 from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes, is_under
 
-SCENE_FORMAT_VERSION = "4"  # of the attributes, references and parameters that the module stores in a scene
+SCENE_FORMAT_VERSION = "5"  # of the attributes, references and parameters that the module stores in a scene
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
-TABLES = ("summary", "structures", "landmarks", "folds", "histogram")
+TABLES = ("summary", "pass_fail", "volume_change", "structures", "landmarks", "folds", "histogram")
 PREFIX = "AttGANRegistration."
 FIXED = slicer.vtkMRMLTransformNode.GetFixedNodeReferenceRole()
 MOVING = slicer.vtkMRMLTransformNode.GetMovingNodeReferenceRole()
@@ -91,7 +92,12 @@ class InspectionResult(ResultNodes):
     @property
     def figures(self) -> Any:
         """The verdict and every figure, as `attgan inspect --json` prints them. None in a scene of format 1."""
-        return json.loads(self.anchor.GetAttribute(PREFIX + "figures") or "null")
+        return upgraded(json.loads(self.stored_figures)) if self.stored_figures else None
+
+    @property
+    def stored_figures(self) -> str:
+        """Their text, which tells cheaply whether they have changed."""
+        return self.anchor.GetAttribute(PREFIX + "figures") or ""
 
     @property
     def tables(self) -> dict[str, slicer.vtkMRMLTableNode]:

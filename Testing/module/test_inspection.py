@@ -241,7 +241,7 @@ def test_exports_keep_names_as_text_and_replace_nothing_unasked(ui, logic, pair,
     folder.mkdir(parents=True)
     pair.moving.SetName("=1+1")
     segments = samples.add_segmentation(grid_of(pair.moving))
-    folded = logic.inspect(add_folded(), pair.fixed, pair.moving, movingLabels=segments)
+    folded = logic.inspect(add_folded(), pair.fixed, pair.moving, movingLabels=segments, identifiers=True)
     monkeypatch.setattr(qt.QFileDialog, "getSaveFileName", lambda *_: str(folder / "mine"), raising=False)
     monkeypatch.setattr(qt.QFileDialog, "getExistingDirectory", lambda *_: str(folder), raising=False)
     ui.exportHtmlButton.click()
@@ -265,4 +265,10 @@ def test_exports_keep_names_as_text_and_replace_nothing_unasked(ui, logic, pair,
     assert (folder / "mine.html").read_text() == raw == folded.node("page").GetText()
     (folder / "landmarks.csv").write_text("x,y,z\n1,2,3\n")  # the user's own
     logic.exportCsv(smooth, folder, overwrite=True)
-    assert {file.name for file in folder.iterdir()} == {"mine.html", "summary.csv", "histogram.csv", "landmarks.csv"}
+    assert {file.name for file in folder.iterdir()} == {
+        "mine.html",
+        "summary.csv",
+        "pass_fail.csv",
+        "histogram.csv",
+        "landmarks.csv",
+    }

@@ -32,7 +32,7 @@ def test_a_disabled_apply_says_why(ui, pair):
 
 def test_every_control_has_a_tooltip(ui):
     kinds = (qt.QPushButton, qt.QCheckBox, qt.QComboBox, qt.QProgressBar, qt.QSlider, qt.QTableWidget)
-    kinds += (slicer.qMRMLNodeComboBox, ctk.ctkPathLineEdit)
+    kinds += (qt.QDoubleSpinBox, qt.QPlainTextEdit, slicer.qMRMLNodeComboBox, ctk.ctkPathLineEdit)
     controls = {name: widget for name, widget in vars(ui).items() if isinstance(widget, kinds)}
     assert {"applyButton", "fixedSelector", "gridCheckBox", "presetComboBox"} <= set(controls)
     assert [name for name, widget in controls.items() if not widget.toolTip] == []

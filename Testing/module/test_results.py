@@ -159,7 +159,7 @@ def test_unusable_input_is_refused_in_words(logic, pair):
         (colour, {}, '"rgb" has several values'),
         (pair.moving, {"movingLabels": segmentation}, "is empty"),
         (pair.moving, {"movingLabels": samples.add_model()}, "not a vtkMRMLModelNode"),
-        (pair.moving, {"fixedLabels": pair.fixed_labels}, "only score the moving labels"),
+        (pair.moving, {"tolerances": {"dice": 80}}, "the tolerance dice must be from 0 to 1"),
         (pair.moving, {"fixedPoints": samples.add_markups()}, "choose both"),
         (
             pair.moving,
@@ -198,7 +198,7 @@ def test_a_result_is_one_folder_of_ordinary_nodes_that_refer_to_the_inputs(logic
         result
     )
     assert (set(result.tables), set(result.plots)) == (
-        {"summary", "structures", "histogram"},
+        {"summary", "pass_fail", "volume_change", "structures", "histogram"},
         {"structures", "histogram"},
     )
     for node, fixed, moving in ((result.transform, pair.fixed, pair.moving), (result.inverse, pair.moving, pair.fixed)):

@@ -1,5 +1,6 @@
 """A saved scene reopens with its results, settings and views, in this format and in every earlier one."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -66,8 +67,8 @@ def test_results_settings_and_views_come_back(logic, pair, ui, tmp_path):
     for node in (result.transform, result.inverse, repaired.transform):
         assert field_links(node.GetTransformFromParent())[0].GetInterpolationModeAsString() == "Linear"
     assert result.report == report
-    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "4"
-    assert logic.getParameterNode().GetParameter("formatVersion") == "4"
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "5"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "5"
     assert ui.movingSelector.currentNode() is result.moving
     boxes = (ui.presetComboBox, ui.linearComboBox, ui.movingIgnoreSegmentComboBox)
     assert [box.currentData for box in boxes] == ["brain", "rigid", "cyst"]
@@ -110,7 +111,7 @@ def test_a_scene_of_format_2_opens_whole_and_can_be_worked_on(logic, ui):
 
     new = logic.register(result.fixed, result.moving, attention=True, replace=result)
     assert (logic.results(), len(new.attention)) == ([new], 3)
-    assert logic.getParameterNode().GetParameter("formatVersion") == "4"
+    assert logic.getParameterNode().GetParameter("formatVersion") == "5"
 
 
 def test_a_scene_of_format_3_opens_whole_and_can_be_worked_on(logic, ui):
@@ -125,7 +126,31 @@ def test_a_scene_of_format_3_opens_whole_and_can_be_worked_on(logic, ui):
 
     assert len(logic.inspect(result.transform, **vars(result.inputs)).figures["landmarks"]) == 4
     apply_and_wait(ui)
-    assert (len(logic.results()), logic.getParameterNode().GetParameter("formatVersion")) == (3, "4")
+    assert (len(logic.results()), logic.getParameterNode().GetParameter("formatVersion")) == (3, "5")
+
+
+def test_a_scene_of_format_4_opens_whole_and_is_judged_on_what_it_measured(logic, ui, tmp_path):
+    slicer.util.loadScene(str(Path(__file__).parent / "stored" / "format-4.mrb"))
+    (result,) = logic.results()
+    assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "4"
+    np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (14.14818, 18.12973, -3.80877), atol=1e-4)
+    assert all((result.warped, result.jacobian, result.labels, result.tables, result.plots))
+    assert [round(row["dice"], 3) for row in result.figures["structures"]] == [0.535, 0.668, 0.658]
+    assert "3 of 3 structures fail" in ui.summaryLabel.text
+    for index in range(ui.figuresComboBox.count):
+        ui.figuresComboBox.currentIndex = index
+        assert ui.figuresTable.rowCount
+
+    stored, page = result.node("page").GetText(), logic.exportHtml(result, tmp_path / "report.html").read_text()
+    assert ("SURNAME" in stored, "SURNAME" in page) == (True, False)
+    assert re.findall("<img.*?>", page) == re.findall("<img.*?>", stored) != []
+    assert not any(b"SURNAME" in file.read_bytes() for file in logic.exportCsv(result, tmp_path))
+
+    logic.updateReport(result, tolerances={"dice": 0.6, "surface_mean": 3, "surface_95": 6}, identifiers=True)
+    save_and_reload(tmp_path / "again")
+    figures = logic.results()[0].figures
+    assert [row["result"] for row in figures["structures"]] == ["fail", "incomplete", "incomplete"]
+    assert (figures["format_version"], figures["fixed_name"]) == (2, "12: SURNAME^GIVEN")
 
 
 def test_an_imported_scene_adds_its_own_result_and_leaves_no_view_behind(logic, pair, tmp_path):

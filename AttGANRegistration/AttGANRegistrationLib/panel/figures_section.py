@@ -25,6 +25,7 @@ class FiguresSection:
         self._ui, self._logic = ui, logic
         self._result: InspectionResult | None = None
         self._tables: list[Table] = []
+        self._figures = ""
         ui.figuresComboBox.connect("currentIndexChanged(int)", self._list_chosen)
         ui.plotButton.connect("clicked()", lambda: logic.showPlot(self._shown(), ui.figuresComboBox.currentData))
         ui.exportHtmlButton.connect("clicked()", lambda: attempt(self._save_report))
@@ -32,11 +33,17 @@ class FiguresSection:
 
     def refresh(self) -> None:
         result, box = Parameters(self._logic.getParameterNode()).result, self._ui.figuresComboBox
-        if result != self._result:
-            self._result, self._tables = result, tables(result.figures) if result and result.figures else []
-            box.clear()
-            for table in self._tables:
-                box.addItem(table.title, table.key)
+        figures = result.stored_figures if result else ""
+        if (result, figures) != (self._result, self._figures):
+            listed = box.currentData if result == self._result else None
+            self._result, self._figures = result, figures
+            self._tables = tables(result.figures) if result and result.figures else []
+            if listed:  # judged anew, so its tables are the same ones
+                self._list_chosen(box.currentIndex)
+            else:
+                box.clear()
+                for table in self._tables:
+                    box.addItem(table.title, table.key)
         self._ui.figuresSection.visible = bool(self._tables)
         self._ui.plotButton.enabled = result is not None and box.currentData in result.plots
 

@@ -22,6 +22,7 @@ from AttGANRegistrationLib.panel.cine_run import CineRunSection
 from AttGANRegistrationLib.panel.figures_section import FiguresSection
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from AttGANRegistrationLib.panel.launcher import Launcher
+from AttGANRegistrationLib.panel.report_section import ReportSection
 from AttGANRegistrationLib.panel.result_section import ResultSection
 from AttGANRegistrationLib.panel.run_section import RunSection
 from AttGANRegistrationLib.panel.views_section import ViewsSection
@@ -34,7 +35,8 @@ logger = logging.getLogger(__name__)
 def load_form(resource_path: Callable[[str], str]) -> qt.QWidget:
     form = slicer.util.loadUI(resource_path("UI/AttGANRegistration.ui"))
     ui = slicer.util.childWidgetVariables(form)
-    for holder, name in ((ui.installationHolder, "Installation"), (ui.viewsHolder, "Views")):
+    holders = {"Installation": ui.installationHolder, "Views": ui.viewsHolder, "Report": ui.reportHolder}
+    for name, holder in holders.items():
         holder.layout().addWidget(slicer.util.loadUI(resource_path(f"UI/{name}.ui")))
     form.setMRMLScene(slicer.mrmlScene)
     tabs = qt.QTabWidget()
@@ -63,6 +65,7 @@ class Panel(slicer.util.VTKObservationMixin):
             ResultSection(ui, logic),
             ViewsSection(ui, logic),
             FiguresSection(ui, logic, self._attempt),
+            ReportSection(ui, logic),
             CarrySection(ui, logic, self._attempt),
             CineChoicesSection(ui, logic, self._scene_is_settled, self._attempt),
             *self._cine,

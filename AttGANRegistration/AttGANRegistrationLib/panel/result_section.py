@@ -6,6 +6,7 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
+from attgan.inspection.verdict import shown_level
 from attgan.report.tables import tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.table_view import fill_table
@@ -21,6 +22,7 @@ class ResultSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
         self._ui, self._logic = ui, logic
         self._described: InspectionResult | None = None
+        self._figures = ""
         ui.resultComboBox.connect("activated(int)", self._show_chosen)
         ui.foldsTable.connect("cellClicked(int,int)", self._jump_to_fold)
 
@@ -38,14 +40,14 @@ class ResultSection:
             part.visible = shown is not None
         if shown is None:
             ui.reasonsLabel.visible = ui.foldsSection.visible = False
-        elif shown != self._described:
+        elif (shown, shown.stored_figures) != (self._described, self._figures):
             self._describe(shown)
-        self._described = shown
+        self._described, self._figures = shown, shown.stored_figures if shown else ""
 
     def _describe(self, result: InspectionResult) -> None:
         ui, verdict = self._ui, verdict_of(result)
         ui.verdictLabel.text = verdict["headline"]
-        ui.verdictLabel.styleSheet = f"color: white; padding: 6px; background: {_VERDICT_COLORS[verdict['level']]}"
+        ui.verdictLabel.styleSheet = f"color: white; padding: 6px; background: {_VERDICT_COLORS[shown_level(verdict)]}"
         ui.reasonsLabel.text = "\n".join(f"\N{BULLET} {reason}" for reason in verdict["reasons"])
         ui.reasonsLabel.visible = bool(verdict["reasons"])
         ui.summaryLabel.text = main_figures(result)

@@ -50,11 +50,13 @@ class RunSection:
             return None
         chosen = self._registration()
         options: dict[str, Any] = {"initial": chosen.initial, "outputs": chosen.outputs, "replace": chosen.replace}
+        options["tolerances"] = self._parameters().tolerances
         return self._logic.start(**vars(chosen.nodes), **options, **self._parameters().settings, **callbacks)
 
     def _inspect(self, **callbacks: Any) -> Run:
         chosen = self._inspection()
-        return self._logic.startInspection(chosen.transform, **vars(chosen.nodes), inverse=chosen.inverse, **callbacks)
+        options: dict[str, Any] = {"inverse": chosen.inverse, "tolerances": self._parameters().tolerances}
+        return self._logic.startInspection(chosen.transform, **vars(chosen.nodes), **options, **callbacks)
 
     def _repair(self, **callbacks: Any) -> Run | None:
         result = self._parameters().result

@@ -14,17 +14,25 @@ _MOST_ROWS_IN_SIGHT = 9
 def fill_table(widget: Any, table: Table) -> None:
     widget.clear()
     widget.columnCount, widget.rowCount = len(table.columns), len(table.rows)
-    widget.setHorizontalHeaderLabels(["\n".join(title.rsplit(" ", 1)) for title in table.columns])
+    widget.setHorizontalHeaderLabels([_in_two_lines(title) for title in table.columns])
     widget.verticalHeader().hide()
     for row, cells in enumerate(table.rows):
         for column, cell in enumerate(cells):
-            widget.setItem(row, column, qt.QTableWidgetItem(_text(cell)))
+            mark = "\N{BALLOT X} " if (row, column) in table.failed else ""
+            widget.setItem(row, column, qt.QTableWidgetItem(mark + _text(cell)))
     header, is_prose = widget.horizontalHeader(), table.key == "summary"
     header.setSectionResizeMode(qt.QHeaderView.Stretch if is_prose else qt.QHeaderView.Interactive)
     widget.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)  # sentences wrap
     widget.resizeColumnsToContents()
     rows = min(len(table.rows), _MOST_ROWS_IN_SIGHT) + 3  # with room for the header and a scroll bar
     widget.setFixedHeight(rows * widget.verticalHeader().defaultSectionSize)
+
+
+def _in_two_lines(title: str) -> str:
+    """Broken at the space that is nearest to its middle."""
+    spaces = [place for place, letter in enumerate(title) if letter == " "]
+    cut = min(spaces, key=lambda place: abs(2 * place - len(title)), default=0)
+    return f"{title[:cut]}\n{title[cut + 1 :]}" if cut else title
 
 
 def _text(cell: Any) -> str:

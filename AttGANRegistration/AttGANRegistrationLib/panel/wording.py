@@ -73,6 +73,8 @@ def main_figures(result: InspectionResult) -> str:
             "Local correlation: {correlation_before:.2f} before, {correlation_after:.2f} after"
         )
     shown = [line.format(**figures) for name, line in lines.items() if name in figures]
+    if "pass_fail" in figures:
+        shown.insert(0, _("Pass or fail: {summary}").format(**figures["pass_fail"]))
     if "repair" in figures:
         words = _(
             "Repair: {moved_voxels:,} voxels moved, {mean_move_mm:.2f} mm on average, {max_move_mm:.2f} mm at most"

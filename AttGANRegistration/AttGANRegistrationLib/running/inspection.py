@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -16,8 +16,6 @@ from attgan.exchange import Job
 from attgan.geometry import Mapping
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
-from attgan.report.notes import figure_notes
-from attgan.report.page import with_notes
 from AttGANRegistrationLib.guides import guides_behind, remember_guides, scored_points
 from AttGANRegistrationLib.inputs import FrameOf, Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.reading.transforms import TransformCopy
@@ -125,7 +123,6 @@ def _frames(transform: TransformNode, frame: TransformNode | None) -> FrameOf:
 
 def _telling(review: tasks.Review, left_out: int) -> tasks.Review:
     """The worker saw only the landmarks that were kept."""
-    if not left_out:
-        return review
-    review.inspection.figures["landmarks_left_out"] = left_out
-    return replace(review, page=with_notes(review.page, figure_notes(review.inspection.figures)))
+    if left_out:
+        review.inspection.figures["landmarks_left_out"] = left_out
+    return review

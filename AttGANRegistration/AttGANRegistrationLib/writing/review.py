@@ -16,6 +16,7 @@ from AttGANRegistrationLib.results import OUTPUTS, PREFIX, InspectionResult
 from AttGANRegistrationLib.views.folds import style_folds
 from AttGANRegistrationLib.views.heatmap import style_as_heatmap, style_inverse_error
 from AttGANRegistrationLib.writing.nodes import add_volume, add_volume_without_window
+from AttGANRegistrationLib.writing.report import current_page
 from AttGANRegistrationLib.writing.tables import add_tables_and_plots
 
 
@@ -34,7 +35,8 @@ def begin_result(
 def add_review(result: InspectionResult, review: Review, name: str, outputs: Collection[str] = OUTPUTS) -> None:
     inspection = review.inspection
     result.anchor.SetAttribute(PREFIX + "figures", json.dumps(inspection.figures))
-    result.keep("page", _add_page(review.page, _("{name} report").format(name=name)))
+    page = result.keep("page", _add_page(review.page, _("{name} report").format(name=name)))
+    page.SetText(current_page(page, result, result.figures))  # with the figures that the worker could not know
     if review.warped is not None and "warped" in outputs:
         result.keep("warped", _add_warped(review.warped, result.moving, _("{name} warped").format(name=name)))
     if "jacobian" in outputs:
@@ -53,12 +55,12 @@ def add_review(result: InspectionResult, review: Review, name: str, outputs: Col
 
 
 def _add_page(html: str, name: str) -> slicer.vtkMRMLTextNode:
-    """Kept as it was made, pictures and all, so that an export still matches the figures after the inputs change."""
+    """Its pictures are kept as they were made, so that an export matches the figures after the inputs change."""
     node = slicer.vtkMRMLTextNode()
     node.SetName(name)
     node.SetHideFromEditors(True)
     node.SetForceCreateStorageNode(node.CreateStorageNodeNever)  # the Save dialog leaves out the files of hidden nodes
-    node.SetText(html.encode("ascii", "xmlcharrefreplace").decode())
+    node.SetText(html)
     return slicer.mrmlScene.AddNode(node)
 
 
