@@ -12,7 +12,7 @@ _SAMPLED = (0.35, 0.5, 0.65)  # along the axis; towards its ends a cone-beam vie
 _ENDS = 0.15  # of the length, where the view's flat or conical ends may cross the slices
 _LEAST_RADIUS = 10  # voxels
 _LEAST_ARC = 0.2  # of the circle must show. Where air has the padding's value, only cut anatomy traces it
-_SECTORS, _TRIALS = 60, 300
+_SECTORS, _TRIALS = 60, 100
 
 
 class _Circle(NamedTuple):
@@ -28,9 +28,8 @@ def beyond_view(image: Volume) -> np.ndarray | None:
     values, counts = np.unique(array[tuple(slice(None, None, size - 1) for size in array.shape)], return_counts=True)
     if counts.max() < 4 or not np.isfinite(padding := values[counts.argmax()]):
         return None
-    content = array != padding
     for axis in range(3):
-        beyond = _beyond_cylinder(np.moveaxis(content, axis, 0), np.delete(image.grid.spacing, axis))
+        beyond = _beyond_cylinder(np.moveaxis(array, axis, 0), padding, np.delete(image.grid.spacing, axis))
         if beyond is not None:
             return np.moveaxis(beyond, 0, axis)
     return None
@@ -45,20 +44,24 @@ def in_view(image: Volume, points: np.ndarray) -> np.ndarray:
     return seen
 
 
-def _beyond_cylinder(content: np.ndarray, spacing: np.ndarray) -> np.ndarray | None:
+def _beyond_cylinder(array: np.ndarray, padding: float, spacing: np.ndarray) -> np.ndarray | None:
     """For a cylinder along the first axis, or slightly tilted from it."""
-    used = np.flatnonzero(content[:, ::4, ::4].any((1, 2)))
+    used = np.flatnonzero((array[:, ::8, ::8] != padding).any((1, 2)))
     if len(used) < 3:
         return None
     length, voxel = used[-1] - used[0], float(spacing.max())
     sampled, circles = [round(used[0] + share * length) for share in _SAMPLED], []
     for row in sampled:
-        if (circle := _enclosing_arc(content[row], spacing)) is None:
+        if (circle := _enclosing_arc(array[row] != padding, spacing)) is None:
             return None
         circles.append(circle)
     radius = max(circle.radius for circle in circles)
     if radius - min(circle.radius for circle in circles) > voxel:
         return None
+    middle = array[sampled[1]][array[sampled[1]] != padding]
+    if np.mean(middle == np.median(middle)) > 0.7:  # a drawn cylinder, where a scan would have noise
+        return None
+    content = array != padding
     drift = (circles[-1].centre - circles[0].centre) / max(sampled[-1] - sampled[0], 1)
     beyond, reaches = ~content, np.zeros(len(content))
     rows, columns = (np.arange(size) * step for size, step in zip(content.shape[1:], spacing, strict=True))
@@ -83,8 +86,8 @@ def _enclosing_arc(content: np.ndarray, spacing: np.ndarray) -> _Circle | None:
         return None
     terms, squares = np.column_stack([2 * points, np.ones(len(points))]), np.square(points).sum(1)
     picks = np.random.default_rng(0).integers(len(points), size=(_TRIALS, 3))
-    centres = (np.linalg.pinv(terms[picks]) @ squares[picks][..., None])[:, :2, 0]
-    distances = np.linalg.norm(points - centres[:, None], axis=2)
+    centres = np.linalg.solve(terms[picks] + 1e-6 * np.eye(3), squares[picks][..., None])[:, :2]
+    distances = np.hypot(points[:, 0] - centres[:, 0], points[:, 1] - centres[:, 1])
     on_rim = distances > distances.max(1, keepdims=True) - 1.5 * voxel
     rim = on_rim[on_rim.sum(1).argmax()]
     centre = np.linalg.lstsq(terms[rim], squares[rim], rcond=None)[0][:2]

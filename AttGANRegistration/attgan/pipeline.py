@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,6 +25,8 @@ from attgan.methods.linear import align
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.methods.start import Bend
+from attgan.methods.symmetric.rigid import align_both_ways
+from attgan.methods.symmetric.stage import meet_half_way
 from attgan.preparation import Setup, prepare
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
@@ -35,12 +38,16 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     settings = settings or Settings.from_preset()
     inputs.check()
     settings.check_recipe()
+    if settings.method == "symmetric" and settings.linear == "rigid" and inputs.initial:
+        settings = replace(settings, linear="none")  # a user's own alignment of one patient is kept as it is
     if cardiac := heartbeat.for_a_heartbeat(inputs, settings):
         return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [heartbeat.NOTICE]))
     return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, []))
 
 
 def _optional_stages(settings: Settings) -> list[str]:
+    if settings.method == "symmetric":
+        return ["both ways", "symmetric"]
     wanted = {
         "rigid": settings.linear_stage != "none",
         "affine": settings.linear_stage == "affine",
@@ -65,6 +72,7 @@ def _run(
         bend = Bend(given, kernels) if given.field else None
         setup = prepare(inputs, settings, bend, kernels, budget.working_voxels)
         scaled, pair, finest, steering = setup.scaled, setup.pair, setup.finest, setup.steering
+        stripped = setup.both_stripped
         field_grids = budget.field_grid(fixed.grid), budget.field_grid(moving.grid)
         notices += told + setup.notices
         notices += budget.notices(scaled[0], settings, finest.grid, field_grids != (fixed.grid, moving.grid))
@@ -72,7 +80,7 @@ def _run(
         findings = Findings(kernels, finest.grid, before, notices, setup.doubts)
         findings.coarse_inverse = field_grids[1] is not moving.grid
     estimate, generated = _align(setup, settings, watch, findings, compare="metric" in stages), None
-    if findings.metric != "ncc" and settings.refines and finest.fixed.numel() > budget.voxels_across_contrasts:
+    if findings.metric != "ncc" and "refine" in stages and finest.fixed.numel() > budget.voxels_across_contrasts:
         pair = pair.up_to(int(budget.voxels_across_contrasts))
         findings.working_grid = pair.levels[-1].grid
         notices.append(budget.notice_across_contrasts(findings.working_grid.spacing[0]))
@@ -87,6 +95,12 @@ def _run(
     if "fcnet" in stages:
         with watch.stage("fcnet") as tick:
             estimate = fit_pair(pair, estimate, tick, scaled=scaled, settings=settings)
+    if "symmetric" in stages:
+        with watch.stage("symmetric") as tick:
+            del pair
+            meet = partial(meet_half_way, settings=settings, steering=steering, most_voxels=budget.working_voxels)
+            estimate = meet(scaled, estimate.linear, kernels, tick, alike=findings.metric == "ncc", stripped=stripped)
+            findings.working_grid = estimate.grid or findings.working_grid
     del scaled
     if "refine" in stages:
         with watch.stage("refine") as tick:
@@ -118,11 +132,19 @@ def _run(
 def _align(setup: Setup, settings: Settings, watch: Stopwatch, findings: Findings, *, compare: bool) -> Estimate:
     """The linear stages. `findings` learns the metric, which is chosen among them if the contrasts are compared."""
     kind, guides = settings.linear_stage, setup.steering.guides
-    metric = "ncc" if settings.metric == "auto" and not compare else settings.metric
-    linear, metric = align(setup.pair, setup.start, kind, metric, watch.stage, trusted=setup.trusted)
-    findings.metric = metric if metric == "ncc" or settings.refines else "mi"  # MIND has no part in a linear stage
+    if setup.swapped:
+        with watch.stage("both ways") as tick:
+            pairs = setup.pair, setup.swapped
+            linear, metric = align_both_ways(*pairs, setup.start, kind, settings.metric, tick, trusted=setup.trusted)
+    else:
+        metric = "ncc" if settings.metric == "auto" and not compare else settings.metric
+        linear, metric = align(setup.pair, setup.start, kind, metric, watch.stage, trusted=setup.trusted)
+    # MIND has a part only in the refinement.
+    findings.metric = metric if metric == "ncc" or (settings.refines and not setup.swapped) else "mi"
     if findings.metric != "ncc" and not settings.refines and settings.method not in LINEAR_METHODS:
         findings.doubts.append("The contrasts differ, and only the refinement can deform across them.")
+    if findings.metric != "ncc" and setup.swapped:
+        findings.notices.append("The contrasts differ, so the field was kept stiff. It cannot measure small changes.")
     if guides and kind != "none" and not guides.allow(linear, setup.finest.grid):
         findings.doubts.append("The images' alignment contradicted the guide landmarks, whose rigid fit was kept.")
         return Estimate(guides.rigid_fit())

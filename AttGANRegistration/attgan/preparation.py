@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from attgan.field_of_view import beyond_view
 from attgan.geometry import Mapping, Volume
-from attgan.intensity import scale_intensities
+from attgan.intensity import is_ct, scale_intensities
 from attgan.job import Inputs
 from attgan.kernels import Kernels
 from attgan.masking import marked, masked
+from attgan.methods.bone import bone_of
 from attgan.methods.grids import voxel_size, working_grid
 from attgan.methods.guides import Guides
 from attgan.methods.holding import Held
 from attgan.methods.pair import Level, Pair
 from attgan.methods.refine import Steering
 from attgan.methods.start import Bend
-from attgan.methods.stripped import find_stripped
+from attgan.methods.stripped import find_stripped, is_cut_out
 from attgan.settings import Settings
 
 _STRIPPED = (
@@ -28,6 +30,7 @@ _MASK_NEEDED = (
     "A mask is needed: the {side} image is cut out, as a stripped brain is, and its place in the other was not found. "
     "Give the other image a mask of that region."
 )
+_ROOM_FOR_SHADING = 2  # under a bias field, clipping would take other tissue from one scan than from the other
 _IDLE_GUIDES = "The guide landmarks had no effect: they gave no start, and no refinement followed them."
 
 
@@ -41,10 +44,13 @@ class Setup:
     steering: Steering
     notices: list[str]
     doubts: list[str]
+    swapped: Pair | None = None  # for the symmetric method
+    both_stripped: bool = False
 
 
 def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kernels, most_voxels: int) -> Setup:
-    guides, trusted, notices, doubts = None, False, [], []
+    guides, trusted, notices, doubts, symmetric = None, False, [], [], settings.method == "symmetric"
+    inputs = replace(inputs, fixed=_within_view(inputs.fixed, symmetric), moving=_within_view(inputs.moving, symmetric))
     if inputs.fixed_guides and inputs.moving_guides:
         voxel = max(voxel_size(image.grid).max() for image in (inputs.fixed, inputs.moving))
         guides = Guides(inputs.fixed_guides.positions, inputs.moving_guides.positions, float(voxel) / 2)
@@ -68,19 +74,34 @@ def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kern
     if bend:
         pair = Pair.from_volumes(fixed, moving := bend.apply_to(moving), grid, kernels, most_voxels)
     start = inputs.initial.linear if inputs.initial else np.eye(4)
-    return Setup(
-        (fixed, moving), pair, unbent.levels[-1], start, trusted, Steering(guides, _held(inputs, bend)), notices, doubts
-    )
+    steering, swapped, both = Steering(guides, _held(inputs, bend, with_bone=symmetric)), None, False
+    if symmetric:
+        grid = working_grid(moving, settings.finest_spacing, most_voxels=most_voxels)
+        swapped = Pair.from_volumes(moving, fixed, grid, kernels, most_voxels)
+        del fixed, moving
+        fixed, moving = _scaled(inputs, _ROOM_FOR_SHADING)
+        # The air around a CT can be blank too, but there the outline is the skin.
+        both = is_cut_out(fixed.array) and is_cut_out(moving.array) and not is_ct(inputs.fixed)
+        moving = bend.apply_to(moving) if bend else moving
+    return Setup((fixed, moving), pair, unbent.levels[-1], start, trusted, steering, notices, doubts, swapped, both)
 
 
-def _held(inputs: Inputs, bend: Bend | None) -> Held | None:
-    fixed, moving = (
-        mask and Volume(marked(mask, image), image.grid)
-        for mask, image in ((inputs.fixed_ignore, inputs.fixed), (inputs.moving_ignore, inputs.moving))
-    )
+def _within_view(image: Volume, of_any_kind: bool) -> Volume:
+    """The edge of a scanner's view is no anatomy, so what lies beyond it counts as missing."""
+    if not (of_any_kind or is_ct(image)) or (beyond := beyond_view(image)) is None:
+        return image
+    return replace(image, array=np.where(beyond, np.float32(np.nan), image.array))
+
+
+def _held(inputs: Inputs, bend: Bend | None, *, with_bone: bool) -> Held | None:
+    def of(image: Volume, ignored: Volume | None) -> Volume | None:
+        bone, marks = bone_of(image) if with_bone else None, ignored and Volume(marked(ignored, image), image.grid)
+        return Volume(np.maximum(bone.array, marks.array), image.grid) if bone and marks else bone or marks
+
+    fixed, moving = of(inputs.fixed, inputs.fixed_ignore), of(inputs.moving, inputs.moving_ignore)
     return Held(fixed, bend.apply_to(moving) if bend and moving else moving) if fixed or moving else None
 
 
-def _scaled(inputs: Inputs) -> tuple[Volume, Volume]:
-    fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore))
-    return fixed, scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
+def _scaled(inputs: Inputs, ceiling: float = 1) -> tuple[Volume, Volume]:
+    fixed = scale_intensities(masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore), ceiling=ceiling)
+    return fixed, scale_intensities(masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore), ceiling=ceiling)

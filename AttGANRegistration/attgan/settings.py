@@ -11,6 +11,7 @@ METHODS = {
     "attgan": "Attentional GAN",
     "fcnet": "FCNet, no training set",
     "refine": "Refinement only, no network",
+    "symmetric": "Symmetric, for one patient",
     "affine": "Affine only",
     "rigid": "Rigid only",
 }
@@ -31,6 +32,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "search": False,
     },
     "cardiac": {"method": "fcnet", "linear": "none"},
+    "same-patient": {"method": "symmetric", "linear": "rigid"},
     "published": {"recipe": "published"},
 }
 
@@ -82,8 +84,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_settings(self)
-        if self.method == "refine" and not self.refine:
-            raise InputError("the method refine without refinement leaves only the affine; choose that method")
+        if self.method in ("refine", "symmetric") and not self.refine:
+            raise InputError(f"the method {self.method} without refinement leaves only the affine; choose that method")
         if self.method in LINEAR_METHODS and self.linear not in ("affine", self.method):
             raise InputError(f"the method {self.method} is itself the linear stage, so linear cannot be {self.linear}")
         if self.model and self.method != "attgan":
@@ -99,7 +101,7 @@ class Settings:
 
     @property
     def refines(self) -> bool:
-        return self.method in ("attgan", "refine") and self.refine and self.recipe != "published"
+        return self.method in ("attgan", "refine", "symmetric") and self.refine and self.recipe != "published"
 
     @property
     def most_voxels(self) -> int:

@@ -19,6 +19,8 @@ _STAGES = {
     "generator": ("Attentional generator", 12),
     "fcnet": ("Fitting FCNet", 60),
     "refine": ("Refining", 50),
+    "both ways": ("Aligning in both directions", 12),
+    "symmetric": ("Matching half way between the scans", 70),
     "finish": ("Checking folds and inverting", 15),
     "outputs": ("Warping and measuring", 10),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from torch.nn import functional
 
 from attgan.geometry import Grid
 from attgan.kernels import Kernels
+
+_MOST_SEARCHED = 8_000_000  # voxels; a larger image is matched more coarsely too
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,4 +36,10 @@ class Coverage:
 
 def fill_missing(array: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """Each missing voxel takes the nearest known value, so that the cut makes no edge to be matched."""
-    return array[tuple(ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True))]
+    stride = math.ceil((array.size / _MOST_SEARCHED) ** (1 / 3))
+    some = (slice(None, None, stride if not missing[::stride, ::stride, ::stride].all() else 1),) * 3
+    nearest = ndimage.distance_transform_edt(missing[some], return_distances=False, return_indices=True)
+    filled = array[some][tuple(nearest)]
+    if filled.shape == array.shape:
+        return filled
+    return np.where(missing, filled[np.ix_(*(np.arange(size) // stride for size in array.shape))], array)

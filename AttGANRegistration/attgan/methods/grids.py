@@ -38,7 +38,7 @@ def voxel_size(grid: Grid) -> np.ndarray:
 def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6, most_voxels: int = MOST_VOXELS) -> Grid:
     """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `most_voxels`."""
     spacing = max(voxel_size(scaled.grid).min(), no_finer_than)
-    grid = _cubic_grid_under(most_voxels, _foreground_box(scaled, margin * spacing), spacing)
+    grid = _cubic_grid_under(most_voxels, foreground_box(scaled, margin * spacing), spacing)
     if spacing > 1.5 * voxel_size(scaled.grid).min() and max(grid.shape) < _FEWEST_VOXELS:
         raise InputError(
             f"{scaled.name or 'the fixed image'} is only {max(grid.shape)} voxels wide at a spacing of {spacing:g} mm; "
@@ -65,7 +65,7 @@ def _cubic_grid_under(voxels: int, grid: Grid, spacing: float) -> Grid:
     return cubic
 
 
-def _foreground_box(scaled: Volume, margin_mm: float) -> Grid:
+def foreground_box(scaled: Volume, margin_mm: float) -> Grid:
     grid, foreground = scaled.grid, scaled.array > _BACKGROUND
     used = [np.flatnonzero(foreground.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     margin = np.ceil(margin_mm / grid.spacing - 0.01).astype(int)

@@ -39,7 +39,7 @@ def find_stripped(
     anatomies = [_anatomy(sample.array) for sample in samples]
     sizes = [it.sum() * abs(np.linalg.det(sample.grid.axes)) for it, sample in zip(anatomies, samples, strict=True)]
     side = int(sizes[1] < sizes[0])
-    if sizes[1 - side] < _LARGER * sizes[side] or not _is_cut_out(samples[side].array):
+    if sizes[1 - side] < _LARGER * sizes[side] or not is_cut_out(samples[side].array):
         return None
     part, whole, width = scaled[side], scaled[1 - side], 1.24 * sizes[side] ** (1 / 3)
     blank = np.abs(part.array - np.median(_faces(samples[side].array))) <= _BLANK
@@ -47,7 +47,7 @@ def find_stripped(
     amended = replace(inputs, **{f"{SIDES[side]}_mask": outline})  # type: ignore[arg-type]
     if settings.linear_stage == "none" or (inputs.initial and inputs.initial.field):
         # Its place is given. Two that are cut out may then be one anatomy in two sizes, whose outlines must meet.
-        return None if _is_cut_out(samples[1 - side].array) else Stripping(SIDES[side], amended)
+        return None if is_cut_out(samples[1 - side].array) else Stripping(SIDES[side], amended)
     sample = _thinned(outline, 2 * _SAMPLES)
     depth = Volume(ndimage.distance_transform_edt(sample.array == 0, sample.grid.spacing), sample.grid)
     # A dark rim stands for the fluid and bone around a brain, and shows the search where it ends.
@@ -62,7 +62,7 @@ def find_stripped(
     covered = warp_volume(around, samples[1 - side].grid, Mapping(np.eye(4)), "nearest", 0).array
     if not covered.any() or covered[anatomies[1 - side]].mean() > 1 - _LEFT_OVER:
         # Two that are cut out can be the same anatomy in two sizes.
-        return None if _is_cut_out(samples[1 - side].array) else Stripping(SIDES[side], None)
+        return None if is_cut_out(samples[1 - side].array) else Stripping(SIDES[side], None)
     linear = np.linalg.inv(linear) if side else linear
     if settings.linear_stage == "rigid":
         linear = _without_stretch(linear, scaled[0].grid.centre if side else grid.centre)
@@ -87,7 +87,7 @@ def _anatomy(image: np.ndarray) -> np.ndarray:
     return np.abs(image - even * np.median(faces)) > _ANATOMY
 
 
-def _is_cut_out(image: np.ndarray) -> bool:
+def is_cut_out(image: np.ndarray) -> bool:
     """Whether the anatomy floats in a blank background."""
     faces = _faces(image)
     return min(image.shape) > 8 and bool(np.mean(np.abs(faces - np.median(faces)) <= _BLANK) > 0.9)

@@ -1,0 +1,138 @@
+"""Gauss-Newton steps, coarse to fine, on a field u that pairs the fixed point x - u(x) with the moving one x + u(x).
+
+Swapping the scans only changes the sign of u.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.geometry import Volume
+from attgan.job import Tick
+from attgan.kernels import Kernels, taps
+from attgan.methods.estimate import Estimate
+from attgan.methods.fold_free import without_folds
+from attgan.methods.refine import Steering
+from attgan.methods.symmetric.elastic import Elastic
+from attgan.methods.symmetric.knots import Knots
+from attgan.methods.symmetric.likeness import Likeness
+from attgan.methods.symmetric.midway import OUT_OF_STEP, midway_grids
+from attgan.methods.symmetric.outlines import confirmed_rim, doubting, rim_of
+from attgan.methods.symmetric.rigidity import Rigidity
+from attgan.methods.symmetric.scans import Scan
+from attgan.methods.symmetric.shading import even_shading
+from attgan.methods.symmetric.springs import Springs
+from attgan.settings import Settings
+
+_STEPS = (6, 8, 16)  # on the finest level, the next, and each coarser one
+_SETTLING = 2  # steps on the finest level, in which the sharpness is matched and an outline is not yet judged
+_MOMENTUM = 0.3  # noise inflates the curvature, so the steps fall short
+_STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 20
+_BLUR = 0.12  # the outer tap of a filter on both images; one can do without it, to match the other's sharpness
+_SHADING, _COARSE_SHADING = 4, 2  # knots
+
+
+def meet_half_way(
+    scaled: tuple[Volume, Volume],
+    linear: np.ndarray,
+    kernels: Kernels,
+    tick: Tick,
+    *,
+    settings: Settings,
+    steering: Steering,
+    alike: bool,
+    stripped: bool,
+    most_voxels: int,
+) -> Estimate:
+    """`alike` says that the scans have one contrast, and `stripped` that both were cut out by a mask."""
+    grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels)
+    spacings = [grid.spacing[0] / OUT_OF_STEP for grid in grids]
+    held = (steering.held.fixed, steering.held.moving) if steering.held else (None, None)
+    sides = zip(scaled, held, (np.eye(4), linear), strict=True)
+    finest = [Scan.of(*side, spacings[-1], kernels, stripped=stripped) for side in sides]
+    pyramid = [finest]
+    for spacing in spacings[-2::-1]:
+        pyramid.append([scan.reduced(spacing, first.grid) for scan, first in zip(pyramid[-1], finest, strict=True)])
+    counts = [math.ceil(settings.effort * _STEPS[min(depth, 2)]) for depth in reversed(range(len(grids)))]
+    works = np.repeat([math.prod(grid.shape) for grid in grids], counts)
+    shares = iter((works.cumsum() - works) / works.sum())
+    stiffness = 10**-settings.closeness * (1 if alike else _STIFFER_ACROSS_CONTRASTS)
+    half = Estimate(np.eye(4))
+    for grid, count in zip(grids, counts, strict=True):
+        knots, last = Knots(grid, kernels), grid is grids[-1]
+        springs = Springs(steering.guides, linear, knots) if steering.guides and settings.guiding else None
+        firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
+        # Where the images say little, a free scale would run away.
+        elastic = Elastic(knots.grid.shape, firmness, kernels.device, scales_freely=alike and grid in grids[-2:])
+        level = _Level(pyramid[-1][0], pyramid.pop()[1], knots, elastic, springs, alike=alike, finest=last)
+        field = level.descend(2 * half.field_on(knots.grid, kernels), count, lambda: tick(next(shares)))
+        half = Estimate(np.eye(4), field / 2, knots.grid)
+    # From a fixed point to its half-way point, and as far again.
+    to_fixed = without_folds(-half.field_on(grid, kernels), kernels, lambda: tick(1))[0]
+    return Estimate(linear, kernels.invert(to_fixed, grid.shape, np.eye(4)).mul_(2), grid)
+
+
+@dataclass
+class _Level:
+    fixed: Scan
+    moving: Scan
+    knots: Knots
+    elastic: Elastic
+    springs: Springs | None
+    alike: bool
+    finest: bool
+    _confirmed_rim: Tensor | None = None
+
+    def descend(self, field: Tensor, steps: int, on_step: Callable[[], None]) -> Tensor:
+        """The field is on the knots, in the level's voxels."""
+        stride, rigidity, blur = torch.zeros_like(field), None, np.zeros(3)
+        with self.knots.kernels.reusing_memory():
+            for count in range(steps):
+                on_step()
+                dense = self.knots.spread(field)
+                if count % 4 == 0:  # bone hardly moves in between
+                    rigidity = self._rigidity(dense)
+                likeness = self._likeness(dense, blur, judge_rim=self.finest and count == _SETTLING)
+                del dense
+                if self.finest and count < _SETTLING:
+                    blur = (blur + likeness.missing_blur()).clip(-_BLUR, _BLUR)
+                pull = likeness.pull()
+                del likeness
+                if self.springs:
+                    self.springs.add_to(pull, field)
+                change = self.elastic.step(field, pull, rigidity)
+                # Each scan moves under half a voxel: the images' slopes reach no further.
+                stride = change.div_((4 * change.square().sum(0) + 1).sqrt_()).add_(stride, alpha=_MOMENTUM)
+                field = field + stride
+        return field
+
+    def _rigidity(self, dense: Tensor) -> Rigidity | None:
+        grid = self.knots.voxels
+        held = [it for it in (self.fixed.held_on(grid, -dense), self.moving.held_on(grid, dense)) if it is not None]
+        return Rigidity(self.knots.gather(torch.maximum(held[0], held[-1]))) if held else None
+
+    def _likeness(self, dense: Tensor, blur: np.ndarray, *, judge_rim: bool) -> Likeness:
+        knots, smooth = self.knots, self.knots.kernels.smooth
+        one, other = self.fixed.seen(knots.voxels, -dense), self.moving.seen(knots.voxels, dense)
+        # Beside a cut, an image's slope is partly that of the cut.
+        known = smooth(one.known.mul_(other.known)[None], [taps.box(3)] * 3)[0].mul_(10).sub_(9).clamp_(0, 1)
+        rim = None if one.outline is None or other.outline is None else rim_of(one.outline, other.outline, knots)
+        weight = known if rim is None else known * doubting(rim)
+        if self.alike:
+            even_shading(one.values, other.values, weight, knots, _SHADING if self.finest else _COARSE_SHADING)
+        fixed, moving = (
+            smooth(image[None], [(tap, 1 - 2 * tap, tap) for tap in outer.tolist()])[0]
+            for image, outer in ((one.values, _BLUR - blur), (other.values, _BLUR + blur))
+        )
+        del one, other
+        if rim is not None and judge_rim and self.alike:
+            self._confirmed_rim = confirmed_rim(fixed, moving, rim, knots)
+        if self._confirmed_rim is not None:
+            weight = torch.maximum(weight, known.mul_(self._confirmed_rim))
+        return Likeness(fixed, moving, weight, knots, either_sign=not self.alike)
