@@ -11,7 +11,7 @@ from attgan.geometry import Volume, transform_points
 _SAMPLED = (0.35, 0.5, 0.65)  # along the axis; towards its ends a cone-beam view narrows
 _ENDS = 0.15  # of the length, where the view's flat or conical ends may cross the slices
 _LEAST_RADIUS = 10  # voxels
-_LEAST_ARC = 0.2  # of the circle must show. Where air has the padding's value, only cut anatomy traces it
+_LEAST_ARC = 0.25  # of the circle must show. Where air has the padding's value, only cut anatomy traces it
 _SECTORS, _TRIALS = 60, 100
 
 

@@ -31,6 +31,7 @@ _MASK_NEEDED = (
     "Give the other image a mask of that region."
 )
 _ROOM_FOR_SHADING = 2  # under a bias field, clipping would take other tissue from one scan than from the other
+_FAR_BELOW_AIR = -1500
 _IDLE_GUIDES = "The guide landmarks had no effect: they gave no start, and no refinement followed them."
 
 
@@ -86,9 +87,13 @@ def prepare(inputs: Inputs, settings: Settings, bend: Bend | None, kernels: Kern
     return Setup((fixed, moving), pair, unbent.levels[-1], start, trusted, steering, notices, doubts, swapped, both)
 
 
-def _within_view(image: Volume, of_any_kind: bool) -> Volume:
+def _within_view(image: Volume, one_patient: bool) -> Volume:
     """The edge of a scanner's view is no anatomy, so what lies beyond it counts as missing."""
-    if not (of_any_kind or is_ct(image)) or (beyond := beyond_view(image)) is None:
+    ct = is_ct(image)
+    beyond = beyond_view(image) if ct or one_patient else None
+    if beyond is None and ct and one_patient:  # cropped so that little of the circle is left
+        beyond = image.array < _FAR_BELOW_AIR
+    if beyond is None or not beyond.any():
         return image
     return replace(image, array=np.where(beyond, np.float32(np.nan), image.array))
 

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from attgan.geometry import Grid, Volume, transform_points
 
-HIPPOCAMPI = (47, 48)
+HIPPOCAMPI = {"right": 47, "left": 48}
 
 
 def resampled(image, points, order, fill=0.0):
@@ -31,26 +31,27 @@ def with_loss(image, region, loss, shape, order=3):
     `scaled` shrinks everything. `fading` shrinks the region evenly, and fades to no motion within about 10 mm.
     `confined` changes the volume of nothing but the region: its surroundings only follow.
     """
-    grid, points = image.grid, image.grid.points()
-    steps = np.zeros_like(points)
-    if shape == "confined":
-        waves = np.meshgrid(*(2 * np.pi * fft.fftfreq(size) for size in grid.shape), indexing="ij", sparse=True)
-        source = fft.fftn(ndimage.gaussian_filter(region.astype(np.float32), 0.7))
-        potential = source / np.maximum(sum(wave**2 for wave in waves), 1e-12)
-        steps = np.stack([fft.ifftn(-1j * wave * potential).real for wave in waves], -1) @ grid.axes.T
-    else:
-        parts, count = (np.ones_like(region, int), 1) if shape == "scaled" else ndimage.label(region)
-        for part in (parts == number for number in range(1, count + 1)):
-            if part.sum() > 0.1 * region.sum():
-                away = ndimage.distance_transform_edt(~part, grid.spacing)
-                steps += (points - points[part & region].mean(0)) * np.exp(-0.5 * (away / 5) ** 2)[..., None]
+    points = image.grid.points()
+    steps = 0.01 * {"scaled": _scaling, "fading": _fading, "confined": _confined}[shape](points, region, image.grid)
     # The new image shows at each point what lay further out, so the region is smaller by that map's Jacobian.
-    steps *= 0.01
-    steps *= (1 / (1 - loss) - 1) / (jacobians(points + steps, grid)[region].mean() - 1)
-    values = resampled(image, points + steps, order)
-    if order > 1:  # a spline rings in the blank background, where a scan would be cut out anew
-        values *= resampled(Volume(image.array > 0, grid), points + steps, 1) >= 0.5
-    return Volume(values.clip(0), grid)
+    steps *= (1 / (1 - loss) - 1) / (jacobians(points + steps, image.grid)[region].mean() - 1)
+    return Volume(resampled(image, points + steps, order).clip(0), image.grid)
+
+
+def _scaling(points, region, _grid):
+    return points - points[region].mean(0)
+
+
+def _fading(points, region, grid):
+    away = ndimage.distance_transform_edt(~region, grid.spacing)
+    return _scaling(points, region, grid) * np.exp(-0.5 * (away / 5) ** 2)[..., None]
+
+
+def _confined(_points, region, grid):
+    waves = np.meshgrid(*(2 * np.pi * fft.fftfreq(size) for size in grid.shape), indexing="ij", sparse=True)
+    source = fft.fftn(ndimage.gaussian_filter(region.astype(np.float32), 0.7))
+    potential = source / np.maximum(sum(wave**2 for wave in waves), 1e-12)
+    return np.stack([fft.ifftn(-1j * wave * potential).real for wave in waves], -1) @ grid.axes.T
 
 
 def with_bias(image, seed, strength=0.3):
@@ -90,3 +91,20 @@ class ConeBeam:
         matrix = np.eye(4)
         matrix[:3] = np.column_stack([self._turn, self._centre - self._turn @ self._centre + self._shift])
         return transform_points(matrix, moved)
+
+    def judge(self, ct, to_ct, jacobian_on_ct=None, jacobian_on_scan=None):
+        """The field error in the view and within 8 mm of its edge, and the Jacobians of all bone."""
+        points = self.scan.grid.points()
+        truth = self.to_ct(points)
+        units = resampled(ct, truth, 1, -3000)
+        seen = self.view & (units > -1100)  # the rest of the view shows nothing of the CT
+        misses = np.linalg.norm(to_ct(points) - truth, axis=-1)
+        bone = jacobian_on_ct[ct.array > 200] if jacobian_on_scan is None else jacobian_on_scan[seen & (units > 200)]
+        return {
+            "mean_mm": misses[seen].mean(),
+            "p95_mm": np.percentile(misses[seen], 95),
+            "edge_mean_mm": misses[seen & (self.depth < 8)].mean(),
+            "edge_p95_mm": np.percentile(misses[seen & (self.depth < 8)], 95),
+            "bone_min": bone.min(),
+            "bone_max": bone.max(),
+        }

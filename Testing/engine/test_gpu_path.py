@@ -32,6 +32,10 @@ RUNS = {
     "fcnet": ({}, {"method": "fcnet"}),
     "rigid": ({}, {"method": "rigid"}),
     "guided": ({"fixed_guides": GUIDES[0], "moving_guides": GUIDES[1], "moving_ignore": LESION}, {"preset": "body"}),
+    "same-patient": (
+        {"fixed_guides": GUIDES[0], "moving_guides": GUIDES[1], "moving_ignore": LESION},
+        {"preset": "same-patient"},
+    ),
     "contrasts": ({"moving": Volume(np.abs(MOVING.array - 600), GRID)}, {}),
 }
 

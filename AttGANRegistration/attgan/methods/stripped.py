@@ -41,6 +41,9 @@ def find_stripped(
     side = int(sizes[1] < sizes[0])
     if sizes[1 - side] < _LARGER * sizes[side] or not is_cut_out(samples[side].array):
         return None
+    inside = samples[side].array[ndimage.binary_erosion(anatomies[side], iterations=2)]
+    if inside.size and np.ptp(np.nanpercentile(inside, (10, 90))) < _ANATOMY and is_cut_out(samples[1 - side].array):
+        return None  # a shape that is even inside has only its outline, so this is one shape in two sizes
     part, whole, width = scaled[side], scaled[1 - side], 1.24 * sizes[side] ** (1 / 3)
     blank = np.abs(part.array - np.median(_faces(samples[side].array))) <= _BLANK
     outline = Volume(ndimage.binary_fill_holes(~blank & ~np.isnan(part.array)).view(np.uint8), part.grid)

@@ -32,6 +32,7 @@ class Likeness:
         f_floored, m_floored = f_variance + VARIANCE_FLOOR, m_variance + VARIANCE_FLOOR
         covariance, both = product - f_mean * m_mean, (f_floored * m_floored).sqrt_()
         match = (covariance / both).clamp_(-1 if either_sign else 0, 1)
+        self.agreement = (match.abs() * sums[0]).sum() / (sums[0].sum() + 1e-8)
         trust = match / (1 - match**2 + _LEAST_MISMATCH)
         # Each image is pulled towards its best prediction from the other, so equal images feel no force.
         cross = trust / both

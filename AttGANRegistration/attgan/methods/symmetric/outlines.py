@@ -6,8 +6,11 @@ from torch import Tensor
 
 from attgan.kernels import taps
 from attgan.methods.symmetric.knots import Knots
+from attgan.methods.symmetric.likeness import Likeness
+from attgan.methods.symmetric.scans import Scan
 
-_DOUBTED = 1e-4  # not 0: a shape that is even inside has nothing else to be matched by
+_TELLING = 0.5  # mean local correlation
+_DOUBTED = 1e-4
 _CONFIRMED = 0.03
 _TOLERANCE, _REACH = 0.1, 8  # voxels between the outlines, on average over so many knots
 
@@ -15,6 +18,15 @@ _TOLERANCE, _REACH = 0.1, 8  # voxels between the outlines, on average over so m
 def rim_of(fixed: Tensor, moving: Tensor, knots: Knots) -> Tensor:
     """1 within two voxels of either outline and beyond it, and 0 further in."""
     return knots.kernels.smooth((fixed * moving)[None], [taps.box(5)] * 3)[0].lt_(0.97)
+
+
+def inside_suffices(fixed: Scan, moving: Scan, knots: Knots) -> bool:
+    """Whether the scans can be matched without their outlines. A shape that is even inside cannot."""
+    one, other = (scan.seen(knots.voxels, knots.kernels.no_field(knots.voxels.shape)) for scan in (fixed, moving))
+    if one.outline is None or other.outline is None:
+        return False
+    inside = (1 - rim_of(one.outline, other.outline, knots)).mul_(one.known).mul_(other.known)
+    return bool(Likeness(one.values, other.values, inside, knots, either_sign=True).agreement > _TELLING)
 
 
 def doubting(rim: Tensor) -> Tensor:

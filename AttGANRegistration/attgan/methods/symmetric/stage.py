@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from attgan.methods.symmetric.elastic import Elastic
 from attgan.methods.symmetric.knots import Knots
 from attgan.methods.symmetric.likeness import Likeness
 from attgan.methods.symmetric.midway import OUT_OF_STEP, midway_grids
-from attgan.methods.symmetric.outlines import confirmed_rim, doubting, rim_of
+from attgan.methods.symmetric.outlines import confirmed_rim, doubting, inside_suffices, rim_of
 from attgan.methods.symmetric.rigidity import Rigidity
 from attgan.methods.symmetric.scans import Scan
 from attgan.methods.symmetric.shading import even_shading
@@ -56,6 +56,8 @@ def meet_half_way(
     held = (steering.held.fixed, steering.held.moving) if steering.held else (None, None)
     sides = zip(scaled, held, (np.eye(4), linear), strict=True)
     finest = [Scan.of(*side, spacings[-1], kernels, stripped=stripped) for side in sides]
+    if stripped and not inside_suffices(finest[0], finest[1], Knots(grids[-1], kernels)):
+        finest = [replace(scan, outline=None) for scan in finest]
     pyramid = [finest]
     for spacing in spacings[-2::-1]:
         pyramid.append([scan.reduced(spacing, first.grid) for scan, first in zip(pyramid[-1], finest, strict=True)])
