@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from attgan.geometry import Volume, transform_points
+from attgan.geometry import Volume
 
 _SAMPLED = (0.35, 0.5, 0.65)  # along the axis; towards its ends a cone-beam view narrows
 _ENDS = 0.15  # of the length, where the view's flat or conical ends may cross the slices
 _LEAST_RADIUS = 10  # voxels
 _LEAST_ARC = 0.25  # of the circle must show. Where air has the padding's value, only cut anatomy traces it
+_CENTRAL = 0.35  # of the grid, on either side of its middle
 _SECTORS, _TRIALS = 60, 100
 
 
@@ -33,15 +34,6 @@ def beyond_view(image: Volume) -> np.ndarray | None:
         if beyond is not None:
             return np.moveaxis(beyond, 0, axis)
     return None
-
-
-def in_view(image: Volume, points: np.ndarray) -> np.ndarray:
-    """Whether each RAS point lies on the image's grid, and not in its padding."""
-    seen = image.grid.contains(points)
-    if (beyond := beyond_view(image)) is not None:
-        voxels = np.rint(transform_points(image.grid.world_to_index, points[seen])).astype(int)
-        seen[seen] = ~beyond[tuple(voxels.clip(0, np.array(beyond.shape) - 1).T)]
-    return seen
 
 
 def _beyond_cylinder(array: np.ndarray, padding: float, spacing: np.ndarray) -> np.ndarray | None:
@@ -95,7 +87,9 @@ def _enclosing_arc(content: np.ndarray, spacing: np.ndarray) -> _Circle | None:
     radius = float(distance.max())
     angles = np.arctan2(*(points[distance > radius - 1.5 * voxel] - centre).T)
     arc = len(np.unique(np.floor(angles / (2 * np.pi) * _SECTORS))) / _SECTORS
-    return _Circle(centre, radius) if arc >= _LEAST_ARC and radius >= _LEAST_RADIUS * voxel else None
+    # A wide circle far to one side can hug the flank of an oval body.
+    central = (np.abs(centre / spacing / content.shape - 0.5) < _CENTRAL).all()
+    return _Circle(centre, radius) if central and arc >= _LEAST_ARC and radius >= _LEAST_RADIUS * voxel else None
 
 
 def _outline(content: np.ndarray) -> np.ndarray:

@@ -11,12 +11,12 @@ import numpy as np
 from attgan.field_of_view import beyond_view
 from attgan.geometry import Grid, Mapping, PointMap, Volume, transform_points
 from attgan.quality.inversion import invert_points
+from attgan.sampling import overall_affine
 
 TAG = "AttGANRegistration.Flags"  # under which a carried segment or label map keeps its words
 _SAMPLES_IN_ALL, _SAMPLES_OF_EACH = 100_000, (1000, 10_000)
 _SLACK = 0.49  # voxels. Nothing is flagged unless some of it lies this far past the edge
 _TRACE = 0.001  # a share that is known only not to be 0
-_FOUND_MM = 0.5
 
 
 @dataclass(frozen=True)
@@ -119,16 +119,12 @@ def flag_sentences(named_words: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def push_against(pull: Mapping) -> PointMap:
-    """For when only the mapping that pulls images is at hand. A point that the search loses at a fold is NaN."""
+    """For when only the mapping that pulls images is at hand.
 
-    def push(points: np.ndarray) -> np.ndarray:
-        landed = transform_points(np.linalg.inv(pull.linear), points)
-        if pull.field is None:
-            return landed
-        landed = invert_points(pull, points, landed)
-        return np.where(np.linalg.norm(pull(landed) - points, axis=-1, keepdims=True) < _FOUND_MM, landed, np.nan)
-
-    return push
+    Each point is searched for from the nearest affine, since a saved field holds its linear part within it.
+    """
+    undo = np.linalg.inv(overall_affine(pull))
+    return lambda points: invert_points(pull, points, transform_points(undo, points))
 
 
 def _samples(labels: Volume) -> dict[int, np.ndarray]:

@@ -84,16 +84,16 @@ def test_a_plain_ball_is_matched_by_its_outline(radius):
     ids=["bias", "blur", "units"],
 )
 def test_what_changes_only_the_intensities_moves_nothing(change):
-    result = run(textured(), change(textured()))
+    scan = Volume(textured().array * (RADIUS < 42), GRID)  # with air in the corners, as a scan has
+    result = run(scan, change(scan))
     assert error(result, lambda points: points) < 0.05
     assert result.jacobian.array[RADIUS < 20].mean() == pytest.approx(1, abs=0.003)
 
 
 def test_a_tighter_mask_is_no_loss_of_volume():
-    fixed, moving = (Volume(textured().array * (RADIUS < radius), GRID) for radius in (25, 23.5))
-    assert run(fixed, moving).jacobian.array[RADIUS < 23].mean() == pytest.approx(
-        1, abs=0.017
-    )  # a tenth of the masks' gap
+    fixed, moving = (Volume(textured().array * (radius > RADIUS), GRID) for radius in (25, 23.5))
+    inner = run(fixed, moving).jacobian.array[RADIUS < 23]
+    assert inner.mean() == pytest.approx(1, abs=0.01)  # the masks differ by 17%
 
 
 def test_a_given_start_is_kept_as_it_is():
@@ -147,7 +147,7 @@ def test_an_ignored_region_keeps_its_volume_and_drives_nothing():
 
 def test_guides_pull_where_the_images_say_nothing():
     image, here = Volume(np.where(RADIUS < 18, 500, textured().array), GRID), np.zeros((1, 3))
-    guides = {"fixed_guides": Points(here, ("a",)), "moving_guides": Points(here + [3, 0, 0], ("a",))}
+    guides = {"fixed_guides": Points(here, ("a",)), "moving_guides": Points(np.array([[3.0, 0, 0]]), ("a",))}
     result = run(image, image, {"linear": "none"}, **guides)
     assert result.report["quality"]["guide_error_mm"] < 1
     assert result.report["quality"]["folded_cells"] == 0

@@ -9,13 +9,11 @@ import numpy as np
 from scipy import ndimage
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, PointMap, Volume, transform_points
+from attgan.geometry import Grid, Mapping, Volume
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import LabelLayer, Subject
 from attgan.job import Tick
-from attgan.quality.inversion import invert_points
-from attgan.sampling import overall_affine
-from attgan.structure_flags import Flags, flag_labels
+from attgan.structure_flags import Flags, flag_labels, push_against
 from attgan.warping import warp_volume
 
 Box = tuple[slice, ...]
@@ -105,16 +103,10 @@ def _numbered(layer: LabelLayer) -> tuple[Volume, list[int], list[int]]:
     return Volume(codes, layer.labels.grid), labels + undrawn, counts.tolist() + [0] * len(undrawn)
 
 
-def _push(forward: Mapping) -> PointMap:
-    """Each point is searched for from the nearest affine, since a saved field holds its linear part within it."""
-    undo = np.linalg.inv(overall_affine(forward))
-    return lambda points: invert_points(forward, points, transform_points(undo, points))
-
-
 def _flags(subject: Subject, side: str, codes: Volume, warped: Volume) -> dict[int, Flags]:
     fixed_view, moving_view = subject.views
     if side == "moving":
-        return flag_labels(codes, _push(subject.forward), fixed_view, warped)
+        return flag_labels(codes, push_against(subject.forward), fixed_view, warped)
     # A fixed structure is resampled where it lies, but it is the moving image that must have seen it.
     seen = flag_labels(codes, subject.forward, moving_view) if moving_view else {}
     here = flag_labels(codes, _STAY, None, warped)

@@ -10,8 +10,8 @@ from attgan.methods.symmetric.likeness import Likeness
 from attgan.methods.symmetric.scans import Scan
 
 _TELLING = 0.5  # mean local correlation
-_DOUBTED = 1e-4
-_CONFIRMED = 0.03
+_DOUBTED = 1e-5
+_CONFIRMED = 0.1
 _TOLERANCE, _REACH = 0.1, 8  # voxels between the outlines, on average over so many knots
 
 

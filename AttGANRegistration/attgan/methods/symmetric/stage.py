@@ -35,7 +35,6 @@ _SETTLING = 2  # steps on the finest level, in which the sharpness is matched an
 _MOMENTUM = 0.3  # noise inflates the curvature, so the steps fall short
 _STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 20
 _BLUR = 0.12  # the outer tap of a filter on both images; one can do without it, to match the other's sharpness
-_SHADING, _COARSE_SHADING = 4, 2  # knots
 
 
 def meet_half_way(
@@ -127,7 +126,7 @@ class _Level:
         rim = None if one.outline is None or other.outline is None else rim_of(one.outline, other.outline, knots)
         weight = known if rim is None else known * doubting(rim)
         if self.alike:
-            even_shading(one.values, other.values, weight, knots, _SHADING if self.finest else _COARSE_SHADING)
+            even_shading(one.values, other.values, weight, knots, finest=self.finest)
         fixed, moving = (
             smooth(image[None], [(tap, 1 - 2 * tap, tap) for tap in outer.tolist()])[0]
             for image, outer in ((one.values, _BLUR - blur), (other.values, _BLUR + blur))
