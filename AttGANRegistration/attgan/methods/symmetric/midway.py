@@ -12,12 +12,15 @@ from attgan.methods.grids import foreground_box, voxel_size
 
 # Out of step with the scans' voxels, so that the errors of interpolation average out instead of adding up.
 OUT_OF_STEP = 1.13
-_MARGIN = 0.25  # of the overlap's length, where one scan goes on: the field fades there, and bone is still held
+# Of the overlap's length, where one scan goes on. Beyond the grid nothing could hold its bone, so then it is wider.
+_MARGIN, _MARGIN_TO_HOLD = 0.25, 1.0
 _RIM = 6  # voxels around the anatomy
 _COARSEST_SIZE = 16
 
 
-def midway_grids(scans: tuple[Volume, Volume], linear: np.ndarray, no_finer_than: float, most: int) -> list[Grid]:
+def midway_grids(
+    scans: tuple[Volume, Volume], linear: np.ndarray, no_finer_than: float, most: int, *, holding: bool
+) -> list[Grid]:
     """From coarse to fine, in the fixed scan's world, with cubic voxels and an odd number of them along each axis."""
     fixed, moving = (foreground_box(scan, 0) for scan in scans)
     boxes = fixed, Grid(moving.shape, np.linalg.inv(linear) @ moving.index_to_world)
@@ -27,7 +30,7 @@ def midway_grids(scans: tuple[Volume, Volume], linear: np.ndarray, no_finer_than
     lows, highs = corners.min(1), corners.max(1)
     low, high = np.sort([lows.max(0), highs.min(0)], 0)
     thick = high - low > spacing
-    margin = _MARGIN * (high - low).max() * thick
+    margin = (_MARGIN_TO_HOLD if holding else _MARGIN) * (high - low).max() * thick
     low, high = np.maximum(low - margin, lows.min(0)), np.minimum(high + margin, highs.max(0))
 
     def grid_at(step: float) -> Grid:

@@ -11,7 +11,7 @@ from attgan.methods.symmetric.scans import Scan
 
 _TELLING = 0.5  # mean local correlation
 _DOUBTED = 1e-5
-_CONFIRMED = 0.1
+_CONFIRMED = 0.03
 _TOLERANCE, _REACH = 0.1, 8  # voxels between the outlines, on average over so many knots
 
 

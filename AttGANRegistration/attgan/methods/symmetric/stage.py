@@ -50,7 +50,7 @@ def meet_half_way(
     most_voxels: int,
 ) -> Estimate:
     """`alike` says that the scans have one contrast, and `stripped` that both were cut out by a mask."""
-    grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels)
+    grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels, holding=bool(steering.held))
     spacings = [grid.spacing[0] / OUT_OF_STEP for grid in grids]
     held = (steering.held.fixed, steering.held.moving) if steering.held else (None, None)
     sides = zip(scaled, held, (np.eye(4), linear), strict=True)
