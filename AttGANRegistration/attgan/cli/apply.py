@@ -107,10 +107,11 @@ def _apply_to_dose(stack: Stack, chain: Chain, arguments: argparse.Namespace) ->
 
 
 def _apply_to_image(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> str:
-    from attgan.cli.apply_flags import flag_warnings, without_old_flags
+    from attgan.cli.carried_flags import flag_warnings
     from attgan.cli.progress import progress_bar
     from attgan.io import write_stack
     from attgan.io.nifti_geometry import is_sheared
+    from attgan.io.segments import without_old_flags
     from attgan.io.stack_writing import check_stack_format
     from attgan.io.volumes import read_reference
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,7 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from attgan import io
+    from attgan.cli.carried_flags import flag_lines
     from attgan.cli.progress import progress_bar
     from attgan.cli.subject import require_drawn
     from attgan.io.inputs import read_inputs
@@ -76,12 +78,13 @@ def run(arguments: argparse.Namespace) -> None:
         io.write_results(
             arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras, sources=sources, **formats
         )
-    print_summary(result.report, arguments.output)
+    flagged = [] if arguments.report else flag_lines(inputs, result, arguments.output)  # a report has its own
+    print_summary(result.report, arguments.output, flagged)
     if arguments.fixed_labels and not (arguments.moving_labels or arguments.report):
         print("The fixed labels were not used: add --report for their volume change.")
 
 
-def print_summary(report: dict[str, Any], folder: Path) -> None:
+def print_summary(report: dict[str, Any], folder: Path, flagged: Sequence[str] = ()) -> None:
     quality = report["quality"]
     print(f"Registered in {report['seconds']['total']:.1f} s on {report['device']}, by the metric {report['metric']}.")
     print(f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after")
@@ -97,6 +100,8 @@ def print_summary(report: dict[str, Any], folder: Path) -> None:
         print(f"Landmarks left out of the error, since they guided: {left_out}")
     if figures := report.get("inspection"):
         print(*pass_fail_lines(figures), sep="\n")
+    for line in flagged:
+        print(line)
     for warning in report["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
     print(f"Results are in {folder}")

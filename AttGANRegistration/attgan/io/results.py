@@ -31,7 +31,7 @@ from attgan.io.output_folder import (
     check_folder,
     files_to_replace,
 )
-from attgan.io.segments import Segmentation
+from attgan.io.segments import Segmentation, without_old_flags
 from attgan.io.stack_writing import write_stack
 from attgan.io.stacks import Stack
 from attgan.job import Inputs, Result
@@ -92,7 +92,7 @@ def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], No
 def _write_carried(segments: Stack, forward: geometry.Mapping, grid: Grid, path: Path) -> None:
     chain = Chain((Warp(forward, forward.field.grid) if forward.field else forward.linear,))
     frames = pull_frames(segments.frames, segments.volume(), grid, chain, "nearest", 0)
-    write_stack(replace(segments, frames=frames, grid=grid), path)
+    write_stack(replace(without_old_flags(segments), frames=frames, grid=grid), path)
 
 
 def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:

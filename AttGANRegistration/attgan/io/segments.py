@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from attgan.inspection.subject import LabelLayer
 from attgan.io import itk_reading
 from attgan.io.image_formats import reading_image
 from attgan.io.stacks import Stack, read_stack
+from attgan.structure_flags import TAG
 
 _PARAMETERS = "Segmentation_ConversionParameters"
 
@@ -62,6 +63,13 @@ def as_label_map(stack: Stack, allow_overlap: bool) -> Volume:
         value = next(free for free in count(1) if free not in names and free not in stated) if own in names else own
         merged[inside], names[value] = value, name
     return Volume(merged, stack.grid, stack.name)
+
+
+def without_old_flags(stack: Stack) -> Stack:
+    """Those that Slicer's Carry left on the segments were about another scan."""
+    old = re.compile(rf"{re.escape(TAG)}:[^|]*\|?")
+    notes = {key: old.sub("", text) if key.endswith("_Tags") else text for key, text in stack.notes.items()}
+    return replace(stack, notes=notes)
 
 
 def notes_on_grid(notes: dict[str, str], grid: Grid) -> dict[str, str]:

@@ -1,0 +1,61 @@
+"""What `apply` and `register` say of structures that come out empty, cut or outside the other scan's view."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from attgan.chains import Chain
+from attgan.errors import InputError
+from attgan.geometry import Grid, PointMap
+from attgan.io.results import SEGMENTS
+from attgan.io.segments import Segmentation, layers_of
+from attgan.io.stacks import Stack, read_stack
+from attgan.job import Inputs, Result
+from attgan.structure_flags import View, flag_labels, flag_sentences
+
+_MOST_LISTED = 5
+
+
+def flag_warnings(source: Stack, carried: Stack, chain: Chain, reference: Path | None) -> list[str]:
+    view = _view(reference, carried.grid) if reference else None
+    return flag_sentences(_named_words(source, carried, chain.inverted(), view))
+
+
+def flag_lines(inputs: Inputs, result: Result, folder: Path) -> list[str]:
+    """For a registration whose results are in `folder`. They are no warnings: any atlas loses a speck or two."""
+    labels, warped = inputs.moving_labels, result.labels
+    if labels is None or warped is None:
+        return []
+    if isinstance(labels, Segmentation) and labels.stack:
+        source, carried = labels.stack, read_stack(folder / SEGMENTS)
+    else:
+        source, carried = (Stack(volume.array[None], volume.grid) for volume in (labels, warped))
+    found = _named_words(source, carried, result.transform.inverse, View.of(inputs.fixed))
+    if not (lines := [f"  {name}: {words}" for name, words in found if words]):
+        return []
+    more = [f"  and {len(lines) - _MOST_LISTED} more; --report lists them all"] * (len(lines) > _MOST_LISTED)
+    return ["Carried labels that need a look:", *lines[:_MOST_LISTED], *more]
+
+
+def _named_words(source: Stack, carried: Stack, push: PointMap, view: View | None) -> Iterator[tuple[str, str]]:
+    layers = layers_of(source) if source.is_segmentation else ()
+    for place, frame in enumerate(source.frames):
+        names = layers[place].names if layers else {}
+        labels = source.volume(place)
+        if layers:  # A layer can hold voxels that no segment owns.
+            labels = replace(labels, array=frame * np.isin(frame, list(names)))
+        for label, flags in flag_labels(labels, push, view, carried.volume(place), names).items():
+            name = f'"{names[label]}"' if layers else f"Label {label}"
+            yield f"{name} in frame {place}" if source.axis else name, flags.words
+
+
+def _view(reference: Path, grid: Grid) -> View:
+    try:
+        stack = read_stack(reference)
+    except InputError:  # A displacement field or a colour image gives only a grid.
+        return View(grid)
+    return View(grid) if stack.is_segmentation else View.of(stack.volume())
