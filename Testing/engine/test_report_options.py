@@ -9,6 +9,7 @@ import SimpleITK as sitk
 
 from attgan import io
 from attgan.geometry import Volume
+from attgan.io.stacks import Stack
 from attgan.phantom import make_pair
 from engine.commands import attgan, refused
 from files.dicom_samples import save_volume
@@ -95,3 +96,19 @@ def test_a_dicom_patient_is_named_only_on_request(folder, capsys):
 )
 def test_bad_input(folder, capfd, line, cause):
     assert cause in refused(capfd, folder, *line.split())
+
+
+@pytest.mark.parametrize("report", [[], ["--report"]])
+def test_the_runs_own_dice_pairs_segments_by_name(folder, report):
+    boxes = {"PTV": np.s_[8:14, 10:20, 10:20], "Cord": np.s_[16:22, 10:20, 10:20], "Node": np.s_[23:25, 10:20, 10:20]}
+    for side, scan, order in (("fixed", "ct", ["Node", "Cord", "PTV"]), ("moving", "cbct", ["Cord", "PTV"])):
+        grid = io.read_volume(f"Secret_{scan}.nrrd").grid
+        frames, notes = np.zeros((1, *grid.shape), np.uint8), {}
+        for place, name in enumerate(order):
+            frames[0][boxes[name]] = place + 1
+            keys = {"ID": f"Segment_{place}", "Name": name, "Layer": "0", "LabelValue": str(place + 1)}
+            notes |= {f"Segment{place}_{key}": text for key, text in keys.items()}
+        io.write_stack(Stack(frames, grid, notes=notes), folder / f"{side}.seg.nrrd")
+    labels = "--fixed-labels", "fixed.seg.nrrd", "--moving-labels", "moving.seg.nrrd"
+    assert attgan(*REGISTER.split(), *labels, *report) == 0
+    assert json.loads((folder / "out/report.json").read_text())["quality"]["dice_by_label"] == {"1": 1, "2": 1}

@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
             inputs, layers = read_with_layers(paths, later_starts)
             require_drawn(*layers.values())
         else:
-            inputs, layers = read_inputs(paths, later_starts), {}
+            inputs, layers = read_inputs(paths, later_starts, by_name=True), {}
         if settings.method not in LINEAR_METHODS and not settings.memory:
             fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch

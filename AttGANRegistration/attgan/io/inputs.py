@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from attgan.geometry import Volume
 from attgan.io.points import read_points
+from attgan.io.segments import Segmentation, numbered_like, read_segmentation
 from attgan.io.transforms import read_transform
 from attgan.io.volumes import read_labels, read_mask, read_moving_labels, read_volume
 from attgan.job import Inputs
@@ -26,9 +28,23 @@ def read_input(role: str, path: Path) -> Any:
     return _READERS.get(role, _READERS.get(role.split("_")[-1], read_volume))(path)
 
 
-def read_inputs(files: Mapping[str, Path], later_starts: Sequence[Path] = ()) -> Inputs:
-    """`files` are keyed by `input_roles.ROLES`. `later_starts` follow the start transform, as in a list for ANTs."""
-    parts = {role: read_input(role, path) for role, path in files.items() if role != "initial"}
+def read_fixed_labels(path: Path, moving: Volume | None) -> Volume:
+    """To score the moving labels by value. Slicer numbers segments as they are drawn, so there the names must pair."""
+    if isinstance(moving, Segmentation) and moving.stack and (stack := read_segmentation(path)):
+        return numbered_like(stack, moving.stack) or read_labels(path)
+    return read_labels(path)
+
+
+def read_inputs(files: Mapping[str, Path], later_starts: Sequence[Path] = (), *, by_name: bool = False) -> Inputs:
+    """`files` are keyed by `input_roles.ROLES`. `later_starts` follow the start transform, as in a list for ANTs.
+
+    `by_name` gives fixed segments the values of their moving namesakes.
+    """
+    parts = {role: read_input(role, path) for role, path in files.items() if role not in ("initial", "fixed_labels")}
+    if "fixed_labels" in files:
+        parts["fixed_labels"] = read_fixed_labels(
+            files["fixed_labels"], parts.get("moving_labels") if by_name else None
+        )
     if "initial" in files:
         parts["initial"] = read_transform(files["initial"], *later_starts).as_mapping(parts["fixed"].grid)
     return Inputs(**parts)

@@ -11,10 +11,10 @@ from attgan.errors import InputError
 from attgan.input_roles import SIDES
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer
-from attgan.io.inputs import read_inputs
+from attgan.io.inputs import read_fixed_labels, read_inputs
 from attgan.io.patients import read_patient
 from attgan.io.results import PAGE
-from attgan.io.volumes import read_labels, read_structures
+from attgan.io.volumes import read_structures
 from attgan.job import Inputs, Progress, Result
 from attgan.report.sheets import sheets
 
@@ -36,7 +36,7 @@ def read_with_layers(files: Mapping[str, Path], later_starts: Sequence[Path] = (
         inputs = replace(inputs, fixed_labels=fixed[0].labels)
     elif fixed:
         with suppress(InputError):  # segments that overlap are scored in the report alone
-            inputs = replace(inputs, fixed_labels=read_labels(files["fixed_labels"]))
+            inputs = replace(inputs, fixed_labels=read_fixed_labels(files["fixed_labels"], inputs.moving_labels))
     return inputs, layers
 
 
@@ -56,7 +56,7 @@ def report_files(
 
 
 def _paired(layers: Layers) -> Layers:
-    """Two segmentations are paired by name if they share one. Otherwise values pair them, as in the run's own Dice."""
+    """Two segmentations are paired by name if they share one. Otherwise values pair them. So does the run's Dice."""
     names = [{name for layer in side for name in layer.names.values()} for side in layers.values()]
     if len(names) < 2 or names[0] & names[1]:
         return layers

@@ -48,8 +48,25 @@ def layers_of(stack: Stack) -> tuple[LabelLayer, ...]:
 
 def as_label_map(stack: Stack, allow_overlap: bool) -> Volume:
     """A segment keeps its value unless an earlier one has that. Where segments overlap, the later layer is on top."""
+    return stack.volume() if len(stack.frames) == 1 else _merged(stack, allow_overlap)[0]
+
+
+def numbered_like(stack: Stack, other: Stack) -> Volume | None:
+    """As a label map with the values of its namesakes in `other`'s, and no other segment. None if no name is shared."""
+    (labels, names), partners = _merged(stack, allow_overlap=False), _merged(other, allow_overlap=True)[1]
+    if set(names.values()).isdisjoint(partners.values()):
+        return None
+    array = np.zeros(labels.grid.shape, np.min_scalar_type(max(partners)))
+    for name in set(names.values()):  # those that share a name are paired in their order
+        ours, theirs = (sorted(value for value in side if side[value] == name) for side in (names, partners))
+        for own, value in zip(ours, theirs, strict=False):
+            array[labels.array == own] = value
+    return replace(labels, array=array)
+
+
+def _merged(stack: Stack, allow_overlap: bool) -> tuple[Volume, dict[int, str]]:
     if len(stack.frames) == 1:
-        return stack.volume()
+        return stack.volume(), layers_of(stack)[0].names
     segments = [(layer.labels, own, name) for layer in layers_of(stack) for own, name in layer.names.items()]
     stated, names = {own for _, own, _ in segments}, dict[int, str]()
     merged = np.zeros(stack.grid.shape, np.min_scalar_type(max(stated | {0}) + len(segments)))
@@ -62,7 +79,7 @@ def as_label_map(stack: Stack, allow_overlap: bool) -> Volume:
             )
         value = next(free for free in count(1) if free not in names and free not in stated) if own in names else own
         merged[inside], names[value] = value, name
-    return Volume(merged, stack.grid, stack.name)
+    return Volume(merged, stack.grid, stack.name), names
 
 
 def without_old_flags(stack: Stack) -> Stack:
