@@ -122,6 +122,7 @@ def test_a_flagged_structure_never_passes():
         ("flagged", [f"{share} outside the other scan's view (fixed labels)"]) for share in ("50%", "10%")
     ]
     assert figures["all_structures"]["flags"] == ["2 of them flagged (fixed labels)"]
+    assert figures["verdict"]["headline"] == "2 of 2 structures are flagged. No other problem found"
     cut = figures_of(two_slabs(reference=narrow))["structures"][0]
     assert (cut["dice"], cut["result"]) == (1, "flagged")
     assert cut["flags"] == [f"cut: 50% falls off the grid ({side} labels)" for side in ("fixed", "moving")]

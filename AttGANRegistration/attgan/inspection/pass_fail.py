@@ -58,9 +58,10 @@ def pass_fail_figures(figures: dict[str, Any], tolerances: Tolerances) -> dict[s
 
 
 def shortfall(figures: dict[str, Any]) -> str:
-    """What fails or is flagged, as a clause. Empty if nothing is."""
+    """What fails or is flagged, for a headline. Empty if nothing is."""
     counts, fails = figures["pass_fail"]["counts"], figures["whole_image"]["result"] == FAIL
-    return ", ".join(_counted(counts, (FAIL, FLAGGED)) + ["the whole image fails"] * fails)
+    clause = ", ".join(_counted(counts, (FAIL, FLAGGED)) + ["the whole image fails"] * fails)
+    return f"Tolerances not met: {clause}" if fails or counts[FAIL] else clause
 
 
 def _judged(row: dict[str, Any], limits: dict[str, float]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def with_warnings(verdict: dict[str, Any], warnings: Sequence[str], notices: Seq
 def with_shortfall(verdict: dict[str, Any], shortfall: str) -> dict[str, Any]:
     """A good verdict's headline tells of failed tolerances. Its level stays: between two people most must fail."""
     if verdict["level"] == "good" and shortfall:
-        return verdict | {"headline": f"Tolerances not met: {shortfall}. No other problem found"}
+        return verdict | {"headline": f"{shortfall}. No other problem found"}
     return verdict | {"headline": HEADLINES[verdict["level"]]}
 
 
