@@ -188,3 +188,11 @@ def test_the_panel_and_the_console_name_flagged_segments(ui, logic, pair):
     ]
     assert logic.carriedFlags(slicer.util.getNode("RT to fixed")) == {"far": f"wholly {UNSEEN}"}
     assert logic.carriedFlags(logic.carry(result, pair.moving_labels)) == {}
+
+
+def test_the_label_map_that_a_result_carries_is_flagged_too(logic):
+    values = np.zeros(SCAN_GRID.shape, np.int16)
+    values[10:14, 30:34, 30:34], values[22:26, 30:34, 30:34], values[10:14, 30:34, 4:12] = 1, 2, 7
+    labels = samples.add_volume(values, SCAN_GRID, labels=True)
+    result = logic.inspect(add_shift(0, 0, -10), add_cone_beam(), movingLabels=labels)
+    assert logic.carriedFlags(result.labels) == {2: f"cut: 25% falls off the grid; 25% {UNSEEN}", 7: f"50% {UNSEEN}"}

@@ -11,6 +11,8 @@ from slicer.i18n import tr as _
 from attgan.geometry import Volume
 from attgan.tasks import Review
 from AttGANRegistrationLib.carrying.carry import carry
+from AttGANRegistrationLib.carrying.flags import flag_label_map, view_of
+from AttGANRegistrationLib.carrying.passage import Passage
 from AttGANRegistrationLib.inputs import InputNodes
 from AttGANRegistrationLib.results import OUTPUTS, PREFIX, InspectionResult
 from AttGANRegistrationLib.views.folds import style_folds
@@ -81,11 +83,14 @@ def _add_labels(volume: Volume | None, source: slicer.vtkMRMLNode, result: Inspe
     """The worker has carried a label map already, but not a segmentation."""
     onto = (result.fixed or result.transform).GetName()
     name = _("{labels} to {fixed} warped").format(labels=source.GetName(), fixed=onto)
+    route = result.route_for(source)
     if volume is None:
-        segments = carry(source, name=name, **result.route_for(source), reference=result.fixed)
+        segments = carry(source, name=name, **route, reference=result.fixed)
         segments.SetDisplayVisibility(False)  # until the result is shown
         return segments
     node = add_volume(volume, name, "vtkMRMLLabelMapVolumeNode")
+    passage = Passage.on(source, route["transform"], route["inverse"], route["source_frame"])
+    flag_label_map(node, source, passage, view_of(result.fixed, volume.grid, backwards=False))
     display, original = node.GetDisplayNode(), source.GetDisplayNode()
     display.SetSliceIntersectionThickness(1)
     if isinstance(original, slicer.vtkMRMLLabelMapVolumeDisplayNode):
