@@ -58,12 +58,27 @@ def check_settings(settings: Any) -> None:
 class Settings:
     """How to register a pair. Make one with `Settings.from_preset`."""
 
-    preset: str = setting("general", "values suited to a kind of image", choices=tuple(PRESETS))
-    method: str = setting("attgan", "which stages run", choices=tuple(METHODS))
+    preset: str = setting(
+        "general",
+        "brain: T1 brains; body: a breathing chest or abdomen; fast: a first look; cardiac: two frames of a cine; "
+        "same-patient: change over time, or CT to cone-beam CT; published: as in the paper, so it may fold. "
+        "A preset changes the defaults of the other settings",
+        choices=tuple(PRESETS),
+    )
+    method: str = setting(
+        "attgan",
+        "attgan: the generator, then a refinement; fcnet: a network fitted to these images alone; refine: no network; "
+        "symmetric: for one patient; affine, rigid: no deformation",
+        choices=tuple(METHODS),
+    )
     refine: bool = setting(True, "refine the generator's field on this pair")
-    metric: str = setting("auto", "what is matched; auto leaves ncc only where contrasts differ", choices=METRICS)
-    search: bool = setting(True, "also search for large motion, except in T1 brains")
-    guiding: bool = setting(True, "let guide landmarks pull on the field, besides giving the start")
+    metric: str = setting(
+        "auto",
+        "ncc: correlation; mi: mutual information; mind: local structure; auto: ncc, or mi+mind if contrasts differ",
+        choices=METRICS,
+    )
+    search: bool = setting(True, "search for large motion; T1 brains are never searched")
+    guiding: bool = setting(True, "let guide landmarks pull on the field; they still give the start")
     model: str = setting("", "a model file from `attgan train`, in place of the shipped one")
     attention: bool = setting(False, "also give the generator's attention maps, as volumes")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)

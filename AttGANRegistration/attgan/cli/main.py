@@ -9,19 +9,27 @@ from collections.abc import Sequence
 
 from attgan import __version__
 from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
+from attgan.cli.options import short_usage
 from attgan.errors import InputError
 from attgan.process import tune_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="attgan", description="Fold-free deformable image registration.")
+    parser = argparse.ArgumentParser(
+        prog="attgan",
+        description="Fold-free deformable image registration.",
+        epilog="Start with `attgan demo`. `attgan COMMAND --help` lists a command's options.",
+    )
     parser.add_argument("--version", action="version", version=f"attgan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (demo, register, batch, sequence, apply, inspect, reliability, train, evaluate):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(subparser)
+        subparser.usage = short_usage(subparser)
         subparser.set_defaults(run=command.run)
+    if not (sys.argv[1:] if argv is None else argv):
+        parser.exit(2, parser.format_help())
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot spell must not fail a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")

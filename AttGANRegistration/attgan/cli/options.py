@@ -1,4 +1,4 @@
-"""Command-line options made from the declared settings."""
+"""Command-line options made from the declared settings, and a command's line of usage."""
 
 from __future__ import annotations
 
@@ -7,19 +7,43 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
+_PLACEHOLDERS = {
+    "model": "FILE",
+    "start_from": "FILE",
+    "credit": "TEXT",
+    "finest_spacing": "MM",
+    "spacing": "MM",
+    "memory": "GB",
+    "gradient_sigma": "VOXELS",
+    "field_sigma": "VOXELS",
+}
+
+
+def short_usage(parser: argparse.ArgumentParser) -> str:
+    """Only what must be given. It precedes the message about any mistake, which thirty lines of options would bury."""
+    needed = sorted((it for it in parser._actions if it.required), key=lambda it: bool(it.option_strings))
+    words = []
+    for action in needed:
+        words += [*action.option_strings[:1], f"{action.metavar or action.dest.upper()}{'...' * (action.nargs == '+')}"]
+    return " ".join(["%(prog)s", *words, "[options]"])
+
 
 def add_settings(
-    parser: argparse.ArgumentParser, kind: Any, only: Collection[str] = (), defaults: dict[str, Any] | None = None
+    parser: argparse.ArgumentParser,
+    kind: Any,
+    only: Collection[str] = (),
+    defaults: dict[str, Any] | None = None,
+    texts: dict[str, str] | None = None,
 ) -> None:
     """One option for each setting. An option that is not given stays unset, so that a preset can fill it.
 
-    `defaults` are for the help text, where a command has its own.
+    `defaults` and `texts` are for the help, where a command has its own.
     """
     group = parser.add_argument_group("settings")
     for declared in fields(kind):
         if only and declared.name not in only:
             continue
-        name, text = declared.name.replace("_", "-"), declared.metadata["help"]
+        name, text = declared.name.replace("_", "-"), (texts or {}).get(declared.name, declared.metadata["help"])
         default = (defaults or {}).get(declared.name, declared.default)
         common: dict[str, Any] = {"dest": declared.name, "default": argparse.SUPPRESS}
         if default is True:
@@ -28,9 +52,9 @@ def add_settings(
             group.add_argument(f"--{name}", action="store_true", help=text, **common)
         else:
             text += "" if default == "" else f" (default: {default})"
-            group.add_argument(
-                f"--{name}", type=type(default), choices=declared.metadata["choices"], help=text, **common
-            )
+            choices = declared.metadata["choices"]
+            metavar = None if choices else _PLACEHOLDERS.get(declared.name, "N" if type(default) is int else "X")
+            group.add_argument(f"--{name}", type=type(default), choices=choices, metavar=metavar, help=text, **common)
 
 
 def given_settings(arguments: argparse.Namespace, kind: Any) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from attgan.settings import Settings
 HELP = "follow the motion through a cine, and carry outlines to every frame"
 _CURVES, _PICTURE = "curves.csv", "curves.png"
 _DEFAULTS = {"preset": "cardiac"}
+_HELP = {"preset": "a cine always takes FCNet; published runs it as its paper has it, folds and all"}
 _SETTINGS = ("preset", "device", "finest_spacing", "closeness", "difference", "weight_penalty")
 
 
@@ -26,9 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--reference", type=int, default=0, metavar="N", help="the frame that stays, counted from 0 (default: 0)"
     )
-    parser.add_argument("--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="(default: nrrd)")
+    parser.add_argument(
+        "--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="of the written sequences (default: nrrd)"
+    )
     add_heart_options(parser)
-    add_settings(parser, Settings, _SETTINGS, _DEFAULTS)
+    add_settings(parser, Settings, _SETTINGS, _DEFAULTS, _HELP)
 
 
 def run(arguments: argparse.Namespace) -> None:
