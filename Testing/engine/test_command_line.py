@@ -25,6 +25,7 @@ def test_the_demo_recovers_its_deformation_and_writes_everything(tmp_path, capsy
     assert before > 8
     assert after < 0.8
     assert "Refining" in printed.err
+    assert printed.out.endswith(f"Look at {tmp_path / 'picture.png'}\n")
     extras = {"labels.nrrd", "points.mrk.json", "fixed.nrrd", "moving.nrrd", "picture.png"}
     assert {path.name for path in tmp_path.iterdir()} == RESULTS | extras
     assert np.asarray(Image.open(tmp_path / "picture.png")).std() > 50

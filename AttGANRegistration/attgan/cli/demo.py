@@ -17,9 +17,8 @@ HELP = "register a generated pair with a known deformation"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", type=Path, default="attgan-demo", metavar="DIR", help="(default: attgan-demo)"
-    )
+    folder = "the folder for the pair and the results (default: attgan-demo)"
+    parser.add_argument("-o", "--output", type=Path, default="attgan-demo", metavar="DIR", help=folder)
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     add_settings(parser, Settings)
 
@@ -44,3 +43,4 @@ def run(arguments: argparse.Namespace) -> None:
         io.write_results(arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras)
     print(f"Error against the known deformation: {before:.2f} mm before, {after:.2f} mm after")
     print_summary(result.report, arguments.output)
+    print(f"Look at {arguments.output / 'picture.png'}")
