@@ -84,3 +84,11 @@ def test_fixed_labels_alone_give_volume_changes(logic, pair):
     masks = labels == 3, labels == 17, labels == 2035, labels > 0
     np.testing.assert_allclose(changes, [100 * (jacobian[mask].mean() - 1) for mask in masks], rtol=1e-3)
     assert (result.labels, results_column(result)) == (None, ["incomplete"] * 3)
+
+
+def test_the_main_figures_give_the_volume_change_of_all_structures(ui, logic, pair):
+    result = logic.register(pair.fixed, pair.moving, fixedLabels=pair.fixed_labels)
+    change = "{volume_change_ml:+.2f} mL, {volume_change_percent:+.1f}% ({volume_change})"
+    assert f"all structures: {change.format(**result.figures['all_structures'])}" in ui.summaryLabel.text
+    logic.register(pair.fixed, pair.moving)
+    assert "Volume change" not in ui.summaryLabel.text

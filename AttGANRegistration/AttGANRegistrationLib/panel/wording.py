@@ -75,6 +75,9 @@ def main_figures(result: InspectionResult) -> str:
             "Local correlation: {correlation_before:.2f} before, {correlation_after:.2f} after"
         )
     shown = [line.format(**figures) for name, line in lines.items() if name in figures]
+    if (total := figures.get("all_structures")) and total["volume_change"]:
+        change = _("Volume change of all structures: {volume_change_ml:+.2f} mL, {volume_change_percent:+.1f}%")
+        shown.append("; ".join([f"{change.format(**total)} ({total['volume_change']})", *total["flags"]]))
     if "pass_fail" in figures:
         shown.insert(0, _("Pass or fail: {summary}").format(**figures["pass_fail"]))
     if "repair" in figures:
