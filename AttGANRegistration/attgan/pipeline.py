@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,8 @@ import torch
 
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Grid, Mapping, Transform, Volume
-from attgan.job import Inputs, Points, Progress, Result, no_progress
+from attgan.intensity import is_ct
+from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods import heartbeat
@@ -26,11 +28,17 @@ from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.methods.start import Bend
 from attgan.methods.symmetric.rigid import align_both_ways
-from attgan.methods.symmetric.stage import meet_half_way
+from attgan.methods.symmetric.stage import Meeting, meet_half_way
 from attgan.preparation import Setup, prepare
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
+
+_TRIAL_VOXELS, _ONE_CONTRAST = 300_000, 0.95  # a T1 and a proton-density head reach 0.84
+_KEPT_STIFF = (
+    "The contrasts differ, so the field was kept stiff: it cannot measure small changes, nor follow large ones. "
+    "If the scans have one contrast after all, choose the metric ncc."
+)
 
 
 def register(inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress) -> Result:
@@ -40,6 +48,8 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     settings.check_recipe()
     if settings.method == "symmetric" and settings.linear == "rigid" and inputs.initial:
         settings = replace(settings, linear="none")  # a user's own alignment of one patient is kept as it is
+    if settings.method == "symmetric" and settings.metric == "auto" and is_ct(inputs.fixed) and is_ct(inputs.moving):
+        settings = replace(settings, metric="ncc")
     if cardiac := heartbeat.for_a_heartbeat(inputs, settings):
         return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [heartbeat.NOTICE]))
     return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, []))
@@ -98,9 +108,9 @@ def _run(
     if "symmetric" in stages:
         with watch.stage("symmetric") as tick:
             del pair
-            meet = partial(meet_half_way, settings=settings, steering=steering, most_voxels=budget.working_voxels)
-            estimate = meet(scaled, estimate.linear, kernels, tick, alike=findings.metric == "ncc", stripped=stripped)
-            findings.working_grid = estimate.grid or findings.working_grid
+            meet = partial(meet_half_way, scaled, estimate.linear, kernels, settings=settings, stripped=stripped)
+            estimate = _meet(partial(meet, steering=steering), tick, budget, settings, findings)
+            del meet
     del scaled
     if "refine" in stages:
         with watch.stage("refine") as tick:
@@ -143,12 +153,21 @@ def _align(setup: Setup, settings: Settings, watch: Stopwatch, findings: Finding
     findings.metric = metric if metric == "ncc" or (settings.refines and not setup.swapped) else "mi"
     if findings.metric != "ncc" and not settings.refines and settings.method not in LINEAR_METHODS:
         findings.doubts.append("The contrasts differ, and only the refinement can deform across them.")
-    if findings.metric != "ncc" and setup.swapped:
-        findings.notices.append("The contrasts differ, so the field was kept stiff. It cannot measure small changes.")
     if guides and kind != "none" and not guides.allow(linear, setup.finest.grid):
         findings.doubts.append("The images' alignment contradicted the guide landmarks, whose rigid fit was kept.")
         return Estimate(guides.rigid_fit())
     return Estimate(linear)
+
+
+def _meet(meet: Callable[..., Meeting], tick: Tick, budget: Budget, settings: Settings, findings: Findings) -> Estimate:
+    """A cone beam's clipped, shifted units can pass for another contrast, so a coarse trial has the last word."""
+    doubtful = findings.metric != "ncc" and settings.metric == "auto"
+    if doubtful and meet(lambda _: tick(0), alike=True, most_voxels=_TRIAL_VOXELS).agreement > _ONE_CONTRAST:
+        findings.metric = "ncc"
+    estimate = meet(tick, alike=findings.metric == "ncc", most_voxels=budget.working_voxels).estimate
+    findings.notices += [_KEPT_STIFF] * (findings.metric != "ncc")
+    findings.working_grid = estimate.grid or findings.working_grid
+    return estimate
 
 
 def _jacobian(forward: Mapping, grid: Grid, kernels: Kernels) -> Volume:

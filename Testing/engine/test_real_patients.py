@@ -104,3 +104,13 @@ def test_a_cone_beam_scan_against_its_ct(shared_data, role):
     assert max(found["p95_mm"], found["edge_p95_mm"]) < 5
     assert 0.95 < found["bone_min"] < found["bone_max"] < 1.05
     assert result.report["quality"]["folded_cells"] == 0
+
+
+@pytest.mark.parametrize("offset", [0, 1000], ids=["signed", "unsigned"])
+def test_shifted_and_clipped_units_are_no_other_contrast(shared_data, offset):
+    ct = io.read_volume(shared_data / "lung/baseline.mha")
+    beam = ConeBeam(ct, 1, reach=14, radius=70, noise=80)
+    scan = Volume((beam.scan.array - 150).clip(-1000) + offset, beam.scan.grid)
+    result = register(Inputs(scan, ct), SAME_PATIENT)
+    found = beam.judge(ct, result.transform.forward, jacobian_on_scan=result.jacobian.array)
+    assert (result.report["metric"], found["mean_mm"] < 2, found["p95_mm"] < 5) == ("ncc", True, True)

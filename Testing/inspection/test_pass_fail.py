@@ -93,7 +93,7 @@ def test_a_structure_whose_alignment_was_not_measured_does_not_pass():
     figures = figures_of(two_slabs(moving_structures=()))
     assert (
         figures["pass_fail"]["summary"]
-        == "2 of 2 structures are not fully measured. The whole image is not fully measured."
+        == "2 of 2 structures have no Dice or landmark error to judge. The whole image has no landmarks to judge."
     )
     assert figures["verdict"]["headline"] == "No problem found"
 
@@ -111,7 +111,10 @@ def test_a_good_verdict_tells_of_failures_and_keeps_its_level():
     verdict = with_warnings(failed["verdict"], ["A notice."], ["A notice."])
     assert verdict["headline"] == "Tolerances not met: 1 of 2 structures fails. No other problem found"
     assert (verdict["level"], shown_level(verdict), shown_level(passed["verdict"])) == ("good", "check", "good")
-    assert failed["pass_fail"]["summary"] == "1 of 2 structures fails, 1 passes. The whole image is not fully measured."
+    assert (
+        failed["pass_fail"]["summary"]
+        == "1 of 2 structures fails, 1 passes. The whole image has no landmarks to judge."
+    )
     assert reported(failed, Reporting()) == passed
 
 

@@ -32,9 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_result_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--report", action="store_true", help="also write report.html and the pass or fail table")
-    parser.add_argument("--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="(default: nrrd)")
-    parser.add_argument("--transform-format", choices=("nrrd", "nii.gz", "h5"), default="nrrd", help="(default: nrrd)")
+    parser.add_argument("--report", action="store_true", help="also write report.html, pass or fail, and volume change")
+    parser.add_argument(
+        "--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="of the volumes (default: nrrd)"
+    )
+    parser.add_argument(
+        "--transform-format", choices=("nrrd", "nii.gz", "h5"), default="nrrd", help="of the fields (default: nrrd)"
+    )
     add_report_options(parser)
 
 
@@ -99,9 +103,9 @@ def print_summary(report: dict[str, Any], folder: Path, flagged: Sequence[str] =
     if left_out := quality.get("landmarks_left_out"):
         print(f"Landmarks left out of the error, since they guided: {left_out}")
     if figures := report.get("inspection"):
-        print(*pass_fail_lines(figures), sep="\n")
+        print(f"Verdict: {figures['verdict']['headline']}", *pass_fail_lines(figures), sep="\n")
     for line in flagged:
         print(line)
     for warning in report["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
-    print(f"Results are in {folder}")
+    print(f"Results are in {folder}" + "; open report.html" * ("inspection" in report))

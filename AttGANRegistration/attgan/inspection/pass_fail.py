@@ -13,7 +13,7 @@ _VERBS = {
     PASS: ("passes", "pass"),
     FAIL: ("fails", "fail"),
     FLAGGED: ("is flagged", "are flagged"),
-    INCOMPLETE: ("is not fully measured", "are not fully measured"),
+    INCOMPLETE: ("has no Dice or landmark error to judge", "have no Dice or landmark error to judge"),
 }
 _DIGITS = 6  # so that 2 mm on an oblique grid is not over 2 mm
 
@@ -89,7 +89,7 @@ def _outcome(value: float | None, check: Check, limits: dict[str, float]) -> str
 
 def _summary(counts: dict[str, int], whole: str) -> str:
     structures = ", ".join(_counted(counts, (FAIL, FLAGGED, INCOMPLETE, PASS))) or "No structures were given"
-    return f"{structures}. The whole image {_verb(whole, 1)}."
+    return f"{structures}. The whole image {'has no landmarks to judge' if whole == INCOMPLETE else _verb(whole, 1)}."
 
 
 def _counted(counts: dict[str, int], results: tuple[str, ...]) -> list[str]:

@@ -83,8 +83,10 @@ def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
         f"</ul><p>{_CAVEAT}</p></section>",
         *(f"<p>{escape(note)}</p>" for note in (run_notes(run) if run else figure_notes(figures))),
         *_direction_and_review(figures),
+        f"<p><b>Pass or fail: {figures['pass_fail']['summary']}</b></p>",
+        *(_PICTURES, drawn),
         *_judged(figures, by_key),
-        *(_PICTURES, drawn, _PLOTS, *_plots(figures)),
+        *(_PLOTS, *_plots(figures)),
         *(f"<h2>{escape(table.title)}</h2>{html_table(table)}" for table in shown),
         *(f"<p></p><details><summary>{it.title}, as numbers</summary>{html_table(it)}</details>" for it in folded_away),
         f"<footer>{_NOTICE}</footer></body></html>\n",
@@ -104,11 +106,14 @@ def _direction_and_review(figures: dict[str, Any]) -> Iterator[str]:
 
 
 def _judged(figures: dict[str, Any], by_key: dict[str, Table]) -> Iterator[str]:
-    table = by_key["pass_fail"]
-    yield f"<h2>{table.title}</h2><p><b>{figures['pass_fail']['summary']}</b></p>{pass_fail_html(table)}"
-    yield f"<p>{LEGEND} {EXPLANATION} {_COMPUTED * (figures['inverse'] == 'computed')}</p>"
+    """Pass or fail, and volume change. With nothing to judge the structures by, their change comes first."""
+    table, notes = by_key["pass_fail"], f"{LEGEND} {EXPLANATION} {_COMPUTED * (figures['inverse'] == 'computed')}"
+    parts = [
+        f"<h2>{table.title}</h2><p><b>{figures['pass_fail']['summary']}</b></p>{pass_fail_html(table)}<p>{notes}</p>"
+    ]
     if volumes := by_key.get("volume_change"):
-        yield f"<h2>{volumes.title}</h2><p>{escape(_EXTRAPOLATED)}</p>{html_table(volumes)}"
+        parts.append(f"<h2>{volumes.title}</h2><p>{escape(_EXTRAPOLATED)}</p>{html_table(volumes)}")
+    yield from parts if "dice" in figures else reversed(parts)
 
 
 def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -37,6 +38,11 @@ _STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 20
 _BLUR = 0.12  # the outer tap of a filter on both images; one can do without it, to match the other's sharpness
 
 
+class Meeting(NamedTuple):
+    estimate: Estimate
+    agreement: float  # the mean local correlation that was reached
+
+
 def meet_half_way(
     scaled: tuple[Volume, Volume],
     linear: np.ndarray,
@@ -48,7 +54,7 @@ def meet_half_way(
     alike: bool,
     stripped: bool,
     most_voxels: int,
-) -> Estimate:
+) -> Meeting:
     """`alike` says that the scans have one contrast, and `stripped` that both were cut out by a mask."""
     grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels, holding=bool(steering.held))
     spacings = [grid.spacing[0] / OUT_OF_STEP for grid in grids]
@@ -76,7 +82,9 @@ def meet_half_way(
         half = Estimate(np.eye(4), field / 2, knots.grid)
     # From a fixed point to its half-way point, and as far again.
     to_fixed = without_folds(-half.field_on(grid, kernels), kernels, lambda: tick(1))[0]
-    return Estimate(linear, kernels.invert(to_fixed, grid.shape, np.eye(4)).mul_(2), grid)
+    return Meeting(
+        Estimate(linear, kernels.invert(to_fixed, grid.shape, np.eye(4)).mul_(2), grid), float(level.agreement)
+    )
 
 
 @dataclass
@@ -88,6 +96,7 @@ class _Level:
     springs: Springs | None
     alike: bool
     finest: bool
+    agreement: Tensor | float = 0.0
     _confirmed_rim: Tensor | None = None
 
     def descend(self, field: Tensor, steps: int, on_step: Callable[[], None]) -> Tensor:
@@ -103,7 +112,7 @@ class _Level:
                 del dense
                 if self.finest and count < _SETTLING:
                     blur = (blur + likeness.missing_blur()).clip(-_BLUR, _BLUR)
-                pull = likeness.pull()
+                pull, self.agreement = likeness.pull(), likeness.agreement
                 del likeness
                 if self.springs:
                     self.springs.add_to(pull, field)
