@@ -54,7 +54,7 @@ _EXTRAPOLATED = (
     "no image guided the deformation, and its change is extrapolated."
 )
 _COMPUTED = "No inverse was stored, so the inverse error only shows that the transform can be undone."
-_PICTURES, _PLOTS = "<h2>Pictures</h2>", "<h2>Plots</h2>"
+_PICTURES = "<h2>Pictures</h2>"
 _RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "metric", "generator", "extra_smoothing_mm")
 
 
@@ -65,7 +65,7 @@ def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, An
 
 def rewritten_page(page: str, figures: dict[str, Any], run_report: dict[str, Any] | None = None) -> str:
     """The page for these figures, with the pictures of an earlier one. It needs no images."""
-    return _page(figures, page.partition(_PICTURES)[2].partition(_PLOTS)[0].strip(), run_report or {})
+    return _page(figures, page.partition(_PICTURES)[2].partition("<h2>")[0].strip(), run_report or {})
 
 
 def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
@@ -86,7 +86,7 @@ def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
         f"<p><b>Pass or fail: {figures['pass_fail']['summary']}</b></p>",
         *(_PICTURES, drawn),
         *_judged(figures, by_key),
-        *(_PLOTS, *_plots(figures)),
+        *("<h2>Plots</h2>", *_plots(figures)),
         *(f"<h2>{escape(table.title)}</h2>{html_table(table)}" for table in shown),
         *(f"<p></p><details><summary>{it.title}, as numbers</summary>{html_table(it)}</details>" for it in folded_away),
         f"<footer>{_NOTICE}</footer></body></html>\n",
