@@ -26,8 +26,8 @@ BEAMS = {
     "mild": {"seed": 0},
     "narrow and noisy": {"seed": 1, "reach": 14, "radius": 70, "noise": 50},
     "wide, padded with 0": {"seed": 2, "reach": 10, "radius": 95, "padding": 0},
-    "untuned 1": {"seed": 3, "reach": 12, "radius": 65, "spacing": (1.0, 1.0, 1.0), "noise": 60},
-    "untuned 2": {"seed": 4, "reach": 12, "radius": 80, "spacing": (3.0, 1.0, 1.0), "padding": -3024},
+    "fine voxels": {"seed": 3, "reach": 12, "radius": 65, "spacing": (1.0, 1.0, 1.0), "noise": 60},
+    "thick slices": {"seed": 4, "reach": 12, "radius": 80, "spacing": (3.0, 1.0, 1.0), "padding": -3024},
 }
 
 

@@ -17,8 +17,8 @@ from attgan.methods.grids import working_grid
 from attgan.settings import LINEAR_METHODS, Settings
 
 _LIBRARIES = 0.55e9  # bytes, with the networks at work
-# Bytes for each voxel of the larger image; and more of them with a mask, and with a start that bends.
-_IMAGE, _MASKED, _BENT = 12, 6, 26
+# Bytes for each voxel of the larger image; and more of them with a mask, a start that bends, and the symmetric method.
+_IMAGE, _MASKED, _BENT, _SYMMETRIC = 12, 6, 26, 26
 # Bytes for each voxel of the working grid, and of the larger field's grid.
 _WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 360, 56
 _ACROSS_CONTRASTS = 290  # in place of the first, for the descriptors
@@ -38,7 +38,7 @@ class Budget:
         at_hand, wanted = settings.memory * 1e9 or 0.9 * memory_at_hand(), settings.most_voxels
         if settings.method == "fcnet" and across_slices(inputs.fixed.grid, settings) is not None:
             return cls(at_hand / 1e9, wanted, math.inf)  # a stack is taken on its own slices
-        room = (at_hand - _LIBRARIES - _cost_of(inputs)) / (1 if kernels.name == "numba" else _TORCH_KERNELS)
+        room = (at_hand - _LIBRARIES - _cost_of(inputs, settings)) / (1 if kernels.name == "numba" else _TORCH_KERNELS)
         if kernels.device.type == "cuda" and not settings.memory:
             on_the_gpu = 0.9 * (torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved())
             room, at_hand = min((room, at_hand), (on_the_gpu / _TORCH_KERNELS, on_the_gpu))
@@ -68,12 +68,12 @@ class Budget:
         return f"With only {self.gigabytes:.2g} GB of memory, the contrasts were matched at {spacing:.3g} mm."
 
 
-def _cost_of(inputs: Inputs) -> int:
+def _cost_of(inputs: Inputs, settings: Settings) -> int:
     """The bytes that no coarser grid would spare."""
     bend = inputs.initial.field if inputs.initial else None
     masked = any((inputs.fixed_mask, inputs.moving_mask, inputs.fixed_ignore, inputs.moving_ignore))
     given = sum(part.array.nbytes for part in vars(inputs).values() if isinstance(part, Volume))
-    per_voxel = _IMAGE + _MASKED * masked + (_BENT if bend else 0)
+    per_voxel = _IMAGE + _MASKED * masked + (_BENT if bend else 0) + _SYMMETRIC * (settings.method == "symmetric")
     return (
         given + (bend.steps.nbytes if bend else 0) + per_voxel * max(inputs.fixed.array.size, inputs.moving.array.size)
     )
