@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,6 @@ import torch
 
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Grid, Mapping, Transform, Volume
-from attgan.intensity import is_ct
 from attgan.job import Inputs, Points, Progress, Result, Tick, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
@@ -27,6 +25,7 @@ from attgan.methods.linear import align
 from attgan.methods.refine import refine
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.methods.start import Bend
+from attgan.methods.symmetric.choices import KEPT_STIFF, alike_after_all, for_one_patient
 from attgan.methods.symmetric.rigid import align_both_ways
 from attgan.methods.symmetric.stage import Meeting, meet_half_way
 from attgan.preparation import Setup, prepare
@@ -34,22 +33,14 @@ from attgan.settings import LINEAR_METHODS, Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import Findings, summarise
 
-_TRIAL_VOXELS, _ONE_CONTRAST = 300_000, 0.95  # a T1 and a proton-density head reach 0.84
-_KEPT_STIFF = (
-    "The contrasts differ, so the field was kept stiff: it cannot measure small changes, nor follow large ones. "
-    "If the scans have one contrast after all, choose the metric ncc."
-)
-
 
 def register(inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress) -> Result:
     """Register `inputs.moving` to `inputs.fixed`. Raises `InputError` for input that cannot be used."""
     settings = settings or Settings.from_preset()
     inputs.check()
     settings.check_recipe()
-    if settings.method == "symmetric" and settings.linear == "rigid" and inputs.initial:
-        settings = replace(settings, linear="none")  # a user's own alignment of one patient is kept as it is
-    if settings.method == "symmetric" and settings.metric == "auto" and is_ct(inputs.fixed) and is_ct(inputs.moving):
-        settings = replace(settings, metric="ncc")
+    if settings.method == "symmetric":
+        settings = for_one_patient(inputs, settings)
     if cardiac := heartbeat.for_a_heartbeat(inputs, settings):
         return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [heartbeat.NOTICE]))
     return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, []))
@@ -160,12 +151,11 @@ def _align(setup: Setup, settings: Settings, watch: Stopwatch, findings: Finding
 
 
 def _meet(meet: Callable[..., Meeting], tick: Tick, budget: Budget, settings: Settings, findings: Findings) -> Estimate:
-    """A cone beam's clipped, shifted units can pass for another contrast, so a coarse trial has the last word."""
-    doubtful = findings.metric != "ncc" and settings.metric == "auto"
-    if doubtful and meet(lambda _: tick(0), alike=True, most_voxels=_TRIAL_VOXELS).agreement > _ONE_CONTRAST:
+    """The symmetric stage. `findings` learns the metric and the grid that it ran on."""
+    if findings.metric != "ncc" and settings.metric == "auto" and alike_after_all(meet, tick):
         findings.metric = "ncc"
     estimate = meet(tick, alike=findings.metric == "ncc", most_voxels=budget.working_voxels).estimate
-    findings.notices += [_KEPT_STIFF] * (findings.metric != "ncc")
+    findings.notices += [KEPT_STIFF] * (findings.metric != "ncc")
     findings.working_grid = estimate.grid or findings.working_grid
     return estimate
 
