@@ -10,7 +10,7 @@ from attgan.errors import InputError
 from attgan.inspection.pass_fail import CHECKS, FAIL
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.tolerances import Tolerances
-from attgan.report.pass_fail_table import remarks
+from attgan.report.pass_fail_table import judged_records, remarks
 
 _MOST_LISTED = 20
 
@@ -38,8 +38,7 @@ def given_reporting(arguments: argparse.Namespace) -> Reporting:
 
 def pass_fail_lines(figures: dict[str, Any]) -> list[str]:
     """The overall line, what fails or is flagged and why, and the volume change of all structures."""
-    records = [figures["whole_image"] | {"name": "Whole image"}, *figures.get("structures", [])]
-    amiss = [record for record in records if record["result"] == FAIL or record["flags"]]
+    amiss = [record for record in judged_records(figures) if record["result"] == FAIL or record["flags"]]
     lines = [f"Pass or fail: {figures['pass_fail']['summary']}", *map(_line, amiss[:_MOST_LISTED])]
     if amiss[_MOST_LISTED:]:
         lines.append(f"  and {len(amiss) - _MOST_LISTED} more")

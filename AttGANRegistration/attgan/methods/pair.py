@@ -42,8 +42,8 @@ class Level:
     @classmethod
     def of(cls, fixed: Volume, grid: Grid, moving: Volume, moving_grid: Grid, kernels: Kernels) -> Level:
         """Each image on the grid that follows it. NaN marks a voxel that is missing."""
-        fixed_values, fixed_known = _values_and_known(fixed, grid, kernels)
-        moving_values, moving_known = _values_and_known(moving, moving_grid, kernels)
+        fixed_values, fixed_known = values_and_known(fixed, grid, kernels)
+        moving_values, moving_known = values_and_known(moving, moving_grid, kernels)
         coverage = Coverage(None, moving_grid) if moving_known is None else Coverage.of(moving_known, moving_grid)
         fixed_known = _all_known(fixed_values) if fixed_known is None else fixed_known
         return cls(kernels, fixed_values, grid, moving_values, moving_grid, fixed_known, coverage)
@@ -126,7 +126,9 @@ def _all_known(image: Tensor) -> Tensor:
     return image.new_ones(()).expand_as(image)
 
 
-def _values_and_known(volume: Volume, grid: Grid, kernels: Kernels) -> tuple[Tensor, Tensor | None]:
+def values_and_known(volume: Volume, grid: Grid, kernels: Kernels) -> tuple[Tensor, Tensor | None]:
+    """On the grid: the image with its missing voxels filled, and where it is known, or None if all of it is."""
+
     def on_grid(array: np.ndarray) -> Tensor:
         return reduce_image(to_tensor(array, kernels.device), volume.grid, grid, kernels)
 

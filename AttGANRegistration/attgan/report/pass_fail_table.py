@@ -15,8 +15,12 @@ EXPLANATION = (
 )
 
 
+def judged_records(figures: dict[str, Any]) -> list[dict[str, Any]]:
+    return [figures["whole_image"] | {"name": "Whole image"}, *figures.get("structures", [])]
+
+
 def pass_fail_table(figures: dict[str, Any]) -> Table:
-    records = [figures["whole_image"] | {"name": "Whole image"}, *figures.get("structures", [])]
+    records = judged_records(figures)
     limits = ("Tolerance", None, *(_limit(check, figures["tolerances"]) for check in CHECKS), None, None)
     failed = frozenset(
         (row, column)

@@ -12,8 +12,9 @@ from torch import Tensor
 from attgan.geometry import Grid, Volume
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.coverage import Coverage, fill_missing
+from attgan.methods.coverage import Coverage
 from attgan.methods.grids import cubic_grid, sampling_grid, voxel_size
+from attgan.methods.pair import values_and_known
 from attgan.methods.resampling import reduce_image
 
 _BLANK = 0.01
@@ -50,13 +51,13 @@ class Scan:
         *,
         stripped: bool,
     ) -> Scan:
-        grid, missing = sampling_grid(scaled.grid, spacing), np.isnan(scaled.array)
+        grid = sampling_grid(scaled.grid, spacing)
 
         def on_grid(array: np.ndarray) -> Tensor:
             return reduce_image(to_tensor(array, kernels.device).nan_to_num(), scaled.grid, grid, kernels)
 
-        values = on_grid(fill_missing(scaled.array, missing) if missing.any() else scaled.array)
-        coverage = Coverage.of(on_grid(~missing), grid) if missing.any() else Coverage(None, grid)
+        values, known = values_and_known(scaled, grid, kernels)
+        coverage = Coverage(None, grid) if known is None else Coverage.of(known, grid)
         held_map = None if held is None else on_grid(held.array)
         outline = on_grid(ndimage.binary_fill_holes(scaled.array > _BLANK)) if stripped else None
         return cls(kernels, grid, linear, coverage, values, outline, held_map)

@@ -77,7 +77,8 @@ def meet_half_way(
         firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
         # Where the images say little, a free scale would run away.
         elastic = Elastic(knots.grid.shape, firmness, kernels.device, scales_freely=alike and grid in grids[-2:])
-        level = _Level(pyramid[-1][0], pyramid.pop()[1], knots, elastic, springs, alike=alike, finest=last)
+        fixed, moving = pyramid.pop()
+        level = _Level(fixed, moving, knots, elastic, springs, alike=alike, finest=last)
         field = level.descend(2 * half.field_on(knots.grid, kernels), count, lambda: tick(next(shares)))
         half = Estimate(np.eye(4), field / 2, knots.grid)
     # From a fixed point to its half-way point, and as far again.
