@@ -1,0 +1,70 @@
+"""Names that ITK can open on every system.
+
+SimpleITK hands a name on as UTF-8, and on Windows ITK opens those bytes in the ANSI code page: it then misses the file,
+or writes another. So ITK is given only ASCII, on every system alike.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from attgan.io.detached_headers import read_detached_header
+
+
+@contextmanager
+def ascii_folder() -> Iterator[Path]:
+    """A private temporary folder. The usual place for one has the user's name in its path."""
+    usual = tempfile.gettempdir()
+    systems = Path(os.environ["SYSTEMROOT"], "Temp") if os.name == "nt" else Path("/tmp")
+    with tempfile.TemporaryDirectory(prefix="attgan-", dir=usual if usual.isascii() else systems) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def itk_path(path: Path) -> Iterator[str]:
+    """A name under which ITK can read this file, and the data files that it names, until the block ends."""
+    header = read_detached_header(path)
+    if all(str(file).isascii() for file in (path, *(header.files if header else ()))):
+        yield str(path)
+        return
+    with ascii_folder() as folder:
+        alias = folder / _ascii_name(path, "image")
+        if header:
+            names = [_ascii_name(file, f"data{number}") for number, file in enumerate(header.files)]
+            alias.write_bytes(header.naming(names))
+            for file, name in zip(header.files, names, strict=True):
+                with suppress(FileNotFoundError):  # ITK tells of it, once the voxels are wanted.
+                    _link_or_copy(file, folder / name)
+        else:
+            _link_or_copy(path, alias)
+        yield str(alias)
+
+
+@contextmanager
+def itk_output_path(path: Path) -> Iterator[Path]:
+    """A place where ITK can write. What it holds when the block ends is moved to `path`."""
+    if str(path).isascii():
+        yield path
+        return
+    with ascii_folder() as folder:
+        alias = folder / _ascii_name(path, "image")
+        yield alias
+        shutil.copyfile(alias, path)  # Moved, it would keep the folder's private permissions on Windows.
+
+
+def _ascii_name(path: Path, stem: str) -> str:
+    """With the suffixes by which ITK knows the format."""
+    suffixes = path.suffixes[-2:] if path.suffix.lower() == ".gz" else [path.suffix]
+    return stem + "".join(suffix for suffix in suffixes if suffix.isascii() and suffix[1:].isalnum())
+
+
+def _link_or_copy(file: Path, alias: Path) -> None:
+    try:
+        alias.symlink_to(file.absolute())
+    except OSError:  # Windows lets few users make links.
+        shutil.copyfile(file, alias)
