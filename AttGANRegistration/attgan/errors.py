@@ -1,4 +1,20 @@
-"""The two ways a run ends early without being at fault."""
+"""The ways a run ends early without being at fault."""
+
+import errno
+import re
+
+NO_MEMORY = "there is not enough memory; crop the images or resample them to larger voxels"
+
+# Compiled libraries have no class for it, only their words.
+_WORDS_FOR_NO_MEMORY = (
+    "DefaultCPUAllocator",  # torch, on every system
+    "out of memory|not enough memory|(can't|cannot|could not|failed to) allocate memory",
+    "bad_alloc|bad allocation",  # C++; the second is its wording on Windows
+    "could not (create|execute) a primitive$|could not create a memory",  # oneDNN, which drops the status
+    "failed to map segment|cannot map zero-fill pages|paging file is too small",  # loading a library
+    "can't start new thread",  # no room for its stack
+)
+_WINDOWS_CODES = (8, 14, 1455)  # its words are in the user's language
 
 
 class InputError(ValueError):
@@ -7,3 +23,21 @@ class InputError(ValueError):
 
 class Cancelled(Exception):
     """Raised by a progress callback to stop the run."""
+
+
+class NumbaFailure(Exception):
+    """Numba cannot be imported, or cannot compile a kernel; its own error is the cause. `fallback` answers it."""
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Whether this error, or one that caused it, is some library's way of raising `MemoryError`."""
+    if error is None or isinstance(error, InputError):
+        return False
+    if isinstance(error, MemoryError):
+        return True
+    if isinstance(error, OSError) and error.errno is not None:  # its text holds a file's name, which may say anything
+        return error.errno == errno.ENOMEM or getattr(error, "winerror", None) in _WINDOWS_CODES
+    in_words = isinstance(error, (RuntimeError, ImportError, OSError))
+    if in_words and re.search("|".join(_WORDS_FOR_NO_MEMORY), str(error), re.IGNORECASE | re.MULTILINE):
+        return True
+    return is_out_of_memory(error.__cause__)

@@ -8,6 +8,7 @@ import gc
 import os
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ def tune_process() -> None:
     """Call this before torch is imported."""
     # Torch's threads would spin after each operation, on the cores that the Numba kernels need next.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # torch.optim ends the run if it cannot make its compiler's cache folder. That is never used, so any folder will do.
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = sys.prefix
     # Importing torch makes many objects and no garbage. Python would walk them again and again, and once more at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -35,7 +38,12 @@ def tune_process() -> None:
 def fetch_memory_meanwhile(size: int) -> None:
     """Have the system hand over so many bytes now, on a core that would sit idle while torch is imported."""
     if _GLIBC and "torch" not in sys.modules:
-        threading.Thread(target=np.ones, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)), np.uint8)).start()
+        threading.Thread(target=_fetch, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)),)).start()
+
+
+def _fetch(size: int) -> None:
+    with suppress(MemoryError):  # under a limit on its addresses, the run itself may still fit
+        np.ones(size, np.uint8)
 
 
 def give_back_memory(unless_under: float = 0) -> None:

@@ -46,9 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
     with joined(recipe.device) as team, nullcontext(no_progress) if team.rank else progress_bar() as progress:
         team.from_leader(partial(_check_output, model, arguments.overwrite))
         curves, cache = Curves(model.with_name(model.name + ".curves")), arguments.cache or own_cache
-        finished = False
+        log, finished = partial(_log, curves), False
         try:
-            history = train(sources, model, recipe, team, cache=cache, progress=progress, log=partial(_log, curves))
+            history = train(sources, model, recipe, team, cache=cache, progress=progress, log=log, notify=_warn)
             finished = True
         finally:
             curves.close()
@@ -80,6 +80,12 @@ def _check_output(model: Path, overwrite: bool) -> None:
         raise InputError(f"{model} exists; give --overwrite to replace it")
     if not model.parent.is_dir() or not os.access(model.parent, os.W_OK):
         raise InputError(f"{model.parent}: this folder does not exist or cannot be written")
+
+
+def _warn(notice: str) -> None:
+    from tqdm import tqdm
+
+    tqdm.write(f"Warning: {notice}", file=sys.stderr)
 
 
 def _log(curves: Curves, history: History) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing, deformed_pair, smoothed
+from attgan.fallback import of_fallbacks
 from attgan.geometry import Field, Mapping
 from attgan.job import Inputs, Progress, no_progress, part_of
 from attgan.pipeline import register
@@ -25,7 +26,9 @@ def evaluate_pair(
         raise InputError("an evaluation takes no start transform, since it also registers the other way")
     scorer = Scorer(inputs, truth)
     # The other way goes first: it pays for imports and compiled kernels, and the timed run does not.
-    back = register(_images(inputs, "moving", "fixed"), settings, part_of(progress, 0, 0.45)).transform.forward
+    result = register(_images(inputs, "moving", "fixed"), settings, part_of(progress, 0, 0.45))
+    back, of_the_way_back = result.transform.forward, result.report
+    del result
     result = register(_images(inputs, "fixed", "moving"), settings, part_of(progress, 0.45, 0.9))
     progress("Scoring", 0.9)
     forward, report = result.transform.forward, result.report
@@ -44,7 +47,7 @@ def evaluate_pair(
         },
         "structure_ml": scorer.structure_ml,
         "generator": report["generator"],
-        "warnings": report["warnings"],
+        "warnings": list(dict.fromkeys(report["warnings"] + of_fallbacks(of_the_way_back["notices"]))),
         "run": {key: report[key] for key in _OF_THE_RUN},
     }
 
@@ -59,11 +62,14 @@ def evaluate_simulated(
     check_smoothing(smoothing_mm)
     # None of the settings under test shape the truth, so that every method meets the same simulated pair.
     plain = Settings.from_preset(method="refine", device=settings.device if settings else "auto")
-    field = register(_images(inputs, "fixed", "moving"), plain, part_of(progress, 0, 0.3)).transform.forward.field
+    result = register(_images(inputs, "fixed", "moving"), plain, part_of(progress, 0, 0.3))
+    field, fallbacks = result.transform.forward.field, of_fallbacks(result.report["notices"])
+    del result
     progress("Simulating", 0.3)
     grid = inputs.fixed.grid
     truth = smoothed(field or Field(np.zeros((3, *grid.shape), np.float32), grid), smoothing_mm)
     figures = evaluate_pair(deformed_pair(inputs, truth), settings, part_of(progress, 0.35, 1), truth)
+    figures["warnings"] += [notice for notice in fallbacks if notice not in figures["warnings"]]
     if field is None:
         figures["warnings"].append("An affine alone aligns this pair, so the simulated deformation is zero.")
     return figures

@@ -35,6 +35,10 @@ class Kernels:
     def __init__(self, device: torch.device) -> None:
         self.device = device
 
+    def on_host(self) -> Kernels:
+        """The kernels for a part of the work that is done on the CPU."""
+        return self if self.device.type == "cpu" else Kernels(torch.device("cpu"))
+
     def announcing_compilation(self, announce: Callable[[], None]) -> AbstractContextManager[None]:
         """While this lasts, `announce` is called when a kernel has to be compiled. These never have to."""
         return nullcontext()

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from attgan.geometry import Shape
-from attgan.kernels import Kernels, kernels_for, taps
+from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
 
@@ -25,7 +24,7 @@ def without_folds(
     least = kernels.least_determinant(field)
     if least.min() >= SAFE_JACOBIAN:
         return field, 0
-    host, given = kernels if kernels.device.type == "cpu" else kernels_for(torch.device("cpu")), to_array(field)
+    host, given = kernels.on_host(), to_array(field)
 
     def check(steps: np.ndarray) -> np.ndarray:
         return to_array(host.least_determinant(to_tensor(steps)))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-import uuid
+import io
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -13,9 +12,11 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from attgan import __version__
+from attgan.cache_files import read_entry, write_entry
 
 Content = TypeVar("Content")
 Arrays = dict[str, np.ndarray]
+_ROOM_FOR_THE_RUN = 100_000_000  # bytes; its checkpoints and its model often go to the same disk
 
 
 @dataclass(frozen=True)
@@ -31,18 +32,14 @@ def digest(*parts: object) -> str:
 
 
 def cached(folder: Path | None, key: object, prepare: Callable[[], Arrays]) -> Arrays:
+    """A damaged entry is prepared again and replaced. One that cannot be stored is done without."""
     if folder is None:
         return prepare()
     path = folder / f"{digest(key, __version__)}.npz"
-    if not path.exists():
-        arrays = prepare()
-        folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds copies of the scans
-        partial = path.with_suffix(f".{uuid.uuid4().hex}.npz")
-        try:
-            np.savez(partial, **arrays)  # type: ignore[arg-type]
-            with suppress(PermissionError):  # on Windows, if another process was faster and is reading its copy
-                partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    with np.load(path) as file:
-        return dict(file)
+    if content := read_entry(path):
+        with np.load(io.BytesIO(content)) as file:
+            return dict(file)
+    arrays, packed = prepare(), io.BytesIO()
+    np.savez(packed, **arrays)  # type: ignore[arg-type]
+    write_entry(path, packed.getvalue(), _ROOM_FOR_THE_RUN)
+    return arrays

@@ -14,8 +14,9 @@ import numpy as np
 import torch
 
 from attgan.errors import InputError
+from attgan.fallback import on_working_kernels
 from attgan.job import Progress, no_progress
-from attgan.kernels import kernels_for
+from attgan.kernels import Kernels
 from attgan.methods.gan.loading import fill
 from attgan.training import checkpoint
 from attgan.training.cache import Source, digest
@@ -39,11 +40,33 @@ def train(
     cache: Path | None = None,
     progress: Progress = no_progress,
     log: Callable[[History], None] = lambda history: None,
+    notify: Callable[[str], None] = lambda notice: None,
 ) -> History:
     """Train on scans, or in 2D on cines, and write `model`. A checkpoint beside it is resumed, and removed at the end.
 
-    `log` is called after each checkpoint, in the first process only.
+    `log` is called after each checkpoint, in the first process only. If Numba fails, `notify` is told so, and the run
+    resumes on the torch kernels.
     """
+
+    def attempt(progress: Progress, kernels: Kernels, notices: list[str]) -> History:
+        for notice in notices:
+            notify(notice)
+        with team.failing_together():
+            return _train(sources, model, recipe, team, kernels, cache, progress, log)
+
+    return on_working_kernels(team.device, progress, attempt)
+
+
+def _train(
+    sources: Sequence[Source],
+    model: Path,
+    recipe: Recipe,
+    team: Team,
+    kernels: Kernels,
+    cache: Path | None,
+    progress: Progress,
+    log: Callable[[History], None],
+) -> History:
     held_out = int(len(sources) * recipe.validation_share)
     count = len(sources) - (held_out if held_out >= 2 or recipe.dimensions == 2 else 0)  # validation needs a pair
     # No file names: they often name patients, and models get passed around.
@@ -54,7 +77,7 @@ def train(
         raise InputError("the processes of this run were given different scans or settings")
 
     torch.manual_seed(recipe.seed)
-    gan, history = Gan(recipe, kernels_for(team.device), team), History()
+    gan, history = Gan(recipe, kernels, team), History()
     if team.from_leader(saved.exists):
         tensors, description = team.from_leader(lambda: checkpoint.read_checkpoint(saved, recipe, data, fingerprint))
         history, data = checkpoint.restore(gan, tensors, description), description["training_data"]
@@ -64,7 +87,8 @@ def train(
         data["started_from"] = description["training_data"]  # its terms hold for this model too
 
     kind = ScanSet if recipe.dimensions == 3 else SliceSet
-    scans = kind(sources, recipe.spacing, gan.kernels, cache, lambda share: progress("Preparing the scans", share))
+    progress("Preparing the scans", 0)
+    scans = kind(sources, recipe.spacing, kernels, cache, lambda share: progress("Preparing the scans", share))
     while not history.finished(recipe):
         steps, until = [], history.seconds + np.clip(3 * recipe.minutes, *_CHECKPOINT_SECONDS)
         while history.seconds < until and not history.finished(recipe):

@@ -13,10 +13,14 @@ import torch
 from torch import distributed, nn
 
 from attgan.devices import choose_device
-from attgan.errors import InputError
+from attgan.errors import InputError, NumbaFailure
 
 Value = TypeVar("Value")
 _LONGEST_WAIT = timedelta(hours=6)  # one machine may have the scans cached while another still aligns them
+
+
+class _FailedElsewhere(NumbaFailure):
+    """Numba failed in another process."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Team:
         """Equal in all processes, to the last bit, so that all decide alike."""
         if self.size == 1:
             return figures
+        self._call_the_roll()
         totals = torch.tensor(list(figures.values()), device=self.device)
         distributed.all_reduce(totals)
         return dict(zip(figures, (totals / self.size).tolist(), strict=True))
@@ -57,11 +62,29 @@ class Team:
     def average_gradients(self, parameters: Iterable[nn.Parameter]) -> None:
         if self.size == 1:
             return
+        self._call_the_roll()
         gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
         totals = torch.cat([gradient.flatten() for gradient in gradients])
         distributed.all_reduce(totals)
         for gradient, total in zip(gradients, totals.split([it.numel() for it in gradients]), strict=True):
             gradient.copy_(total.view(gradient.shape) / self.size)
+
+    @contextmanager
+    def failing_together(self) -> Iterator[None]:
+        """A `NumbaFailure` in one process is raised in all, so that all start again and none waits for ever."""
+        try:
+            yield
+        except NumbaFailure as failure:
+            if self.size > 1 and not isinstance(failure, _FailedElsewhere):
+                distributed.all_reduce(torch.ones(1))
+            raise
+
+    def _call_the_roll(self) -> None:
+        """Before each exchange that follows work with the kernels. A process that failed answers with a 1."""
+        if self.device.type == "cpu":
+            distributed.all_reduce(failures := torch.zeros(1))
+            if failures.item():
+                raise _FailedElsewhere("in another process of this run")
 
 
 @contextmanager

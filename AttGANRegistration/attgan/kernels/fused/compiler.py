@@ -1,16 +1,16 @@
-"""How the loops are compiled, and where they are kept."""
+"""How the loops are compiled."""
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.misc.appdirs import user_cache_dir
+
+from attgan.errors import NumbaFailure
+from attgan.kernels.caching import LoopCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,24 +18,18 @@ _FAST_MATH = {"contract", "reassoc", "arcp", "nsz", "afn"}  # NaN keeps its mean
 _OPTIONS = {"fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> Path:
-    """The user's, since an install may be read-only. Numba would miss a change in a file that a loop calls into."""
-    sources = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
-    base = numba.config.CACHE_DIR or user_cache_dir("attgan", False)
-    return Path(base, f"kernels-{hashlib.sha256(sources).hexdigest()[:12]}")
-
-
-CACHE = _cache_folder()
-
-
 def compiled(function: Function) -> Function:
-    """A loop that Python calls."""
-    loop, theirs = numba.njit(function, nogil=True, **_OPTIONS), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(CACHE)
-    with suppress(RuntimeError):  # with nowhere to write, each process compiles for itself
-        loop.enable_caching()
-    numba.config.CACHE_DIR = theirs
-    return loop
+    """A loop that Python calls. It raises `NumbaFailure` if it cannot be compiled for its arguments."""
+    loop = numba.njit(function, nogil=True, **_OPTIONS)
+    loop._cache = LoopCache(function)
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return loop(*arguments)
+        except Exception as error:  # the loops raise nothing themselves, and the compiler has no one class
+            raise NumbaFailure from error
+
+    return cast(Function, call)
 
 
 def inlined(function: Function) -> Function:

@@ -1,0 +1,85 @@
+"""Keeps compiled loops on disk.
+
+Numba's own cache ends the run on a full disk, and would execute machine code whose bytes have changed. This one has a
+checked file for each loop and signature, and no index for two processes to disagree on.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.misc.appdirs import user_cache_dir
+
+from attgan.cache_files import read_entry, write_entry
+
+_SOURCES = Path(__file__).parent / "fused"
+_TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__)
+
+
+class LoopCache(NullCache):
+    """What Numba asks before it compiles a loop, and tells afterwards. Whatever goes wrong here, the loop compiles."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(Exception):
+            name = self._file_name(signature, context.codegen())
+            users = _users_folder()
+            content = (users and read_entry(users / name)) or read_entry(_writable_folder() / name)
+            if content:
+                return CompileResult._rebuild(context, *pickle.loads(content))
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(Exception):
+            if not result.library.has_dynamic_globals:  # addresses that hold in this process only
+                path = _writable_folder() / self._file_name(signature, result.codegen)
+                write_entry(path, serialize.dumps(result._reduce()))
+
+    def _file_name(self, signature: Any, generator: Any) -> str:
+        key = repr((_TOOLS, generator.magic_tuple(), [str(kind) for kind in signature]))
+        return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.nbc"
+
+
+def _folder_name() -> str:
+    """It follows every source, since a loop holds the code that it calls in other files."""
+    sources = b"".join(file.read_bytes() for file in sorted(_SOURCES.glob("*.py")))
+    return f"kernels-{hashlib.sha256(sources).hexdigest()[:12]}"
+
+
+_FOLDER_NAME = _folder_name()  # now, while the files are those that are being imported
+
+
+@functools.cache
+def _users_folder() -> Path | None:
+    """The first choice, since an install may be read-only. None for a user without a home."""
+    if numba.config.CACHE_DIR:
+        return Path(numba.config.CACHE_DIR, _FOLDER_NAME).absolute()
+    folder = Path(user_cache_dir("attgan", False), _FOLDER_NAME)
+    return folder if folder.is_absolute() else None
+
+
+@functools.cache
+def _writable_folder() -> Path:
+    """The user's, or else one in the install, which may refuse too."""
+    if folder := _users_folder():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return _SOURCES / "__pycache__" / _FOLDER_NAME
