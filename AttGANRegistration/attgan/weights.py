@@ -11,7 +11,7 @@ import safetensors
 from safetensors.numpy import save
 from torch import Tensor
 
-from attgan.errors import InputError
+from attgan.errors import InputError, is_out_of_memory
 from attgan.kernels.bridge import to_array
 
 SHIPPED = Path(__file__).parent / "models"
@@ -47,6 +47,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             version = int(description["format_version"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
     except OSError as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(f"{path}: the model file cannot be read ({error.strerror or error})") from error
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: {_NOT_OURS}: it is truncated, or not in the safetensors format") from error

@@ -6,7 +6,7 @@ output is an object whose "event" is one of:
     progress   with "stage" (words for the user) and "share" (0 to 1)
     done       `exchange.read_result` can read the folder
     cancelled  after `exchange.request_cancel`
-    error      with "message", and "traceback" unless the input was at fault
+    error      with "message", and "out_of_memory" or "traceback" unless the input was at fault
 
 The worker stays warm between jobs and exits when its input closes.
 """
@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from attgan import exchange
-from attgan.errors import Cancelled, InputError
+from attgan.errors import NO_MEMORY, Cancelled, InputError, is_out_of_memory
 from attgan.process import give_back_memory, tune_process
 
 Event = dict[str, Any]
@@ -48,6 +48,8 @@ def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
     except InputError as error:
         return {"event": "error", "message": str(error)}
     except Exception as error:
+        if is_out_of_memory(error):
+            return {"event": "error", "message": NO_MEMORY, "out_of_memory": True}
         return {"event": "error", "message": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
     return {"event": "done"}
 

@@ -152,7 +152,7 @@ def _error_from(event: Event) -> Exception | None:
         return None
     if event["event"] == "cancelled":
         return Cancelled()
-    if "traceback" not in event:
+    if "traceback" not in event and "out_of_memory" not in event:
         return InputError(event["message"])
-    logger.error("The worker failed: %s\n%s", event["message"], event["traceback"])
+    logger.error("The worker failed: %s\n%s", event["message"], event.get("traceback", ""))
     return RuntimeError(event["message"])

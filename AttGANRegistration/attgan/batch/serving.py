@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from attgan.batch.task import Failure
-from attgan.errors import InputError
+from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
 from attgan.process import give_back_memory, tune_process
 
 _STDIN, _STDOUT, _STDERR = range(3)
@@ -50,10 +50,10 @@ def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         return function(*arguments)
     except InputError as error:
         return Failure(str(error), of_input=True)
-    except MemoryError:
-        return Failure("there is not enough memory; crop the images or resample them to larger voxels")
-    except OSError as error:
-        return Failure(str(error))
     except Exception as error:
+        if is_out_of_memory(error):
+            return Failure(NO_MEMORY)
+        if isinstance(error, OSError):
+            return Failure(str(error))
         traceback.print_exc()
         return Failure(f"{type(error).__name__}: {error}")

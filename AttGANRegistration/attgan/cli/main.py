@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from attgan import __version__
 from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
 from attgan.cli.options import short_usage
-from attgan.errors import InputError
+from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
 from attgan.process import tune_process
 
 
@@ -36,12 +36,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     tune_process()
     try:
         return arguments.run(arguments) or 0
-    except (InputError, OSError) as error:
+    except Exception as error:
+        if is_out_of_memory(error):
+            print(f"attgan: {NO_MEMORY}", file=sys.stderr)
+            return 1
+        if not isinstance(error, (InputError, OSError)):
+            raise
         print(f"attgan: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except MemoryError:
-        print("attgan: there is not enough memory; crop the images or resample them to larger voxels", file=sys.stderr)
-        return 1
     except KeyboardInterrupt:
         print("attgan: interrupted", file=sys.stderr)
         return 130

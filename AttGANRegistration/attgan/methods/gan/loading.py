@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from attgan.errors import InputError
+from attgan.errors import InputError, is_out_of_memory
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.perception import Perception
 from attgan.methods.gan.unet import UNet
@@ -58,6 +58,8 @@ def load_model(path: Path, device: torch.device | str) -> Model:
         generators = architecture.generators()
         fill(generators, tensors, description, "generators.")
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(f"{path}: this model holds no generator that this attgan knows") from error
     if not all(weight.isfinite().all() for weight in generators.parameters()):
         raise InputError(f"{path}: some of this model's weights are not numbers")
