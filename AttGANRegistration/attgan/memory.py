@@ -7,17 +7,25 @@ import os
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 
 def memory_at_hand() -> float:
-    """In bytes, with what the process holds already where the system tells that."""
+    """In bytes, with what the process holds already: a budget counts the libraries and the images itself."""
     if sys.platform == "linux":
         return on_linux(Path("/"))
     if sys.platform == "win32":
-        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX: its length and the load, all memory, free memory, ...
-        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
-        return status[2]
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2  # macOS compresses, and keeps little free
+        return on_windows(ctypes.windll.kernel32)
+    # macOS compresses, and keeps little free. This share does not shrink as the process grows.
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
+
+
+def on_windows(kernel32: Any) -> float:
+    status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX: its length and the load, all memory, free memory, ...
+    kernel32.GlobalMemoryStatusEx(status)
+    own = (ctypes.c_uint64 * 9)(72)  # PROCESS_MEMORY_COUNTERS: its length and the faults, the peak, the working set...
+    kernel32.K32GetProcessMemoryInfo(ctypes.c_void_p(-1), own, ctypes.sizeof(own))  # -1 is this process
+    return status[2] + own[2]
 
 
 def on_linux(root: Path) -> float:

@@ -1,6 +1,9 @@
 """The working resolution follows the memory at hand; warped images keep theirs."""
 
+import ctypes
 import json
+import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -136,3 +139,24 @@ def test_the_limit_of_a_container_or_a_job_counts(tmp_path, groups, limits, expe
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert memory.on_linux(tmp_path) == expected
+
+
+@pytest.mark.parametrize("held", [0, 3_000_000_000])
+def test_on_windows_what_the_process_holds_is_not_missed_from_what_is_free(held):
+    def status(structure):
+        assert struct.unpack_from("I", structure) == (64,)
+        struct.pack_into("IIQQ", structure, 0, 64, 50, 16_000_000_000, 8_000_000_000 - held)
+
+    def counters(process, structure, size):
+        assert (ctypes.c_ssize_t(process.value).value, size) == (-1, 72)
+        struct.pack_into("IIQQ", structure, 0, 72, 12345, 7_000_000_000, held)
+
+    assert memory.on_windows(SimpleNamespace(GlobalMemoryStatusEx=status, K32GetProcessMemoryInfo=counters)) == 8e9
+
+
+@pytest.mark.parametrize("free_pages", [3_000_000, 1000])
+def test_on_macos_half_of_all_memory_counts_whatever_the_process_holds(monkeypatch, free_pages):
+    figures = {"SC_PHYS_PAGES": 4_000_000, "SC_AVPHYS_PAGES": free_pages, "SC_PAGE_SIZE": 4096}
+    monkeypatch.setattr(memory, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(memory, "os", SimpleNamespace(sysconf=figures.get))
+    assert memory.memory_at_hand() == 2_000_000 * 4096
