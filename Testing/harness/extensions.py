@@ -21,9 +21,14 @@ class PyTorchUtilsLogic:
     """With pip for light-the-torch. Like the real one, it pins nothing and ends by importing torch."""
 
     def installTorch(self, askConfirmation=False, forceComputationBackend=None, torchVersionRequirement=None):
+        self._installLightTheTorch()
         slicer.util.executePythonModule("pip", ["install", f"torch{torchVersionRequirement or ''}", "torchvision"])
         importlib.invalidate_caches()
         return importlib.import_module("torch")
+
+    @staticmethod
+    def _installLightTheTorch():
+        """The real one has pip fetch an archive from github.com."""
 
     def uninstallTorch(self):
         slicer.util.executePythonModule("pip", ["uninstall", "torch", "torchvision", "--yes"])

@@ -1,5 +1,6 @@
 """Installing and repairing with the real pip, offline, in a scratch Python."""
 
+import importlib.metadata
 import os
 import shutil
 import socket
@@ -10,10 +11,11 @@ from types import SimpleNamespace
 import pytest
 import qt
 import slicer
+from scipy import stats
 
-from AttGANRegistrationLib.installation import checkup, packages, pytorch_extension
+from AttGANRegistrationLib.installation import checkup, packages, pip_runs, pytorch_extension
 from AttGANRegistrationLib.installation.install import install
-from harness import application
+from harness import application, extensions
 
 pytest_plugins = ["module.bare_slicer"]
 EVERYTHING = {"torch-2.4.0", "torch_helper-1.0", "safetensors-0.5", "numba-0.61"}
@@ -57,6 +59,41 @@ def test_the_pytorch_extension_replaces_no_numpy_and_imports_no_torch_into_slice
     install(bare.worker)
     assert bare.installed() == EVERYTHING | {"torchvision-0.19"}
     assert "torch" not in sys.modules
+
+
+@pytest.mark.usefixtures("pytorch_extension_loaded")
+def test_scipy_and_the_panel_work_while_the_extension_downloads(bare, monkeypatch):
+    run, finders, seen = slicer.util.executePythonModule, list(sys.meta_path), []
+
+    def run_and_look(*arguments, **options):
+        run(*arguments, **options)
+        seen.append((float(stats.zscore([1.0, 3.0])[1]), "torch" in sys.modules, packages.missing()))
+
+    monkeypatch.setattr(slicer.util, "executePythonModule", run_and_look)
+    with pip_runs.guarded():
+        pytorch_extension.install_torch(">=2.2")
+    assert seen == [(1.0, False, ["safetensors", "numba"])]
+    assert ("torch" in sys.modules, sys.meta_path) == (False, finders)
+
+
+@pytest.mark.usefixtures("pytorch_extension_loaded")
+def test_pip_takes_over_from_an_extension_that_left_half_a_torch(bare, monkeypatch, caplog):
+    def break_off(*_, **__):
+        bare.preinstall()
+        (bare.site / "torch" / "_library.py").unlink()
+        raise ConnectionResetError
+
+    monkeypatch.setattr(extensions.PyTorchUtilsLogic, "installTorch", break_off)
+    assert (install(bare.worker)["broken"], bare.installed()) == ({}, EVERYTHING)
+    assert "The PyTorch extension could not install torch" in caplog.text
+
+
+@pytest.mark.usefixtures("pytorch_extension_loaded")
+def test_an_extension_that_installs_nothing_has_failed(bare, monkeypatch):
+    monkeypatch.setattr(extensions.PyTorchUtilsLogic, "installTorch", lambda *_, **__: None)
+    with pytest.raises(RuntimeError, match="without installing anything"):
+        install(bare.worker, allow_plain_torch=lambda _reason: False)
+    assert (bare.installed(), bare.worker.busy) == (set(), False)
 
 
 @pytest.mark.usefixtures("_not_testing")
@@ -124,17 +161,21 @@ def test_the_folder_that_an_uninstalled_package_leaves_does_not_count(bare):
 
 @pytest.mark.usefixtures("pytorch_extension_loaded")
 @pytest.mark.parametrize(
-    ("system", "asked", "size"),
+    ("system", "numpy", "asked", "size"),
     [
-        ("darwin", ["torch>=2.2", "safetensors>=0.4"], "about 300 MB"),
+        ("darwin", "2.4.6", ["torch>=2.2", "safetensors>=0.4"], "about 300 MB"),
+        ("darwin", "2.3.5", ["torch>=2.2", "safetensors>=0.4", "numba>=0.60,<0.63"], "about 300 MB"),
+        ("darwin", "2.0.2", ["torch>=2.2", "safetensors>=0.4", "numba>=0.60,<0.63"], "about 300 MB"),
         (
             "win32",
+            "2.4.6",
             ["torch>=2.2,!=2.13.*", "safetensors>=0.4", "numba>=0.60"],
             "about 300 MB, or about 3 GB with an NVIDIA GPU",
         ),
     ],
 )
-def test_each_system_is_asked_for_what_installs_there(monkeypatch, system, asked, size):
+def test_each_system_is_asked_for_what_installs_there(monkeypatch, system, numpy, asked, size):
+    monkeypatch.setattr(importlib.metadata, "version", {"numpy": numpy}.get)
     for module in (packages, pytorch_extension):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform=system))
     monkeypatch.setattr(packages.platform, "machine", lambda: "x86_64")

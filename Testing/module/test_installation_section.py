@@ -64,6 +64,22 @@ def test_declining_plain_torch_too_installs_nothing(shown, bare):
     assert shown.label.text.startswith("Not installed yet")
 
 
+@pytest.mark.usefixtures("pytorch_extension_loaded")
+def test_plain_pip_is_offered_when_the_extension_cannot_fetch_its_helper(shown, bare, monkeypatch):
+    def fetch(_logic):
+        slicer.util.executePythonModule("pip", ["install", str(bare.wheels / "light-the-torch.zip")])
+
+    monkeypatch.setattr(extensions.PyTorchUtilsLogic, "_installLightTheTorch", fetch)
+    shown.answers = [True, False]
+    assert not shown.section.ensure_ready()
+    assert shown.questions[1].startswith("The PyTorch extension failed: pip failed: Could not install packages")
+    assert "plain torch with pip instead (about 3 GB)" in shown.questions[1]
+    assert (bare.installed(), shown.label.text.startswith("The installation failed")) == (set(), True)
+    shown.answers = [True, True]
+    assert shown.section.ensure_ready()
+    assert (packages.missing(), shown.label.text, shown.answers) == ([], "Runs on: CPU", [])
+
+
 def test_adding_the_extension_leaves_the_restart_to_the_user(shown, bare, monkeypatch):
     calls = []
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import importlib.metadata
 import importlib.util
 import platform
 import sys
 from collections.abc import Collection
 
+from packaging.version import Version
 from slicer.i18n import tr as _
 
 from AttGANRegistrationLib.installation import pytorch_extension
@@ -22,7 +24,9 @@ def requirements() -> dict[str, str]:
     if sys.platform == "win32":
         wanted["torch"] += ",!=2.13.*"  # that release fails to install in Slicer there
     if sys.platform == "darwin" and platform.machine() == "x86_64":
-        del wanted["numba"]  # it has no build there for Slicer's numpy
+        wanted["numba"] += ",<0.63"  # the last that was built for Intel Macs
+        if Version(importlib.metadata.version("numpy")).release >= (2, 4):
+            del wanted["numba"]  # and it refuses this numpy
     return wanted
 
 
@@ -32,10 +36,10 @@ def missing() -> list[str]:
     return [name for name, spec in specs.items() if spec is None or spec.origin is None]  # or only a leftover folder
 
 
-def download_size(names: Collection[str] | None = None) -> str:
-    """In words, for these packages or else for the missing ones."""
+def download_size(names: Collection[str] | None = None, plain: bool = False) -> str:
+    """In words, for these packages or else for the missing ones. `plain` leaves the PyTorch extension aside."""
     if "torch" not in (missing() if names is None else names):
         return _("under 100 MB")
-    if pytorch_extension.is_used():
+    if pytorch_extension.is_used() and not plain:
         return _("about 300 MB, or about 3 GB with an NVIDIA GPU")
     return _("about 3 GB") if sys.platform == "linux" else _("about 300 MB")  # on Linux, plain torch brings CUDA

@@ -31,7 +31,10 @@ def guarded() -> Iterator[None]:
         log.touch()
         constraints = f"{os.environ.get('PIP_CONSTRAINT', '')} {pins.as_uri()}"  # pip splits this at spaces
         try:
-            with _environment(PIP_CONSTRAINT=constraints, PIP_ONLY_BINARY=":all:", PIP_LOG=str(log)):
+            # Without pip's cache, where one damaged download would fail every later attempt.
+            with _environment(
+                PIP_CONSTRAINT=constraints, PIP_ONLY_BINARY=":all:", PIP_LOG=str(log), PIP_NO_CACHE_DIR="1"
+            ):
                 yield
         except CalledProcessError as error:
             raise RuntimeError(_why_it_failed(log.read_text("utf-8", "replace"))) from error

@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import NoReturn
 
 import slicer
 
@@ -32,15 +37,14 @@ def install_torch(versions: str) -> None:
     import PyTorchUtils
 
     # The extension ends by importing torch. In Slicer that would lock its files against repair, so it is made to fail.
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, barrier := _TorchBarrier())
     try:
         PyTorchUtils.PyTorchUtilsLogic().installTorch(askConfirmation=False, torchVersionRequirement=versions)
     except ModuleNotFoundError as error:
         if error.name != "torch":
             raise
     finally:
-        if sys.modules.get("torch") is None:
-            sys.modules.pop("torch", None)
+        sys.meta_path.remove(barrier)
 
 
 def uninstall_torch() -> None:
@@ -52,3 +56,17 @@ def uninstall_torch() -> None:
 def _helps() -> bool:
     """macOS has a single build of torch."""
     return sys.platform != "darwin"
+
+
+class _TorchBarrier(MetaPathFinder, Loader):
+    """torch can be found, but not imported. `sys.modules` stays as it is, since scipy looks for torch there."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, _target: object = None) -> ModuleSpec | None:
+        found = PathFinder.find_spec(name, path) if name == "torch" else None
+        return found and ModuleSpec(name, self, origin=found.origin)
+
+    def create_module(self, spec: ModuleSpec) -> NoReturn:
+        raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        """Never reached, but Python takes a loader without it for one of the old kind."""

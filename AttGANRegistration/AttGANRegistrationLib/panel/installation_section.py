@@ -96,7 +96,8 @@ class InstallationSection:
             if "torch" in missing and _adds_extension_first():
                 self._outcome = _("The PyTorch extension was added. Restart Slicer, then press Apply again.")
             else:
-                self._check.findings, installed = install(self._logic.worker, repair=not missing), True
+                self._check.findings = install(self._logic.worker, not missing, _allows_plain_torch)
+                installed = True
         except Cancelled:
             logger.info("The installation was cancelled")
         except Exception as error:
@@ -126,8 +127,20 @@ def _adds_extension_first() -> bool:
     )
     if not (pytorch_extension.can_be_added() and slicer.util.confirmYesNoDisplay(offer)):
         return False
-    if pytorch_extension.add():
-        return True
-    if slicer.util.confirmOkCancelDisplay(_("The extension could not be downloaded. Install plain torch instead?")):
+    try:
+        if pytorch_extension.add():
+            return True
+    except Exception:
+        logger.exception("The PyTorch extension could not be added")
+    if _allows_plain_torch(_("it could not be downloaded")):
         return False
     raise Cancelled
+
+
+def _allows_plain_torch(reason: str) -> bool:
+    question = _(
+        "The PyTorch extension failed: {reason}\n\n"
+        "Install plain torch with pip instead ({size})? On Windows that uses the CPU only."
+    )
+    size = packages.download_size(["torch"], plain=True)
+    return slicer.util.confirmOkCancelDisplay(question.format(reason=reason, size=size))
