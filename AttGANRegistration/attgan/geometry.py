@@ -7,7 +7,7 @@ matrix for (i, j, k), so `Grid.from_ijk` and `Grid.ijk_to_ras` turn the matrix r
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -120,6 +120,10 @@ class Volume:
     array: np.ndarray
     grid: Grid
     name: str = ""
+    _: KW_ONLY
+    modality: str = ""  # as DICOM names it, if the source says
+    frame_of_reference: str = ""  # DICOM's UID. It identifies a patient, so no result may hold it
+    notices: tuple[str, ...] = ()  # how it was read: sentences that lack their subject, such as "The fixed image"
 
     def __post_init__(self) -> None:
         if self.array.shape != self.grid.shape:

@@ -20,7 +20,7 @@ def masked(image: Volume, use_only: Volume | None, ignore: Volume | None) -> Vol
     left = np.where(used, image.array, np.float32(np.nan))
     if np.fmin.reduce(left, None) == np.fmax.reduce(left, None) and image.array.min() < image.array.max():
         raise InputError(f"the masks leave only a blank part of {image.name or 'an image'}")
-    return Volume(left, image.grid, image.name)
+    return Volume(left, image.grid, image.name, modality=image.modality)
 
 
 def marked(mask: Volume, image: Volume) -> np.ndarray:

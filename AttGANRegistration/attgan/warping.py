@@ -9,13 +9,15 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, PointMap, Volume
-from attgan.intensity import AIR_HU, is_padded_ct
+from attgan.hounsfield import AIR_RANGE, in_hounsfield_units
+from attgan.intensity import AIR_HU
 from attgan.interpolation import interpolate
 from attgan.job import Tick, no_tick
 
 INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
 NOT_NUMBERS = "the transform holds values that are not numbers"
 _SLAB_VOXELS = 100_000
+_NO_SCANNER = ("", "OT", "SC")  # unknown, other, secondary capture
 
 
 def slabs(grid: Grid, tick: Tick = no_tick, least_rows: int = 1) -> Iterator[tuple[slice, Grid]]:
@@ -68,15 +70,34 @@ def read_at(values: np.ndarray, indices: np.ndarray, order: int, fill: float) ->
     return found
 
 
-def background(values: np.ndarray) -> float:
-    """The value of most of the border, or else the lowest one: an image cut from inside the body has no border."""
+def background(values: np.ndarray, modality: str = "") -> float:
+    """What lies beyond an image. For a CT that is air, or as near to it as the voxels' type goes.
+
+    `modality` is DICOM's. Where it names no kind of scanner, a CT is known by its values.
+    """
+    own, is_flat = _own_background(values)
+    if AIR_RANGE[0] < own <= AIR_RANGE[1]:  # air as this scanner has it
+        return own
+    if modality in _NO_SCANNER:
+        # A CT that was stripped, or clipped to a window, has been given another value for air.
+        is_cleared = is_flat and own > AIR_HU and (own == 0 or own == np.fmin.reduce(values, None))
+        is_ct = not is_cleared and in_hounsfield_units(values)
+    else:
+        is_ct = modality == "CT"
+    if not is_ct or values.dtype == bool:
+        return own
+    return AIR_HU if values.dtype.kind == "f" else float(max(AIR_HU, np.iinfo(values.dtype).min))
+
+
+def _own_background(values: np.ndarray) -> tuple[float, bool]:
+    """The value of most of the border, if it is so flat; or else the lowest one, as in a cut from inside the body."""
     faces = [values.take([0, -1], axis).ravel() for axis in range(3) if values.shape[axis] > 1]
     border = np.sort(np.concatenate(faces or [values.ravel()]))
     middle = border[border.size // 2]
-    if not (np.isfinite(middle) and np.mean(border == middle) > 0.5):
-        known = values[np.isfinite(values)]
-        middle = known.min() if known.size else 0.0
-    return AIR_HU if middle < AIR_HU and is_padded_ct(values) else float(middle)
+    if np.isfinite(middle) and np.mean(border == middle) > 0.5:
+        return float(middle), True
+    known = values[np.isfinite(values)]
+    return float(known.min()) if known.size else 0.0, False
 
 
 def warp_volume(
@@ -89,7 +110,7 @@ def warp_volume(
 ) -> Volume:
     """The volume on `grid`, with its type and range. What it does not cover gets `fill`, or else its background."""
     values, order = volume.array, INTERPOLATIONS[interpolation]
-    fill = background(values) if fill is None else fill
+    fill = background(values, volume.modality) if fill is None else fill
     whole = values.dtype.kind != "f"
     if whole:
         low, high = (0, 1) if values.dtype == bool else (np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
@@ -108,4 +129,4 @@ def warp_volume(
         if order > 1:  # a spline overshoots at edges
             part = np.where(np.isnan(part), fill, part.clip(*limits))
         warped[rows] = np.rint(part) if whole and order else part
-    return Volume(warped, grid, volume.name)
+    return Volume(warped, grid, volume.name, modality=volume.modality)

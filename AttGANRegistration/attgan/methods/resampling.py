@@ -41,7 +41,7 @@ def reduce_stack(stack: Tensor, source: Grid, target: Grid, kernels: Kernels) ->
 def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping) -> Volume:
     """Linear interpolation that keeps the type and units. What the image does not cover gets its background."""
     values, kind = image.array.astype(np.float32, order="C"), image.array.dtype
-    fill, out = background(values), np.empty(grid.shape, kind)
+    fill, out = background(image.array, image.modality), np.empty(grid.shape, kind)
     if kind.kind == "f":
         values[~np.isfinite(values)] = fill
     source = to_tensor(values, kernels.device)
@@ -53,7 +53,7 @@ def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping
             if kind.itemsize > 2:  # float32 rounds the largest integers up, and they would wrap round
                 warped = warped.astype(np.float64).clip(image.array.min(), image.array.max())
         out[rows] = warped
-    return Volume(out, grid, image.name)
+    return Volume(out, grid, image.name, modality=image.modality)
 
 
 def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
