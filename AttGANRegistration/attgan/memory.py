@@ -9,6 +9,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+if sys.platform == "linux":  # now, since it cannot be loaded once memory has run out
+    import resource
+
 
 def memory_at_hand() -> float:
     """In bytes, with what the process holds already: a budget counts the libraries and the images itself."""
@@ -18,6 +21,13 @@ def memory_at_hand() -> float:
         return on_windows(ctypes.windll.kernel32)
     # macOS compresses, and keeps little free. This share does not shrink as the process grows.
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
+
+
+def has_address_limit() -> bool:
+    """Whether `ulimit -v` or `ulimit -d` is set."""
+    if sys.platform != "linux":
+        return False
+    return any(resource.getrlimit(it)[0] != resource.RLIM_INFINITY for it in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
 
 
 def on_windows(kernel32: Any) -> float:

@@ -2,11 +2,13 @@
 
 import errno
 import functools
+import resource
 
 import pytest
 import torch
 
 from attgan import exchange, weights, worker
+from attgan.batch.processes import Worker
 from attgan.batch.serving import _answer
 from attgan.batch.task import Failure
 from attgan.cli import demo
@@ -38,7 +40,6 @@ ERRORS = {
     "oneDNN's array": RuntimeError("could not create a memory object"),
     "GPU": torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB"),
     "mapping": OSError(errno.ENOMEM, "Cannot allocate memory"),
-    "library": ImportError("libtorch_cpu.so: failed to map segment from shared object"),
     "library on Windows": windows_error(1455),
     "wrapped": caused_by(MemoryError()),
 }
@@ -73,6 +74,25 @@ def test_each_way_in_gives_the_one_line(kind, monkeypatch, capfd, tmp_path):
 )
 def test_other_errors_keep_their_own_words(error):
     assert not is_out_of_memory(error)
+
+
+@pytest.mark.parametrize("limit", [resource.RLIM_INFINITY, 10**9])
+def test_a_library_that_cannot_be_mapped_lacks_memory_only_under_a_limit(monkeypatch, limit):
+    monkeypatch.setattr(resource, "getrlimit", lambda _kind: (limit, limit))
+    error = ImportError("libtorch_cpu.so: failed to map segment from shared object")
+    assert is_out_of_memory(error) == (limit == 10**9)
+
+
+def test_an_error_in_tidying_up_does_not_hide_the_lack_of_memory():
+    error = AttributeError("type object 'tqdm' has no attribute '_lock'")
+    error.__context__ = MemoryError()
+    assert is_out_of_memory(error)
+
+
+def test_a_batch_worker_with_no_room_for_its_answer_still_says_why(capfd):
+    process = Worker(1)
+    assert process.call(eval, "type('TooLarge', (), {'__reduce__': lambda _: bytes(2**60)})()") == Failure(LINE)
+    assert (process.alive, capfd.readouterr().err) == (False, "")
 
 
 def test_a_model_that_does_not_fit_is_not_called_a_foreign_one(monkeypatch):

@@ -16,6 +16,7 @@ from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
 from attgan.process import give_back_memory, tune_process
 
 _STDIN, _STDOUT, _STDERR = range(3)
+_NO_ROOM_FOR_AN_ANSWER = pickle.dumps(Failure(NO_MEMORY))
 
 
 def serve() -> None:
@@ -26,7 +27,10 @@ def serve() -> None:
     calls: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(source, calls), daemon=True).start()
     while True:
-        pickle.dump(_answer(*calls.get()), answers)
+        try:
+            answers.write(pickle.dumps(_answer(*calls.get())))
+        except MemoryError:
+            answers.write(_NO_ROOM_FOR_AN_ANSWER)
         answers.flush()
         gc.collect(0)
         give_back_memory()
