@@ -1,55 +1,159 @@
-"""Makes a set of files appear whole or not at all."""
+"""Makes a set of files appear whole or not at all, also beside another run and after a killed one."""
 
 from __future__ import annotations
 
+import json
+import logging
+import os
+import random
 import shutil
+import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from attgan.json_text import parse_json
+from attgan.ownership import owning, taking_over
+
+_PREFIX, _DIGITS = ".attgan-", 12
+_JOURNAL, _EARLIER = ".moves", ".earlier"
+_LONGEST_PAUSE, _TRIES_IN_SILENCE = 0.2, 50
+_log = logging.getLogger(__name__)
+
+Move = tuple[str, str]
+"""From where to where, both within the folder that is written to."""
+
+
+class UnmovableError(OSError):
+    """An earlier file cannot give way. On Windows, that is any file which another program holds open."""
+
+    def __init__(self, name: str, cause: OSError) -> None:
+        super().__init__(f"{name} cannot be replaced: {cause.strerror}; close it, if another program has it open")
+        self.name = name
+
+
+def real_path(path: str | Path) -> Path:
+    """Where it leads once its folders are made: new/../a is a, though it does not exist until `new` does."""
+    return Path(os.path.realpath(path))
 
 
 @contextmanager
 def staging_folder(folder: Path) -> Iterator[Path]:
     """Yield a hidden folder inside `folder`, from which files move by renaming.
 
-    It is removed afterwards, and so are the folders made for it that stayed empty.
+    It is removed afterwards, and so are the folders made for it that stayed empty, and what killed runs left.
     """
-    staging = folder / f".attgan-{uuid.uuid4().hex[:12]}"  # Not mkdtemp: on Windows its files would stay private.
+    # Not mkdtemp: on Windows its files would stay private.
+    staging = real_path(folder) / f"{_PREFIX}{uuid.uuid4().hex[:_DIGITS]}"
     made = [parent for parent in staging.parents if not parent.exists()]
     try:
         staging.mkdir(parents=True)
-        yield staging
+        with owning(staging):
+            _clear_leftovers(staging)
+            yield staging
     except OSError as error:
         raise OSError(f"{folder}: cannot write there ({error.strerror or error})") from error
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        if not _is_half_swapped(staging):  # The earlier files are in it, for the next run to put back.
+            shutil.rmtree(staging, ignore_errors=True)
         for parent in made:
             with suppress(OSError):
                 parent.rmdir()
 
 
-def swap_in(staging: Path, new: Sequence[str], old: Sequence[str]) -> None:
+def recover(folder: Path) -> None:
+    """Put the folder back as it was before any run that was killed while it wrote there."""
+    if _stagings_in(folder):
+        with staging_folder(folder):
+            pass
+
+
+def wait_for_turn(staging: Path) -> None:
+    """From now until its own `swap_in` ends, no other run changes the folder."""
+    tries, journal = 0, staging / _JOURNAL
+    while True:
+        # Of two runs that both raise a hand and then look, at least one sees the other's.
+        journal.touch()
+        _clear_leftovers(staging)
+        others = [other for other in _stagings_in(staging.parent) if other != staging and (other / _JOURNAL).exists()]
+        if not others:
+            return
+        journal.unlink()
+        tries += 1
+        if tries == _TRIES_IN_SILENCE:
+            _log.warning("Waiting for another run, which is moving its results in from %s.", others[0])
+        time.sleep(random.SystemRandom().uniform(0, _LONGEST_PAUSE))
+
+
+def swap_in(staging: Path, new: Sequence[str], old: Sequence[str], renamed: Mapping[str, str] | None = None) -> None:
     """Take the `old` files out of the folder and move the staged `new` ones in, in order. Undone if interrupted.
 
-    A name may lead into a subfolder, which is made as needed and goes with its last file.
+    Those of `old` that are `renamed` stay, under their other names. The last of `new` is there only while the folder
+    is whole. A name may lead into a subfolder, which is made as needed and goes with its last file.
     """
-    folder, aside = staging.parent, staging / ".earlier"
-    aside.mkdir()
-    moves = [(folder / name, aside / name) for name in old] + [(staging / name, folder / name) for name in new]
-    begun = []
+    folder, journal = staging.parent, staging / _JOURNAL
+    leaving = sorted(old, key=lambda name: name != new[-1])
+    moves = [(name, (renamed or {}).get(name, f"{staging.name}/{_EARLIER}/{name}")) for name in leaving]
+    moves += [(f"{staging.name}/{name}", name) for name in new]
+    journal.write_text(json.dumps(moves), encoding="utf-8")
     try:
         for source, target in moves:
-            target.parent.mkdir(exist_ok=True)
-            begun.append((source, target))
-            source.replace(target)
+            (folder / target).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                (folder / source).replace(folder / target)
+            except OSError as error:
+                raise (UnmovableError(source, error) if source in old else error) from None
     except BaseException:
-        for source, target in reversed(begun):
-            if not source.exists():  # The last move may not have happened.
-                with suppress(FileNotFoundError):
-                    target.replace(source)
+        _undo(folder, moves)
+        journal.write_bytes(b"")
         raise
-    finally:
-        for subfolder in {(folder / name).parent for name in (*old, *new)} - {folder}:
-            with suppress(OSError):
-                subfolder.rmdir()
+    _remove_empty_subfolders(folder, moves)
+    journal.unlink()
+
+
+def _undo(folder: Path, moves: Sequence[Move]) -> None:
+    for source, target in reversed(moves):
+        if os.path.lexists(folder / target) and not os.path.lexists(folder / source):
+            (folder / source).parent.mkdir(exist_ok=True)
+            (folder / target).replace(folder / source)
+    _remove_empty_subfolders(folder, moves)
+
+
+def _remove_empty_subfolders(folder: Path, moves: Sequence[Move]) -> None:
+    for subfolder in {Path(name).parent for move in moves for name in move if not name.startswith(_PREFIX)} - {Path()}:
+        with suppress(OSError):
+            (folder / subfolder).rmdir()
+
+
+def _stagings_in(folder: Path) -> list[Path]:
+    return [path for path in folder.glob(_PREFIX + "[0-9a-f]" * _DIGITS) if path.is_dir() and not path.is_symlink()]
+
+
+def _clear_leftovers(own: Path) -> None:
+    for other in _stagings_in(own.parent):
+        if other == own:
+            continue
+        own.touch()
+        with taking_over(other, now=own.stat().st_mtime) as is_left:
+            if is_left:
+                if _is_half_swapped(other):
+                    _undo(own.parent, _moves_of(other))
+                (other / _JOURNAL).unlink(missing_ok=True)
+        if is_left:  # only now, since Windows removes no file that is open
+            shutil.rmtree(other, ignore_errors=True)
+
+
+def _is_half_swapped(staging: Path) -> bool:
+    moves = _moves_of(staging)
+    return bool(moves) and not os.path.lexists(staging.parent / moves[-1][1])
+
+
+def _moves_of(staging: Path) -> list[Move]:
+    """None unless the journal is whole, and leads nowhere outside the folder."""
+    try:
+        moves = [(str(source), str(target)) for source, target in parse_json((staging / _JOURNAL).read_bytes())]
+    except (OSError, ValueError, TypeError):
+        return []
+    paths = [Path(name) for move in moves for name in move]
+    return [] if any(path.anchor or ".." in path.parts for path in paths) else moves

@@ -12,6 +12,7 @@ from safetensors.numpy import save
 from torch import Tensor
 
 from attgan.errors import InputError, is_out_of_memory
+from attgan.json_text import parse_json
 from attgan.kernels.bridge import to_array
 
 SHIPPED = Path(__file__).parent / "models"
@@ -43,7 +44,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise InputError(f"{path}: the model file is empty")
     try:
         with safetensors.safe_open(path, "pt") as file:
-            description = json.loads((file.metadata() or {})[_KEY])
+            description = parse_json((file.metadata() or {})[_KEY])
             version = int(description["format_version"])
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (not a dict)
     except OSError as error:
@@ -52,7 +53,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise InputError(f"{path}: the model file cannot be read ({error.strerror or error})") from error
     except safetensors.SafetensorError as error:
         raise InputError(f"{path}: {_NOT_OURS}: it is truncated, or not in the safetensors format") from error
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: {_NOT_OURS}: it lacks attgan's description of the network") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path}: this model has format version {version} and needs a newer attgan")

@@ -5,11 +5,13 @@ import sys
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from pydicom import uid
 
 from attgan.errors import InputError
 from attgan.io.batch_folder import folder_name
 from attgan.io.fingerprints import fingerprint_of
 from attgan.io.subject_folder import find_subjects
+from files.dicom_samples import dataset, image, save, save_volume
 
 DICOM = bytes(128) + b"DICM"
 
@@ -59,3 +61,19 @@ def test_an_id_that_the_locale_cannot_spell_gets_a_folder_that_it_can(monkeypatc
     monkeypatch.setattr(sys, "getfilesystemencoding", lambda: "ascii")
     names = {folder_name("Pintér"), folder_name("Pintèr")}
     assert [name.isascii() for name in names] == [True, True]
+
+
+@pytest.mark.parametrize("given", ["IM2", "DICOMDIR"])
+def test_a_series_that_is_named_by_one_file_has_the_fingerprint_of_all_its_slices(tmp_path, given):
+    slices = save_volume(tmp_path)
+    index = dataset(SOPClassUID=uid.MediaStorageDirectoryStorage, SOPInstanceUID="1.2.3")
+    index.file_meta = image(0, 0).file_meta
+    index.file_meta.MediaStorageSOPClassUID = index.SOPClassUID
+    save(index, tmp_path / "DICOMDIR")
+    found = [fingerprint_of(tmp_path / given)]
+    make(tmp_path, "notes.txt")
+    assert fingerprint_of(tmp_path / given) == found[0]
+    slices[0].write_bytes(slices[0].read_bytes()[:-2] + b"\x01\x02")
+    found.append(fingerprint_of(tmp_path / given))
+    slices[0].unlink()
+    assert len({*found, fingerprint_of(tmp_path / given)}) == 3

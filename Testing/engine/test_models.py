@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save_file
 
 from attgan import weights
 from attgan.errors import InputError
@@ -55,3 +56,10 @@ def test_a_checkpoint_of_format_1_resumes_with_all_that_it_held(tmp_path):
 def test_a_file_without_a_generator_is_refused_by_name():
     with pytest.raises(InputError, match=r"perception-3d\.safetensors: this model holds no generator"):
         run(model=str(weights.SHIPPED / "perception-3d.safetensors"))
+
+
+@pytest.mark.parametrize("description", ["[" * 100_000, '{"format_version": Infinity}'], ids=["nested", "infinite"])
+def test_a_description_that_cannot_be_read_is_refused(tmp_path, description):
+    save_file({"a": np.zeros(1)}, tmp_path / "model.safetensors", {"attgan": description})
+    with pytest.raises(InputError, match="lacks attgan's description"):
+        weights.read_tensors(tmp_path / "model.safetensors")

@@ -159,7 +159,8 @@ def test_a_page_is_checked_early_and_removed_when_stale(tmp_path):
     write_results(tmp_path, *registration(), overwrite=True, extras={"report.html": b"<p>"})
     assert contents(tmp_path)["report.html"] == b"<p>"
     write_results(tmp_path, *registration(labels=False), overwrite=True)
-    assert set(contents(tmp_path)) == ALWAYS
+    assert set(contents(tmp_path)) == ALWAYS | {"report.kept-1.html"}
+    assert contents(tmp_path)["report.kept-1.html"] == b"mine"
 
 
 def test_a_mask_or_a_start_transform_is_never_replaced(earlier):

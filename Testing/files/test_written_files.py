@@ -95,4 +95,5 @@ def test_the_report_is_strict_json_and_lists_the_files(tmp_path):
     write_results(tmp_path, inputs, replace(result, report=report))
     saved = json.loads((tmp_path / "report.json").read_bytes())
     assert sorted(saved.pop("files")) == sorted(path.name for path in tmp_path.iterdir())
+    assert {*saved.pop("attgan_checksums"), "report.json"} == {path.name for path in tmp_path.iterdir()}
     assert saved == {"format_version": 1, "quality": {"dice": [0.5, None], "folds": 0, "top": None}}

@@ -12,6 +12,7 @@ from typing import Any
 
 from attgan.batch.processes import Worker
 from attgan.batch.task import Failure, Task
+from attgan.batch.waiting import as_they_end
 from attgan.batch.work import register_pair
 from attgan.cores import thread_limit
 from attgan.errors import InputError
@@ -40,14 +41,14 @@ class ClusterRunner:
         return f"at {self._address}, " + (f"{threads} at a time" if threads else "as soon as a worker joins")
 
     def run(self, tasks: Sequence[Task], alone: bool) -> Iterator[tuple[Task, Failure | None]]:
-        from distributed import KilledWorker, as_completed
+        from distributed import KilledWorker
 
         lost = OSError(f"the scheduler at {self._address} was lost; run again to resume")
         for group in [[task] for task in tasks] if alone else [tasks]:
             if self._client.status != "running":
                 raise lost
             futures = {self._client.submit(_register_apart, task, pure=False): task for task in group}
-            for future in as_completed(futures, loop=self._client.loop):
+            for future in as_they_end(futures):
                 try:
                     failure = future.result()
                 except CancelledError as error:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from attgan.batch.processes import Worker
 from attgan.batch.task import Failure, Task
+from attgan.batch.waiting import as_they_end
 from attgan.batch.work import device_for, register_pair
 from attgan.cores import usable_cores
 from attgan.errors import InputError
@@ -50,9 +51,9 @@ class LocalRunner:
         images = {files[side] for files in pairs for side in ("fixed", "moving")}
         jobs = self._asked or default_jobs(self._cores, memory_at_hand(), settings, _most_voxels(images))
         self._jobs = min(jobs, len(pairs))
-        device = self._call(device_for, settings)
+        [(_, device)] = self._calls(device_for, [settings], 1)
         if isinstance(device, Failure) and not device.of_input:
-            device = self._call(device_for, settings)  # a second try, as for a pair
+            [(_, device)] = self._calls(device_for, [settings], 1)  # a second try, as for a pair
         if isinstance(device, Failure):
             raise (InputError if device.of_input else OSError)(device.cause)
         if device != "cpu" and not self._asked and self._jobs > 1:
@@ -63,10 +64,14 @@ class LocalRunner:
     def run(self, tasks: Sequence[Task], alone: bool) -> Iterator[tuple[Task, Failure | None]]:
         while alone and self._idle[1:]:
             self._idle.pop().stop()
-        pool = ThreadPoolExecutor(1 if alone else self._jobs)
+        return self._calls(register_pair, tasks, 1 if alone else self._jobs)
+
+    def _calls(self, function: Callable[[Any], Any], arguments: Sequence[Any], jobs: int) -> Iterator[tuple[Any, Any]]:
+        """Each argument with its answer, as it comes."""
+        pool = ThreadPoolExecutor(jobs)
         try:
-            futures = {pool.submit(self._call, register_pair, task): task for task in tasks}
-            for future in as_completed(futures):
+            futures = {pool.submit(self._call, function, argument): argument for argument in arguments}
+            for future in as_they_end(futures):
                 yield futures[future], future.result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

@@ -61,6 +61,11 @@ class Batch:
         """The subfolders with results of pairs that are no longer in the cohort."""
         return sorted(set(self.folder.subfolders()) - {member.folder for member in self.cohort.members})
 
+    def corrected(self) -> list[str]:
+        """The files of finished pairs that someone has corrected since."""
+        finished = [member for member in self.cohort.members if member.report]
+        return [f"{one.folder}/{file}" for one in finished for file in self.folder.corrections(one.folder, one.report)]
+
     def _prepare(self, runner: Runner) -> str:
         return runner.prepare(self.request.settings, [one.files for one in self.cohort.members if not one.failure])
 

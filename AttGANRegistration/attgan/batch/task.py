@@ -11,8 +11,8 @@ from attgan import __version__
 from attgan.inspection.reporting import Reporting
 from attgan.io.batch_folder import FORMAT_VERSION
 from attgan.io.fingerprints import digest, fingerprint_of
-from attgan.io.output_folder import AFFINE, POINTS, REPORT
 from attgan.io.report_files import report_names
+from attgan.io.stored_reports import AFFINE, POINTS, REPORT
 from attgan.settings import Settings
 
 

@@ -16,6 +16,7 @@ from attgan.cli.report_options import given_reporting
 from attgan.errors import InputError
 from attgan.inspection.pass_fail import shortfall
 from attgan.settings import Settings
+from attgan.staging import real_path
 
 if TYPE_CHECKING:
     from attgan.batch.run import Batch
@@ -91,7 +92,7 @@ def _batch(arguments: argparse.Namespace) -> tuple[Batch, list[str]]:
     formats = arguments.image_format, arguments.transform_format
     request = Request(settings, arguments.report, *formats, side if arguments.log_jacobians else "", reporting)
     cohort = Cohort(members_of(pairs, request), side, names)
-    return Batch(cohort, request, BatchFolder(arguments.output.absolute()), arguments.pairs), passed_over
+    return Batch(cohort, request, BatchFolder(real_path(arguments.output)), arguments.pairs), passed_over
 
 
 def _pairs(arguments: argparse.Namespace) -> tuple[list[ListedPair], list[str]]:
@@ -119,7 +120,12 @@ def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
     from attgan.io.batch_folder import SUMMARY, VOLUMES
 
     cohort, standings = batch.cohort, batch.cohort.standings()
-    for words, names in (("Not taken as subjects", passed_over), ("Kept, but no longer listed", batch.left_out())):
+    remarks = {
+        "Not taken as subjects": passed_over,
+        "Kept, but no longer listed": batch.left_out(),
+        "Changed since, and left so; the tables go by the registration's own": batch.corrected(),
+    }
+    for words, names in remarks.items():
         if names:
             more = f" and {len(names) - _MOST_SHOWN} more" if names[_MOST_SHOWN:] else ""
             print(f"{words}: {', '.join(names[:_MOST_SHOWN])}{more}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,11 @@ from contextlib import ExitStack, contextmanager
 from tqdm import tqdm
 
 from attgan.job import Progress
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), sys.stderr)
 
 
 @contextmanager
@@ -21,6 +27,9 @@ def progress_bar() -> Iterator[Progress]:
     layout = "{percentage:3.0f}% |{bar:30}| {elapsed} {desc}"
     pace = {"mininterval": 0.1 if watched else 60, "maxinterval": 60, "miniters": 0}
     with ExitStack() as stack:
+        log, handler = logging.getLogger("attgan"), _AboveTheBar()
+        log.addHandler(handler)
+        stack.callback(log.removeHandler, handler)
 
         def progress(stage: str, share: float) -> None:
             if not bars and (watched or share):

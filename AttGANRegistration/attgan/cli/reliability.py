@@ -34,8 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.progress import progress_bar
     from attgan.io.cases import read_cases, read_scores, score_case
-    from attgan.io.output_folder import RELIABILITY, check_folder
+    from attgan.io.output_folder import check_folder
     from attgan.io.results import write_content, write_folder
+    from attgan.io.stored_reports import RELIABILITY
     from attgan.report.csv_text import csv_text
     from attgan.report.reliability_plot import reliability_plot
 

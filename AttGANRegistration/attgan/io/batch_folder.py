@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shutil
@@ -19,13 +18,27 @@ from filelock import FileLock, Timeout
 
 from attgan.errors import InputError
 from attgan.io.fingerprints import digest
-from attgan.io.output_folder import BATCH, REPORT, check_folder, listed_in_report
-from attgan.io.publishing import clear_half_published, publish, refuse_strangers
-from attgan.io.results import Writers, write_content, write_folder
+from attgan.io.output_folder import check_folder
+from attgan.io.points import read_points
+from attgan.io.publishing import publish, write_report
+from attgan.io.results import Writers, stage_files, write_content
+from attgan.io.stored_reports import (
+    BATCH,
+    CHECKSUMS,
+    POINTS,
+    REPORT,
+    is_as_written,
+    is_correctable,
+    listed_in_report,
+    read_document,
+    read_report,
+)
+from attgan.io.volumes import read_structures
+from attgan.staging import recover, staging_folder
 
 FORMAT_VERSION = 1
 INDEX, SUMMARY, VOLUMES = BATCH, "summary.csv", "volumes.csv"
-_LOCK, _JOURNAL, _STAGING = ".attgan-batch.lock", ".attgan-batch.journal", ".attgan-batch"
+_LOCK, _STAGING = ".attgan-batch.lock", ".attgan-batch"
 _LONGEST_NAME = 60  # characters, of up to four bytes each
 _PLAIN_NAME = re.compile(r"\w([\w .,+()-]*[\w)-])?")
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*\.(csv|json)", re.IGNORECASE)
@@ -41,10 +54,10 @@ def folder_name(pair_id: str) -> str:
 
 def add_record(folder: Path, record: dict[str, Any]) -> None:
     """Mark staged results as a batch's. The record lies in their report, so that the two cannot part."""
-    report = json.loads((folder / REPORT).read_bytes())
+    report = read_report(folder)
     sizes = {name: (folder / name).stat().st_size for name in report["files"] if name != REPORT}
     report["batch"] = {"format_version": FORMAT_VERSION, **record, "bytes": sizes}
-    (folder / REPORT).write_text(json.dumps(report, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+    write_report(report, folder / REPORT)
 
 
 @dataclass(frozen=True)
@@ -53,7 +66,7 @@ class BatchFolder:
 
     def report_of(self, name: str) -> dict[str, Any]:
         """Empty unless a batch wrote the results in this subfolder."""
-        report = _read(self.path / name / REPORT)
+        report = read_report(self.path / name)
         return report if isinstance(report.get("batch"), dict) else {}
 
     def finished(self, name: str, fingerprint: str) -> dict[str, Any]:
@@ -61,44 +74,61 @@ class BatchFolder:
         report = self.report_of(name)
         if not report or report["batch"].get("fingerprint") != fingerprint:
             return {}
-        sizes = {self.path / name / file: size for file, size in report["batch"]["bytes"].items()}
-        return report if all(file.is_file() and file.stat().st_size == size for file, size in sizes.items()) else {}
+        folder = self.path / name
+        for file, size in report["batch"].get("bytes", {}).items():
+            is_whole = (folder / file).is_file() and (folder / file).stat().st_size == size
+            if not is_whole and not (is_correctable(file) and _can_be_read(folder / file)):
+                return {}
+        return report
+
+    def corrections(self, name: str, report: dict[str, Any]) -> list[str]:
+        """The labels and points that were changed since, in a subfolder with finished results."""
+        written = filter(is_correctable, report.get(CHECKSUMS, ()))
+        return [file for file in written if not is_as_written(self.path / name, file, report, REPORT)]
 
     def subfolders(self) -> list[str]:
         """Those that hold a batch's results."""
         return sorted(path.name for path in self.path.iterdir() if self.report_of(path.name))
 
     def index(self) -> dict[str, Any]:
-        index = _read(self.path / INDEX)
-        return index if {"format_version", "source", "files"} <= index.keys() else {}
+        return read_report(self.path, INDEX)
 
     def check(self, results: Mapping[str, list[str]], inputs: Collection[Path]) -> None:
         """Refuse, before the work starts, to replace an input or anything that no batch wrote. Leaves no trace.
 
         `results` are the names of the files to come, by subfolder.
         """
-        if _read(self.path / INDEX).get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        index = read_document(self.path / INDEX)
+        if isinstance(index, dict) and index.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
             raise InputError(f"{self.path}: a newer attgan wrote this batch; update, or choose another output folder")
+        self._in_the_way(self.path, [INDEX, SUMMARY, VOLUMES])
         check_folder(self.path, [], True, inputs, INDEX)
-        refuse_strangers(self.path, [INDEX, SUMMARY, VOLUMES], self._own(self.path))
         sources = {os.path.realpath(path) for path in inputs}
         for subfolder, names in results.items():
-            own = self._own(folder := self.path / subfolder)
-            refuse_strangers(folder, names, own)
+            own = self._in_the_way(folder := self.path / subfolder, names)
             check_folder(folder, [], True, (), REPORT)
             for path in (folder, *(folder / name for name in own)):
                 if os.path.realpath(path) in sources:
                     raise InputError(f"{path}: this input lies where results go; choose another output folder")
 
-    def _own(self, folder: Path) -> list[str]:
+    def _in_the_way(self, folder: Path, names: list[str]) -> list[str]:
+        """What a batch wrote in the folder. Refuses anything else that has one of the names."""
         if folder == self.path:
-            return listed_in_report(folder, INDEX) if self.index() else []
-        return listed_in_report(folder) if self.report_of(folder.name) else []
+            own = listed_in_report(folder, INDEX)
+        else:
+            own = listed_in_report(folder) if self.report_of(folder.name) else []
+        for name in names:
+            if name not in own and (folder / name).exists():
+                raise InputError(
+                    f"{folder / name}: this has the name of a result, but no batch wrote it, so it is never replaced; "
+                    "move it, or choose another output folder"
+                )
+        return own
 
     @property
     def used_before(self) -> bool:
         """If so, a run may be at work or may have been killed, and `check` holds only once the folder is locked."""
-        return any(os.path.lexists(self.path / name) for name in (_LOCK, _JOURNAL))
+        return os.path.lexists(self.path / _LOCK)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -116,7 +146,8 @@ class BatchFolder:
                 self._tidy()
 
     def _tidy(self) -> None:
-        clear_half_published(self.path / _JOURNAL)
+        for folder in (self.path, *self.path.iterdir()):
+            recover(folder)
         shutil.rmtree(self.path / _STAGING, ignore_errors=True)
 
     def new_staging(self) -> Path:
@@ -124,24 +155,23 @@ class BatchFolder:
         (staging := self.path / _STAGING / uuid.uuid4().hex[:12]).mkdir(parents=True)
         return staging
 
-    def publish_pair(self, staging: Path, name: str) -> None:
-        refuse_strangers(self.path / name, [REPORT], self._own(self.path / name))
-        try:
-            publish(staging, self.path / name, REPORT, self.path / _JOURNAL)
-        finally:
-            clear_half_published(self.path / _JOURNAL)
+    def publish_pair(self, staged: Path, name: str) -> None:
+        with staging_folder(self.path / name) as staging:
+            for file in listed_in_report(staged):
+                shutil.move(staged / file, staging / file)
+            publish(staging, REPORT, partial(self._in_the_way, self.path / name))
 
     def publish_tables(self, tables: Mapping[str, bytes], index: dict[str, Any]) -> None:
-        staging = self.new_staging()
         writers: Writers = {name: partial(write_content, content) for name, content in tables.items()}
-        write_folder(staging, writers, INDEX, {"format_version": FORMAT_VERSION, **index}, False, ())
-        clear_half_published(self.path / _JOURNAL)
-        publish(staging, self.path, INDEX, self.path / _JOURNAL)
+        with staging_folder(self.path) as staging:
+            stage_files(staging, writers, INDEX, {"format_version": FORMAT_VERSION, **index})
+            publish(staging, INDEX, partial(self._in_the_way, self.path))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _can_be_read(path: Path) -> bool:
+    """If so, a file of another size was corrected, not damaged."""
     try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return content if isinstance(content, dict) else {}
+        (read_points if path.name == POINTS else read_structures)(path)
+    except InputError:
+        return False
+    return True

@@ -38,7 +38,8 @@ def read_detached_header(path: Path) -> DetachedHeader | None:
     if numbered := _NUMBERED.fullmatch(line[2]):
         first, last, step = map(int, numbered.group(2, 3, 4))
         names = [numbered[1] % number for number in range(first, last + (1 if step > 0 else -1), step)]
-        before, after = f"{text[: line.start()]}{after.lstrip()}{line[1]} LIST{numbered[5] or ''}\n", "\n"
+        rest = "".join(f"{other}\n" for other in after.splitlines() if other)  # A list must come last.
+        before, after = f"{text[: line.start()]}{rest}{line[1]} LIST{numbered[5] or ''}\n", "\n"
     elif _LIST.fullmatch(line[2]):
         names = [name.strip() for name in after.splitlines() if name.strip()]
         before, after = f"{before}{line[2]}\n", "\n"

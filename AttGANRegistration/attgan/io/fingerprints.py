@@ -2,40 +2,24 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
-import re
 from functools import partial
 from pathlib import Path
 
-from attgan.io import itk_reading
-from attgan.io.input_file import reading, suffix_among
-from attgan.io.output_folder import AFFINE, listed_in_report
+from attgan.io.input_file import naming, reading
+from attgan.io.input_parts import parts_of
 
-_DETACHED_HEADERS = (".nhdr", ".mhd")
-_PART_OF_A_PAIR = re.compile(r"\.(hdr|img|mat)(\.gz)?$", re.IGNORECASE)  # Analyze keeps its position in the .mat
 _BLOCK = 1 << 20
 
 
 def fingerprint_of(path: Path) -> str:
-    return digest(" ".join(sorted(map(_of_file, _parts(path)))))
+    with naming(path):
+        parts = parts_of(path)
+    return digest(" ".join(sorted(map(_of_file, parts))))
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
-
-
-def _parts(path: Path) -> list[Path]:
-    if path.is_dir():  # results to start from, or a DICOM series
-        files = [path / name for name in listed_in_report(path)] or path.rglob("*")
-        return [file for file in files if file.is_file() and not file.name.startswith(".") and file.stat().st_size]
-    if ending := _PART_OF_A_PAIR.search(path.name):
-        stem = path.name[: ending.start()]
-        beside = path.parent.glob(f"{glob.escape(stem)}.*")
-        return list({path, *(file for file in beside if _PART_OF_A_PAIR.match(file.name, len(stem)))})
-    if path.name.startswith(("transform.", "inverse.")) and AFFINE in listed_in_report(path.parent):
-        return [path, path.with_name(AFFINE)]  # It may take its linear part from there.
-    return [path]
 
 
 def _of_file(path: Path) -> str:
@@ -43,6 +27,4 @@ def _of_file(path: Path) -> str:
     with reading(path), path.open("rb") as stream:
         for block in iter(partial(stream.read, _BLOCK), b""):
             total.update(block)
-        if suffix_among(path, _DETACHED_HEADERS):  # Only ITK knows which files hold the voxels.
-            total.update(itk_reading.read_voxels(itk_reading.read_header(path)).tobytes())
     return total.hexdigest()

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from attgan.errors import InputError
 from attgan.io.input_file import suffix_among
-from attgan.io.output_folder import input_files
-from attgan.staging import staging_folder
+from attgan.io.input_parts import identity, input_files
+from attgan.staging import real_path, staging_folder
 
 
 def require_suffix(path: Path, suffixes: Sequence[str], kind: str) -> str:
@@ -22,11 +23,12 @@ def require_suffix(path: Path, suffixes: Sequence[str], kind: str) -> str:
 def check_output_file(path: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:
     """Refuse, before the work starts, a file that could not or should not be written. Leaves no trace."""
     try:
-        if path.is_dir():
+        real = _place_of(path)
+        if real.is_dir():
             raise InputError(f"{path}: this is a folder; give the name of a file")
-        if path.exists() and any(path.samefile(source) for source in input_files(inputs)):
+        if real.exists() and identity(real) in input_files(inputs):
             raise InputError(f"{path}: this is one of the inputs, which are never replaced; choose another name")
-        if path.exists() and not overwrite:
+        if os.path.lexists(real) and not overwrite:
             raise InputError(f"{path}: this file exists; choose another name, or use --overwrite")
         with staging_folder(path.parent):
             pass
@@ -40,4 +42,8 @@ def staged_file(path: Path) -> Iterator[Path]:
     with staging_folder(path.parent) as staging:
         staged = staging / path.name.lower()
         yield staged
-        staged.replace(path)
+        staged.replace(_place_of(path))
+
+
+def _place_of(path: Path) -> Path:
+    return real_path(path.parent) / path.name

@@ -1,48 +1,91 @@
-"""Puts finished files in the place of earlier ones, so that a kill at any moment leaves nothing unaccounted for.
-
-A folder's report lists its files. While a folder has no report, a journal lists them instead.
-"""
+"""Puts finished files in the place of earlier ones. Only what attgan wrote, and nobody has changed, is ever removed."""
 
 from __future__ import annotations
 
+import filecmp
+import itertools
 import json
+import logging
+import math
+import os
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
-from attgan.errors import InputError
-from attgan.io.output_folder import listed_in_report
+import numpy as np
 
+from attgan.io.stored_reports import CHECKSUMS, is_as_written, read_report
+from attgan.staging import UnmovableError, swap_in, wait_for_turn
 
-def publish(staged: Path, target: Path, report: str, journal: Path) -> None:
-    """The files that the report in `target` lists give way to those in `staged`. All others stay."""
-    if not target.exists():
-        staged.rename(target)
-        return
-    old, new = listed_in_report(target, report), listed_in_report(staged, report)
-    refuse_strangers(target, new, old)
-    entry = {"folder": str(target.relative_to(journal.parent)), "report": report, "files": [*old, *new]}
-    (draft := staged / journal.name).write_text(json.dumps(entry), encoding="utf-8")
-    draft.replace(journal)
-    for name in sorted(old, key=lambda name: name != report):
-        (target / name).unlink()
-    for name in sorted(new, key=lambda name: name == report):
-        (staged / name).replace(target / name)
-    journal.unlink()
+_log = logging.getLogger(__name__)
 
 
-def clear_half_published(journal: Path) -> None:
-    if journal.exists():
-        entry = json.loads(journal.read_bytes())
-        target = journal.parent / entry["folder"]
-        if not (target / entry["report"]).exists():
-            for name in entry["files"]:
-                (target / name).unlink(missing_ok=True)
-        journal.unlink()
+def publish(staging: Path, name: str, in_the_way: Callable[[list[str]], list[str]]) -> None:
+    """Move in the files that the staged report, called `name`, lists. It comes last.
+
+    `in_the_way` gets their names, and gives the files that must make room, or refuses.
+    """
+    folder, report = staging.parent, read_report(staging, name)
+    new = list(report["files"])
+    wait_for_turn(staging)
+    old, earlier = in_the_way(new), read_report(folder, name)
+    changed = [file for file in old if not is_as_written(folder, file, earlier, name)]
+    kept = {file: _free_name(folder, file, "kept") for file in changed if not _is_same(folder / file, staging / file)}
+    held: dict[str, str] = {}
+    while table := _swap_unless_a_table_is_held(staging, new, old, kept):
+        old.remove(table)
+        held[table] = ""
+        if table in new:
+            held[table] = new[new.index(table)] = _free_name(folder, table, "new", leaving=set(old) - set(kept))
+            (staging / table).rename(staging / held[table])
+            report[CHECKSUMS][held[table]] = report[CHECKSUMS][table]
+        # It stays listed as it was, so that a later run replaces it, or keeps it if it was changed.
+        report[CHECKSUMS][table] = earlier.get(CHECKSUMS, {}).get(table, "")
+        report["files"] = [*held, *new]
+        write_report(report, staging / name)
+    for file in old:
+        if file in kept:
+            _log.warning("%s was not as attgan wrote it, so it is kept as %s.", folder / file, kept[file])
+    for table, current in held.items():
+        instead = f" The current table is {current}." if current else ""
+        _log.warning("%s is out of date: another program holds it open.%s", folder / table, instead)
 
 
-def refuse_strangers(folder: Path, names: list[str], own: list[str]) -> None:
-    for name in names:
-        if name not in own and (folder / name).exists():
-            raise InputError(
-                f"{folder / name}: this has the name of a result, but no batch wrote it, so it is never replaced; "
-                "move it, or choose another output folder"
-            )
+def _swap_unless_a_table_is_held(staging: Path, new: list[str], old: list[str], kept: dict[str, str]) -> str:
+    """That table's name, if so. Excel lets nothing replace a table that it shows, which must not cost hours of work."""
+    try:
+        swap_in(staging, new, old, kept)
+    except UnmovableError as error:
+        if error.name.endswith(".csv"):
+            return error.name
+        raise
+    return ""
+
+
+def _is_same(earlier: Path, staged: Path) -> bool:
+    try:
+        return filecmp.cmp(earlier, staged, shallow=False)
+    except OSError:
+        return False
+
+
+def _free_name(folder: Path, file: str, word: str, leaving: Collection[str] = ()) -> str:
+    """Such as labels.kept-1.seg.nrrd."""
+    stem, _, suffixes = file.partition(".")
+    names = (f"{stem}.{word}-{number}.{suffixes}" for number in itertools.count(1))
+    return next(name for name in names if name in leaving or not os.path.lexists(folder / name))
+
+
+def write_report(report: dict[str, Any], path: Path) -> None:
+    path.write_text(json.dumps(_plain(report), indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def _plain(value: Any) -> Any:
+    """The value in strict JSON's terms: no numpy types, and null for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

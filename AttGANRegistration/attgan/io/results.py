@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import math
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from attgan import geometry
 from attgan.applying.images import pull_frames
@@ -21,22 +18,21 @@ from attgan.inspection.subject import Inspection
 from attgan.io.itk_writing import write_affine, write_field, write_image
 from attgan.io.markups import write_markups
 from attgan.io.output_folder import (
-    AFFINE,
     IMAGE_FORMATS,
-    INSPECTION,
-    POINTS,
-    REPORT,
     TRANSFORM_FORMATS,
     attention_name,
     check_folder,
     files_to_replace,
 )
+from attgan.io.publishing import publish, write_report
 from attgan.io.segments import Segmentation, without_old_flags
+from attgan.io.shear import volume_for_file
 from attgan.io.stack_writing import write_stack
 from attgan.io.stacks import Stack
+from attgan.io.stored_reports import AFFINE, CHECKSUMS, INSPECTION, POINTS, REPORT, checksum_of
 from attgan.job import Inputs, Result
 from attgan.links import Warp
-from attgan.staging import staging_folder, swap_in
+from attgan.staging import staging_folder
 
 PAGE, SEGMENTS = "report.html", "labels.seg.nrrd"
 MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
@@ -56,8 +52,8 @@ def write_results(
 ) -> None:
     """Write every result, and `extras` by file name, or raise and leave the folder as it was.
 
-    The saved report gains the list `files`, by which a later run knows what it may remove. The files of the input
-    volumes are never replaced, nor are `sources`: those of other inputs, such as points or a start transform.
+    The saved report gains the list `files` and their checksums, by which a later run knows what it may remove. The
+    files of the input volumes are never replaced, nor are `sources`: those of other inputs, such as points or a start.
     """
     for chosen, known in ((image_format, IMAGE_FORMATS), (transform_format, TRANSFORM_FORMATS)):
         if chosen not in known:
@@ -66,17 +62,17 @@ def write_results(
         f"transform.{transform_format}": _field_writer(result.transform.forward, inputs.fixed.grid),
         f"inverse.{transform_format}": _field_writer(result.transform.inverse, inputs.moving.grid),
         AFFINE: partial(write_affine, result.transform.forward.linear),
-        f"warped.{image_format}": partial(write_image, result.warped),
-        f"jacobian.{image_format}": partial(write_image, result.jacobian),
+        f"warped.{image_format}": partial(_write_placed, result.warped),
+        f"jacobian.{image_format}": partial(_write_placed, result.jacobian, fill=1),
     }
     if result.labels is not None:
-        writers[f"labels.{image_format}"] = partial(write_image, result.labels)
+        writers[f"labels.{image_format}"] = partial(_write_placed, result.labels, interpolation="nearest", fill=0)
     if isinstance(inputs.moving_labels, Segmentation) and (segments := inputs.moving_labels.stack):
         writers[SEGMENTS] = partial(_write_carried, segments, result.transform.forward, inputs.fixed.grid)
     if result.points is not None:
         writers[POINTS] = partial(write_markups, result.points)
     for scale, gate in result.attention.items():
-        writers[attention_name(scale, image_format)] = partial(write_image, gate)
+        writers[attention_name(scale, image_format)] = partial(write_content, gate)
     writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
     write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
@@ -87,6 +83,10 @@ def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], No
     if mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any():
         return partial(write_field, mapping, mapping.field.grid, finer=image)
     return partial(write_field, mapping, image)
+
+
+def _write_placed(volume: Volume, path: Path, interpolation: str = "linear", fill: float | None = None) -> None:
+    write_image(volume_for_file(volume, path, interpolation, fill), path)
 
 
 def _write_carried(segments: Stack, forward: geometry.Mapping, grid: Grid, path: Path) -> None:
@@ -112,32 +112,25 @@ def write_inspection(
 def write_folder(
     folder: Path, writers: Writers, name: str, report: dict[str, Any], overwrite: bool, sources: Iterable[str | Path]
 ) -> None:
-    # Last in and first out, so that a folder with a report is complete even after a killed process.
-    writers = {**writers, name: partial(_write_report, {**report, "files": [*writers, name]})}
     with staging_folder(folder) as staging:
+        stage_files(staging, writers, name, report)
+        publish(staging, name, lambda names: files_to_replace(folder, names, overwrite, sources, name))
+
+
+def stage_files(staging: Path, writers: Writers, name: str, report: dict[str, Any]) -> None:
+    """With the report, called `name`, which lists them."""
+    pending = {}
+    with ThreadPoolExecutor(1) as pool:  # Each file is summed while the next is written.
         for file, write in writers.items():
             (staging / file).parent.mkdir(exist_ok=True)
             write(staging / file)
-        swap_in(staging, list(writers), files_to_replace(folder, writers, overwrite, sources, name))
+            pending[file] = pool.submit(checksum_of, staging / file)
+    checksums = {file: checksum.result() for file, checksum in pending.items()}
+    write_report({**report, "files": [*writers, name], CHECKSUMS: checksums}, staging / name)
 
 
 def write_content(content: Volume | bytes, path: Path) -> None:
     if isinstance(content, Volume):
-        write_image(content, path)
+        _write_placed(content, path, fill=0)
     else:
         path.write_bytes(content)
-
-
-def _write_report(report: dict[str, Any], path: Path) -> None:
-    path.write_text(json.dumps(_plain(report), indent=2, allow_nan=False) + "\n", encoding="utf-8")
-
-
-def _plain(value: Any) -> Any:
-    """The value in strict JSON's terms: no numpy types, and null for a number that is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -12,10 +12,11 @@ import numpy as np
 from attgan.cine import Motion
 from attgan.heart.analysis import Analysis
 from attgan.io.frame_fields import write_frame_field
-from attgan.io.output_folder import REPORT, SUBFOLDERS, check_output_folder
+from attgan.io.output_folder import check_output_folder
 from attgan.io.results import Writers, write_content, write_folder
-from attgan.io.stack_writing import check_stack_format, write_stack
+from attgan.io.stack_writing import check_stack_format, stack_for_file, write_stack
 from attgan.io.stacks import Stack
+from attgan.io.stored_reports import REPORT, SUBFOLDERS
 
 SUFFIXES = {"nrrd": "seq.nrrd", "nii.gz": "nii.gz"}
 
@@ -56,9 +57,15 @@ def write_sequence_results(
     for stem, frames in (images | dict(zip(_label_stems(len(layers)), layers, strict=True))).items():
         notes = {key: text for key, text in cine.notes.items() if key == "axis 3 index type"}
         notes["DataNodeClassName"] = "vtkMRMLScalarVolumeNode" if stem in images else "vtkMRMLLabelMapVolumeNode"
-        writers[f"{stem}.{SUFFIXES[image_format]}"] = partial(write_stack, replace(cine, frames=frames, notes=notes))
+        resampling = {"corrected": ("linear", None), "jacobian": ("linear", 1)}.get(stem, ("nearest", 0))
+        stack = replace(cine, frames=frames, notes=notes)
+        writers[f"{stem}.{SUFFIXES[image_format]}"] = partial(_write_placed, stack, *resampling)
     writers |= {name: partial(write_content, content) for name, content in extras.items()}
     write_folder(folder, writers, REPORT, motion.report | {"heart": analysis.figures}, overwrite, sources)
+
+
+def _write_placed(stack: Stack, interpolation: str, fill: float | None, path: Path) -> None:
+    write_stack(stack_for_file(stack, path, interpolation, fill), path)
 
 
 def _field_names(frame: int) -> list[str]:

@@ -12,7 +12,8 @@ from attgan.errors import InputError
 from attgan.geometry import Field, Mapping
 from attgan.io import fields, itk_entries, itk_reading, itk_transforms, nifti
 from attgan.io.input_file import reading, suffix_among
-from attgan.io.output_folder import AFFINE, REPORT, TRANSFORM_FORMATS, listed_in_report
+from attgan.io.output_folder import TRANSFORM_FORMATS
+from attgan.io.stored_reports import AFFINE, REPORT, listed_in_report
 from attgan.links import Warp, with_linear_part
 
 _FORWARD, _INVERSE = ([f"{stem}.{suffix}" for suffix in TRANSFORM_FORMATS] for stem in ("transform", "inverse"))
