@@ -58,7 +58,11 @@ def test_simpleitk_takes_the_points_back_and_their_names_stay_text(tmp_path, suf
             'Case 1\nID,R,A,S,note,z\n7,4.0,7.0,-4.0,"a, b",-1.5\n',
         ),
         ("p.csv", "\ufeffl;p;s;note\n1,5;2;3;=1+1\n", "\ufeffl;p;s;note\n-1,5;-3,0;-4,0;'=1+1\n"),
-        ("p.fcsv", "# columns = id,x,y,z,desc\nF,1,2,3,数据\n", "# columns = id,x,y,z,desc\nF,4.0,7.0,-4.0,数据\n"),
+        (
+            "p.fcsv",
+            "# CoordinateSystem = RAS\n# columns = id,x,y,z,desc\nF,1,2,3,数据\n",
+            "# CoordinateSystem = RAS\n# columns = id,x,y,z,desc\nF,4.0,7.0,-4.0,数据\n",
+        ),
     ],
 )
 def test_a_table_keeps_its_other_columns_and_its_own_coordinates(tmp_path, name, before, after):

@@ -87,7 +87,9 @@ def test_a_missed_structure_scores_nothing_and_grids_may_differ(table):
 
 def scored(folder, quality):
     folder.mkdir(parents=True)
-    (folder / "report.json").write_text(json.dumps({"quality": quality, "files": ["report.json"]}))
+    (folder / "report.json").write_text(
+        json.dumps({"quality": quality, "files": ["report.json"], "attgan_checksums": {}})
+    )
     return folder
 
 
@@ -112,6 +114,8 @@ def test_folders_of_results_are_named_apart_and_count_for_the_structures_they_ha
         ("computed", "first", "no header line names"),
         ("b,maps/2.nrrd", "b,", "line 3 has nothing in the column computed"),
         ("\nb,", "\na,", "the case a is there twice"),
+        ("\nb,", "\nDoe, J,", "line 3 has more cells than the header"),
+        ("\nb,", '\n"b,', "line 3 has"),
         ("maps/2", "maps/9", "9.nrrd: there is no such file"),
         ("maps/2", "maps/0", "both its computed and its true labels"),
     ],

@@ -106,3 +106,45 @@ def test_label_names_are_found_by_their_headings(saved, text):
 def test_label_names_that_are_ambiguous_are_refused(saved, rows, message):
     with pytest.raises(InputError, match=message):
         read_label_names(saved(f"label,name\n{rows}\n"))
+
+
+@pytest.mark.parametrize("read", [read_pairs, read_batch_pairs])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '1,<a>,<b>,"poor scan\n2,<a>,<b>,ok\n3,<a>,<b>,ok\n',
+        '1,<a>,<b>,"poor scan\n2,<a>,<b>\n',
+        '1,<a>,<b>,"poor\n2,<a>,<b>,ok\n3,<a>,<b>,"moved\n',
+        '1,<a>,<b>,"poor\n2,<a>,<b>,a gap of 2"\n3,<a>,<b>,ok\n',
+        '1,<a>,<b>,"\n2,<a>,<b>,"\n',
+    ],
+    ids=["open", "open-before-a-short-row", "opened-twice", "closed-by-an-inch-mark", "ditto-marks"],
+)
+def test_a_stray_quote_drops_no_row(saved, read, rows):
+    with pytest.raises(InputError, match="line 2 has a quote that takes in the rows down to line"):
+        read(saved("id,fixed,moving,note\n" + rows))
+
+
+def test_a_cell_may_hold_line_breaks_and_quotes(saved):
+    table = saved('"a note,\nif any";id;fixed;moving\n"Moved; twice,\nso ""poor""";1;<a>;<b>\n2" gap;2;<b>;<a>\n')
+    assert [pair.name for pair in read_batch_pairs(table)] == ["1", "2"]
+
+
+@pytest.mark.parametrize("read", [read_pairs, read_batch_pairs])
+@pytest.mark.parametrize("cell", ["<l>", "misspelt.nii.gz", "gone.fcsv"])
+@pytest.mark.parametrize("heading", ["masks", "seg", "ROI", "Landmarks", "brainmask", "Segmentations", "label map"])
+def test_no_input_is_left_out_for_its_heading(saved, read, heading, cell):
+    with pytest.raises(InputError, match="line 2 has a file in the column"):
+        read(saved(f"fixed,moving,{heading}\n<a>,<b>,{cell}\n"))
+
+
+def test_columns_that_hold_no_input_are_ignored(saved):
+    (pair,) = read_batch_pairs(saved("fixed,moving,fixed masks,t2,ROI size,timepoint\n<a>,<b>,<l>,<l>,2.5,scans\n"))
+    assert set(pair.files) == {"fixed", "moving", "fixed_mask"}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+def test_excels_encodings(saved, encoding):
+    table = saved("id,fixed,moving,Größe\r\nMüller €,<a>,<b>,180\r\n")
+    table.write_bytes(table.read_bytes().decode().encode(encoding))
+    assert [pair.name for pair in read_batch_pairs(table)] == ["Müller €"]

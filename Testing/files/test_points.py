@@ -1,11 +1,13 @@
 """Point files give RAS positions, however they were saved."""
 
 import json
+import locale
 
 import pytest
 
 from attgan.io import read_points
 
+RAS_LINE = "# CoordinateSystem = RAS\n"
 FCSV_COLUMNS = "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
 LPS_ROWS = "1,-1.5,2,3,0,0,0,1,1,1,0,apex,,,2,0\n2,4,-5,6.25,0,0,0,1,1,1,0,é b,,,2,0\n"
 RAS_ROWS = "1,1.5,-2,3,0,0,0,1,1,1,0,apex,,\n2,-4,5,6.25,0,0,0,1,1,1,0,é b,,\n"
@@ -25,7 +27,7 @@ GOOD = {
     "lps-code.fcsv": "# CoordinateSystem = 1\n" + FCSV_COLUMNS + LPS_ROWS,
     "ras.fcsv": "# CoordinateSystem = RAS\n" + FCSV_COLUMNS + RAS_ROWS,
     "ras-code.fcsv": "# CoordinateSystem = 0\n" + FCSV_COLUMNS + RAS_ROWS,
-    "old.fcsv": "# columns = label,x,y,z,sel,vis\napex,1.5,-2,3,1,1\né b,-4,5,6.25,1,1\n",
+    "old.fcsv": RAS_LINE + "# columns = label,x,y,z,sel,vis\napex,1.5,-2,3,1,1\né b,-4,5,6.25,1,1\n",
     "spreadsheet.fcsv": ("# CoordinateSystem = LPS,,,\n" + FCSV_COLUMNS + LPS_ROWS).replace(",", ";"),
     "lps.csv": CSV,
     "ras.csv": "label,r,a,s\napex,1.5,-2,3\né b,-4,5,6.25",
@@ -34,7 +36,7 @@ GOOD = {
     "decimal-commas.csv": CSV.replace(",", ";").replace(".", ","),
     "tabs.tsv": CSV.replace(",", "\t"),
     "from-a-paper.csv": CSV.replace("-", "\N{MINUS SIGN}"),
-    "no-last-newline.fcsv": FCSV_COLUMNS + RAS_ROWS.rstrip(),
+    "no-last-newline.fcsv": RAS_LINE + FCSV_COLUMNS + RAS_ROWS.rstrip(),
     "typed.csv": "Landmarks\n\nS, Label, L, P\n3, apex, -1.5, 2,\n,,,\n# checked\n6.25, é b, 4, -5\n\n",
 }
 BAD = {
@@ -46,8 +48,16 @@ BAD = {
     "decimal-commas.csv": (CSV.replace(".", ","), "line 2 has more cells"),
     "mixed.csv": (CSV.replace("apex,-1.5,2,3", "apex;-1.5;2;3"), "line 2 is not separated by ','"),
     "unplaced.csv": ("label,l,p,s,defined\napex,0,0,0,0\n", "line 2 has not been placed"),
-    "unplaced.fcsv": (FCSV_COLUMNS + LPS_ROWS.replace("é b,,,2", "é b,,,0"), "line 3 has not been placed"),
-    "cut-in-a-number.fcsv": (FCSV_COLUMNS + LPS_ROWS.partition("25,")[0], "truncated: line 3"),
+    "unplaced.fcsv": (RAS_LINE + FCSV_COLUMNS + LPS_ROWS.replace("é b,,,2", "é b,,,0"), "line 4 has not been placed"),
+    "cut-in-a-number.fcsv": (RAS_LINE + FCSV_COLUMNS + LPS_ROWS.partition("25,")[0], "truncated: line 4"),
+    "no-system.fcsv": (FCSV_COLUMNS + LPS_ROWS, "no CoordinateSystem is stated"),
+    "open-quote.csv": (
+        'l,p,s,label\n1,2,3,"apex\n4,5,6,base\n',
+        "line 2 has a quote that takes in the rows down to line 3",
+    ),
+    "nested.mrk.json": ("[" * 100_000, "nested more than 64 levels"),
+    "nested-less.mrk.json": (markups(more=json.loads("[" * 200 + "]" * 200)), "nested more than 64 levels"),
+    "huge.mrk.json": (markups(second=(10**400, 0, 0)), "not three numbers"),
     "cut-in-a-number.csv": ("label,l,p,s,defined\napex,-1.5,2,3,1\nb,4,-5,6.", "truncated: line 3"),
     "voxels.fcsv": ("# CoordinateSystem = IJK\n" + FCSV_COLUMNS + LPS_ROWS, "'IJK', not LPS or RAS"),
     "unplaced.mrk.json": (markups(status="undefined"), "has not been placed"),
@@ -82,6 +92,14 @@ def test_a_file_that_is_unclear_is_refused(tmp_path, refusal, name):
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_refused(tmp_path, refusal, encoding):
+def test_the_encodings_of_spreadsheets(tmp_path, encoding):
     (path := tmp_path / "a.csv").write_text(CSV, encoding)
-    assert "UTF-8" in refusal(read_points, path)
+    points = read_points(path)
+    assert (points.names, points.positions.tolist()) == (("apex", "é b"), [[1.5, -2, 3], [-4, 5, 6.25]])
+
+
+def test_a_plain_csv_is_in_the_machines_own_code_page(tmp_path, monkeypatch):
+    monkeypatch.setattr(locale, "getpreferredencoding", lambda _: "cp1250")
+    for encoding in ("cp1250", "utf-8"):
+        (path := tmp_path / "a.csv").write_text("label,l,p,s\nŁódź,1,2,3\n", encoding)
+        assert read_points(path).names == ("Łódź",)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import math
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,9 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.io import lps
+from attgan.io.table_text import read_text
 from attgan.job import Points
+from attgan.json_text import parse_json
 
 # Slicer tells the version of the format from this name. Nothing is fetched from it.
 _SCHEMA = (
@@ -26,9 +28,11 @@ NOT_PLACED = "has not been placed; place it, or delete it from both lists, since
 def parse_markups(text: str) -> Iterator[tuple[str, np.ndarray]]:
     """The label and RAS position of each control point of each markup."""
     try:
-        document = json.loads(text)
+        document = parse_json(text)
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno} is not valid JSON ({error.msg}); is the file truncated?") from error
+    except ValueError as error:
+        raise InputError(f"this is not the JSON of markups: {error}") from error
     for markup in _objects(document, "markups"):
         system = _system(markup)
         if system not in SIGNS_TO_RAS:
@@ -51,7 +55,7 @@ def write_markups(points: Points, path: Path) -> None:
 
 def write_moved_markups(source: Path, points: Points, path: Path) -> None:
     """Curves stay curves, with their names and colours. Slicer measures them anew on loading."""
-    document, positions = json.loads(source.read_text(encoding="utf-8-sig")), iter(points.positions)
+    document, positions = parse_json(read_text(source)), iter(points.positions)
     for markup in document["markups"]:
         if markup.get("type") in ("ROI", "Plane"):
             raise InputError(f"{source}: the {markup['type']} in it has axes and a size, which points cannot carry")
@@ -86,7 +90,7 @@ def _position(point: dict[str, Any], number: int) -> np.ndarray:
     if not (
         isinstance(position, list)
         and len(position) == 3
-        and all(type(part) in (int, float) and math.isfinite(part) for part in position)
+        and all(type(part) in (int, float) and abs(part) <= sys.float_info.max for part in position)
     ):
         raise InputError(f"the position of point {number} is {json.dumps(position)}, not three numbers")
     return np.array(position, float)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import math
@@ -13,7 +14,7 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.io.markups import NOT_PLACED, SIGNS_TO_RAS
-from attgan.io.table_text import split_rows
+from attgan.io.table_text import find_header, read_text, split_rows
 from attgan.job import Points
 
 _FCSV_SYSTEM = re.compile(r"^\W*CoordinateSystem\s*=\s*(\w*)", re.IGNORECASE | re.MULTILINE)
@@ -43,7 +44,7 @@ def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def parse_fcsv(text: str) -> Iterator[tuple[str, np.ndarray]]:
-    """The label and RAS position in each row. A file that names no coordinate system is old, and RAS."""
+    """The label and RAS position in each row."""
     table, system = _fcsv_table(text)
     table.require_whole_last_row()
     for line, cells in table.rows():
@@ -67,9 +68,10 @@ def write_table(points: Points, path: Path) -> None:
 
 def write_moved_table(source: Path, points: Points, path: Path) -> None:
     """A copy of the table in which the positions have changed."""
-    text, is_fcsv = source.read_text(encoding="utf-8"), path.suffix == ".fcsv"
-    table, system = (_fcsv_table if is_fcsv else _csv_table)(text.removeprefix("\ufeff"))
-    with path.open("w", encoding="utf-8", newline="") as file:
+    text, is_fcsv = read_text(source), path.suffix == ".fcsv"
+    table, system = (_fcsv_table if is_fcsv else _csv_table)(text)
+    has_mark = source.read_bytes().startswith(codecs.BOM_UTF8)
+    with path.open("w", encoding="utf-8-sig" if has_mark else "utf-8", newline="") as file:
         file.writelines(io.StringIO(text).readlines()[: table.header_line])
         writer = csv.writer(file, delimiter=table.delimiter, lineterminator="\n")
         for (_, cells), position in zip(table.rows(), points.positions * SIGNS_TO_RAS[system], strict=True):
@@ -86,7 +88,12 @@ def _csv_table(text: str) -> tuple[_Table, str]:
 
 def _fcsv_table(text: str) -> tuple[_Table, str]:
     stated = _FCSV_SYSTEM.search(text)
-    system = _FCSV_SYSTEM_CODES.get(stated[1], stated[1].upper()) if stated else "RAS"
+    if not stated:
+        raise InputError(
+            "no CoordinateSystem is stated: Slicer reads such a file as LPS, while older tools wrote RAS; "
+            'add the line "# CoordinateSystem = LPS" or "# CoordinateSystem = RAS" at the top'
+        )
+    system = _FCSV_SYSTEM_CODES.get(stated[1], stated[1].upper())
     if system not in SIGNS_TO_RAS:
         raise InputError(f"the CoordinateSystem is {system!r}, not LPS or RAS")
     return _Table(_FCSV_COLUMNS.sub("", text, count=1), ("xyz",)), system
@@ -96,16 +103,17 @@ class _Table:
     """The rows under the first line that names one of the given sets of three axes."""
 
     def __init__(self, text: str, axis_sets: Sequence[str]) -> None:
-        self._text = text
-        for self.delimiter in ",;\t":
-            self._rows = split_rows(text, self.delimiter)
-            for line, cells in self._rows:
-                self.header_line, self.columns = line, [cell.lower() for cell in cells]
-                for self.axes in axis_sets:
-                    if all(self.columns.count(axis) == 1 for axis in self.axes):
-                        return
-        wanted = " or ".join(",".join(axes) for axes in axis_sets)
-        raise InputError(f"no header line names the columns {wanted} once each, so the coordinates are unknown")
+        def axes_among(cells: list[str]) -> str:
+            columns = [cell.lower() for cell in cells]
+            return next((axes for axes in axis_sets if all(columns.count(axis) == 1 for axis in axes)), "")
+
+        header = find_header(text, lambda cells: bool(axes_among(cells)))
+        if header is None:
+            wanted = " or ".join(",".join(axes) for axes in axis_sets)
+            raise InputError(f"no header line names the columns {wanted} once each, so the coordinates are unknown")
+        self._text, self._rows = text, header.rows
+        self.header_line, self.delimiter = header.line, header.delimiter
+        self.columns, self.axes = [cell.lower() for cell in header.cells], axes_among(header.cells)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line number, but for blank rows and comments."""
