@@ -60,6 +60,14 @@ def test_saved_fields(tmp_path, suffix):
     assert_allclose(chain(samples.POINTS), samples.from_world(node, samples.POINTS), atol=1e-3)
 
 
+def test_a_field_that_slicer_saved_inverted(tmp_path):
+    node = samples.add_transform(samples.grid_link(), to_parent=True)
+    chain = io.read_transform(save(node, tmp_path / "t.nrrd"))
+    assert b"displacement field type:=modeling" in (tmp_path / "t.nrrd").read_bytes()
+    assert_allclose(chain(samples.POINTS), samples.from_world(node, samples.POINTS), atol=0.01)
+    assert_allclose(chain.inverted()(samples.POINTS), samples.to_world(node, samples.POINTS), atol=0.01)
+
+
 @pytest.mark.parametrize(
     "name",
     [

@@ -20,6 +20,7 @@ _UNDEFINED = 1e30  # ANTs writes the largest float where a composed transform le
 _OTHER_CONVENTIONS = {b"NREG_TRANS": "NiftyReg", b"Mapping": "SPM"}
 _NOT_A_FIELD = "this is an image with {} in each voxel, not a transform or a displacement field"
 _ITK_FIELD = "convert it to an ITK displacement field"
+_DIRECTION_NOTE = "displacement field type"
 _MEASUREMENT_FRAME = re.compile(rb"^measurement frame:(.*)", re.MULTILINE)
 
 
@@ -57,6 +58,13 @@ def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
     if vectors.dtype.kind == "u":
         raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
     warp = replace(warp_from_vectors(vectors, grid), image_grid=_image_grid(grid, notes.get(IMAGE_NOTE, "")))
+    direction = notes.get(_DIRECTION_NOTE, "resampling").strip()
+    if direction == "modeling":  # It takes moving points to fixed ones, as Slicer saves an inverted grid transform.
+        return warp.inverted(), None
+    if direction != "resampling":
+        raise InputError(
+            f"the {_DIRECTION_NOTE} is {direction[:40]!r}; without resampling or modeling, its direction is unknown"
+        )
     if LINEAR_NOTE not in notes:
         return warp, None
     try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from attgan.geometry import Grid, Mapping
 from attgan.io import lps
-from attgan.io.itk_writing import LINEAR_NOTE, linear_note
+from attgan.io.itk_writing import field_notes
 from attgan.io.nrrd_headers import header, space_axes
 
 _VECTOR = np.dtype("<f4")
@@ -24,7 +24,7 @@ def write_frame_field(mapping: Mapping, grid: Grid, path: Path) -> None:
     part = mapping.field.grid
     first_slice, first_row, first_column = np.rint(grid.index_of(part.index_to_world[:3, 3])).astype(int).tolist()
     rows, signs = np.zeros((part.shape[1], grid.shape[2], 3), _VECTOR), np.tile(lps.SIGNS, (part.shape[2], 1))
-    axes, notes = [(3, "none", "vector"), *space_axes(grid)], {LINEAR_NOTE: linear_note(mapping)}
+    axes, notes = [(3, "none", "vector"), *space_axes(grid)], field_notes(mapping, path)
     with path.open("wb") as file:
         start = file.write(header(_VECTOR, grid, axes, {"encoding": "raw"}, notes))
         for number, vectors in enumerate(mapping.field.to_millimetres(), first_slice):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from attgan.io import header_checks, lps
 from attgan.io.fields import warp_from_vectors
 from attgan.io.itk_entries import DAMAGED, Entry, read_entries
 from attgan.io.itk_messages import captured_messages
+from attgan.io.itk_paths import ascii_folder
 from attgan.io.thin_plates import thin_plate_warp
 from attgan.links import Warp, spline_warp
 
@@ -64,8 +64,8 @@ def _matrix(entry: Entry) -> np.ndarray:
     if entry.backwards or "Kernel" in entry.kind or entry.parameters.size > _MOST_LINEAR_PARAMETERS:
         raise unknown
     parameters, fixed = (" ".join(map(repr, numbers.tolist())) for numbers in (entry.parameters, entry.fixed))
-    with tempfile.TemporaryDirectory() as folder, captured_messages():
-        file = Path(folder, "linear.tfm")
+    with ascii_folder() as folder, captured_messages():
+        file = folder / "linear.tfm"
         file.write_text(
             f"Transform: {entry.kind}_double_{size}_{size}\nParameters: {parameters}\nFixedParameters: {fixed}\n"
         )
