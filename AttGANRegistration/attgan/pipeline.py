@@ -41,9 +41,10 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     settings.check_recipe()
     if settings.method == "symmetric":
         settings = for_one_patient(inputs, settings)
+    told = []
     if cardiac := heartbeat.for_a_heartbeat(inputs, settings):
-        return on_a_working_device(settings.device, progress, partial(_run, inputs, cardiac, [heartbeat.NOTICE]))
-    return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, []))
+        settings, told = cardiac, [heartbeat.NOTICE]
+    return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, told + settings.notices()))
 
 
 def _optional_stages(settings: Settings) -> list[str]:

@@ -41,10 +41,13 @@ def setting(default: Any, description: str, *, choices: Any = None, limits: tupl
     return field(default=default, metadata={"help": description, "choices": choices, "limits": limits})
 
 
-def check_settings(settings: Any) -> None:
-    """Refuse a value of the wrong type, or outside its declared choices or limits."""
+def fill_settings(settings: Any, values: dict[str, Any]) -> None:
+    """With the defaults for all others. Refuses a wrong name or type, and a value outside its choices or limits."""
+    known = [declared.name for declared in fields(settings)]
+    if unknown := sorted(set(values) - set(known)):
+        raise InputError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
     for declared in fields(settings):
-        value, kind = getattr(settings, declared.name), type(declared.default)
+        value, kind = values.get(declared.name, declared.default), type(declared.default)
         choices, limits = declared.metadata["choices"], declared.metadata["limits"]
         if not isinstance(value, (int, float) if kind is float else kind):
             raise InputError(f"{declared.name} must be of type {kind.__name__}, not {value!r}")
@@ -52,11 +55,12 @@ def check_settings(settings: Any) -> None:
             raise InputError(f"{declared.name} must be one of {', '.join(choices)}, not {value!r}")
         if limits and not limits[0] <= value <= limits[1]:
             raise InputError(f"{declared.name} must be from {limits[0]:g} to {limits[1]:g}, not {value:g}")
+        object.__setattr__(settings, declared.name, value)  # It is frozen.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Settings:
-    """How to register a pair. Make one with `Settings.from_preset`."""
+    """How to register a pair: a preset's values, with any others that are given on top."""
 
     preset: str = setting(
         "general",
@@ -97,8 +101,13 @@ class Settings:
     difference: str = setting("squared", "the published FCNet's measure of mismatch", choices=("squared", "absolute"))
     weight_penalty: float = setting(0.1, "the published FCNet's factor on its mean squared weight", limits=(0, 1000))
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def __init__(self, preset: str = "general", **changes: Any) -> None:
+        values = dict(PRESETS.get(preset, {}))
+        if preset == "published" and changes.get("method") == "fcnet":
+            values["linear"] = "none"  # its paper has no linear stage, where the GAN's has
+        if changes.get("method") in LINEAR_METHODS:
+            values.pop("linear", None)  # such a method is itself the linear stage
+        fill_settings(self, {"preset": preset, **values, **changes})
         if self.method in ("refine", "symmetric") and not self.refine:
             raise InputError(f"the method {self.method} without refinement leaves only the affine; choose that method")
         if self.method in LINEAR_METHODS and self.linear not in ("affine", self.method):
@@ -122,6 +131,17 @@ class Settings:
     def most_voxels(self) -> int:
         return round(self.megavoxels * 1e6)
 
+    def notices(self) -> list[str]:
+        """Of the refinement's settings that were changed, though this method has no use for them."""
+        idle = ["gradient_sigma", "field_sigma", "volume_stiffness"]
+        if not self.refines:
+            idle.insert(0, "effort")
+        elif self.method != "symmetric":
+            return []
+        usual = Settings(self.preset)
+        changed = ", ".join(name for name in idle if getattr(self, name) != getattr(usual, name))
+        return [f"These settings belong to the refinement, which did not run: {changed}."] if changed else []
+
     def check_recipe(self) -> None:
         """For a pair. A cine takes FCNet whatever the method, so such settings can be made."""
         if self.recipe == "published" and self.method not in ("attgan", "fcnet"):
@@ -129,13 +149,4 @@ class Settings:
 
     @classmethod
     def from_preset(cls, preset: str = "general", **changes: Any) -> Settings:
-        """The preset's values, with `changes` on top."""
-        known = [declared.name for declared in fields(cls)]
-        if unknown := sorted(set(changes) - set(known)):
-            raise InputError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
-        values = dict(PRESETS.get(preset, {}))
-        if preset == "published" and changes.get("method") == "fcnet":
-            values["linear"] = "none"  # its paper has no linear stage, where the GAN's has
-        if changes.get("method") in LINEAR_METHODS:
-            values.pop("linear", None)  # such a method is itself the linear stage
-        return cls(preset=preset, **values | changes)
+        return cls(preset, **changes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from attgan.errors import InputError
-from attgan.settings import check_settings, setting
+from attgan.settings import fill_settings, setting
 
 _MM = (0, 1000)
 
@@ -28,7 +28,7 @@ class Tolerances:
 
     def __post_init__(self) -> None:
         try:
-            check_settings(self)
+            fill_settings(self, vars(self))
         except InputError as error:
             raise InputError(f"the tolerance {error}") from None
 

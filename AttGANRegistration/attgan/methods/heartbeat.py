@@ -18,7 +18,7 @@ NOTICE = (
     "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
     "within those slices. For motion through them, choose the method refine."
 )
-_KEPT = ("device", "memory", "closeness", "guiding")
+_CHOICES_OF_METHOD = ("preset", "method", "refine", "recipe", "model", "attention")
 _THINNEST = 4.9  # mm
 _MOST_SLICES = 22  # a short-axis stack has no more; an abdomen or a head has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
@@ -27,15 +27,16 @@ _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
 
 def for_a_heartbeat(inputs: Inputs, settings: Settings) -> Settings | None:
     """The cardiac preset's method, where the images call for it and the user has chosen nothing that it would undo."""
-    usual = Settings.from_preset(**{name: getattr(settings, name) for name in _KEPT})
-    if settings != usual or inputs.initial or inputs.fixed_guides:
+    usual = Settings()
+    is_chosen = any(getattr(settings, name) != getattr(usual, name) for name in _CHOICES_OF_METHOD)
+    if is_chosen or settings.metric not in ("auto", "ncc") or inputs.initial or inputs.fixed_guides:
         return None
     if not _on_thick_shared_slices(inputs.fixed, inputs.moving):
         return None
     fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
     if not _changes_in_one_place(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore)):
         return None
-    return replace(settings, method="fcnet", linear="none")
+    return replace(settings, method="fcnet", linear="none" if settings.linear == usual.linear else settings.linear)
 
 
 def _on_thick_shared_slices(fixed: Volume, moving: Volume) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from attgan.errors import InputError
-from attgan.settings import DEVICES, check_settings, setting
+from attgan.settings import DEVICES, fill_settings, setting
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -23,9 +23,9 @@ PRESETS: dict[str, dict[str, Any]] = {
 _FINE_TUNING_RATE = 5e-4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Recipe:
-    """Make one with `Recipe.from_preset`."""
+    """A preset's values, with any others that are given on top."""
 
     preset: str = setting("default", "published is the thesis's U-Net, schedule and losses", choices=tuple(PRESETS))
     dimensions: int = setting(3, "2 trains the published networks on the slices of cines", limits=(2, 3))
@@ -49,15 +49,14 @@ class Recipe:
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     credit: str = setting("", "source and terms of the training scans, stored in the model")
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def __init__(self, preset: str = "default", **changes: Any) -> None:
+        values = dict(PRESETS.get(preset, {}))
+        if changes.get("start_from"):
+            values.setdefault("learning_rate", _FINE_TUNING_RATE)  # Fine-tuning starts more gently.
+        fill_settings(self, {"preset": preset, **values, **changes})
         if self.dimensions == 2 and self.preset != "published":
             raise InputError("only the published networks come in 2 dimensions; choose the preset published")
 
     @classmethod
     def from_preset(cls, preset: str = "default", **changes: Any) -> Recipe:
-        """The preset's values, with `changes` on top. Fine-tuning starts more gently."""
-        values = dict(PRESETS.get(preset, {}))
-        if changes.get("start_from"):
-            values.setdefault("learning_rate", _FINE_TUNING_RATE)
-        return cls(preset=preset, **values | changes)
+        return cls(preset, **changes)
