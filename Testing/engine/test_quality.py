@@ -62,4 +62,4 @@ def test_a_cell_that_is_not_a_number_counts_as_folded_and_is_not_repaired():
 
 def test_dice():
     first, second = np.array([3, 3, 17, 17, 2035, 0]), np.array([3, 17, 17, 17, 0, 9])
-    assert dice_by_label(first, second, np.array([3, 17, 2035])) == pytest.approx({3: 2 / 3, 17: 0.8, 2035: 0})
+    assert dice_by_label(first, second) == pytest.approx({3: 2 / 3, 17: 0.8, 2035: 0})

@@ -80,7 +80,7 @@ def test_overlapping_segments_are_paired_by_name_whatever_their_layer_and_value(
     fixed = segment("organ", 10, 1), segment("lesion", 4, 1), segment("only fixed", 3, 2)
     moving = segment("lesion", 4, 5), segment("only moving", 2, 1), segment("organ", 10, 2)
     found = [(row["name"], row["dice"], row["hd95_mm"]) for row in rows_of(IDENTITY, fixed, moving)]
-    assert found == [("organ", 1, 0), ("lesion", 1, 0), ("only fixed", None, None), ("only moving", None, None)]
+    assert found == [("organ", 1, 0), ("lesion", 1, 0), ("only fixed", 0, None), ("only moving", None, None)]
 
 
 def test_label_maps_are_paired_by_value_whatever_their_names_and_type():

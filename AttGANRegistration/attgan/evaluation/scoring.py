@@ -43,18 +43,17 @@ class Scorer:
         self._truth, self._moving_labels, grid = truth, inputs.moving_labels, inputs.fixed.grid
         sample = take_sample(Subject(IDENTITY, fixed=self._fixed), grid)
         self.anatomy = sample.points[sample.anatomy]
-        self.structure_ml: dict[int, float] = {}  # of those that both label maps have
+        self.structure_ml: dict[int, float] = {}  # of the fixed labels
         if inputs.moving_labels is None:
             return
         if inputs.fixed_labels is None:
             raise InputError("the moving labels need fixed labels to be scored against")
         self._target = warp_volume(inputs.fixed_labels, grid, IDENTITY, "nearest", 0).array
-        labels, counts = np.unique(self._target, return_counts=True)
-        shared = np.isin(labels, np.unique(inputs.moving_labels.array)) & (labels != 0)
-        if not shared.any():
+        labels, counts = np.unique(self._target[self._target != 0], return_counts=True)
+        if not np.isin(labels, np.unique(inputs.moving_labels.array)).any():
             raise InputError("within the fixed image, the fixed labels share no structure with the moving labels")
-        sizes = counts[shared] * abs(np.linalg.det(grid.axes)) / 1000
-        self.structure_ml = dict(zip(map(int, labels[shared]), sizes.tolist(), strict=True))
+        sizes = counts * abs(np.linalg.det(grid.axes)) / 1000
+        self.structure_ml = dict(zip(map(int, labels), sizes.tolist(), strict=True))
 
     def score(self, mapping: Mapping) -> dict[str, Any]:
         fixed, grid = self._fixed.array, self._fixed.grid
@@ -63,7 +62,7 @@ class Scorer:
         figures: dict[str, Any] = {"nmse": mean_of(squares[np.isfinite(squares)])}
         if self._moving_labels:
             carried = warp_volume(self._moving_labels, grid, mapping, "nearest", 0).array
-            dice = dice_by_label(self._target, carried, np.array(list(self.structure_ml)))
+            dice = dice_by_label(self._target, carried)
             figures |= {"dice": mean_of(np.array(list(dice.values()))), "dice_by_label": dice}
         if self._truth:
             errors = distances(mapping(self.anatomy), self._truth(self.anatomy))

@@ -66,6 +66,8 @@ def shortfall(figures: dict[str, Any]) -> str:
 
 def _judged(row: dict[str, Any], limits: dict[str, float]) -> dict[str, Any]:
     checks = {check.key: _outcome(row[check.key], check, limits) for check in CHECKS}
+    if not row.get("moving_volume_ml"):  # Its Dice of 0 is no fault of the transform.
+        checks["dice"] = NOT_MEASURED
     if row["folded_cells"]:  # central differences can step over a fold
         checks["jacobian_min"] = FAIL
     # A smooth field passes the other checks wherever it puts the structure.

@@ -25,15 +25,19 @@ def structure_figures(survey: Survey, tick: Tick) -> dict[str, Any]:
     by_name = any(layer.paired_by_name for layer in layers)
     fixed = _keyed(placed(subject, "fixed", subject.fixed_structures, grid, lambda _: tick(0)), by_name)
     moving = _keyed(placed(subject, "moving", subject.moving_structures, grid, lambda _: tick(0.2)), by_name)
-    rows, keys = [], list(fixed | moving)
-    for done, key in enumerate(keys if by_name else sorted(keys)):
+    rows, keys = [], list(fixed | moving) if by_name else sorted(fixed | moving)
+    for done, key in enumerate(keys):
         tick(0.4 + 0.6 * done / len(keys))
         rows.append(_row(fixed.get(key), moving.get(key), survey, len(keys)))
     figures: dict[str, Any] = {"structures": rows}
     if drawn := _drawn(*fixed.values()) or _drawn(*moving.values()):
         figures["all_structures"] = _together(drawn, survey, lambda _: tick(1))
-    if paired := [row for row in rows if row["dice"] is not None]:
-        figures |= {key: float(np.mean([row[key] for row in paired])) for key in ("dice_before", "dice")}
+    if any(row["dice"] is not None for row in rows):
+        for row, key in zip(rows, keys, strict=True):
+            if row["dice"] is None and key in fixed and fixed[key].regions[0].box:  # The moving labels lack it.
+                row |= {"dice_before": 0.0, "dice": 0.0}
+        scored = [row for row in rows if row["dice"] is not None]
+        figures |= {key: float(np.mean([row[key] for row in scored])) for key in ("dice_before", "dice")}
     return figures
 
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 
-def dice_by_label(first: np.ndarray, second: np.ndarray, labels: np.ndarray) -> dict[int, float]:
-    """The overlap of each of the sorted `labels`."""
+def dice_by_label(true: np.ndarray, found: np.ndarray) -> dict[int, float]:
+    """The overlap of each label of `true`, without 0. One that `found` lacks scores 0."""
+    labels, true_sizes = np.unique(true[true != 0], return_counts=True)
 
     def sizes(values: np.ndarray) -> np.ndarray:
-        found, counts = np.unique(values, return_counts=True)
+        present, counts = np.unique(values, return_counts=True)
         totals = np.zeros(len(labels))
-        totals[np.isin(labels, found)] = counts[np.isin(found, labels)]
+        totals[np.isin(labels, present)] = counts[np.isin(present, labels)]
         return totals
 
-    dice = 2 * sizes(first[first == second]) / np.maximum(sizes(first) + sizes(second), 1)
+    dice = 2 * sizes(true[true == found]) / (true_sizes + sizes(found))
     return dict(zip(map(int, labels), map(float, dice), strict=True))
 
 
