@@ -10,6 +10,8 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.geometry import Grid, Transform, Volume
 
+MOST_VOXELS = 200_000_000  # of all frames together
+
 
 @dataclass(frozen=True, eq=False)
 class Cine:
@@ -20,6 +22,7 @@ class Cine:
     times: np.ndarray
     time_unit: str = ""
     name: str = ""
+    notices: tuple[str, ...] = ()  # as in `Volume`
 
     def __post_init__(self) -> None:
         if self.frames.shape != (len(self.times), *self.grid.shape):

@@ -9,6 +9,7 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
+from attgan.slice_gaps import even_count, missing_frames, missing_slices
 
 _SAME_PLACE_MM = 0.05
 _ROUNDING_PIXELS, _STRAY_PIXELS = 0.1, 0.5
@@ -44,11 +45,17 @@ def arrange(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid, np.ndarray]:
     if usual < 2:
         raise InputError("there is one image at each position, so this is a single volume and no cine")
     order = np.transpose(places)
-    return order, _grid(slices[order[0, 0]].grid, normal, origins[order], names), np.median(times[order], 1)
+    if flaw := _unevenness(origins[order] @ normal, names):
+        raise InputError(flaw)
+    grid = _grid(slices[order[0, 0]].grid, normal, origins[order], names, np.arange(len(names)))
+    return order, grid, np.median(times[order], 1)
 
 
-def arrange_volume(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid]:
-    """The number of the image that goes to each slice, and their grid."""
+def arrange_volume(slices: Sequence[Slice], is_one_file: bool = False) -> tuple[np.ndarray, Grid, np.ndarray | None]:
+    """The numbers of the images in ascending order, and their grid.
+
+    If they are unevenly spaced, that is an even grid to resample them onto, and their gaps come with it.
+    """
     places, normal, origins = _by_position(slices)
     names = [_name(number, [slices[n] for n in place]) for number, place in enumerate(places)]
     if many := [f"{name} has {len(place)}" for name, place in zip(names, places, strict=True) if len(place) > 1]:
@@ -57,7 +64,14 @@ def arrange_volume(slices: Sequence[Slice]) -> tuple[np.ndarray, Grid]:
             "put the files of one volume in a folder of their own"
         )
     order = np.concatenate(places)
-    return order, _grid(slices[order[0]].grid, normal, origins[order][None], names)
+    first, stack, heights = slices[order[0]].grid, origins[order][None], origins[order] @ normal
+    if not _unevenness(heights[None], names):
+        return order, _grid(first, normal, stack, names, np.arange(len(order))), None
+    gaps = np.diff(heights)
+    if missing := missing_frames(gaps) if is_one_file else missing_slices(gaps):
+        raise InputError(_wide_gaps(missing, gaps, float(np.median(np.delete(gaps, missing))), names))
+    places_on_grid = (heights - heights[0]) / gaps.sum() * (even_count(gaps) - 1)
+    return order, _grid(first, normal, stack, names, places_on_grid), gaps
 
 
 def _by_position(slices: Sequence[Slice]) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
@@ -99,20 +113,32 @@ def _require_one_cycle(name: str, images: list[Slice]) -> None:
         raise InputError(f"{name} has duplicates: several images at the time {twice[0]:g}; keep one of each phase")
 
 
-def _grid(first: Grid, normal: np.ndarray, origins: np.ndarray, names: list[str]) -> Grid:
-    """`origins` is indexed [phase, slice]. A single slice keeps its own thickness."""
-    count, pixel = len(names), first.spacing[1:].min()
-    gaps = np.diff(origins[0] @ normal)
-    if count > 1 and (uneven := np.flatnonzero(np.abs(gaps - gaps.min()) > _UNEVEN_SHARE * gaps.min())).size:
-        found = listed(f"{gaps[n]:.4g} mm from {names[n]} to {names[n + 1]}" for n in uneven)
-        raise InputError(f"the slice spacing is unequal: {found}, and {gaps.min():.4g} mm elsewhere; is one missing?")
-    step = (origins[0, -1] - origins[0, 0]) / (count - 1) if count > 1 else normal * first.spacing[0]
-    misses = origins - origins[0, 0] - np.arange(count)[:, None] * step
-    if count > 1 and (drift := np.abs(misses @ normal).max(0)).max() > _DRIFT_SHARE * (step @ normal):
-        raise InputError(
+def _unevenness(heights: np.ndarray, names: list[str]) -> str:
+    """Why no even grid holds slices at these heights, indexed [phase, slice]. Empty if one does."""
+    gaps = np.diff(heights[0])
+    if not gaps.size:
+        return ""
+    if (wide := np.flatnonzero(gaps - gaps.min() > _UNEVEN_SHARE * gaps.min())).size:
+        return _wide_gaps(wide, gaps, gaps.min(), names)
+    drift = np.abs(heights - np.linspace(heights[0, 0], heights[0, -1], len(names))).max(0)
+    if drift.max() > _DRIFT_SHARE * gaps.mean():
+        return (
             f"the slice spacing is unequal: it changes along the stack, from {gaps.min():.4g} to {gaps.max():.4g} mm, "
             f"which would put {names[drift.argmax()]} {drift.max():.2g} mm out of its place"
         )
+    return ""
+
+
+def _wide_gaps(wide: Iterable[int], gaps: np.ndarray, usual: float, names: list[str]) -> str:
+    found = listed(f"{gaps[n]:.4g} mm from {names[n]} to {names[n + 1]}" for n in wide)
+    return f"the slice spacing is unequal: {found}, and {usual:.4g} mm elsewhere; is one missing?"
+
+
+def _grid(first: Grid, normal: np.ndarray, origins: np.ndarray, names: list[str], places: np.ndarray) -> Grid:
+    """`origins` is indexed [phase, slice], and `places` are indices on the grid. One slice keeps its thickness."""
+    count, pixel = round(places[-1]) + 1, first.spacing[1:].min()
+    step = (origins[0, -1] - origins[0, 0]) / (count - 1) if count > 1 else normal * first.spacing[0]
+    misses = origins - origins[0, 0] - places[:, None] * step
     aside = np.linalg.norm(np.cross(misses, normal), axis=-1).max(0)
     if (shifted := np.flatnonzero(aside > _STRAY_PIXELS * pixel)).size:
         found = listed(f"{names[n]} by {aside[n]:.3g} mm" for n in shifted)

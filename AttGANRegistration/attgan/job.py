@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Mapping, Transform, Volume
+from attgan.geometry import Grid, Mapping, Transform, Volume
 
 _NARROWEST = 8
 _SIZE_RATIO = 50
@@ -68,16 +68,7 @@ class Inputs:
         for image in (self.fixed, self.moving):
             if image.array.dtype.kind not in "biuf":
                 raise InputError(f"{image.name or 'an image'} holds {image.array.dtype} voxels, not plain numbers")
-            if sorted(image.grid.shape)[1] < _NARROWEST:
-                raise InputError(
-                    f"{image.name or 'an image'} is too small: it needs {_NARROWEST} voxels along two axes"
-                )
-        widths = [max(image.grid.spacing * (np.array(image.grid.shape) - 1)) for image in (self.fixed, self.moving)]
-        if max(widths) > _SIZE_RATIO * min(widths):
-            raise InputError(
-                f"the fixed image is {widths[0]:.4g} mm wide and the moving one {widths[1]:.4g} mm; "
-                "check the units of their spacing"
-            )
+        check_sizes((self.fixed.name, self.fixed.grid), (self.moving.name, self.moving.grid))
         if self.initial is not None:
             linear, field = self.initial.linear, self.initial.field
             if not np.isfinite(linear).all() or (field is not None and not np.isfinite(field.steps).all()):
@@ -107,6 +98,19 @@ class Inputs:
 
     def scored_points(self) -> tuple[Points | None, Points | None]:
         return without_guides(self.fixed_points, self.moving_points, self.fixed_guides, self.moving_guides)
+
+
+def check_sizes(fixed: tuple[str, Grid], moving: tuple[str, Grid]) -> None:
+    """Of two images, each given by its name and its grid, so that headers are enough."""
+    for name, grid in (fixed, moving):
+        if sorted(grid.shape)[1] < _NARROWEST:
+            raise InputError(f"{name or 'an image'} is too small: it needs {_NARROWEST} voxels along two axes")
+    widths = [max(grid.spacing * (np.array(grid.shape) - 1)) for _, grid in (fixed, moving)]
+    if max(widths) > _SIZE_RATIO * min(widths):
+        raise InputError(
+            f"the fixed image is {widths[0]:.4g} mm wide and the moving one {widths[1]:.4g} mm; "
+            "check the units of their spacing"
+        )
 
 
 def without_guides(

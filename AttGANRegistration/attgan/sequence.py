@@ -10,11 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attgan.cine import Cine, Motion
+from attgan.cine import MOST_VOXELS, Cine, Motion
 from attgan.doubts import field_doubts
 from attgan.errors import InputError
 from attgan.fallback import on_a_working_device
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
+from attgan.input_notices import sentences
 from attgan.intensity import intensity_range, scale_intensities
 from attgan.job import Inputs, Progress, Tick, no_progress
 from attgan.kernels import Kernels
@@ -30,7 +31,6 @@ from attgan.settings import Settings
 from attgan.stopwatch import Stopwatch
 from attgan.summary import describe_run, fold_figures, smoothing_notices
 
-MOST_VOXELS = 200_000_000  # of all frames together
 _POOR_MATCH = 0.8
 
 
@@ -70,7 +70,7 @@ def _run(
     still = Mapping(np.eye(4), Field(np.zeros((3, *part.shape), np.float32), part))
     transforms = [finished[it].transform if it in finished else Transform(still, still) for it in range(len(cine))]
     smoothing = max(it.extra_smoothing for it in finished.values())
-    quality, notices = _together(figures), notices + smoothing_notices(smoothing)
+    quality, notices = _together(figures), sentences("The cine", cine) + notices + smoothing_notices(smoothing)
     report = describe_run(
         settings, kernels, float((scene.pixel * scene.grid.spacing[-len(scene.pixel) :])[0]), smoothing
     )

@@ -12,7 +12,8 @@ import torch
 
 from attgan import __version__
 from attgan.doubts import doubts
-from attgan.geometry import Grid, Mapping
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.input_notices import sentences_by_role
 from attgan.job import Inputs, Points, Result
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
@@ -44,7 +45,9 @@ class Findings:
 def summarise(
     inputs: Inputs, result: Result, settings: Settings, finished: Finished, found: Findings
 ) -> dict[str, Any]:
-    kernels, notices = found.kernels, found.notices + smoothing_notices(finished.extra_smoothing, found.coarse_inverse)
+    kernels = found.kernels
+    notices = sentences_by_role({role: part for role, part in vars(inputs).items() if isinstance(part, Volume)})
+    notices += found.notices + smoothing_notices(finished.extra_smoothing, found.coarse_inverse)
     quality = {
         "correlation_before": found.match_before,
         "correlation_after": found.match_after,
@@ -56,6 +59,7 @@ def summarise(
         **_label_figures(inputs, result, kernels),
         **_point_figures(inputs, result),
     }
+    notices += _missing_label_notices(quality)
     return {
         **describe_run(settings, kernels, float(found.working_grid.spacing[0]), finished.extra_smoothing),
         "metric": found.metric,
@@ -117,10 +121,26 @@ def _label_figures(inputs: Inputs, result: Result, kernels: Kernels) -> dict[str
     if inputs.fixed_labels is None or inputs.moving_labels is None or result.labels is None:
         return {}
     target = resample_labels(inputs.fixed_labels, inputs.fixed.grid, kernels).array
-    shared = np.intersect1d(np.unique(target), np.unique(inputs.moving_labels.array))
-    dice = dice_by_label(target, result.labels.array, shared[shared != 0])
-    mean = float(np.mean(list(dice.values()))) if dice else None
-    return {"dice": mean, "dice_by_label": {str(label): round(value, 4) for label, value in dice.items()}}
+    dice = dice_by_label(target, result.labels.array)
+    missing = sorted(set(dice) - set(np.unique(inputs.moving_labels.array).tolist()))
+    if len(missing) == len(dice):
+        return {"dice": None, "dice_by_label": {}}
+    return {
+        "dice": float(np.mean(list(dice.values()))),
+        "dice_by_label": {str(label): round(value, 4) for label, value in dice.items()},
+        "missing_labels": missing,
+    }
+
+
+def _missing_label_notices(quality: dict[str, Any]) -> list[str]:
+    if not (missing := quality.get("missing_labels")):
+        return []
+    scores = quality["dice_by_label"]
+    others = np.mean([score for label, score in scores.items() if int(label) not in missing])
+    return [
+        f"The moving labels lack {len(missing)} of the {len(scores)} fixed structures, which score a Dice of 0. "
+        f"The others' mean is {others:.3f}."
+    ]
 
 
 def _point_figures(inputs: Inputs, result: Result) -> dict[str, float]:

@@ -10,6 +10,7 @@ from attgan.geometry import Mapping, Volume
 from attgan.heart.analysis import Analysis, analyse, checked
 from attgan.heart.outlines import Outline
 from attgan.heart.roles import Roles
+from attgan.input_notices import sentences
 from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
 from attgan.inspection.reporting import Reporting
@@ -48,10 +49,15 @@ def sequence(
 ) -> tuple[Motion, Analysis]:
     """Outlines and roles that do not fit are refused before any registration."""
     cine.check_frame(reference)
+    told = [
+        it for frame in drawn for layer in drawn[frame][:1] for it in sentences(f"Frame {frame}'s label map", layer)
+    ]
     drawn = checked(cine, drawn, roles)
     from attgan.sequence import register_cine
 
     motion = register_cine(cine, reference, settings, part_of(progress, 0, REGISTRATION_SHARE))
+    for key in ("warnings", "notices"):
+        motion.report[key] = told + motion.report[key]
     return motion, analyse(cine, motion, drawn, roles, part_of(progress, REGISTRATION_SHARE, 1))
 
 

@@ -184,3 +184,13 @@ def test_labels_are_flagged_against_what_the_reference_saw(tmp_path, capsys):
         "Label 3: 50% outside the other scan's view.",
         "Label 5, Label 6: wholly outside the other scan's view.",
     ]
+
+
+def test_a_dose_with_uneven_frames_is_resampled_between_them(tmp_path, capfd):
+    offsets = np.array([0, 6, 9, 12, 15, 18, 21, 24, 30, 39])
+    stored = np.broadcast_to(10**8 * offsets[:, None, None], DOSE_GRID.shape).astype(np.uint32)
+    path = rt_dose(tmp_path / "RD.dcm", stored, GridFrameOffsetVector=offsets.tolist(), FrameOfReferenceUID="1.2.9")
+    assert io.read_stack(path).frame_of_reference == "1.2.9"
+    dose = io.read_volume(apply(matrix_file(tmp_path, np.eye(4)), path, to=tmp_path / "a.nrrd"))
+    assert_allclose(dose.array, 1.5 * (dose.grid.points()[..., 2] + 18), atol=1e-3)
+    assert "was resampled" in capfd.readouterr().err

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan import io
 from attgan.applying.label_maps import looks_like_labels
+from attgan.io.stacks import FrameAxis, Stack
 from engine.commands import apply, array_of, refused
-from files.samples import IJK_TO_RAS, voxels
+from files.samples import IJK_TO_RAS, save_segmentation, voxels
 from files.transform_samples import SHAPE, field_transform, image_on, saved, smooth_field
 
 FRAMES = voxels((3, *SHAPE), "float32")
@@ -110,3 +111,22 @@ def test_a_real_segmentation_with_overlap(tmp_path, shared_data, capfd):
 )
 def test_real_label_maps_are_told_from_real_scans(shared_data, name):
     assert looks_like_labels(io.read_volume(shared_data / name).array) == ("labels" in name)
+
+
+def test_a_sequence_keeps_its_axis_and_loses_what_identifies_its_frames(tmp_path, warp):
+    notes = {"axis 3 item 0 DICOM.instanceUIDs": "1.2.840.99.1", "axis 3 item 1 Name": "Smith", "Segmented by": "Smith"}
+    axis, grid = FrameAxis(("0", "30", "100"), 'the "delay"', "ms"), io.read_grid(warp)
+    io.write_stack(Stack(FRAMES, grid, axis=axis, notes=notes), cine := tmp_path / "a.seq.nrrd")
+    out = apply(warp, cine, to=tmp_path / "b.seq.nrrd")
+    assert io.read_stack(out).axis == axis
+    for text in map(str.encode, notes.values()):
+        assert text in cine.read_bytes()
+        assert text not in out.read_bytes()
+
+
+def test_a_segment_loses_the_tags_that_identify_its_scan(tmp_path, warp):
+    kept = "Segmentation.Status:completed|DICOM.SegmentAlgorithmType:MANUAL|Content:fluid|"
+    image = sitk.ReadImage(save_segmentation(tmp_path / "a.seg.nrrd", [FRAMES[0] > 50], [(0, 1)]))
+    image.SetMetaData("Segment0_Tags", f"DICOM.instanceUIDs:9|PatientName:Smith|{kept}Source:1.2.840.99.1|")
+    out = apply(warp, saved(image, tmp_path / "b.seg.nrrd"), to=tmp_path / "c.seg.nrrd")
+    assert sitk.ReadImage(out).GetMetaData("Segment0_Tags") == kept

@@ -24,7 +24,7 @@ def dataset(**tags):
     return data
 
 
-def image(phase, k, frames=FRAMES, **changes):
+def image(phase, k, frames=FRAMES, bits=16, **changes):
     tags = {
         "SOPClassUID": pydicom.uid.MRImageStorage,
         "SOPInstanceUID": pydicom.uid.generate_uid(),
@@ -44,7 +44,7 @@ def image(phase, k, frames=FRAMES, **changes):
     data = dataset(**tags | changes)
     data.file_meta = FileMetaDataset()
     data.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
-    data.set_pixel_data(frames[phase, k], "MONOCHROME2", 16)
+    data.set_pixel_data(frames[phase, k], "MONOCHROME2", bits)
     return data
 
 
@@ -63,11 +63,11 @@ def save_cine(folder, changes=lambda phase, k: {}, name="{n:02}.dcm", frames=FRA
     }
 
 
-def save_volume(folder, array=FRAMES[0], changes=lambda k: {}, name="IM{n}"):
+def save_volume(folder, array=FRAMES[0], changes=lambda k: {}, name="IM{n}", bits=16):
     """The file of each slice of a CT. Their names run against their positions."""
     tags = {"SOPClassUID": pydicom.uid.CTImageStorage, "Modality": "CT", "TriggerTime": None}
     return [
-        save(image(0, k, array[None], **tags | changes(k)), folder / name.format(n=len(array) - k))
+        save(image(0, k, array[None], bits, **tags | changes(k)), folder / name.format(n=len(array) - k))
         for k in range(len(array))
     ]
 

@@ -7,7 +7,7 @@ import pytest
 import SimpleITK as sitk
 
 from attgan.io import read_labels, read_volume
-from files.samples import SHEARED, change_header, save_with_itk, save_with_nibabel, voxels
+from files.samples import change_header, save_with_itk, save_with_nibabel, voxels
 
 SUFFIXES = [".nii", ".nii.gz", ".nrrd", ".mha"]
 
@@ -28,7 +28,7 @@ def test_a_folder(tmp_path, refusal):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("a.dcm", "damaged"), ("a.MGH", "not an MGH"), ("a.png", "this format is not supported")]
+    ("name", "cause"), [("a.dcm", "damaged"), ("a.MGH", "not an MGH"), ("a.jpg", "this format is not supported")]
 )
 def test_other_formats(tmp_path, refusal, name, cause):
     (tmp_path / name).write_bytes(b"content")
@@ -102,12 +102,6 @@ def test_a_header_past_the_size_limit(tmp_path, refusal, suffix):
 )
 def test_a_damaged_nifti_header(tmp_path, refusal, fields, cause):
     assert cause in refusal(read_volume, change_header(save_with_nibabel(tmp_path / "a.nii", voxels()), **fields))
-
-
-@pytest.mark.parametrize("qform_code", [0, 1])
-def test_a_sheared_nifti(tmp_path, refusal, qform_code):
-    path = change_header(save_with_nibabel(tmp_path / "a.nii", voxels(), SHEARED), qform_code=qform_code)
-    assert "sheared by 18 degrees" in refusal(read_volume, path)
 
 
 @pytest.mark.parametrize(("value", "cause"), [(0.5, "holds 0.5"), (np.nan, "holds nan"), (np.inf, "to inf")])

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pydicom.fileset import FileSet
 
 from attgan.io import read_grid, read_stack, read_volume
+from engine.commands import apply, array_of
 from files.dicom_samples import (
     ALONG_ROW,
     DOWN,
@@ -26,6 +27,7 @@ from files.dicom_samples import (
     text,
 )
 from files.samples import LPS, ijk_to_ras_of, voxels
+from files.transform_samples import saved
 
 SCAN = voxels((5, 6, 7), "uint16") * 20
 SIDEWAYS = text([*ALONG_ROW, *NORMAL])
@@ -144,10 +146,28 @@ def test_a_slice_that_does_not_fit_is_refused(tmp_path, refusal, tags, cause):
     assert "secret" not in message.lower()
 
 
-def test_a_spacing_that_changes_a_little_must_not_add_up(tmp_path, refusal):
-    heights = np.cumsum([2] * 20 + [2.09] * 20)
-    save_volume(tmp_path, voxels((40, 2, 2), "uint16"), lambda k: {"ImagePositionPatient": position(heights[k])})
-    assert "changes along the stack, from 2 to 2.09 mm" in refusal(read_volume, tmp_path)
+@pytest.mark.parametrize("rescale", [{}, {"RescaleSlope": 2, "RescaleIntercept": -100}], ids=["plain", "rescaled"])
+@pytest.mark.parametrize(
+    ("dtype", "bits", "compressor"),
+    [
+        *((*kind, how) for kind in [("uint8", 8), ("uint16", 16), ("int16", 16)] for how in (None, "JPEG", "JPEG2000")),
+        *(("uint16", 12, how) for how in (None, "JPEG")),  # ITK writes no JPEG 2000 of 12 bits.
+    ],
+)
+def test_monochrome1_is_read_as_simpleitk_reads_it(tmp_path, dtype, bits, rescale, compressor):
+    (file,) = save_volume(tmp_path, voxels((1, 40, 40), dtype) - 30 * (dtype == "int16"), lambda k: rescale, bits=bits)
+    data = compress_with_itk(file, compressor) if compressor else pydicom.dcmread(file)
+    plain = read_volume(file).array
+    data.PhotometricInterpretation = "MONOCHROME1"
+    inverted = read_volume(save(data, file)).array
+    assert_array_equal(inverted, sitk.GetArrayFromImage(sitk.ReadImage(file)))
+    assert inverted.argmax() == plain.argmin()
+
+
+def test_a_ct_without_air_in_view_is_filled_with_air(tmp_path):
+    save_volume(tmp_path / "ct", SCAN, lambda k: {"RescaleSlope": 1, "RescaleIntercept": -50})
+    shift = saved(sitk.TranslationTransform(3, (9 * NORMAL).tolist()), tmp_path / "shift.tfm")
+    assert (array_of(apply(shift, tmp_path / "ct", to=tmp_path / "a.nrrd"))[-1] == -1000).all()
 
 
 def test_a_last_slice_that_is_cut_anywhere_is_never_left_out(tmp_path, refusal):

@@ -27,7 +27,6 @@ NO_VOLUMES = {
     "ants_warp_3d/warp_t22mt1.nii.gz": "3 values",
     "dicom_cine": "DICOM cine or other 4D series (3 slices x 20 phases)",
     "dicom_cine/101.dcm": "DICOM cine",
-    "nifti/shear.nii.gz": "sheared by 19 degrees",
     "nrrd/SegmentationOverlapping.seg.nrrd": "overlapping segments",
 }
 POINTS = ["markups/ACPC.mrk.json", "markups/midsag.fcsv", "markups/midsag.mrk.json"]
@@ -58,7 +57,7 @@ def by_slicer(formats, tmp_path_factory):
 
 
 def test_no_file_is_left_out(formats):
-    tested = {*AS_IN_SLICER, *MGZ, *NO_VOLUMES, *POINTS, *TRANSFORMS, "dicom_ct"}
+    tested = {*AS_IN_SLICER, *MGZ, *NO_VOLUMES, *POINTS, *TRANSFORMS, "dicom_ct", "nifti/shear.nii.gz"}
     files = [path.relative_to(formats) for path in formats.rglob("*") if path.is_file()]
     assert len(files) > len(tested)
     assert [file for file in files if not {file.as_posix(), file.parent.as_posix()} & tested] == []
@@ -96,6 +95,11 @@ def test_the_compressed_ct_series_is_read_as_simpleitk_reads_it(formats, capfd):
     assert np.array_equal(volume.array, sitk.GetArrayFromImage(theirs))
     assert (volume.array.dtype, volume.array.min(), grid.shape) == (np.int16, -1024, (20, 512, 512))
     assert_allclose([volume.grid.ijk_to_ras, grid.ijk_to_ras], [ijk_to_ras_of(theirs)] * 2, atol=1e-6)
+
+
+def test_the_tilted_ct_lies_by_its_sform(formats):
+    path = formats / "nifti/shear.nii.gz"
+    assert_allclose(io.read_volume(path).grid.ijk_to_ras, nibabel.load(path).get_sform())
 
 
 @pytest.mark.parametrize("name", NO_VOLUMES)

@@ -16,13 +16,13 @@ _FLAT_SHARE = 0.4
 _SMALL_STEP, _GRADUAL_SHARE = 2, 0.6
 
 
-def looks_like_labels(values: np.ndarray) -> bool:
+def looks_like_labels(values: np.ndarray, modality: str = "") -> bool:
     """Whole numbers that are few, or that lie in flat patches with abrupt borders."""
     if values.dtype.kind == "f":
         values = np.nan_to_num(values, posinf=0, neginf=0)
         if not np.array_equal(values, np.rint(values)):
             return False
-    if values.min() <= _AIR:
+    if values.min() <= (-1 if modality == "CT" else _AIR):  # Labels are exported as CT too.
         return False
     distinct, counts = np.unique(values, return_counts=True)
     if distinct.size <= _FEW_VALUES:

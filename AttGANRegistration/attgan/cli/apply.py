@@ -14,10 +14,12 @@ from attgan.applying.doses import dose_route, dose_values
 from attgan.applying.images import output_grid, pull_frames, share_left_out
 from attgan.applying.label_maps import looks_like_labels
 from attgan.applying.points import carry_points
+from attgan.applying.scaled_labels import smallest_integers, whole_numbers
 from attgan.chains import Chain
 from attgan.cli.chain_options import add_chain, given_chain, warn
 from attgan.errors import InputError
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
+from attgan.input_notices import sentences
 from attgan.job import no_tick
 from attgan.warping import INTERPOLATIONS, background
 
@@ -28,6 +30,7 @@ HELP = (
     "carry an image, a label map, a segmentation, a dose, a sequence or points from the moving image to the fixed one"
 )
 _NOTICEABLE_SHARE = 0.01
+_KEEPING_VALUES = ("nearest", "label")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from attgan.io import points, read_stack
+    from attgan.io import points
     from attgan.io.output_file import check_output_file
 
     check_output_file(
@@ -64,10 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
     chain = given_chain(arguments)
     if arguments.input.suffix.lower() in points.SUFFIXES:
         what = _apply_to_points(chain, arguments)
-    elif (stack := read_stack(arguments.input)).dose_units or arguments.dose:
-        what = _apply_to_dose(stack, chain, arguments)
     else:
-        what = _apply_to_image(stack, chain, arguments)
+        what = _apply_to_voxels(chain, arguments)
     print(f"Wrote {arguments.output}: {what}.")
 
 
@@ -83,21 +84,32 @@ def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
     return f"{len(carried.names)} {'point' if len(carried.names) == 1 else 'points'}"
 
 
-def _apply_to_dose(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> str:
+def _apply_to_voxels(chain: Chain, arguments: argparse.Namespace) -> str:
+    from attgan.io.stacks import Wanted, read_stack
+    from attgan.io.volumes import read_reference
+
+    reference = read_reference(arguments.reference) if arguments.reference else None
+    stack = read_stack(arguments.input, Wanted(labels=arguments.interpolation in _KEEPING_VALUES))
+    carry = _apply_to_dose if stack.dose_units or arguments.dose else _apply_to_image
+    what = carry(stack, chain, reference.grid if reference else output_grid(chain), arguments)
+    for sentence in sentences("The input", stack) + sentences("The reference", reference):
+        warn(sentence)
+    return what
+
+
+def _apply_to_dose(stack: Stack, chain: Chain, target: Grid | None, arguments: argparse.Namespace) -> str:
     from attgan.cli.progress import progress_bar
     from attgan.io import write_stack
     from attgan.io.dose_notes import UNKNOWN_UNITS
     from attgan.io.stack_writing import check_stack_format
-    from attgan.io.volumes import read_reference
 
     interpolation, units = arguments.interpolation or "linear", stack.dose_units or UNKNOWN_UNITS
     if stack.is_segmentation:
         raise InputError(f"{stack.name}: this is a segmentation, not a dose; leave out --dose")
     if arguments.fill or interpolation == "label":
         raise InputError(f"{stack.name}: a dose is filled with 0, and takes the interpolation nearest, linear or cubic")
-    target = read_reference(arguments.reference) if arguments.reference else output_grid(chain)
     route, grid = dose_route(chain, stack.grid, target)
-    check_stack_format(stack, grid, arguments.output)
+    check_stack_format(replace(stack, dose_units=units), grid, arguments.output)
     with progress_bar() as progress:
         values, tick = dose_values(stack.frames), partial(progress, "Warping")
         frames = pull_frames(values, stack.volume(), grid, route, interpolation, 0, tick)
@@ -106,24 +118,26 @@ def _apply_to_dose(stack: Stack, chain: Chain, arguments: argparse.Namespace) ->
     return f"a dose (units: {units}), {interpolation} interpolation, filled with 0"
 
 
-def _apply_to_image(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> str:
+def _apply_to_image(stack: Stack, chain: Chain, chosen: Grid | None, arguments: argparse.Namespace) -> str:
     from attgan.cli.carried_flags import flag_warnings
     from attgan.cli.progress import progress_bar
     from attgan.io import write_stack
-    from attgan.io.nifti_geometry import is_sheared
     from attgan.io.segments import without_old_flags
+    from attgan.io.shear import grid_for_file, is_sheared, loses_shear
     from attgan.io.stack_writing import check_stack_format
-    from attgan.io.volumes import read_reference
 
-    chosen = read_reference(arguments.reference) if arguments.reference else output_grid(chain)
-    grid = chosen or stack.grid
-    if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(grid.axes):
+    if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(chosen.axes):
         raise InputError("the matrix before the field would shear its grid; give the fixed image as --reference")
+    grid = grid_for_file(chosen or stack.grid, arguments.output)
     suffix = check_stack_format(stack, grid, arguments.output)
-    typical = max(stack.frames, key=np.count_nonzero)  # A sequence of labels may have them in few of its frames.
-    is_labels = stack.is_segmentation or looks_like_labels(typical)
+    whole = whole_numbers(stack.frames)
+    typical = max(whole, key=np.count_nonzero)  # A sequence of labels may have them in few of its frames.
+    is_labels = stack.is_segmentation or looks_like_labels(typical, stack.modality)
+    is_scaled = is_labels and whole is not stack.frames
+    if is_scaled:
+        stack = replace(stack, frames=whole)
     interpolation = arguments.interpolation or ("nearest" if is_labels else "linear")
-    empty = 0 if is_labels else background(typical)
+    empty = 0 if is_labels else background(max(stack.frames, key=np.count_nonzero), stack.modality)
     fill = empty if arguments.fill is None else arguments.fill
     if stack.is_segmentation and (interpolation in ("linear", "cubic") or fill):
         raise InputError(f"{stack.name}: a segmentation takes no --fill, and the interpolation nearest or label")
@@ -135,9 +149,11 @@ def _apply_to_image(stack: Stack, chain: Chain, arguments: argparse.Namespace) -
         frames = pull_frames(
             stack.frames, stack.volume(), grid, chain, interpolation, fill, partial(progress, "Warping")
         )
+        if is_scaled and np.array_equal(frames, np.rint(frames)):
+            frames = smallest_integers(frames)
         carried = replace(without_old_flags(stack), frames=frames, grid=grid)
         is_voted = interpolation == "label" and frames.dtype.kind != "f"
-        has_structures = is_voted or (is_labels and interpolation in ("nearest", "label"))
+        has_structures = is_voted or (is_labels and interpolation in _KEEPING_VALUES)
         flagged = flag_warnings(stack, carried, chain, arguments.reference) if has_structures else []
         write_stack(carried, arguments.output)
 
@@ -146,6 +162,8 @@ def _apply_to_image(stack: Stack, chain: Chain, arguments: argparse.Namespace) -
     if left_out == 1 or (left_out > _NOTICEABLE_SHARE and not chosen):
         warn(f"{left_out:.0%} of the input falls outside the output's grid; choose another with --reference.")
     _warn_of_inverted_folds(chain)
+    if loses_shear(chosen or stack.grid, arguments.output):
+        warn("The output was resampled onto a rectangular grid, since Slicer and ITK drop the shear of a NIfTI.")
     if stack.is_segmentation and suffix != ".nrrd":
         warn("Only a .seg.nrrd keeps the names and colours of segments.")
     return f"{'labels' if is_labels else 'an image'}, {interpolation} interpolation, filled with {fill:g}"

@@ -11,6 +11,7 @@ from attgan.chains import Chain
 from attgan.cli.chain_options import given_chain, warn
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping
+from attgan.input_notices import sentences_by_role
 from attgan.inspection.sample import display_range
 from attgan.inspection.subject import LabelLayer, Subject
 from attgan.intensity import intensity_range
@@ -37,6 +38,10 @@ def given_subject(arguments: argparse.Namespace, tick: Tick) -> Subject:
             if display_range(image) is None:  # That looks at a sample of the voxels, and this refuses by all.
                 intensity_range(image)
     require_drawn(fixed_structures, moving_structures)
+    sides = {"fixed_labels": fixed_structures, "moving_labels": moving_structures}
+    labels = {role: layers[0].labels for role, layers in sides.items() if layers}
+    for sentence in sentences_by_role({"fixed": fixed, "moving": moving, **labels}):
+        warn(sentence)
     grid = fixed.grid if fixed else fixed_structures[0].labels.grid if fixed_structures else None
     if grid is None and not chain.warps:
         if arguments.output or moving_structures:

@@ -63,13 +63,14 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _sources(folder: Path, recipe: Recipe) -> list[Source]:
     from attgan import io
+    from attgan.io.cines import CINE
     from attgan.io.training_folder import content_key, find_scans
 
     def read_scan(image: Path, labels: Path | None) -> tuple[Volume, Volume | None]:
         return io.read_volume(image), io.read_labels(labels) if labels else None
 
     if recipe.dimensions == 2:
-        return [Source(content_key(cine), partial(io.read_cine, cine)) for cine, _ in find_scans(folder, 1)]
+        return [Source(content_key(cine, CINE), partial(io.read_cine, cine)) for cine, _ in find_scans(folder, 1)]
     return [Source("".join(map(content_key, files)), partial(read_scan, *files)) for files in find_scans(folder, 2)]
 
 

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from attgan.cine import Cine
+from attgan.cine import MOST_VOXELS, Cine
 from attgan.errors import InputError
 from attgan.io.image_formats import reading_image
-from attgan.io.stacks import Stack, read_series, read_stack
+from attgan.io.stacks import Stack, Wanted, read_series, read_stack
+
+CINE = Wanted(most_voxels=MOST_VOXELS)
 
 
 def read_cine(path: str | Path) -> Cine:
@@ -24,8 +26,8 @@ def read_cine_stack(path: str | Path) -> Stack:
 
             if not file.is_dir():
                 raise InputError("a DICOM cine is read from its folder; give that")
-            return read_series(find_cine(file), str(path))
-    stack = read_stack(path)
+            return read_series(find_cine(file), path, CINE)
+    stack = read_stack(path, CINE)
     if stack.is_segmentation:
         raise InputError(f"{path}: this is a segmentation, not a cine")
     if len(stack.frames) < 2:
@@ -43,5 +45,5 @@ def as_cine(stack: Stack) -> Cine:
     except ValueError:
         times = np.zeros(2)
     if np.isfinite(times).all() and (np.diff(times) > 0).all():
-        return Cine(stack.frames, stack.grid, times, stack.axis.unit, stack.name)
-    return Cine(stack.frames, stack.grid, np.arange(len(stack.frames), dtype=float), "", stack.name)
+        return Cine(stack.frames, stack.grid, times, stack.axis.unit, stack.name, stack.notices)
+    return Cine(stack.frames, stack.grid, np.arange(len(stack.frames), dtype=float), "", stack.name, stack.notices)

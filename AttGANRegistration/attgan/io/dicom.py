@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from attgan.applying.label_maps import looks_like_labels
+from attgan.applying.scaled_labels import whole_numbers
 from attgan.cine_slices import Slice, arrange, arrange_volume, listed
 from attgan.errors import InputError
 from attgan.geometry import Grid
@@ -22,6 +24,7 @@ from attgan.io.dicom_files import (
     series_names,
 )
 from attgan.io.dicom_pixels import read_pixels
+from attgan.slice_gaps import evenly_spaced
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +35,34 @@ class Series:
     grid: Grid
     times: tuple[str, ...] = ()
     time_unit: str = ""
+    gaps: np.ndarray | None = None  # between the images, if they are uneven and so are resampled onto `grid`
 
     def __post_init__(self) -> None:
-        header_checks.array_shape((*self.grid.shape[:0:-1], len(self.images)))
+        header_checks.array_shape((*self.grid.shape[:0:-1], self.grid.shape[0] * self.frame_count))
 
-    def read_frames(self) -> np.ndarray:
+    @property
+    def frame_count(self) -> int:
+        return len(self.times) or 1
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        if self.gaps is None:
+            return ()
+        return (
+            f"has slices from {self.gaps.min():.3g} to {self.gaps.max():.3g} mm apart, and was resampled to an even "
+            f"spacing of {self.gaps.sum() / (self.grid.shape[0] - 1):.3g} mm.",
+        )
+
+    def read_frames(self, is_labels: bool = False) -> np.ndarray:
+        """Labels get no new values. They are known by their voxels, unless `is_labels` tells."""
         is_dose = bool(self.images[0].dose_units)
         pixels = read_pixels(self.images, keep_whole_numbers=not self.times and not is_dose)
-        return (pixels.astype(np.float32, copy=False) if is_dose else pixels).reshape(-1, *self.grid.shape)
+        if is_dose:
+            pixels = pixels.astype(np.float32, copy=False)
+        if self.gaps is not None:
+            is_labels = is_labels or (not is_dose and looks_like_labels(whole_numbers(pixels), self.images[0].modality))
+            pixels = evenly_spaced(pixels, self.gaps, self.grid.shape[0], is_labels)
+        return pixels.reshape(-1, *self.grid.shape)
 
 
 def find_cine(folder: Path) -> Series:
@@ -62,8 +85,9 @@ def find_series(path: Path) -> Series:
         examples = {image.series: image.name for image in reversed(images)}
         found = listed(f"series {names[key]} ({count} images, as {examples[key]})" for key, count in counts.items())
         raise InputError(f"the folder holds {len(counts)} series: {found}; give one file of the series that you want")
-    order, grid = arrange_volume([Slice(image.grid, 0, names[image.series]) for image in images])
-    return Series([images[number] for number in order], grid)
+    slices = [Slice(image.grid, 0, names[image.series]) for image in images]
+    order, grid, gaps = arrange_volume(slices, is_one_file=len({image.file for image in images}) == 1)
+    return Series([images[number] for number in order], grid, gaps=gaps)
 
 
 def _without_extras(images: list[Image]) -> list[Image]:

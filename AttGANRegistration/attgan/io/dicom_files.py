@@ -50,6 +50,8 @@ class Image:
     is_localizer: bool
     flaw: str  # why it can be no slice of a volume, if so
     dose_units: str | None  # None unless it is part of an RT dose
+    modality: str
+    frame_of_reference: str
 
     @property
     def grid(self) -> Grid:
@@ -148,8 +150,9 @@ def _frames(data: pydicom.Dataset, file: Path, name: Path) -> list[Image]:
         flaw = "is a mosaic of many slices in one picture; convert the series to NIfTI"
     elif count > 1 and len(groups) != count:
         flaw = f"is a multi-frame image that does not place its {count} frames; save it from Slicer as NRRD"
+    source = (str(data.get("Modality") or ""), str(data.get("FrameOfReferenceUID") or ""))
     return [
-        Image(file, name, frame, tags, owner, series, "LOCALIZER" in image_type, flaw or _flaw(tags), units)
+        Image(file, name, frame, tags, owner, series, "LOCALIZER" in image_type, flaw or _flaw(tags), units, *source)
         for frame, tags in enumerate(frames)
     ]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,11 +14,11 @@ from pydicom.pixels import pixel_array
 from attgan.errors import InputError
 from attgan.io.dicom_files import Image, reading_dicom
 from attgan.io.itk_messages import captured_messages
+from attgan.io.itk_paths import ascii_folder
 
 _DECODED_BY_ITK = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)  # pydicom needs other packages for these.
 _PIXEL_TAGS = (
     "SamplesPerPixel",
-    "PhotometricInterpretation",
     "NumberOfFrames",
     "Rows",
     "Columns",
@@ -66,24 +65,28 @@ def _decode(file: Path) -> np.ndarray:
     data = pydicom.dcmread(file, force=True)
     syntax = data.file_meta.setdefault("TransferSyntaxUID", uid.ImplicitVRLittleEndian).value
     try:
-        return _decode_with_itk(data) if syntax in _DECODED_BY_ITK else pixel_array(data)
+        stored = _decode_with_itk(data) if syntax in _DECODED_BY_ITK else pixel_array(data)
     except (RuntimeError, ValueError) as error:
         if not syntax.is_transfer_syntax or syntax.is_compressed:
             raise InputError(
                 f"is compressed as {syntax.name} and cannot be decoded; export the series without compression"
             ) from error
         raise
+    if data.get("PhotometricInterpretation") != "MONOCHROME1":
+        return stored
+    # Its lowest value is white. ITK mirrors the stored values within their range, and rescales them afterwards.
+    return ~stored if stored.dtype.kind == "i" else ~stored & stored.dtype.type(2**data.BitsStored - 1)
 
 
 def _decode_with_itk(data: pydicom.Dataset) -> np.ndarray:
     """From a copy that holds the pixels alone: ITK would rescale all frames alike, and no name must reach the disk."""
     bare = pydicom.Dataset({data[tag].tag: data[tag] for tag in _PIXEL_TAGS if tag in data})
-    bare.PhotometricInterpretation = "MONOCHROME2"  # ITK would invert MONOCHROME1, and pydicom does not.
+    bare.PhotometricInterpretation = "MONOCHROME2"  # ITK would invert MONOCHROME1, or fail on it.
     bare.SOPClassUID, bare.SOPInstanceUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage, uid.generate_uid()
     bare.file_meta = pydicom.dataset.FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = data.file_meta.TransferSyntaxUID
-    with tempfile.TemporaryDirectory() as folder, captured_messages() as printed:
-        copy = Path(folder, "pixels.dcm")
+    with ascii_folder() as folder, captured_messages() as printed:
+        copy = folder / "pixels.dcm"
         bare.save_as(copy, enforce_file_format=True)
         image = sitk.ReadImage(str(copy), imageIO="GDCMImageIO")
         if "Corrupt JPEG" in printed() or "Premature end" in printed():  # libjpeg says so, and makes up the rest.

@@ -26,9 +26,12 @@ def array_shape(size: Sequence[int]) -> Shape:
     return k, j, i
 
 
-def require_frames_fit(count: int, grid: Grid) -> None:
-    if not 0 < count * math.prod(grid.shape) <= MAX_VOXELS:
-        raise InputError(f"the header gives {count} frames, which is none or past the limit of {MAX_VOXELS:,} voxels")
+def require_frames_fit(count: int, grid: Grid, most_voxels: int = MAX_VOXELS) -> None:
+    if count < 1:
+        raise InputError(f"the header gives {count} frames")
+    if count * math.prod(grid.shape) > most_voxels:
+        spelled = " x ".join(map(str, grid.shape[::-1] if count == 1 else (*grid.shape[::-1], count)))
+        raise InputError(f"the header gives {spelled} voxels, past the limit of {most_voxels:,}; crop or resample it")
 
 
 def require_scalar(components: int) -> None:

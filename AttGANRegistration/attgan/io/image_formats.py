@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from attgan.errors import InputError
-from attgan.io import itk_reading, mgh, nifti
+from attgan.io import itk_reading, mgh, nifti, pictures
 from attgan.io.input_file import naming, reading, suffix_among
 
-Format = Literal["nifti", "itk", "mgh", "dicom"]
+Format = Literal["nifti", "itk", "mgh", "dicom", "picture"]
 DICOM_SUFFIXES = (".dcm", ".ima")
 DICOM_PREAMBLE_BYTES = 132
 _FORMATS: dict[str, Format] = {
@@ -24,7 +24,10 @@ _FORMATS: dict[str, Format] = {
 
 
 def is_image(path: str | Path) -> bool:
-    """Whether this has an image's suffix, or is a DICOM file or a folder with one. It may still prove damaged."""
+    """Whether this has an image's suffix, or is a DICOM file or a folder with one. It may still prove damaged.
+
+    A picture does not count: among scans it is a screenshot, so it is read only where it is named.
+    """
     return format_of(Path(path)) is not None
 
 
@@ -71,12 +74,12 @@ def reading_image(path: str | Path) -> Iterator[tuple[Path, Format]]:
             yield Path(path), "dicom"
         return
     with reading(path) as file:
-        kind = format_of(file)
+        kind = format_of(file) or ("picture" if suffix_among(file, pictures.SUFFIXES) else None)
         if kind is None and file.stat().st_size < DICOM_PREAMBLE_BYTES and not any(file.read_bytes()):
             raise InputError("the file is truncated: it holds a few zeros, as the start of a DICOM file does")
         if kind is None:
             raise InputError(
                 "this format is not supported; save the image as NIfTI (.nii, .nii.gz), NRRD (.nrrd), "
-                "MetaImage (.mha), MGZ or DICOM"
+                "MetaImage (.mha), MGZ, DICOM, or grey PNG or TIFF"
             )
         yield file, kind

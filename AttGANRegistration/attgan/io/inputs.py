@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from attgan.geometry import Volume
+from attgan.input_roles import SIDES
 from attgan.io.points import read_points
 from attgan.io.segments import Segmentation, numbered_like, read_segmentation
 from attgan.io.transforms import read_transform
-from attgan.io.volumes import read_labels, read_mask, read_moving_labels, read_volume
-from attgan.job import Inputs
+from attgan.io.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
+from attgan.job import Inputs, check_sizes
 
 # By a role, or its last word. All others are images.
 _READERS: dict[str, Callable[[Path], Any]] = {
@@ -40,6 +41,7 @@ def read_inputs(files: Mapping[str, Path], later_starts: Sequence[Path] = (), *,
 
     `by_name` gives fixed segments the values of their moving namesakes.
     """
+    check_sizes(*((str(files[side]), read_grid(files[side])) for side in SIDES))
     parts = {role: read_input(role, path) for role, path in files.items() if role not in ("initial", "fixed_labels")}
     if "fixed_labels" in files:
         parts["fixed_labels"] = read_fixed_labels(

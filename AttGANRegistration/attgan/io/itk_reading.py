@@ -10,8 +10,9 @@ import SimpleITK as sitk
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.io import header_checks, lps
+from attgan.io import checksums, header_checks, lps
 from attgan.io.itk_messages import captured_messages
+from attgan.io.itk_paths import itk_path
 
 _NRRD, _META = "NrrdImageIO", "MetaImageIO"
 SUFFIXES = {".nrrd": _NRRD, ".nhdr": _NRRD, ".mha": _META, ".mhd": _META}
@@ -21,39 +22,55 @@ _BAD_HEADER = {
 }
 
 
-def read_with_itk(path: Path) -> tuple[np.ndarray, Grid]:
-    reader = read_header(path)
+class Reader(sitk.ImageFileReader):
+    """One that has read a header, and knows the file's own name: ITK may have had it under another."""
+
+    path: Path
+
+
+def volume_grid(reader: Reader) -> Grid:
+    """Of a file that has to be one scalar volume."""
     components = reader.GetNumberOfComponents()
     if components > 1 and reader.HasMetaDataKey("Segment0_ID"):
         raise InputError(f"this is a segmentation with {components} layers of overlapping segments, not an image")
     header_checks.require_scalar(components)
-    grid = grid_of(reader, reader.GetSize())
-    return read_voxels(reader).reshape(grid.shape), grid
+    return grid_of(reader, reader.GetSize())
 
 
-def read_header(path: Path) -> sitk.ImageFileReader:
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO(SUFFIXES[path.suffix.lower()])  # Left to itself, ITK knows only lower-case suffixes.
-    reader.SetFileName(str(path))
-    with captured_messages() as printed:
+def read_header(path: Path) -> Reader:
+    kind = SUFFIXES[path.suffix.lower()]  # Left to itself, ITK knows only lower-case suffixes.
+    return read_header_as(path, kind, _BAD_HEADER[kind])
+
+
+def read_header_as(path: Path, image_io: str, bad_header: str) -> Reader:
+    reader = Reader()
+    reader.path = path
+    reader.SetImageIO(image_io)
+    with itk_path(path) as name, captured_messages() as printed:
+        reader.SetFileName(name)
         try:
             reader.ReadImageInformation()
         except RuntimeError as error:
-            raise _failure(f"{error} {printed()}", _BAD_HEADER[reader.GetImageIO()]) from error
+            raise _failure(f"{error} {printed()}", bad_header) from error
     if reader.GetPixelID() in (sitk.sitkComplexFloat32, sitk.sitkComplexFloat64):
         raise InputError(header_checks.COMPLEX)
     return reader
 
 
-def read_voxels(reader: sitk.ImageFileReader) -> np.ndarray:
-    with captured_messages() as printed:
+def read_voxels(reader: Reader) -> np.ndarray:
+    with itk_path(reader.path) as name, captured_messages() as printed:
+        reader.SetFileName(name)
         try:
             image = reader.Execute()
         except RuntimeError as error:
             raise _failure(f"{error} {printed()}", header_checks.CUT_SHORT) from error
         if "Uncompress failed" in printed():  # MetaIO says so, and then reports success.
             raise InputError(header_checks.CUT_SHORT)
-    return sitk.GetArrayFromImage(image)
+    voxels = sitk.GetArrayFromImage(image)
+    del image
+    if reader.GetImageIO() in (_NRRD, _META):
+        checksums.require_sound_voxels(reader.path, voxels)
+    return voxels
 
 
 def notes_of(reader: sitk.ImageFileReader) -> dict[str, str]:

@@ -21,17 +21,19 @@ _PARTNERS = {".hdr": ".img", ".img": ".hdr", ".hdr.gz": ".img.gz", ".img.gz": ".
 SUFFIXES = (".nii", ".nii.gz", *_PARTNERS)
 
 
-def read_nifti(path: Path) -> tuple[np.ndarray, Grid]:
-    header, size = read_header(path)
+def volume_grid(header: Nifti1Header, size: Sequence[int]) -> Grid:
+    """Of a file that has to be one scalar volume."""
     if len(size) > 4 and size[3] == 1:  # NIfTI keeps the parts of a vector along the fifth axis.
         header_checks.require_scalar(math.prod(size[4:]))
-    grid = grid_of(header, size)
-    return read_voxels(path, header, grid.shape), grid
+    return grid_of(header, size)
 
 
 def read_header(path: Path) -> tuple[Nifti1Header, list[int]]:
     """With the size along (i, j, k, ...)."""
-    header = _read_header(_header_and_voxel_files(path)[0])
+    header_file, voxel_file = _header_and_voxel_files(path)
+    header = _read_header(header_file)
+    if header_file != voxel_file:
+        raw_voxels.length_of(header_file)  # Only at its end is the checksum of a gzipped one compared.
     return header, header["dim"][1 : header["dim"][0] + 1].tolist()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from attgan.applying.images import share_left_out
 from attgan.chains import Chain
+from attgan.cine import MOST_VOXELS
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.heart.outlines import Outline
@@ -24,7 +26,7 @@ def read_outlines(files: Mapping[int, Path], grid: Grid) -> tuple[dict[int, Outl
 
     Label maps are paired by value and segments by name. A segment keeps its value, unless an earlier one has that.
     """
-    read = {frame: read_structures(path) for frame, path in files.items()}
+    read = {frame: read_structures(path, MOST_VOXELS) for frame, path in files.items()}
     if len({layers[0].paired_by_name for layers in read.values()}) > 1:
         raise InputError("label maps cannot be paired with segmentations; give the labels of all frames as one kind")
     values: dict[str, int] = {}
@@ -49,4 +51,4 @@ def _renumbered(layer: LabelLayer, values: dict[str, int]) -> Volume:
     labels = np.zeros(layer.labels.grid.shape, np.min_scalar_type(max(values.values(), default=0)))
     for own, name in layer.names.items():
         labels[layer.labels.array == own] = values[name]
-    return Volume(labels, layer.labels.grid, layer.labels.name)
+    return replace(layer.labels, array=labels)

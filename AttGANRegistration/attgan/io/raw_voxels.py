@@ -14,7 +14,7 @@ import numpy as np
 from nibabel.volumeutils import array_from_file
 
 from attgan.errors import InputError
-from attgan.io import header_checks
+from attgan.io import checksums, header_checks
 
 _BEST_GZIP_RATIO = 1032
 
@@ -55,4 +55,4 @@ def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
         with gzip.open(path) if _is_gzipped(path) else path.open("rb") as stream:
             yield stream
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"the compressed data is truncated or damaged ({error})") from error
+        raise InputError(f"{checksums.DAMAGED} ({error})") from error

@@ -13,8 +13,9 @@ from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import LabelLayer
 from attgan.io import itk_reading
+from attgan.io.header_checks import MAX_VOXELS
 from attgan.io.image_formats import reading_image
-from attgan.io.stacks import Stack, read_stack
+from attgan.io.stacks import Stack, Wanted, read_stack
 from attgan.structure_flags import TAG
 
 _PARAMETERS = "Segmentation_ConversionParameters"
@@ -27,11 +28,11 @@ class Segmentation(Volume):
     stack: Stack | None = None
 
 
-def read_segmentation(path: str | Path) -> Stack | None:
+def read_segmentation(path: str | Path, most_voxels: int = MAX_VOXELS) -> Stack | None:
     """None for any other image, of which only the header is read."""
     with reading_image(path) as (file, kind):
         is_segmentation = kind == "itk" and itk_reading.read_header(file).HasMetaDataKey("Segment0_ID")
-    return read_stack(path) if is_segmentation else None
+    return read_stack(path, Wanted(most_voxels=most_voxels)) if is_segmentation else None
 
 
 def layers_of(stack: Stack) -> tuple[LabelLayer, ...]:
@@ -79,7 +80,7 @@ def _merged(stack: Stack, allow_overlap: bool) -> tuple[Volume, dict[int, str]]:
             )
         value = next(free for free in count(1) if free not in names and free not in stated) if own in names else own
         merged[inside], names[value] = value, name
-    return Volume(merged, stack.grid, stack.name), names
+    return replace(stack.volume(), array=merged), names
 
 
 def without_old_flags(stack: Stack) -> Stack:

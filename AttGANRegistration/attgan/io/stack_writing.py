@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel
@@ -10,11 +11,12 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.io import itk_writing
+from attgan.io import itk_writing, picture_writing, pictures
 from attgan.io.dose_notes import description, dose_notes
 from attgan.io.nrrd_headers import header, space_axes
 from attgan.io.output_file import require_suffix, staged_file
 from attgan.io.segments import notes_on_grid
+from attgan.io.shear import loses_shear, volume_for_file
 from attgan.io.stacks import TIME_UNITS, FrameAxis, Stack
 
 _FAST = 1  # gzip's level
@@ -22,7 +24,6 @@ _FAST = 1  # gzip's level
 
 def check_stack_format(stack: Stack, grid: Grid, path: Path) -> str:
     """The suffix of `path`, if that format can hold the stack once it lies on `grid`."""
-    itk_writing.refuse_lost_shear(grid, Path(path.name.lower()))
     if stack.axis is not None:
         suffix = require_suffix(path, (".nrrd", ".nii", ".nii.gz"), "a 4D image")
         if suffix != ".nrrd":
@@ -30,16 +31,32 @@ def check_stack_format(stack: Stack, grid: Grid, path: Path) -> str:
         return suffix
     if len(stack.frames) > 1:
         return require_suffix(path, (".nrrd",), "a segmentation with overlapping segments")
-    return require_suffix(path, itk_writing.IMAGE_SUFFIXES, "an image")
+    suffix = require_suffix(path, (*itk_writing.IMAGE_SUFFIXES, *pictures.SUFFIXES), "an image")
+    if suffix in pictures.SUFFIXES:
+        picture_writing.check_place(grid, path)
+        if stack.dose_units:
+            raise InputError(f"{path}: a picture cannot say that it is a dose; write .nrrd")
+    return suffix
+
+
+def stack_for_file(stack: Stack, path: Path, interpolation: str, fill: float | None) -> Stack:
+    """On a grid that the format can hold."""
+    if not loses_shear(stack.grid, path):
+        return stack
+    volumes = [volume_for_file(stack.volume(frame), path, interpolation, fill) for frame in range(len(stack.frames))]
+    return replace(stack, frames=np.stack([volume.array for volume in volumes]), grid=volumes[0].grid)
 
 
 def write_stack(stack: Stack, path: Path) -> None:
+    itk_writing.refuse_lost_shear(stack.grid, path)
     suffix = check_stack_format(stack, stack.grid, path)
     with staged_file(path) as staged:
         if suffix == ".nrrd" and (stack.axis or stack.is_segmentation):
             _write_nrrd(stack, staged)
         elif stack.axis:
             _write_nifti(stack, stack.axis, staged)
+        elif suffix in pictures.SUFFIXES:
+            itk_writing.write_image(picture_writing.as_picture(stack.volume(), path), staged)
         else:
             itk_writing.write_image(stack.volume(), staged, dose_notes(stack.dose_units, staged))
 
@@ -79,7 +96,7 @@ def _write_nrrd(stack: Stack, path: Path) -> None:
         notes = notes_on_grid(stack.notes, stack.grid)
         if len(frames) > 1:
             axes, frames = [listed, *axes], np.moveaxis(frames, 0, -1)
-    voxels = np.ascontiguousarray(frames, frames.dtype.newbyteorder("<")).data
+    voxels = np.ascontiguousarray(frames, frames.dtype.newbyteorder("<")).data.cast("B")  # gzip goes by len()
     fields["encoding"] = "raw" if stack.axis else "gzip"
     with path.open("wb") as file:
         file.write(header(frames.dtype, stack.grid, axes, fields, notes | dose_notes(stack.dose_units, path)))

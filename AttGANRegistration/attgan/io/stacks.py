@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,14 +11,17 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
-from attgan.io import dose_notes, header_checks, itk_reading, mgh, nifti
+from attgan.io import dose_notes, header_checks, itk_reading, mgh, nifti, pictures
 from attgan.io.image_formats import reading_image
+from attgan.io.kept_notes import kept_notes
+from attgan.io.nifti_geometry import geometry_notices
+from attgan.io.shear import shear_notices
+from attgan.io.text_headers import list_axis
 
 if TYPE_CHECKING:
     from attgan.io.dicom import Series
 
 TIME_UNITS = {8: "s", 16: "ms", 24: "us"}  # by NIfTI's codes
-_KEPT_NOTES = ("Segment", "axis 3 ", "DataNodeClassName")
 
 
 @dataclass(frozen=True)
@@ -41,71 +43,136 @@ class Stack:
     axis: FrameAxis | None = None
     notes: dict[str, str] = field(default_factory=dict)
     dose_units: str | None = None  # None unless it is a dose
+    modality: str = ""  # These three are as in `Volume`.
+    frame_of_reference: str = ""
+    notices: tuple[str, ...] = ()
 
     @property
     def is_segmentation(self) -> bool:
         return "Segment0_ID" in self.notes
 
     def volume(self, frame: int = 0) -> Volume:
-        return Volume(self.frames[frame], self.grid, self.name)
+        return Volume(
+            self.frames[frame],
+            self.grid,
+            self.name,
+            modality=self.modality,
+            frame_of_reference=self.frame_of_reference,
+            notices=self.notices,
+        )
 
 
-def read_stack(path: str | Path) -> Stack:
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller knows of an image. All that it rules out is refused from the header."""
+
+    one_volume: bool = False
+    labels: bool = False  # or a mask: reading it must make no new values
+    most_voxels: int = header_checks.MAX_VOXELS  # of all frames together
+
+
+ANY_STACK = Wanted()
+
+
+def read_stack(path: str | Path, wanted: Wanted = ANY_STACK) -> Stack:
     """A 4D image, a segmentation, or a plain image as one frame."""
+    readers = {
+        "nifti": _read_nifti,
+        "itk": _read_with_itk,
+        "mgh": _read_mgh,
+        "dicom": _read_dicom,
+        "picture": _read_picture,
+    }
     with reading_image(path) as (file, kind):
-        if kind == "dicom":
-            from attgan.io.dicom import find_series
-
-            return read_series(find_series(file), str(path))
-        return {"nifti": _read_nifti, "itk": _read_with_itk, "mgh": _read_mgh}[kind](file, str(path))
+        return _named(readers[kind](file, wanted), path)
 
 
-def read_series(series: Series, name: str) -> Stack:
-    axis = FrameAxis(series.times, unit=series.time_unit) if series.times else None
-    return Stack(series.read_frames(), series.grid, name, axis, dose_units=series.images[0].dose_units)
+def read_series(series: Series, path: str | Path, wanted: Wanted) -> Stack:
+    return _named(_read_series(series, wanted), path)
 
 
-def _read_mgh(path: Path, name: str) -> Stack:
-    header, (*size, count) = mgh.read_header(path)
-    grid = mgh.grid_of(header, size)
-    header_checks.require_frames_fit(count, grid)
-    return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, name, _even_axis(count, 0, 1, ""))
+def _named(stack: Stack, path: str | Path) -> Stack:
+    return replace(stack, name=str(path), notices=stack.notices + shear_notices(stack.grid))
 
 
-def _read_nifti(path: Path, name: str) -> Stack:
+def _read_dicom(path: Path, wanted: Wanted) -> Stack:
+    from attgan.io.dicom import find_series
+
+    return _read_series(find_series(path), wanted)
+
+
+def _read_series(series: Series, wanted: Wanted) -> Stack:
+    if wanted.one_volume and series.times:
+        raise InputError(
+            f"this is a DICOM cine or other 4D series ({series.grid.shape[0]} slices x {len(series.times)} "
+            "phases), not one volume; use `attgan sequence`, or put the files of one phase in a folder of their own"
+        )
+    header_checks.require_frames_fit(series.frame_count, series.grid, wanted.most_voxels)
+    first = series.images[0]
+    return Stack(
+        series.read_frames(wanted.labels),
+        series.grid,
+        axis=FrameAxis(series.times, unit=series.time_unit) if series.times else None,
+        dose_units=first.dose_units,
+        modality=first.modality,
+        frame_of_reference=first.frame_of_reference,
+        notices=series.notices,
+    )
+
+
+def _read_picture(path: Path, wanted: Wanted) -> Stack:
+    grid = pictures.read_grid(path)
+    header_checks.require_frames_fit(1, grid, wanted.most_voxels)
+    return Stack(pictures.read_voxels(path, grid, wanted.labels)[None], grid)
+
+
+def _read_mgh(path: Path, wanted: Wanted) -> Stack:
+    header, size = mgh.read_header(path)
+    grid, count = mgh.grid_of(header, size if wanted.one_volume else size[:3]), size[3]
+    header_checks.require_frames_fit(count, grid, wanted.most_voxels)
+    return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, axis=_even_axis(count, 0, 1, ""))
+
+
+def _read_nifti(path: Path, wanted: Wanted) -> Stack:
     header, size = nifti.read_header(path)
+    grid = nifti.volume_grid(header, size) if wanted.one_volume else nifti.grid_of(header, size[:3])
     _require_numbers(math.prod(size[4:]))
-    grid, count = nifti.grid_of(header, size[:3]), math.prod(size[3:4])
-    header_checks.require_frames_fit(count, grid)
+    count = math.prod(size[3:4])
+    header_checks.require_frames_fit(count, grid, wanted.most_voxels)
     unit = TIME_UNITS.get(int(header["xyzt_units"]) & 56, "")
-    axis = _even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit)
-    units = dose_notes.units_in_description(header["descrip"].item())
-    return Stack(nifti.read_voxels(path, header, (count, *grid.shape)), grid, name, axis, dose_units=units)
+    return Stack(
+        nifti.read_voxels(path, header, (count, *grid.shape)),
+        grid,
+        axis=_even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit),
+        dose_units=dose_notes.units_in_description(header["descrip"].item()),
+        notices=geometry_notices(header, size[:3]),
+    )
 
 
-def _read_with_itk(path: Path, name: str) -> Stack:
+def _read_with_itk(path: Path, wanted: Wanted) -> Stack:
     reader = itk_reading.read_header(path)
     size, parts, stated = reader.GetSize(), reader.GetNumberOfComponents(), itk_reading.notes_of(reader)
-    notes = {re.sub("^axis 0 ", "axis 3 ", key): text for key, text in stated.items()}  # Older Slicers wrote axis 0.
-    notes = {key: text for key, text in notes.items() if key.startswith(_KEPT_NOTES)}
+    grid = itk_reading.volume_grid(reader) if wanted.one_volume else itk_reading.grid_of(reader, size[:3])
+    notes = kept_notes(stated)
     values = tuple(notes.pop("axis 3 index values", "").split())
-    if stated.get("modality") == "DWMRI":
+    if stated.get("modality") == "DWMRI" and not wanted.one_volume:
         raise InputError("this is a diffusion image, whose gradient directions would have to be turned too")
-    is_list = values or "Segment0_ID" in notes or stated.get("NRRD_kinds[pixel]") == "list"
+    listed = list_axis(path)
+    is_list = values or "Segment0_ID" in notes or listed.kind == "list"
     _require_numbers(math.prod(size[4:]) * (1 if is_list and len(size) < 4 else parts))
-    grid, count = itk_reading.grid_of(reader, size[:3]), parts * math.prod(size[3:])
-    header_checks.require_frames_fit(count, grid)
+    count = parts * math.prod(size[3:])
+    header_checks.require_frames_fit(count, grid, wanted.most_voxels)
     voxels = itk_reading.read_voxels(reader)
     frames = np.ascontiguousarray(np.moveaxis(voxels, -1, 0) if parts > 1 else voxels).reshape(count, *grid.shape)
     if "Segment0_ID" in notes:
         axis = None
     elif len(values) == count:
-        axis = FrameAxis(values, stated.get("NRRD_labels[pixel]", "frame"), stated.get("NRRD_units[pixel]", ""))
+        axis = FrameAxis(values, listed.label or "frame", listed.unit)
     elif len(labels := stated.get("MultiVolume.FrameLabels", "").replace(",", " ").split()) == count:
         axis = FrameAxis(tuple(labels), unit=stated.get("MultiVolume.FrameIdentifyingDICOMTagUnits", ""))
     else:
         axis = _even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
-    return Stack(frames, grid, name, axis, notes, dose_notes.units_in_notes(stated))
+    return Stack(frames, grid, axis=axis, notes=notes, dose_units=dose_notes.units_in_notes(stated))
 
 
 def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:

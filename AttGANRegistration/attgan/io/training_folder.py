@@ -9,12 +9,14 @@ from attgan.errors import InputError
 from attgan.io import mgh
 from attgan.io.image_formats import format_of, image_stem, is_image, visible_files
 from attgan.io.input_file import reading, suffix_among
-from attgan.io.stacks import read_stack
+from attgan.io.stacks import ANY_STACK, Wanted, read_stack
+from attgan.io.volumes import read_grid
 
 _SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 _ORIGINALS = (*mgh.SUFFIXES, ".hdr", ".hdr.gz")  # These often lie beside a converted copy, which then counts alone.
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
 _LABELS = "_labels"
+_BLOCK = 1 << 20
 
 
 def find_scans(folder: Path, least: int) -> list[tuple[Path, Path | None]]:
@@ -49,12 +51,16 @@ def _has_dicom_files(folder: Path) -> bool:
     return any(format_of(file) == "dicom" for file in visible_files(folder, "*"))
 
 
-def content_key(path: Path | None) -> str:
-    """Changes when the image does, but not when it is renamed or copied."""
+def content_key(path: Path | None, wanted: Wanted = ANY_STACK) -> str:
+    """Changes when the image does, but not when it is renamed or copied. One past the limit is refused unread."""
     if path is None:
         return ""
     if path.is_dir() or suffix_among(path, _DETACHED_HEADERS):  # the voxels lie in other files
-        stack = read_stack(path)
+        stack = read_stack(path, wanted)
         return hashlib.sha256(stack.frames.tobytes() + stack.grid.index_to_world.tobytes()).hexdigest()
-    with reading(path):
-        return hashlib.sha256(path.read_bytes()).hexdigest()
+    read_grid(path)
+    total = hashlib.sha256()
+    with reading(path), path.open("rb") as stream:
+        while block := stream.read(_BLOCK):
+            total.update(block)
+    return total.hexdigest()

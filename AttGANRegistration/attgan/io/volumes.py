@@ -5,39 +5,28 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from attgan.applying.scaled_labels import off_value, smallest_integers, whole_numbers
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import LabelLayer
-from attgan.io import header_checks, itk_reading, itk_writing, mgh, nifti
+from attgan.io import header_checks, itk_reading, itk_writing, mgh, nifti, pictures
 from attgan.io.image_formats import reading_image
+from attgan.io.nifti_geometry import geometry_notices
 from attgan.io.output_file import require_suffix, staged_file
 from attgan.io.segments import Segmentation, as_label_map, layers_of, read_segmentation
-from attgan.io.stacks import read_stack
+from attgan.io.shear import shear_notices
+from attgan.io.stacks import Wanted, read_stack
+
+_LABELS = Wanted(one_volume=True, labels=True)
 
 
 def read_volume(path: str | Path) -> Volume:
     """A scalar image with the geometry that Slicer gives it, and the voxel type of the file."""
-    with reading_image(path) as (file, kind):
-        if kind == "nifti":
-            return Volume(*nifti.read_nifti(file), str(path))
-        if kind == "itk":
-            return Volume(*itk_reading.read_with_itk(file), str(path))
-        if kind == "mgh":
-            header, size = mgh.read_header(file)
-            grid = mgh.grid_of(header, size)
-            return Volume(mgh.read_voxels(file, header, grid.shape), grid, str(path))
-        from attgan.io.dicom import find_series
-
-        series = find_series(file)
-        if series.times:
-            raise InputError(
-                f"this is a DICOM cine or other 4D series ({series.grid.shape[0]} slices x {len(series.times)} "
-                "phases), not one volume; use `attgan sequence`, or put the files of one phase in a folder of their own"
-            )
-        return Volume(series.read_frames()[0], series.grid, str(path))
+    return read_stack(path, Wanted(one_volume=True)).volume()
 
 
 def read_grid(path: str | Path) -> Grid:
@@ -52,71 +41,89 @@ def read_grid(path: str | Path) -> Grid:
         if kind == "mgh":
             mgh_header, size = mgh.read_header(file)
             return mgh.grid_of(mgh_header, size[:3])
+        if kind == "picture":
+            return pictures.read_grid(file)
         from attgan.io.dicom import find_series
 
         return find_series(file).grid
 
 
-def read_reference(path: str | Path) -> Grid:
-    """As `read_grid`, of a file whose voxels prove to be all there."""
+def read_frame_of_reference(path: str | Path) -> str:
+    """The FrameOfReferenceUID of a DICOM image, from its headers alone. Empty for any other format."""
+    with reading_image(path) as (file, kind):
+        if kind != "dicom":
+            return ""
+        from attgan.io.dicom import find_series
+
+        return find_series(file).images[0].frame_of_reference
+
+
+class Reference(NamedTuple):
+    grid: Grid
+    notices: tuple[str, ...]
+
+
+def read_reference(path: str | Path) -> Reference:
+    """The grid of a file whose voxels prove to be all there, and what there is to say of it."""
     grid = read_grid(path)
+    notices = shear_notices(grid)
     with reading_image(path) as (file, kind):
         if kind == "nifti":
             nifti.require_whole(file)
+            header, size = nifti.read_header(file)
+            notices = geometry_notices(header, size[:3]) + notices
         elif kind == "itk":
             reader = itk_reading.read_header(file)
             header_checks.require_frames_fit(math.prod(reader.GetSize()[3:]), grid)
             itk_reading.read_voxels(reader)
-    if kind in ("mgh", "dicom"):
-        read_stack(path)
-    return grid
+    if kind not in ("nifti", "itk"):
+        notices = read_stack(path).notices
+    return Reference(grid, notices)
 
 
 def read_labels(path: str | Path) -> Volume:
-    """A label map. Floats that hold whole numbers become the smallest of uint8, int16 and int32 that fits."""
+    """A label map. Floats that stand for whole numbers become the smallest of uint8, int16 and int32 that fits."""
     stack = read_segmentation(path)
-    return _as_integers(as_label_map(stack, allow_overlap=False) if stack else read_volume(path))
+    return _as_integers(as_label_map(stack, allow_overlap=False) if stack else read_stack(path, _LABELS).volume())
 
 
 def read_moving_labels(path: str | Path) -> Volume:
     """Labels to carry, so not empty. Segments may overlap: `write_results` keeps their layers, names and colours."""
     stack = read_segmentation(path)
-    labels = _as_integers(as_label_map(stack, allow_overlap=True) if stack else read_volume(path))
+    labels = _as_integers(as_label_map(stack, allow_overlap=True) if stack else read_stack(path, _LABELS).volume())
     if not labels.array.any():
         raise InputError(f"{path}: the labels are empty: every voxel is 0")
-    return Segmentation(labels.array, labels.grid, labels.name, stack) if stack else labels
+    return Segmentation(labels.array, labels.grid, labels.name, stack, notices=stack.notices) if stack else labels
 
 
-def read_structures(path: str | Path) -> tuple[LabelLayer, ...]:
+def read_structures(path: str | Path, most_voxels: int = header_checks.MAX_VOXELS) -> tuple[LabelLayer, ...]:
     """A label map as one layer, or the layers of a segmentation with the names of their segments."""
-    stack = read_segmentation(path)
-    return layers_of(stack) if stack else (LabelLayer(read_labels(path)),)
+    if stack := read_segmentation(path, most_voxels):
+        return layers_of(stack)
+    return (LabelLayer(_as_integers(read_stack(path, replace(_LABELS, most_voxels=most_voxels)).volume())),)
 
 
 def read_mask(path: str | Path) -> Volume:
     """uint8: 1 on every label or segment, and wherever an image is a number other than 0."""
-    if stack := read_segmentation(path):
-        marked, grid = np.asarray(stack.frames.any(0)), stack.grid
-    else:
-        volume = read_volume(path)
-        marked, grid = (volume.array > 0) | (volume.array < 0), volume.grid
+    stack = read_segmentation(path) or read_stack(path, _LABELS)
+    values = whole_numbers(stack.frames)
+    off = off_value(values)
+    marked = np.asarray(((values > off) | (values < off)).any(0))
     if not marked.any():
         raise InputError(f"{path}: the mask is empty: no voxel is set")
-    return Volume(marked.view(np.uint8), grid, str(path))
+    return replace(stack.volume(), array=marked.view(np.uint8))
 
 
 def _as_integers(volume: Volume) -> Volume:
-    values, path = volume.array, volume.name
+    values, path = whole_numbers(volume.array), volume.name
     if values.dtype.kind != "f":
         return volume
     broken = values != np.rint(values)
     if broken.any():
         raise InputError(f"{path}: a label map holds only whole numbers, and this holds {values.flat[broken.argmax()]}")
-    lowest, highest = float(values.min()), float(values.max())
-    for dtype in ("uint8", "int16", "int32"):
-        if np.iinfo(dtype).min <= lowest and highest <= np.iinfo(dtype).max:
-            return replace(volume, array=values.astype(dtype))
-    raise InputError(f"{path}: the values run from {lowest:g} to {highest:g}, which is too far for labels")
+    if (integers := smallest_integers(values)) is values:
+        raise InputError(f"{path}: the values run from {values.min():g} to {values.max():g}, too far for labels")
+    return replace(volume, array=integers)
 
 
 def write_volume(volume: Volume, path: str | Path) -> None:
