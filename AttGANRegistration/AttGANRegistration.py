@@ -14,6 +14,8 @@ from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.panel import Panel, load_form
 from AttGANRegistrationLib.self_test import AttGANRegistrationTest
 from AttGANRegistrationLib.views.layers import watch_scene
+from AttGANRegistrationLib.writing.layer_guard import watch_layers
+from AttGANRegistrationLib.writing.leftovers import watch_deletions
 from AttGANRegistrationLib.writing.transforms import restore_interpolation
 
 __all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationTest", "AttGANRegistrationWidget"]
@@ -34,6 +36,8 @@ class AttGANRegistration(ScriptedLoadableModule):
         parent.acknowledgementText = _("The shipped model was trained on the IXI data set (CC BY-SA 3.0).")
         # Here and not in the panel: a saved result must be right even if the panel is never opened.
         slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_event: restore_interpolation())
+        watch_layers()
+        watch_deletions()
         watch_scene()
         watch_cines()
 

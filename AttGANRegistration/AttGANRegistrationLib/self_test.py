@@ -25,6 +25,7 @@ from attgan.phantom import make_pair
 from AttGANRegistrationLib.installation import packages
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.running.run import Run, Task
+from AttGANRegistrationLib.views.side_by_side import VIEWS
 from AttGANRegistrationLib.writing.nodes import add_volume
 
 _MODULE = "AttGANRegistration"
@@ -83,6 +84,10 @@ class AttGANRegistrationTest(ScriptedLoadableModuleTest):
         self.assertGreater(result.figures["folded_cells"], 0)
         self.assertLess(np.linalg.norm(result.figures["fold_clusters"][0]["position"]), 12)
         if layouts:
+            self.logic.show(result, compare="sideBySide")  # straight after the heatmap, which is removed for it
+            shown = [layouts.sliceWidget(name).mrmlSliceCompositeNode().GetBackgroundVolumeID() for name in VIEWS]
+            self.assertEqual(shown, [node.GetID() for node in (result.node("before"), result.warped, fixed)])
+            self.logic.show(result)
             plain = _red_view()
             self.logic.show(result, compare="checkerboard")
             self.assertGreater(np.mean(_red_view() != plain), 0.01, "the checkerboard is not drawn")

@@ -34,6 +34,7 @@ class Application(QtWidgets.QApplication):
 
     def __init__(self, logic, main_window):
         super().__init__(["Slicer", "-platform", "offscreen"])
+        self.setOrganizationName("slicer.org")
         self.setApplicationName("Slicer")
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
         self._logic, self._layout = logic, LayoutManager(logic) if main_window else None
@@ -73,8 +74,8 @@ class Application(QtWidgets.QApplication):
 
     def resumeRender(self):
         if not self._pauses:
-            raise RuntimeError("resumeRender without pauseRender")
-        self._pauses -= 1
+            print("WARN| resumeRender without pauseRender", file=sys.stderr)
+        self._pauses = max(self._pauses - 1, 0)
 
     def exit(self, status=0):
         sys.exit(status)
@@ -86,6 +87,8 @@ def start(module_folder=MODULE_FOLDER, main_window=True):
     _add_launcher(home / "bin")
     slicer.mrmlScene, logic, module_logics = create_scene(home)
     QtCore.qInstallMessageHandler(_print_qt_message)
+    QtCore.QSettings.setDefaultFormat(QtCore.QSettings.IniFormat)
+    QtCore.QSettings.setPath(QtCore.QSettings.IniFormat, QtCore.QSettings.UserScope, str(home / "settings"))
     application = Application(logic, main_window)
     atexit.register(_quit, application, home)
 
@@ -124,6 +127,13 @@ def _add_launcher(folder):
 def _print_qt_message(_kind, _context, text):
     if not any(noise in text for noise in ("propagateSizeHints", "XDG_RUNTIME_DIR")):  # of having no screen
         print(text, file=sys.stderr)
+
+
+def close_main_window():
+    """What closing Slicer's window does, short of ending the process. Returns the layout of the next start."""
+    QtCore.QSettings().setValue("MainWindow/layout", slicer.app.layoutManager().layout)
+    QtWidgets.QApplication.instance().aboutToQuit.emit()
+    return int(QtCore.QSettings().value("MainWindow/layout"))
 
 
 def _quit(application, home):

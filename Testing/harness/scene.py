@@ -8,6 +8,7 @@ from harness import subject_hierarchy
 
 MODULE_LOGICS = {
     "Colors": slicer.vtkSlicerColorLogic,
+    "Data": slicer.vtkSlicerDataModuleLogic,  # it removes a deleted node's display and storage nodes
     "Markups": slicer.vtkSlicerMarkupsLogic,
     "Models": slicer.vtkSlicerModelsLogic,
     "Plots": slicer.vtkSlicerPlotsLogic,

@@ -3,6 +3,7 @@
 import slicer
 import vtk
 
+from harness.layer_selectors import add_layer_selectors
 from harness.rendering import VIEW_SIZE, View, factory_with, rendered_pixels
 
 __all__ = ["SliceWidget", "rendered_pixels"]
@@ -52,6 +53,7 @@ class SliceWidget:
         self._logic.SetSliceNode(node)
         self._logic.SetMRMLScene(application_logic.GetMRMLScene())
         self._view = SliceView(self._logic)
+        add_layer_selectors(self._logic)
 
     def sliceLogic(self):
         return self._logic

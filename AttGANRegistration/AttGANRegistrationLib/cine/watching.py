@@ -13,7 +13,7 @@ from AttGANRegistrationLib.cine.fields import restore_interpolation
 from AttGANRegistrationLib.cine.nodes import anchors
 from AttGANRegistrationLib.cine.result import all_results
 from AttGANRegistrationLib.cine.sequences import Node
-from AttGANRegistrationLib.views import memory, props
+from AttGANRegistrationLib.views import drawings, memory, overlays
 
 _QUIET_MS = 300  # after the last edit
 
@@ -63,4 +63,6 @@ def _resume(*_event: object) -> None:
 
 def _drop_orphans(*_event: object) -> None:
     if not slicer.mrmlScene.IsBatchProcessing() and views.is_up():
-        props.hide_orphans(all_of_them=memory.recall_node("cine") not in anchors())
+        overlays.remove_orphans(all_of_them=memory.recall_node("cine") not in anchors())
+        if not drawings.are_up():
+            tissue_grid.stop()

@@ -56,8 +56,8 @@ class Run:
         self._folder: Path | None = None
         self._dropped_for: Exception | None = None
         self._waiting = qt.QEventLoop()
-        self._start_timer, self._kill_timer = _timer(self._submit), _timer(worker.stop)
-        self._start_timer.start(0)
+        # A timer of its own would hold the run, and so its result, in a cycle that Python cannot see through Qt.
+        qt.QTimer.singleShot(0, self._submit)
         scene = slicer.mrmlScene
         self._observers = [
             scene.AddObserver(scene.StartCloseEvent, lambda *_event: self.cancel(_("the scene was closed"))),
@@ -103,7 +103,7 @@ class Run:
     def _drop(self, error: Exception) -> None:
         if not self.finished and self._dropped_for is None:
             self._dropped_for = error
-            self._kill_timer.start(KILL_AFTER_MS)
+            self._worker.stop_after(KILL_AFTER_MS)
             if self._folder is not None:
                 with suppress(OSError):  # on a full disk, the timer ends the run
                     exchange.request_cancel(self._folder)
@@ -122,8 +122,6 @@ class Run:
                 self._drop(error)
 
     def _finish(self, error: Exception | None) -> None:
-        self._start_timer.stop()
-        self._kill_timer.stop()
         for observer in self._observers:
             slicer.mrmlScene.RemoveObserver(observer)
         if self._folder is not None:
@@ -138,13 +136,6 @@ class Run:
         self._waiting.quit()
         if self._on_finished:
             self._on_finished(self)
-
-
-def _timer(on_timeout: Callable[[], None]) -> qt.QTimer:
-    timer = qt.QTimer()
-    timer.setSingleShot(True)
-    timer.connect("timeout()", on_timeout)
-    return timer
 
 
 def _error_from(event: Event) -> Exception | None:

@@ -40,9 +40,9 @@ class WorkerProcess:
         self._process.connect("readyReadStandardOutput()", self._read_events)
         self._process.connect("readyReadStandardError()", self._read_log)
         self._process.connect("finished(int,QProcess::ExitStatus)", self._on_exit)
-        self._idle_timer = qt.QTimer()
-        self._idle_timer.setSingleShot(True)
-        self._idle_timer.connect("timeout()", self.stop)
+        self._stop_timer = qt.QTimer()
+        self._stop_timer.setSingleShot(True)
+        self._stop_timer.connect("timeout()", self.stop)
         slicer.app.connect("aboutToQuit()", self.stop)
 
     @property
@@ -54,12 +54,12 @@ class WorkerProcess:
         if self.busy:
             raise RuntimeError(_("another job is still running"))
         self._listener = listener
-        self._idle_timer.stop()
+        self._stop_timer.stop()
 
     def release(self) -> None:
         """Free the worker for the next job. The end of a submitted job does this by itself."""
         self._listener = None
-        self._idle_timer.start(IDLE_MS)
+        self.stop_after(IDLE_MS)
 
     def submit(self, folder: Path) -> None:
         """Start the reserved job, which is stored in `folder`."""
@@ -67,6 +67,10 @@ class WorkerProcess:
             self._start()
         self._log_tail = ""
         self._process.write(json.dumps({"folder": str(folder)}).encode() + b"\n")
+
+    def stop_after(self, milliseconds: int) -> None:
+        """Unless it is reserved or released before then."""
+        self._stop_timer.start(milliseconds)
 
     def stop(self) -> None:
         """End the process now. A job that it was running is cancelled."""

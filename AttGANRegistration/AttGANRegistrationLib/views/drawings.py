@@ -15,7 +15,7 @@ Draw = Callable[[Window], vtk.vtkPolyData]
 Opacity = Callable[[Window], float] | None
 
 
-@dataclass
+@dataclass(eq=False)
 class _Drawing:
     view: slicer.vtkMRMLSliceNode
     model_id: str  # not the model, so that none is freed in the middle of an event
@@ -43,7 +43,7 @@ def add(
     source: slicer.vtkMRMLNode,
     opacity: Opacity = None,
 ) -> None:
-    """Each drawing lies on top of the earlier ones, and is hidden when its source is deleted."""
+    """Each drawing lies on top of the earlier ones, and goes when its source is deleted."""
     model = props.add("vtkMRMLModelNode", "vtkMRMLModelDisplayNode", [view], source)
     display = model.GetDisplayNode()
     display.SetSliceDisplayModeToProjection()
@@ -61,7 +61,19 @@ def redraw() -> None:
         drawing.follow()
 
 
+def are_up() -> bool:
+    return bool(_drawings)
+
+
 def stop() -> None:
-    while _drawings:
-        drawing = _drawings.pop()
+    _stop(list(_drawings))
+
+
+def stop_those_without_model() -> None:
+    _stop([drawing for drawing in _drawings if slicer.mrmlScene.GetNodeByID(drawing.model_id) is None])
+
+
+def _stop(drawings: list[_Drawing]) -> None:
+    for drawing in drawings:
+        _drawings.remove(drawing)
         drawing.view.RemoveObserver(drawing.observer)

@@ -113,6 +113,7 @@ def restore() -> None:
     if can_restore():
         take_down()
         own_views.restore()
+        own_views.guard_layers()
         legends.refresh()
 
 

@@ -36,6 +36,10 @@ def color_table(name: str, colors: Sequence[tuple[str, Color]]) -> slicer.vtkMRM
     return table
 
 
+def has_our_colors(display: slicer.vtkMRMLDisplayNode) -> bool:
+    return bool((table := display.GetColorNode()) and table.GetAttribute(_KEY))
+
+
 def paint(volume: slicer.vtkMRMLVolumeNode, name: str, color_at: Callable[[float], Color], *window: float) -> None:
     """`color_at` takes a position in the window, from 0 to 1."""
     # Slicer rounds down to a level, so each gets the colour of its middle.

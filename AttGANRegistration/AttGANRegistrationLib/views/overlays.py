@@ -37,6 +37,12 @@ def draw(result: InspectionResult, plan: Plan) -> None:
         flicker.timer().start()
 
 
+def remove_orphans(all_of_them: bool) -> None:
+    """What was drawn from a deleted node goes, and lets go of its data."""
+    props.remove_orphans(all_of_them)
+    drawings.stop_those_without_model()
+
+
 def stop() -> None:
     flicker.timer().stop()
     drawings.stop()

@@ -8,8 +8,8 @@ import numpy as np
 import slicer
 
 from AttGANRegistrationLib.views import framing, memory, side_by_side
+from AttGANRegistrationLib.writing import layer_guard
 
-_VOLUMES = ("backgroundVolume", "foregroundVolume", "labelVolume")
 _SETTINGS = {
     "vtkMRMLSliceCompositeNode": (
         "ForegroundOpacity",
@@ -27,6 +27,11 @@ def are_remembered() -> bool:
     return memory.recall("ownViews") is not None
 
 
+def guard_layers() -> None:
+    """Until they are restored, each view has layers of its own. A scene does not save this."""
+    layer_guard.hold(__name__, are_remembered() or bool(memory.recall("plan")))  # format 1 has only the plan
+
+
 def remember() -> None:
     """Note each view that has not been noted yet."""
     if slicer.app.layoutManager() is None:
@@ -42,6 +47,7 @@ def remember() -> None:
         for role in _volume_roles(node):
             memory.store_node(_reference(key, role), node.GetNodeReference(role))
     memory.store("ownViews", noted)
+    guard_layers()
 
 
 def restore() -> None:
@@ -76,7 +82,7 @@ def _nodes() -> Iterator[tuple[str, slicer.vtkMRMLNode]]:
 
 
 def _volume_roles(node: slicer.vtkMRMLNode) -> tuple[str, ...]:
-    return _VOLUMES if node.IsA("vtkMRMLSliceCompositeNode") else ()
+    return layer_guard.VOLUME_ROLES if node.IsA("vtkMRMLSliceCompositeNode") else ()
 
 
 def _reference(key: str, role: str) -> str:

@@ -30,11 +30,9 @@ def add(
     return node
 
 
-def hide_orphans(all_of_them: bool) -> None:
-    """Hide what was drawn from a node that has been deleted."""
-    for node in _all():
-        if all_of_them or not slicer.mrmlScene.IsNodePresent(node.GetNodeReference(_SOURCE)):
-            node.SetDisplayVisibility(False)
+def remove_orphans(all_of_them: bool) -> None:
+    is_present = slicer.mrmlScene.IsNodePresent
+    remove_nodes([node for node in _all() if all_of_them or not is_present(node.GetNodeReference(_SOURCE))])
 
 
 def remove_all() -> None:

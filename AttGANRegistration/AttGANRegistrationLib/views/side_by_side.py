@@ -47,6 +47,7 @@ def enter() -> None:
     first = (framing.on_screen() or framing.slice_views())[0].GetSliceNode()
     slicer.app.layoutManager().setLayout(LAYOUT_ID)
     slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
+    _keep_out_loaded_volumes()
     for view in framing.on_screen():
         view.GetSliceCompositeNode().SetLinkedControl(True)
         view.GetSliceCompositeNode().SetHotLinkedControl(True)
@@ -59,7 +60,27 @@ def enter() -> None:
 def leave() -> None:
     if (layout := layout_node()) and layout.GetViewArrangement() == LAYOUT_ID:
         layout.RemoveAllMaximizedViewNodes()
-        layout.SetViewArrangement(memory.recall("layoutToReturnTo") or layout.SlicerLayoutFourUpView)
+        layout.SetViewArrangement(layout_to_return_to())
+
+
+def layout_to_return_to() -> int:
+    return memory.recall("layoutToReturnTo") or slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+
+
+def mend(result: InspectionResult) -> None:
+    """A scene of an earlier release can have one volume in all three views, which looks like a perfect match."""
+    views = {framing.name_of(it): it.GetSliceCompositeNode() for it in framing.slice_views()}
+    if set(VIEWS) <= set(views) and len({views[name].GetBackgroundVolumeID() for name in VIEWS}) == 1:
+        for name, volume in zip(VIEWS, (result.node("before"), result.warped, result.fixed), strict=True):
+            views[name].SetBackgroundVolumeID(volume and volume.GetID())
+    _keep_out_loaded_volumes()
+
+
+def _keep_out_loaded_volumes() -> None:
+    """Slicer would put one in all three views."""
+    for view in framing.slice_views():
+        if framing.name_of(view) in VIEWS:
+            view.GetSliceCompositeNode().SetDoPropagateVolumeSelection(False)
 
 
 def before_volume(result: InspectionResult) -> slicer.vtkMRMLVolumeNode:

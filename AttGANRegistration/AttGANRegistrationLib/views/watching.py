@@ -1,11 +1,11 @@
-"""Keeps the views right as scenes are loaded and closed, and as nodes are deleted."""
+"""Keeps the views right as scenes are loaded and closed, as nodes are deleted, and as Slicer quits."""
 
 from __future__ import annotations
 
 import slicer
 
 from AttGANRegistrationLib.results import PREFIX, result_at
-from AttGANRegistrationLib.views import flicker, legends, memory, overlays, props, side_by_side
+from AttGANRegistrationLib.views import flicker, legends, memory, overlays, own_layout, own_views, side_by_side
 from AttGANRegistrationLib.writing.nodes import remove_nodes
 
 
@@ -15,15 +15,21 @@ def watch_scene() -> None:
     # Last, so that the loaded fields have their interpolation back before a grid is drawn from them.
     scene.AddObserver(scene.EndImportEvent, _resume, -10.0)
     scene.AddObserver(scene.StartCloseEvent, _close)
+    scene.AddObserver(scene.EndCloseEvent, lambda *_: own_views.guard_layers())
     scene.AddObserver(scene.NodeRemovedEvent, _drop_orphans)
     scene.AddObserver(scene.EndBatchProcessEvent, _drop_orphans)
+    slicer.app.connect("aboutToQuit()", own_layout.store_for_next_start)
 
 
 def _resume(*_: object) -> None:
     _adopt_saved_grids()
+    own_views.guard_layers()
     result = result_at(memory.recall_node("result"))
     if result and slicer.app.layoutManager():
-        overlays.draw(result, memory.recall("plan"))
+        plan = memory.recall("plan")
+        if "sideBySide" in plan:
+            side_by_side.mend(result)
+        overlays.draw(result, plan)
         legends.refresh()
 
 
@@ -38,10 +44,10 @@ def _adopt_saved_grids() -> None:
 
 def _close(*_: object) -> None:
     overlays.stop()
-    side_by_side.leave()  # Slicer keeps the layout of a closed scene
+    own_layout.bring_back()
 
 
 def _drop_orphans(*_: object) -> None:
     if not slicer.mrmlScene.IsBatchProcessing() and memory.recall("plan"):
-        props.hide_orphans(all_of_them=memory.recall_node("result") is None)
+        overlays.remove_orphans(all_of_them=memory.recall_node("result") is None)
         flicker.stop_if_orphaned()

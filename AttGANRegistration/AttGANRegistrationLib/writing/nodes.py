@@ -10,6 +10,7 @@ import slicer
 import vtk
 
 from attgan.geometry import Volume
+from AttGANRegistrationLib.writing import layer_guard
 
 
 def free_name(name: str) -> str:
@@ -57,14 +58,17 @@ def _top_items() -> set[int]:
 
 
 def remove_nodes(nodes: Sequence[slicer.vtkMRMLNode]) -> None:
-    """Take the nodes out, newest first, with their display and storage nodes."""
+    """Take the nodes out, newest first, with their display and storage nodes. A layer that showed one stays empty."""
     for node in reversed(nodes):
-        roles = ("storage", "display")
-        parts = [
-            node.GetNthNodeReference(role, n) for role in roles for n in range(node.GetNumberOfNodeReferences(role))
-        ]
-        legends = [part for part in parts if isinstance(part, slicer.vtkMRMLColorLegendDisplayNode)]
-        # A legend must go before what it reads. A view would give a volume a new display node if that went first.
-        for part in (*legends, node, *parts):
-            if part is not None and slicer.mrmlScene.IsNodePresent(part):
-                slicer.mrmlScene.RemoveNode(part)
+        with layer_guard.held():
+            _remove_node(node)
+
+
+def _remove_node(node: slicer.vtkMRMLNode) -> None:
+    roles = ("storage", "display")
+    parts = [node.GetNthNodeReference(role, n) for role in roles for n in range(node.GetNumberOfNodeReferences(role))]
+    legends = [part for part in parts if isinstance(part, slicer.vtkMRMLColorLegendDisplayNode)]
+    # A legend must go before what it reads. A view would give a volume a new display node if that went first.
+    for part in (*legends, node, *parts):
+        if part is not None and slicer.mrmlScene.IsNodePresent(part):
+            slicer.mrmlScene.RemoveNode(part)

@@ -1,0 +1,43 @@
+"""The three volume selectors of a slice view's controller, which in the application is qMRMLSliceControllerWidget.
+
+Each writes to its layer whenever it signals, as if the user had chosen. It signals when its volume is renamed or one
+above it in the list is removed, and it chooses a neighbour when its own is removed. Slicer's link logic then copies
+that layer to the other views, if this one is linked.
+"""
+
+from functools import partial
+
+import vtk
+from PyQt5 import QtCore
+
+from harness.node_selector import qMRMLNodeComboBox
+
+LAYERS = {"Label": "vtkMRMLLabelMapVolumeNode", "Foreground": "vtkMRMLVolumeNode", "Background": "vtkMRMLVolumeNode"}
+
+
+def add_layer_selectors(logic):
+    """They live as long as the scene, whose observers hold them."""
+    scene, selectors = logic.GetMRMLScene(), {layer: qMRMLNodeComboBox() for layer in LAYERS}
+    for layer, selector in selectors.items():
+        selector.nodeTypes = [LAYERS[layer]]
+        selector.noneEnabled, selector.addEnabled, selector.removeEnabled = True, False, False
+        selector.setMRMLScene(scene)
+        selector.currentNodeChanged.connect(partial(_choose, logic, layer))
+    follow = partial(_follow, logic, selectors)
+    logic.GetSliceCompositeNode().AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
+    scene.AddObserver(scene.EndBatchProcessEvent, follow)
+    follow()
+
+
+def _choose(logic, layer, volume):
+    layers = logic.GetSliceCompositeNode()
+    logic.StartSliceCompositeNodeInteraction(getattr(layers, f"{layer}VolumeFlag"))
+    getattr(layers, f"Set{layer}VolumeID")(volume and volume.GetID())
+    logic.EndSliceCompositeNodeInteraction()
+
+
+def _follow(logic, selectors, *_):
+    if not logic.GetMRMLScene().IsBatchProcessing():
+        for layer, selector in selectors.items():
+            with QtCore.QSignalBlocker(selector):
+                selector.setCurrentNodeID(getattr(logic.GetSliceCompositeNode(), f"Get{layer}VolumeID")())
