@@ -31,11 +31,12 @@ class IOManager:
         if file_type == "SceneFile":
             if path.suffix != ".mrb":
                 raise NotImplementedError("the harness saves scenes as .mrb only")
+            slicer.mrmlScene.SetRootDirectory(str(path.parent))
             return slicer.mrmlScene.WriteToMRB(str(path), None, messages)
         node = slicer.mrmlScene.GetNodeByID(properties["nodeID"])
         node.AddDefaultStorageNode(str(path))
         storage = node.GetStorageNode()
-        storage.SetFileName(str(path))
+        storage.SetFileName(os.fspath(properties["fileName"]))  # a relative one counts from the scene's root directory
         storage.SetUseCompression(int(properties.get("useCompression", storage.GetUseCompression())))
         written = storage.WriteData(node)
         messages.AddMessages(storage.GetUserMessages())

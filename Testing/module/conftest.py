@@ -21,6 +21,7 @@ def _empty_scene_and_no_printed_errors(capfd):
     """Slicer only prints the errors of VTK, of slots and of observers. Here they fail the test."""
     yield
     slicer.mrmlScene.Clear()
+    slicer.mrmlScene.SetRootDirectory("")  # which outlives a scene
     printed = capfd.readouterr().err
     sys.stderr.write(printed)
     assert not any(sign in printed for sign in ("ERR|", "WARN|", "Traceback")), printed

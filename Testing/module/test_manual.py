@@ -11,6 +11,8 @@ from harness.example_pairs import add_pair
 from module.helpers import run_in_slicer
 
 DOCS = Path(__file__).parents[2] / "docs"
+# As in Slicer, where the scene's root directory starts as the user's documents.
+PROLOGUE = "slicer.mrmlScene.SetRootDirectory(slicer.app.temporaryPath)\n"
 EPILOGUE = """
 import sys
 assert "torch" not in sys.modules
@@ -31,7 +33,7 @@ def test_the_examples_run_without_torch_in_slicer_and_leave_no_worker(options, t
     pair = add_pair(make_pair(40).inputs)
     for node, name in ((pair.fixed, "fixed"), (pair.moving, "moving"), (pair.moving_labels, "moving_labels")):
         assert slicer.util.saveNode(node, str(tmp_path / f"{name}.nii.gz"))
-    Path("script.py").write_text(examples("console", "views", "inspection", "install") + EPILOGUE)
+    Path("script.py").write_text(PROLOGUE + examples("console", "views", "inspection", "install") + EPILOGUE)
 
     finished = run_in_slicer(*options, "script.py")
     assert (finished.returncode, finished.stderr) == (0, "")

@@ -1,6 +1,7 @@
 """The stand-ins do what Slicer's and CTK's source does, also where that is awkward."""
 
 import ctk
+import numpy as np
 import pytest
 import qt
 import slicer
@@ -118,10 +119,34 @@ def test_an_imported_node_gets_its_item_only_at_the_end():
     assert (early, bool(slicer.mrmlScene.GetSubjectHierarchyNode().GetItemByDataNode(node))) == (0, True)
 
 
-def test_the_context_managers_of_slicer_util_work_and_let_errors_through():
+def test_the_context_managers_of_slicer_util_work_and_let_errors_through(capfd):
     blocker, waiting = slicer.util.RenderBlocker(), slicer.util.WaitCursor()
     with pytest.raises(KeyError), slicer.util.tryWithErrorDisplay("Failed.", waitCursor=True), blocker, waiting:
         raise KeyError
     assert qt.QApplication.overrideCursor() is None
-    with pytest.raises(RuntimeError):
-        slicer.app.resumeRender()
+    slicer.app.resumeRender()
+    assert "resumeRender" in capfd.readouterr().err
+
+
+def test_a_slice_views_selector_spreads_its_volume_to_linked_views_and_takes_a_neighbour():
+    first, *volumes = (slicer.util.addVolumeFromArray(np.ones((2, 2, 2)), name=name) for name in "zabc")
+    views = [slicer.app.layoutManager().sliceWidget(it).mrmlSliceCompositeNode() for it in ("Red", "Green", "Yellow")]
+
+    def shown_after(action, linked):
+        for view, volume in zip(views, volumes, strict=True):
+            view.SetBackgroundVolumeID(volume.GetID())
+            view.SetLinkedControl(linked)
+        action()
+        return "".join(view.GetNodeReference("backgroundVolume").GetName() for view in views)
+
+    assert len(set(shown_after(lambda: slicer.mrmlScene.RemoveNode(first), linked=True))) == 1
+    assert shown_after(lambda: volumes[1].SetName("B"), linked=True) == "BBB"
+    assert shown_after(lambda: slicer.mrmlScene.RemoveNode(volumes[1]), linked=False) == "acc"
+
+
+def test_a_node_is_saved_under_the_scenes_root_directory_and_not_the_working_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "scenes").mkdir()
+    assert slicer.util.saveScene("scenes/scene.mrb")
+    assert slicer.util.saveNode(add("shift", "vtkMRMLLinearTransformNode"), "shift.tfm")
+    assert list(tmp_path.rglob("*.tfm")) == [tmp_path / "scenes" / "shift.tfm"]
