@@ -185,7 +185,7 @@ class Mapping:
         return Mapping(last @ self.linear @ first, field)
 
     def displacement(self, grid: Grid) -> np.ndarray:
-        """The whole mapping, linear part included, as float32 RAS vectors shaped [*grid.shape, 3]."""
+        """The whole mapping, linear part included, as contiguous float32 RAS vectors shaped [*grid.shape, 3]."""
         if self.field is None:
             vectors = np.zeros((*grid.shape, 3), np.float32)
         elif self.field.grid is grid:
@@ -196,7 +196,7 @@ class Mapping:
             vectors = np.pad(part, [*zip(start, after, strict=True), (0, 0)], "edge")
         else:
             points = grid.points()
-            return (self(points) - points).astype(np.float32)
+            return (self(points) - points).astype(np.float32, order="C")
         if np.array_equal(self.linear, np.eye(4)):
             return vectors
         # The linear part is a sum of one term for each axis, which spares an array of all positions.

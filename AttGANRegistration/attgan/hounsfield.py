@@ -43,7 +43,10 @@ def _shows_tissues(sample: np.ndarray, middle: np.ndarray) -> bool:
         return True
     if _share(sample, *_GAS) > max(_share(sample, *_ABOVE_GAS) / 2, 4 * _share(sample, *_BELOW_AIR)):
         return True
-    if _share(sample, max(_BONE, 5 * peak), np.inf) > max(0.001, 3 * _share(sample, -np.inf, _BELOW_FAT)):
+    bone, below_fat = _share(sample, max(_BONE, 5 * peak), np.inf), _share(sample, -np.inf, _BELOW_FAT)
+    ends_in_gas = _GAS[0] <= sample.min() <= _GAS[1]
+    stands_apart = _near(sample, peak) > 5 * _near(sample, peak + 3 * _WIDTH)
+    if bone > 0.001 and stands_apart and (ends_in_gas or bone > 3 * below_fat):
         return True
     return peak <= _PLAIN_TISSUE and _near(sample, peak) > 0.7 and bool(sample.min() > _ABOVE_FAT)  # brain alone
 

@@ -9,7 +9,8 @@ import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan import io
-from attgan.geometry import Grid
+from attgan.geometry import Field, Grid, Mapping
+from attgan.io.itk_writing import write_field
 from attgan.io.volumes import read_frame_of_reference
 from engine.commands import apply, array_of, attgan
 from files.dicom_samples import save_volume, text
@@ -120,6 +121,15 @@ def test_the_results_of_a_head_ct_lie_right_as_nifti_and_say_how_it_was_read(tmp
     assert report["notices"][0] in capfd.readouterr().err
 
 
+def test_a_field_on_a_sheared_grid_moves_points_alike_as_nifti(tmp_path):
+    grid, path = Grid.from_ijk((8, 9, 10), SHEARED), tmp_path / "field.nii.gz"
+    mapping = Mapping(np.eye(4), Field.from_millimetres(0.1 * (grid.points() - grid.centre) + [1, 2, 3], grid))
+    write_field(mapping, grid, path)
+    field = sitk.DisplacementFieldTransform(sitk.ReadImage(path, sitk.sitkVectorFloat64))
+    for point in grid.points()[2:6, 3, 4]:
+        assert_allclose(field.TransformPoint(LPS * point), LPS * mapping(point[None])[0], atol=1e-4)
+
+
 def test_a_series_tells_its_modality_and_frame_of_reference(tmp_path, identity):
     folder = series(tmp_path / "a", [2] * 3)
     for read in (io.read_volume(folder), io.read_stack(folder)):
@@ -166,6 +176,13 @@ def test_forms_that_differ_are_read_as_simpleitk_does_and_told(tmp_path, identit
 def test_forms_that_agree_are_not_mentioned(tmp_path, orientation):
     for save in (save_with_itk, save_with_nibabel):
         assert io.read_volume(save(tmp_path / "a.nii", voxels((3, 512, 512)), IJK_TO_RAS[orientation])).notices == ()
+
+
+def test_a_batch_tells_what_all_its_pairs_share(tmp_path, capfd):
+    series(tmp_path / "a", TWO_SPACINGS)
+    (tmp_path / "pairs.csv").write_text("id,fixed,moving\n1,a,a\n")
+    assert attgan("batch", tmp_path / "pairs.csv", "-o", tmp_path / "out", "--method", "rigid", "--jobs", 1) == 0
+    assert "In every pair: The moving image has slices from" in capfd.readouterr().out
 
 
 def test_a_sheared_cine_is_told_of_and_written_as_nifti(tmp_path):

@@ -58,6 +58,11 @@ def test_alpha_is_left_out(tmp_path, suffix):
     assert_array_equal(io.read_volume(path).array[0], GREY, strict=True)
 
 
+def test_a_transparent_grey_is_still_that_grey(tmp_path):
+    Image.fromarray(DEEP).save(path := tmp_path / "a.png", transparency=601)
+    assert_array_equal(io.read_volume(path).array[0], DEEP, strict=True)
+
+
 def test_alpha_is_left_out_at_16_bits(tmp_path):
     rows = b"".join(b"\0" + row.tobytes() for row in np.dstack([DEEP, ~DEEP]).astype(">u2"))
     chunks = [b"IHDR" + np.array([24, 20], ">u4").tobytes() + b"\x10\4\0\0\0", b"IDAT" + zlib.compress(rows), b"IEND"]

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 from attgan import io
-from engine.commands import apply, array_of
+from engine.commands import apply, array_of, refused
 from files.every_format import AXIAL
 from files.samples import save_with_itk, voxels
 from files.transform_samples import saved
@@ -58,6 +58,17 @@ def test_a_sequence_of_them_gets_no_new_value(tmp_path, turn):
     assert np.unique(array_of(out)).tolist() == [0, 4, 17, 41, 2035]
 
 
+def test_slices_may_each_have_had_their_own_factor(tmp_path):
+    values = PATCHES * np.linspace(0.9997, 1.0003, 12)[:, None, None]
+    assert_array_equal(io.read_labels(save_with_itk(tmp_path / "a.nrrd", values)).array, PATCHES)
+
+
+def test_labels_that_8_bits_could_not_hold_are_refused(tmp_path, turn, refusal, capfd):
+    path = scaled(tmp_path / "a.nii", np.take([0, 3, 17, 1002, 2035], PATCHES), "uint8")
+    assert "only whole numbers" in refusal(io.read_labels, path)
+    assert "lost its values" in refused(capfd, tmp_path, "apply", turn, path, "-o", tmp_path / "b.nrrd")
+
+
 def test_a_scaled_image_is_a_mask_only_where_it_is_not_0(tmp_path):
     stripped = (PATCHES > 1) * (voxels(PATCHES.shape) - 30.4) * np.linspace(9, 11, 12)
     path = scaled(tmp_path / "a.nii", stripped, "int16")
@@ -73,9 +84,8 @@ def test_a_scaled_image_is_a_mask_only_where_it_is_not_0(tmp_path):
         (PATCHES * 1.3, "int16"),
         (PATCHES * 0.0004, "int16"),
         (ndimage.shift(PATCHES * 4.0, 0.3, order=1), "int16"),
-        (np.take([0, 3, 17, 1002, 2035], PATCHES), "uint8"),
     ],
-    ids=["scan", "scan of 8 bits", "phantom", "small values", "interpolated", "too few steps"],
+    ids=["scan", "scan of 8 bits", "phantom", "small values", "interpolated"],
 )
 def test_other_scaled_values_are_no_labels(tmp_path, turn, refusal, capfd, values, dtype):
     path = scaled(tmp_path / "a.nii", values, dtype)

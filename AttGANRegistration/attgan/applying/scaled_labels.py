@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from attgan.applying.label_maps import looks_like_labels
+
 _ROUNDING = 0.002
 _NEAR_SHARE, _NEAR = 0.001, 0.1  # of the largest label, and at most
 _FINE_STEPS, _COARSE_STEPS = 32767, (255, 254, 127)  # over which writers spread the values in 16 bits, and in 8
@@ -13,15 +15,21 @@ _FIRST_LOOK = 100_000  # voxels
 
 def whole_numbers(values: np.ndarray) -> np.ndarray:
     """The labels, still as floats, if these are scaled ones. Or else the very same array."""
-    if values.dtype.kind != "f":
-        return values
     # A sample shows most images for what they are, and spares sorting them.
-    for part in (values.flat[:: values.size // _FIRST_LOOK + 1], values):
-        levels = np.unique(part).astype(float)
-        levels = levels[np.isfinite(levels)]
-        if (np.diff(np.rint(levels)) == 0).any():  # Scaling gives a label one value, and interpolation gives it many.
-            return values
-    return np.rint(values) + 0 if _are_scaled(levels) else values  # The sum turns -0 into 0.
+    if values.dtype.kind != "f" or _run_together(_levels(_sample(values))) or not _are_scaled(_levels(values)):
+        return values
+    return np.rint(values) + 0  # The sum turns -0 into 0.
+
+
+def has_lost_labels(values: np.ndarray) -> bool:
+    """Whether they are labels that were spread over 8 bits, although there are more numbers in their range."""
+    if values.dtype.kind != "f" or len(_levels(_sample(values))) > max(_COARSE_STEPS) + 1:
+        return False
+    levels = _levels(values)
+    step = _coarse_step(levels)
+    if step < 1 or _miss(levels) <= _fine_miss(levels):
+        return False
+    return _ends_are_whole(levels) and looks_like_labels(np.rint(values))
 
 
 def smallest_integers(whole: np.ndarray) -> np.ndarray:
@@ -42,17 +50,53 @@ def off_value(values: np.ndarray) -> float:
     return known[sizes.argmin()] if sizes.min() < min(sizes.max() / _FINE_STEPS, _AMBIGUOUS) else 0
 
 
+def _sample(values: np.ndarray) -> np.ndarray:
+    return values.flat[:: values.size // _FIRST_LOOK + 1]
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    levels = np.unique(values).astype(float)
+    return levels[np.isfinite(levels)]
+
+
+def _miss(levels: np.ndarray) -> float:
+    return float(np.abs(levels - np.rint(levels)).max(initial=0))
+
+
+def _fine_miss(levels: np.ndarray) -> float:
+    """The most that 16 bits explain."""
+    return min(_ROUNDING + float(np.abs(levels).max(initial=0)) / _FINE_STEPS / 2, _AMBIGUOUS)
+
+
+def _is_near(miss: float, levels: np.ndarray) -> bool:
+    return bool(miss <= min(_NEAR_SHARE * np.abs(levels).max(), _NEAR))
+
+
+def _ends_are_whole(levels: np.ndarray) -> bool:
+    """Scaling leaves the lowest and the highest value as they were."""
+    return _is_near(_miss(levels[[0, -1]]), levels)
+
+
+def _run_together(levels: np.ndarray) -> bool:
+    """Scaling gives a label one value, or close ones if each frame had its own factor. Interpolation gives many."""
+    return bool((np.diff(np.rint(levels)) == 0).any()) and _miss(levels) > min(_fine_miss(levels), _NEAR)
+
+
+def _coarse_step(levels: np.ndarray) -> float:
+    """Between the values that 8 bits can hold, if these are among them. Or else 0."""
+    for count in _COARSE_STEPS if len(levels) > 2 else ():
+        stored = (levels - levels[0]) / np.ptp(levels) * count
+        if _miss(stored) < _ROUNDING:
+            return float(np.ptp(levels) / count)
+    return 0
+
+
 def _are_scaled(levels: np.ndarray) -> bool:
-    misses = np.abs(levels - np.rint(levels))
-    if not misses.any():
+    miss = _miss(levels)
+    if not miss or not np.rint(levels).any() or _run_together(levels):
         return False
-    miss, largest = misses.max(), np.abs(levels).max()
-    if miss <= min(_ROUNDING + largest / _FINE_STEPS / 2, _AMBIGUOUS):
+    if miss <= _fine_miss(levels):
         return True
-    near = min(_NEAR_SHARE * largest, _NEAR)
-    for step in (np.ptp(levels) / count for count in _COARSE_STEPS if len(levels) > 2):
-        stored = (levels - levels[0]) / step
-        if np.abs(stored - np.rint(stored)).max() < _ROUNDING:
-            # The ends stay whole. With a step of 1 or more, several labels share a stored value.
-            return bool(step < 1 and miss <= step / 2 + _ROUNDING and misses[[0, -1]].max() <= near)
-    return bool(miss <= near)
+    if step := _coarse_step(levels):
+        return step < 1 and miss <= step / 2 + _ROUNDING and _ends_are_whole(levels)
+    return _is_near(miss, levels)

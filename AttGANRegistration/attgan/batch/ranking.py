@@ -50,17 +50,22 @@ class Standing:
         self.reasons.append(reason)
 
 
+def usual_notices(members: Sequence[Member]) -> list[str]:
+    """Those that every registered pair has."""
+    notices = [member.report["notices"] for member in members if member.report]
+    return [notice for notice in notices[0] if all(notice in own for own in notices)] if notices else []
+
+
 def ranked(members: Sequence[Member], subject_side: str) -> list[Standing]:
     """The most urgent first."""
-    notices = [set(member.report["notices"]) for member in members if member.report]
-    usual = set.intersection(*notices) if notices else set()
+    usual = set(usual_notices(members))
     standings = [_standing(member, subject_side, usual) for member in members]
     for figure in FIGURES:
         _compare([one for one in standings if one.figures.get(figure.key) is not None], figure)
     return sorted(standings, key=lambda one: (STATUSES.index(one.status), -one.distance))
 
 
-def _standing(member: Member, subject_side: str, usual_notices: set[str]) -> Standing:
+def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
     standing, report = Standing(member), member.report
     if not report:
         standing.flag(*(("failed", f"{member.failure}.") if member.failure else ("unfinished", "Not registered yet.")))
@@ -71,7 +76,7 @@ def _standing(member: Member, subject_side: str, usual_notices: set[str]) -> Sta
     ratio = record["moving_to_fixed_volume"] ** (1 if subject_side == "moving" else -1)
     standing.figures = report["quality"] | {"volume_ratio": ratio, "jacobian_sd_log": record["jacobian_sd_log"]}
     for warning in report["warnings"]:  # A notice matters where it sets a pair apart, as a lack of memory does.
-        standing.flag("ok" if warning in usual_notices else "warning", warning)
+        standing.flag("ok" if warning in usual else "warning", warning)
     if cut := sum(one["ml"] is None for one in record["volumes"].get(subject_side, {}).get("structures", [])):
         standing.flag("warning", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
     return standing

@@ -14,7 +14,7 @@ from attgan.applying.doses import dose_route, dose_values
 from attgan.applying.images import output_grid, pull_frames, share_left_out
 from attgan.applying.label_maps import looks_like_labels
 from attgan.applying.points import carry_points
-from attgan.applying.scaled_labels import smallest_integers, whole_numbers
+from attgan.applying.scaled_labels import has_lost_labels, smallest_integers, whole_numbers
 from attgan.chains import Chain
 from attgan.cli.chain_options import add_chain, given_chain, warn
 from attgan.errors import InputError
@@ -134,6 +134,11 @@ def _apply_to_image(stack: Stack, chain: Chain, chosen: Grid | None, arguments: 
     typical = max(whole, key=np.count_nonzero)  # A sequence of labels may have them in few of its frames.
     is_labels = stack.is_segmentation or looks_like_labels(typical, stack.modality)
     is_scaled = is_labels and whole is not stack.frames
+    if not is_labels and not arguments.interpolation and has_lost_labels(typical):
+        raise InputError(
+            f"{stack.name}: this looks like a label map that was scaled to 8 bits, which lost its values; "
+            "save it again as 16-bit integers, or give --interpolation"
+        )
     if is_scaled:
         stack = replace(stack, frames=whole)
     interpolation = arguments.interpolation or ("nearest" if is_labels else "linear")

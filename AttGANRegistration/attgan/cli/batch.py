@@ -116,6 +116,7 @@ def _pairs(arguments: argparse.Namespace) -> tuple[list[ListedPair], list[str]]:
 
 
 def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
+    from attgan.batch.ranking import usual_notices
     from attgan.batch.tables import LOG_JACOBIAN_MEANING
     from attgan.io.batch_folder import SUMMARY, VOLUMES
 
@@ -129,6 +130,8 @@ def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
         if names:
             more = f" and {len(names) - _MOST_SHOWN} more" if names[_MOST_SHOWN:] else ""
             print(f"{words}: {', '.join(names[:_MOST_SHOWN])}{more}")
+    for notice in usual_notices(cohort.members):
+        print(f"In every pair: {notice}")
     for one in [one for one in standings if one.status in ("warning", "outlier")][:_MOST_SHOWN]:
         print(f"Look at {one.member.name}: {' '.join(one.reasons)}")
     judged = [one.member.report["inspection"] for one in standings if "inspection" in one.member.report]

@@ -31,6 +31,7 @@ _PNG_START = b"\x89PNG"
 _FIRST_CHUNK, _FIRST_CHECKSUM, _PIXEL_KIND = slice(12, 29), slice(29, 33), slice(24, 26)
 # ITK reads no grey with alpha, but it reads the same bytes as grey of 16 bits, or as RGBA of 8.
 _AS_MANY_BYTES = {b"\x08\x04": b"\x10\x00", b"\x10\x04": b"\x08\x06"}
+_CLEAR_GREY = re.compile(rb"\0\0\0\x02tRNS.{6}", re.DOTALL)  # the chunk that gives one grey value an alpha
 _SUBFILE_TYPE, _COMPRESSION, _DESCRIPTION = 254, 259, 270  # TIFF's tags
 _OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))  # of strips, and of tiles
 _PREVIEW_OR_MASK = 0b101
@@ -67,30 +68,30 @@ def read_voxels(path: Path, grid: Grid, is_labels: bool) -> np.ndarray:
     return np.ascontiguousarray(values[..., 0])
 
 
-def _start_of(path: Path) -> bytes:
+def _is_png(path: Path) -> bool:
     with path.open("rb") as stream:
-        return stream.read(_FIRST_CHECKSUM.stop)
+        return stream.read(len(_PNG_START)) == _PNG_START
 
 
 @contextmanager
 def _itk_reader(path: Path) -> Iterator[tuple[itk_reading.Reader, bool]]:
     """With whether each pixel's bytes are those of a grey value and its alpha."""
-    start = _start_of(path)
-    is_png = start.startswith(_PNG_START)
-    if not is_png or start[_PIXEL_KIND] not in _AS_MANY_BYTES:
-        yield itk_reading.read_header_as(path, "PNGImageIO" if is_png else "TIFFImageIO", _DAMAGED), False
+    if not _is_png(path):
+        yield itk_reading.read_header_as(path, "TIFFImageIO", _DAMAGED), False
         return
-    content = bytearray(path.read_bytes())
-    content[_PIXEL_KIND] = _AS_MANY_BYTES[start[_PIXEL_KIND]]
-    content[_FIRST_CHECKSUM] = zlib.crc32(content[_FIRST_CHUNK]).to_bytes(4, "big")
+    chunks, name, pixels = path.read_bytes().partition(b"IDAT")
+    start, kind = bytearray(_CLEAR_GREY.sub(b"", chunks)), chunks[_PIXEL_KIND]
+    if kind in _AS_MANY_BYTES:
+        start[_PIXEL_KIND] = _AS_MANY_BYTES[kind]
+        start[_FIRST_CHECKSUM] = zlib.crc32(start[_FIRST_CHUNK]).to_bytes(4, "big")
     with ascii_folder() as folder:
-        (folder / "picture.png").write_bytes(content)
-        yield itk_reading.read_header_as(folder / "picture.png", "PNGImageIO", _DAMAGED), True
+        (folder / "picture.png").write_bytes(start + name + pixels)
+        yield itk_reading.read_header_as(folder / "picture.png", "PNGImageIO", _DAMAGED), kind in _AS_MANY_BYTES
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[PngImageFile | TiffImageFile]:
-    kind = PngImageFile if _start_of(path).startswith(_PNG_START) else TiffImageFile
+    kind = PngImageFile if _is_png(path) else TiffImageFile
     try:
         with warnings.catch_warnings(), captured_messages(), path.open("rb") as stream:
             warnings.simplefilter("ignore")
