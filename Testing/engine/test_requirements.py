@@ -34,3 +34,8 @@ def test_an_intel_mac_is_asked_only_for_a_numba_that_has_wheels(computer, expect
 def test_no_pydicom_that_downloads_on_import_and_no_filelock_that_needs_flock():
     assert accepted("pydicom", ["3.0.0", "3.0.1"]) == ["3.0.1"]
     assert accepted("filelock", ["3.12.0", "3.23.0", "3.24.3"]) == ["3.24.3"]
+
+
+def test_no_reader_that_breaks_when_pip_brings_numpy_2():
+    assert accepted("h5py", ["3.10.0", "3.11.0"]) == ["3.11.0"]
+    assert accepted("nibabel", ["5.1.0", "5.2.0"]) == ["5.2.0"]
