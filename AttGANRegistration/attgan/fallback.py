@@ -58,6 +58,8 @@ def of_fallbacks(notices: Sequence[str]) -> list[str]:
 def _notice_of(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError) and error.name == "numba":
         return f"Numba is not installed{_SO} slower torch kernels."
+    if isinstance(error, NumbaFailure):
+        return f"Numba failed in another process{_SO} slower torch kernels."
     # Only up to any path: a report gets passed on, and a path names its owner.
     reason = re.split(r"\S*[/\\]", f"{type(error).__name__}: {_first_line(error)}")[0].rstrip(" :.")
     return f"Numba failed{_SO} slower torch kernels ({reason})."

@@ -26,7 +26,7 @@ from attgan.training import team
 from engine.commands import attgan
 from engine.known_cine import HEART
 from engine.pretend_gpu import pretend_gpu
-from engine.scenes import smooth_field
+from engine.scenes import read_report, smooth_field
 from engine.trainees import SCANS, save_scans
 
 PAIR, FAST, RIGID = Inputs(SCANS[0][0], SCANS[1][0]), Settings.from_preset("fast"), Settings(method="rigid")
@@ -94,6 +94,16 @@ def test_slicers_worker_falls_back(monkeypatch, tmp_path):
     result, review = exchange.read_result(tmp_path)
     assert told_once(result.report["notices"])
     assert "Numba failed" in review.page
+
+
+def test_a_batchs_worker_falls_back(monkeypatch, tmp_path):
+    (tmp_path / "numba.py").write_text("raise OSError('no LLVM')")
+    monkeypatch.syspath_prepend(tmp_path)  # this process has the real one already
+    save_scans(tmp_path / "scans")
+    (tmp_path / "pairs.csv").write_text("id,fixed,moving\na,scans/Doe0.nii.gz,scans/Doe1.nii.gz\n")
+    assert attgan("batch", tmp_path / "pairs.csv", "-o", tmp_path / "out", "--method", "rigid") == 0
+    notices = read_report(tmp_path / "out/a")["notices"]
+    assert notices == ["Numba failed, so this ran on the slower torch kernels (OSError: no LLVM)."]
 
 
 @pytest.mark.parametrize("failing", [0, 1, 2], ids=["simulation", "way back", "timed run"])

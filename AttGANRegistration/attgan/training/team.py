@@ -84,7 +84,7 @@ class Team:
         if self.device.type == "cpu":
             distributed.all_reduce(failures := torch.zeros(1))
             if failures.item():
-                raise _FailedElsewhere("in another process of this run")
+                raise _FailedElsewhere
 
 
 @contextmanager
