@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from attgan.geometry import Volume
 from attgan.phantom import make_pair
 from AttGANRegistrationLib.inputs import InputNodes
+from AttGANRegistrationLib.views.legends import color_table
 from AttGANRegistrationLib.writing.nodes import add_volume, all_or_nothing
 
 
@@ -25,9 +28,23 @@ def _generated_pair() -> InputNodes:
     return InputNodes(
         fixed=add_volume(pair.fixed, _("Example fixed")),
         moving=add_volume(pair.moving, _("Example moving")),
-        movingLabels=add_volume(pair.moving_labels, _("Example moving labels"), "vtkMRMLLabelMapVolumeNode"),
-        fixedLabels=add_volume(pair.fixed_labels, _("Example fixed labels"), "vtkMRMLLabelMapVolumeNode"),
+        movingLabels=_add_labels(pair.moving_labels, _("Example moving labels")),
+        fixedLabels=_add_labels(pair.fixed_labels, _("Example fixed labels")),
     )
+
+
+def _add_labels(labels: Volume, name: str) -> slicer.vtkMRMLLabelMapVolumeNode:
+    """With a colour table of their own: Slicer's would call these four "tissue", "bone", "skin" and so on."""
+    structures = [
+        (_("Background"), (0.0, 0.0, 0.0, 0.0)),
+        (_("Cortex"), (0.5, 0.75, 0.45)),
+        (_("White matter"), (0.95, 0.85, 0.55)),
+        (_("Ventricles"), (0.35, 0.65, 0.95)),
+        (_("Nuclei"), (0.85, 0.45, 0.35)),
+    ]
+    node = add_volume(labels, name, "vtkMRMLLabelMapVolumeNode")
+    node.GetDisplayNode().SetAndObserveColorNodeID(color_table(_("Example structures"), structures).GetID())
+    return node
 
 
 def _sample_heads() -> InputNodes:

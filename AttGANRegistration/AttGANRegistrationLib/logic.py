@@ -15,8 +15,9 @@ from attgan.inspection.reporting import Reporting
 from attgan.job import Progress, no_progress
 from AttGANRegistrationLib import examples, export
 from AttGANRegistrationLib.carrying.carry import carry
-from AttGANRegistrationLib.carrying.doses import study_of
+from AttGANRegistrationLib.carrying.doses import check_side, study_of
 from AttGANRegistrationLib.carrying.flags import flags_on
+from AttGANRegistrationLib.cine import drawn
 from AttGANRegistrationLib.cine import views as cine_views
 from AttGANRegistrationLib.cine.logic import CineLogic
 from AttGANRegistrationLib.cine.result import CineResult
@@ -110,6 +111,7 @@ class AttGANRegistrationLogic(CineLogic):
         check_node(result.transform, "transform", "vtkMRMLTransformNode")
         check_node(node, "node", "vtkMRMLTransformableNode")
         target = result.moving if backwards else result.fixed
+        check_side(node, result.fixed if backwards else result.moving, target)
         name = _("{node} to {target}").format(node=node.GetName(), target=(target or result.transform).GetName())
         frame = result.moving.GetParentTransformNode() if result.moving else result.movingFrame
         route = result.route_for(node)
@@ -131,6 +133,7 @@ class AttGANRegistrationLogic(CineLogic):
         """Show a result in the views and the panel. `layers` are the fields of `views.layers.Layers`."""
         chosen = views.layers_for(result, **layers)
         cine_views.take_down()
+        drawn.hide(but=list(result.inputs.by_role().values()))
         views.show(result, chosen)
         Parameters(self.getParameterNode()).remember_shown(result, chosen)
 
@@ -150,6 +153,7 @@ class AttGANRegistrationLogic(CineLogic):
     def restoreViews(self) -> None:
         """Bring back the layout and the layers that were there before a result was shown."""
         cine_views.take_down()
+        drawn.show_again()
         views.restore()
         self.getParameterNode().SetParameter("shown", "False")
 
@@ -170,7 +174,7 @@ class AttGANRegistrationLogic(CineLogic):
         nodes, parameters = examples.add_example(kind), Parameters(self.getParameterNode())
         parameters.inputs = nodes
         parameters.node.SetNodeReferenceID("initial", None)
-        self.restoreViews()
+        self._clear_views()
         if slicer.app.layoutManager():
             slicer.util.setSliceViewerLayers(nodes.fixed, nodes.moving, None, 0.5)
             slicer.app.applicationLogic().FitSliceToBackground(True, False)

@@ -5,6 +5,9 @@ from __future__ import annotations
 import slicer
 from slicer.i18n import tr as _
 
+from attgan.errors import InputError
+from AttGANRegistrationLib.reading.dicom_tags import frame_of_reference_of
+
 _MARK = "DicomRtImport.DoseVolume"
 _UNIT = "DicomRtImport.DoseUnitName"
 _SCALE = "DicomRtImport.DoseUnitValue"  # what one stored integer stood for; SlicerRT applies it on import
@@ -13,6 +16,24 @@ _LEVELS = slicer.vtkMRMLSubjectHierarchyConstants
 
 def is_dose(node: slicer.vtkMRMLNode | None) -> bool:
     return node is not None and node.GetClassName() == "vtkMRMLScalarVolumeNode" and _MARK in node.GetAttributeNames()
+
+
+def check_side(
+    node: slicer.vtkMRMLTransformableNode,
+    source: slicer.vtkMRMLVolumeNode | None,
+    target: slicer.vtkMRMLVolumeNode | None,
+) -> None:
+    """Refuse a dose that lies on the target already, unless the user has moved it off that with a transform."""
+    if (
+        not is_dose(node)
+        or target is None
+        or node.GetParentTransformNode() not in (None, target.GetParentTransformNode())
+    ):
+        return
+    own = frame_of_reference_of(node)
+    if own and own == frame_of_reference_of(target) and own != frame_of_reference_of(source):
+        words = _('the dose "{dose}" is in the DICOM frame of reference of "{target}" already; carry it the other way')
+        raise InputError(words.format(dose=node.GetName(), target=target.GetName()))
 
 
 def study_of(node: slicer.vtkMRMLNode | None) -> int:

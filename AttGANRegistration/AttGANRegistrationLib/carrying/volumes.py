@@ -15,6 +15,7 @@ from attgan.warping import background
 from AttGANRegistrationLib.carrying.doses import is_dose
 from AttGANRegistrationLib.carrying.likeness import add_like, show_like
 from AttGANRegistrationLib.carrying.passage import Passage
+from AttGANRegistrationLib.reading.dicom_tags import modality_of
 from AttGANRegistrationLib.reading.images import array_of, image_from
 from AttGANRegistrationLib.reading.volumes import check_voxels, own_grid
 
@@ -45,7 +46,7 @@ def carry_volume(
 
 def _pull(volume: Volume, passage: Passage, grid: Grid, node: slicer.vtkMRMLScalarVolumeNode) -> np.ndarray:
     is_labels = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
-    fill = 0 if is_labels or is_dose(node) else background(volume.array)
+    fill = 0 if is_labels or is_dose(node) else background(volume.array, modality_of(node))
     if volume.array.dtype.kind == "f":
         volume = Volume(np.where(np.isfinite(volume.array), volume.array, fill), volume.grid)
     return passage.pull(volume, grid, nearest=is_labels, fill=fill).array

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import slicer
 from slicer.i18n import tr as _
 
@@ -25,7 +27,17 @@ def add_beating_heart() -> tuple[Node, Node, CineRoles]:
         segment.SetLabelValue(value)
     with all_sequences_or_none():
         sequence = add_cine(heart.cine, _("Example heart"))
-        outlines = add_node("vtkMRMLSegmentationNode", _("Example heart at end-diastole"))
+        outlines = add_node("vtkMRMLSegmentationNode", _outlines_name())
         outlines.CopyContent(segmentation_node(heart.outlines[0], segments))
         outlines.CreateDefaultDisplayNodes()
     return sequence, outlines, CineRoles(*STRUCTURE_ROLES)
+
+
+def example_outlines() -> list[Node]:
+    """Once they are renamed, they are the user's."""
+    nodes = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+    return [node for node in nodes if re.fullmatch(rf"{re.escape(_outlines_name())}(_\d+)?", node.GetName() or "")]
+
+
+def _outlines_name() -> str:
+    return _("Example heart at end-diastole")

@@ -13,7 +13,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from attgan.heart.tables import tables
 from attgan.report.csv_text import csv_text
-from AttGANRegistrationLib.cine import measuring, views
+from AttGANRegistrationLib.cine import drawn, files, measuring, views
 from AttGANRegistrationLib.cine.choices import DEFAULT_PRESET, CineChoices
 from AttGANRegistrationLib.cine.example import add_beating_heart
 from AttGANRegistrationLib.cine.request import CineRequest
@@ -45,6 +45,14 @@ class CineLogic(ScriptedLoadableModuleLogic):
         second = take(options, ("endSystoleLabels", "endSystoleFrame"))
         request = CineRequest(CineSource(cine), labels, reference, roles, **second)
         return self._run(request.task(engine_settings({"preset": DEFAULT_PRESET, **options})), **running)
+
+    def loadCine(self, path: str | Path, **options: Any) -> Node:
+        """Add a 4D NIfTI, or any cine that the command line reads, as a sequence. The views and panel turn to it."""
+        return self.startLoadingCine(path, **options).wait()
+
+    def startLoadingCine(self, path: str | Path, **options: Any) -> Run:
+        """`options` are `onProgress` and `onFinished`."""
+        return self._run(files.loading(path, self._turn_to), show=False, **options)
 
     def stackCine(self, cine: Any) -> Node:
         """A copy as a sequence of whole volumes, to browse and draw on. The views and the panel turn to it."""
@@ -82,11 +90,23 @@ class CineLogic(ScriptedLoadableModuleLogic):
     def loadCineExample(self) -> tuple[Node, Node]:
         """Add a beating heart, choose it in the panel, and return its sequence and the outlines of its first frame."""
         sequence, outlines, roles = add_beating_heart()
-        CineChoices(self.getParameterNode()).choose(sequence, outlines, roles)
+        self._turn_to(sequence, outlines, roles)
+        return sequence, outlines
+
+    def _turn_to(self, sequence: Node, outlines: Node | None = None, roles: CineRoles | None = None) -> None:
+        CineChoices(self.getParameterNode()).choose(sequence, outlines, roles or CineRoles())
+        self._clear_views(but=outlines)
         self._look_at(sequence)
         if slicer.app.layoutManager():
             slicer.app.applicationLogic().FitSliceToBackground(True, False)
-        return sequence, outlines
+
+    def _clear_views(self, but: Node | None = None) -> None:
+        """For new images, on which the labels and outlines that were shown so far do not belong."""
+        self.restoreViews()
+        for outlines in drawn.all_outlines():
+            outlines.SetDisplayVisibility(outlines is but)
+        if slicer.app.layoutManager():
+            slicer.util.setSliceViewerLayers(label=None)
 
     def _look_at(self, sequence: Node) -> None:
         self.restoreViews()

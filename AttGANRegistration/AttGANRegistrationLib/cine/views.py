@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import qt
 import slicer
 
-from AttGANRegistrationLib.cine import facing, tissue_grid
+from AttGANRegistrationLib.cine import drawn, facing, tissue_grid
 from AttGANRegistrationLib.cine.result import CineResult, all_results
 from AttGANRegistrationLib.cine.sequences import Node, proxy_of
 from AttGANRegistrationLib.cine.writing import style_jacobian
@@ -60,7 +60,9 @@ def show(result: CineResult, chosen: CineLayers) -> None:
             composite.SetForegroundVolumeID(heatmap.GetID() if heatmap and colored else None)
             composite.SetForegroundOpacity(stacking.HEATMAP_OPACITY)
             composite.SetLabelVolumeID(None)
-    _hide_other_outlines()
+    drawn.hide()
+    for other in all_results():
+        structures.outline_segments(proxy_of(other.segmentations), [])
     structures.outline_segments(proxy_of(result.segmentations), _views(plan.get("labels", [])))
     memory.store_node("cine", result.anchor)
     memory.store("cineLayers", {name: bool(on) for name, on in asdict(chosen).items()})
@@ -84,25 +86,8 @@ def take_down() -> None:
     overlays.clear()
     if result := shown():
         structures.outline_segments(proxy_of(result.segmentations), [])
-    for number in range(memory.recall("cineHidden")):
-        if node := memory.recall_node(f"cineHidden.{number}"):
-            node.SetDisplayVisibility(True)
-            memory.store_node(f"cineHidden.{number}", None)
     memory.store_node("cine", None)
     memory.store("cineLayers", None)
-
-
-def _hide_other_outlines() -> None:
-    """Those of all results, and for now those that the user drew for them, which would stand still."""
-    hidden = 0
-    for result in all_results():
-        structures.outline_segments(proxy_of(result.segmentations), [])
-    for node in (it for result in all_results() for it in (result.labels, result.endSystoleLabels)):
-        if node is not None and node.IsA("vtkMRMLSegmentationNode") and node.GetDisplayVisibility():
-            node.SetDisplayVisibility(False)
-            memory.store_node(f"cineHidden.{hidden}", node)
-            hidden += 1
-    memory.store("cineHidden", hidden)
 
 
 def _arrange(result: CineResult) -> None:

@@ -1,4 +1,4 @@
-"""What the chosen cine is, the frame that is its reference, and the buttons that stack and register it."""
+"""What the chosen cine is, the frame that is its reference, and the buttons that load, stack and register it."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import qt
 import slicer
 import vtk
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from AttGANRegistrationLib.cine import files
 from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.cine.request import CineRequest
 from AttGANRegistrationLib.cine.sequences import Node, browser_of
@@ -31,6 +33,7 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         self._frame = -1
         launcher.add_tab(ui.cineStatusLabel, ui.cineProgressBar, ui.cineCancelButton, self.refresh)
         ui.cineApplyButton.connect("clicked()", lambda: launcher.launch(self._register, ui.cineStatusLabel))
+        ui.loadCineButton.connect("clicked()", lambda: launcher.launch(self._load_file, ui.cineStatusLabel))
         ui.stackButton.connect("clicked()", lambda: attempt(self._stack, ui.cineStatusLabel))
         ui.cineExampleButton.connect("clicked()", lambda: attempt(self._load_example, ui.cineStatusLabel))
         ui.frameSlider.connect("valueChanged(int)", self._go_to_frame)
@@ -104,6 +107,19 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         ).format(earlier=earlier[-1], shown=shown)
         return shown if slicer.util.confirmYesNoDisplay(question) else earlier[-1]
 
+    def _load_file(self, **callbacks: Any) -> Run | None:
+        kinds = _("Cines (*.nii *.nii.gz *.nrrd *.nhdr *.mha *.mhd *.mgz);;All files (*)")
+        if not (path := qt.QFileDialog.getOpenFileName(self._ui.cineInputsSection, _("Load a cine file"), "", kinds)):
+            return None
+        if not files.has_reader():
+            question = _(
+                "Reading a cine file needs the Python package nibabel.\n\nDownload (under 10 MB) and install it?"
+            )
+            if not slicer.util.confirmOkCancelDisplay(question):
+                return None
+            files.install_reader()
+        return self._logic.startLoadingCine(path, **callbacks)
+
     def _stack(self) -> str:
         with slicer.util.WaitCursor():
             self._logic.stackCine(self._to_stack)
@@ -123,4 +139,5 @@ def _describe(source: CineSource) -> str:
     else:
         reference = _("Reference: the frame shown, {frame}")
     values = {"slices": source.slices, "phases": len(source.times), "frame": frame, "time": time, "unit": source.unit}
-    return f"{size}\n{reference}".format(**values)
+    lines = (size.format(**values), source.series[0].node.GetDescription(), reference.format(**values))
+    return "\n".join(filter(None, lines))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import vtk
 
@@ -26,14 +28,14 @@ def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: fl
     reslice.SetOutputExtent([end for size in grid.shape[::-1] for end in (0, size - 1)])
     with no_vtk_warnings():
         reslice.Update()
-    return Volume(array_of(reslice.GetOutput()).view(volume.array.dtype), grid, volume.name)
+    return replace(volume, array=array_of(reslice.GetOutput()).view(volume.array.dtype), grid=grid)
 
 
 def harden(volume: Volume, push: Route, *, nearest: bool, fill: float) -> Volume:
     """A copy at the end of the route. Only a route that bends resamples it."""
     grid = hardened_grid(volume.grid, push)
     if push.is_linear:
-        return Volume(volume.array.copy(), grid, volume.name)
+        return replace(volume, array=volume.array.copy(), grid=grid)
     return resample(volume, grid, push.inverse(), nearest=nearest, fill=fill)
 
 

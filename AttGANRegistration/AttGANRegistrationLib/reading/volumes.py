@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.warping import background
+from AttGANRegistrationLib.reading.dicom_tags import modality_of
 from AttGANRegistrationLib.reading.images import array_of, grid_of
 from AttGANRegistrationLib.reading.resampling import harden, hardened_grid
 from AttGANRegistrationLib.reading.routes import Frame, route_to
@@ -44,7 +45,7 @@ def read_volume(node: slicer.vtkMRMLScalarVolumeNode, frame: Frame | None = None
     """A copy in the frame: the same voxels if the way there is linear, and otherwise hardened."""
     volume, push = own_volume(node), route_to(node, frame)
     is_labels = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
-    fill = 0 if is_labels or push.is_linear else background(volume.array)
+    fill = 0 if is_labels or push.is_linear else background(volume.array, volume.modality)
     return harden(volume, push, nearest=is_labels, fill=fill)
 
 
@@ -55,7 +56,7 @@ def read_grid(node: slicer.vtkMRMLVolumeNode, frame: Frame | None = None) -> Gri
 
 def own_volume(node: slicer.vtkMRMLScalarVolumeNode) -> Volume:
     """In the node's own coordinates. The array is the node's memory, to be read only."""
-    return Volume(array_of(node.GetImageData()), own_grid(node), node.GetName())
+    return Volume(array_of(node.GetImageData()), own_grid(node), node.GetName(), modality=modality_of(node))
 
 
 def own_grid(node: slicer.vtkMRMLVolumeNode) -> Grid:
