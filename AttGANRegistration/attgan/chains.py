@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
 
+from attgan.frames_of_reference import Frames
 from attgan.geometry import Grid, Mapping, transform_points
 from attgan.job import Tick, no_tick
 from attgan.links import EVERYWHERE, Warp, with_linear_part
@@ -22,6 +23,7 @@ class Chain:
 
     links: tuple[Link, ...]
     name: str = "the transform"
+    frames: Frames = field(default_factory=Frames)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         points = np.asarray(points, float)
@@ -30,11 +32,12 @@ class Chain:
         return points
 
     def then(self, other: Chain) -> Chain:
-        return Chain(self.links + other.links, f"{self.name} + {other.name}")
+        frames = Frames(self.frames.fixed, other.frames.moving)
+        return Chain(self.links + other.links, f"{self.name} + {other.name}", frames)
 
     def inverted(self) -> Chain:
         links = [link.inverted() if isinstance(link, Warp) else np.linalg.inv(link) for link in reversed(self.links)]
-        return Chain(tuple(links), self.name)
+        return Chain(tuple(links), self.name, self.frames.swapped())
 
     @property
     def warps(self) -> list[Warp]:

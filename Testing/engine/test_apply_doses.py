@@ -1,5 +1,7 @@
 """`attgan apply` on doses, and its warnings on structures."""
 
+from dataclasses import replace
+
 import numpy as np
 import pydicom
 import pytest
@@ -10,8 +12,10 @@ from attgan import io
 from attgan.geometry import Grid, Mapping, Volume, transform_points
 from attgan.io.itk_writing import write_affine, write_field
 from attgan.io.stacks import FrameAxis, Stack
+from attgan.job import Inputs
 from engine.commands import apply, refused
 from files import dicom_samples
+from files.registration import registration
 from files.samples import LPS
 from files.transform_samples import image_on, saved
 
@@ -194,3 +198,64 @@ def test_a_dose_with_uneven_frames_is_resampled_between_them(tmp_path, capfd):
     dose = io.read_volume(apply(matrix_file(tmp_path, np.eye(4)), path, to=tmp_path / "a.nrrd"))
     assert_allclose(dose.array, 1.5 * (dose.grid.points()[..., 2] + 18), atol=1e-3)
     assert "was resampled" in capfd.readouterr().err
+
+
+PLAN, DAY = "1.2.3.4.1", "1.2.3.4.2"  # frames of reference
+
+
+def scan(folder, frame):
+    dicom_samples.save_volume(folder, changes=lambda k: {"FrameOfReferenceUID": frame})
+    return folder
+
+
+def results_between(folder, fixed, moving):
+    """Of two DICOM scans that have these frames of reference."""
+    inputs, result = registration(labels=False)
+    read = [io.read_volume(scan(folder / name, frame)) for name, frame in (("fixed", fixed), ("moving", moving))]
+    volumes = zip((inputs.fixed, inputs.moving), read, strict=True)
+    inputs = Inputs(*(replace(one, frame_of_reference=dicom.frame_of_reference) for one, dicom in volumes))
+    io.write_results(folder / "out", inputs, result)
+    return folder / "out"
+
+
+@pytest.mark.parametrize(
+    ("chain", "onto"),
+    [
+        (["."], DAY),
+        (["transform.nrrd"], DAY),
+        (["affine.tfm"], DAY),
+        (["inverse.nrrd"], PLAN),
+        ([".", "--invert=1"], PLAN),
+    ],
+)
+def test_a_dose_of_the_scan_that_it_would_be_carried_onto_is_refused(tmp_path, capfd, chain, onto):
+    out = results_between(tmp_path, fixed=DAY, moving=PLAN)
+    doses = {frame: rt_dose(tmp_path / frame / "RD", FrameOfReferenceUID=frame) for frame in (PLAN, DAY)}
+    command = [out / chain[0], doses.pop(onto), *chain[1:], "-o", tmp_path / "dose.nrrd"]
+    assert "by its FrameOfReferenceUID" in refused(capfd, tmp_path, "apply", *command)
+    apply(out / chain[0], *doses.values(), *chain[1:], to=tmp_path / "dose.nrrd")
+    assert "FrameOfReferenceUID" not in capfd.readouterr().err
+    assert PLAN not in (out / "report.json").read_text()
+
+
+def test_an_image_of_the_fixed_scan_is_refused_too_and_one_of_a_third_is_told_of(tmp_path, capfd):
+    out = results_between(tmp_path, fixed=DAY, moving=PLAN)
+    assert "--invert" in refused(capfd, tmp_path, "apply", out, tmp_path / "fixed", "-o", tmp_path / "a.nrrd")
+    apply(out, rt_dose(tmp_path / "RD", FrameOfReferenceUID="1.2.3.4.3"), to=tmp_path / "dose.nrrd")
+    assert "is not the moving scan's" in capfd.readouterr().err
+
+
+def test_scans_that_share_a_frame_of_reference_share_their_doses(tmp_path):
+    out = results_between(tmp_path, fixed=PLAN, moving=PLAN)
+    dose = rt_dose(tmp_path / "RD", FrameOfReferenceUID=PLAN)
+    assert io.read_volume(apply(out, dose, "--reference", tmp_path / "fixed", to=tmp_path / "a.nrrd")).array.any()
+
+
+def test_with_another_tools_transform_the_reference_tells_whose_dose_it_is(tmp_path, capfd):
+    moved, day = matrix_file(tmp_path, shift(35, 0, 0)), scan(tmp_path / "day", DAY)
+    dose = rt_dose(tmp_path / "RD", FrameOfReferenceUID=DAY)
+    command = [moved, dose, "--reference", day]
+    assert "--shared-frame" in refused(capfd, tmp_path, "apply", *command, "-o", tmp_path / "a.nrrd")
+    apply(*command, "--shared-frame", to=tmp_path / "a.nrrd")
+    apply(moved, dose, "--reference", dose, to=tmp_path / "b.nrrd")
+    apply(moved, scan(tmp_path / "pet", DAY), "--reference", day, to=tmp_path / "c.nrrd")

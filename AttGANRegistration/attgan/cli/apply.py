@@ -18,6 +18,7 @@ from attgan.applying.scaled_labels import has_lost_labels, smallest_integers, wh
 from attgan.chains import Chain
 from attgan.cli.chain_options import add_chain, given_chain, warn
 from attgan.errors import InputError
+from attgan.frames_of_reference import frame_key, is_on_the_fixed_scan
 from attgan.geometry import Grid, Volume
 from attgan.input_notices import sentences
 from attgan.job import no_tick
@@ -55,6 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="INPUT is a radiotherapy dose: keep its spacing and extent, write floats and fill with 0 "
         "(default: if its file says so)",
     )
+    parser.add_argument(
+        "--shared-frame",
+        action="store_true",
+        help="both scans have one DICOM frame of reference, as the phases of a 4D CT do, so INPUT may have it too",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -90,11 +96,29 @@ def _apply_to_voxels(chain: Chain, arguments: argparse.Namespace) -> str:
 
     reference = read_reference(arguments.reference) if arguments.reference else None
     stack = read_stack(arguments.input, Wanted(labels=arguments.interpolation in _KEEPING_VALUES))
+    if stack.frame_of_reference and not arguments.shared_frame:
+        _require_the_moving_scans(stack, chain, arguments)
     carry = _apply_to_dose if stack.dose_units or arguments.dose else _apply_to_image
     what = carry(stack, chain, reference.grid if reference else output_grid(chain), arguments)
     for sentence in sentences("The input", stack) + sentences("The reference", reference):
         warn(sentence)
     return what
+
+
+def _require_the_moving_scans(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> None:
+    from attgan.io.volumes import read_frame_of_reference
+
+    frames, frame, reference = chain.frames, frame_key(stack.frame_of_reference), arguments.reference
+    if not frames.fixed and reference and not reference.samefile(arguments.input):
+        frames = frames._replace(fixed=frame_key(read_frame_of_reference(reference)))
+    if is_on_the_fixed_scan(frame, frames, is_dose=bool(stack.dose_units or arguments.dose)):
+        otherwise = "" if frames.moving else ", or give --shared-frame if both scans have this frame of reference"
+        raise InputError(
+            f"{stack.name}: by its FrameOfReferenceUID, this lies on the scan that it would be carried onto; "
+            f"use --invert to carry it the other way{otherwise}"
+        )
+    if frames.moving not in ("", frame):
+        warn("The input's FrameOfReferenceUID is not the moving scan's. Check that it lies on that scan.")
 
 
 def _apply_to_dose(stack: Stack, chain: Chain, target: Grid | None, arguments: argparse.Namespace) -> str:

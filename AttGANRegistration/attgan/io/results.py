@@ -13,6 +13,7 @@ from attgan import geometry
 from attgan.applying.images import pull_frames
 from attgan.chains import Chain
 from attgan.errors import InputError
+from attgan.frames_of_reference import Frames, frame_key
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import Inspection
 from attgan.io.itk_writing import write_affine, write_field, write_image
@@ -29,7 +30,7 @@ from attgan.io.segments import Segmentation, without_old_flags
 from attgan.io.shear import volume_for_file
 from attgan.io.stack_writing import write_stack
 from attgan.io.stacks import Stack
-from attgan.io.stored_reports import AFFINE, CHECKSUMS, INSPECTION, POINTS, REPORT, checksum_of
+from attgan.io.stored_reports import AFFINE, CHECKSUMS, FRAMES, INSPECTION, POINTS, REPORT, checksum_of
 from attgan.job import Inputs, Result
 from attgan.links import Warp
 from attgan.staging import staging_folder
@@ -75,7 +76,9 @@ def write_results(
         writers[attention_name(scale, image_format)] = partial(write_content, gate)
     writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
-    write_folder(Path(folder), writers, REPORT, result.report, overwrite, [*volumes, *sources])
+    frames = Frames(frame_key(inputs.fixed.frame_of_reference), frame_key(inputs.moving.frame_of_reference))
+    report = result.report | ({FRAMES: frames._asdict()} if any(frames) else {})
+    write_folder(Path(folder), writers, REPORT, report, overwrite, [*volumes, *sources])
 
 
 def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], None]:

@@ -12,7 +12,7 @@ from attgan.json_text import parse_json
 REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
 INSPECTION, RELIABILITY, EVALUATION, BATCH = "inspection.json", "reliability.json", "evaluation.json", "batch.json"
 SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
-CHECKSUMS = "attgan_checksums"
+CHECKSUMS, FRAMES = "attgan_checksums", "frames_of_reference"
 # What shows a report to be ours if it has no checksums, as before version 0.7.
 _OLDER_KEYS = {
     REPORT: {"versions", "kernels", "quality"},

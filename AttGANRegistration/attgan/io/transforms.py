@@ -9,11 +9,12 @@ import numpy as np
 
 from attgan.chains import Chain, Link
 from attgan.errors import InputError
+from attgan.frames_of_reference import Frames
 from attgan.geometry import Field, Mapping
 from attgan.io import fields, itk_entries, itk_reading, itk_transforms, nifti
 from attgan.io.input_file import reading, suffix_among
 from attgan.io.output_folder import TRANSFORM_FORMATS
-from attgan.io.stored_reports import AFFINE, REPORT, listed_in_report
+from attgan.io.stored_reports import AFFINE, FRAMES, REPORT, listed_in_report, read_report
 from attgan.links import Warp, with_linear_part
 
 _FORWARD, _INVERSE = ([f"{stem}.{suffix}" for suffix in TRANSFORM_FORMATS] for stem in ("transform", "inverse"))
@@ -27,7 +28,7 @@ def read_transform(path: str | Path, *later: str | Path) -> Chain:
     if later:
         return read_transform(path).then(read_transform(*later))
     if not Path(path).is_dir():
-        return Chain(tuple(_read_links(Path(path))), str(path))
+        return Chain(tuple(_read_links(Path(path))), str(path), _frames_beside(Path(path)))
     listed = listed_in_report(Path(path))
     if frames := [name for name in listed if name.startswith("transforms/")]:
         raise InputError(
@@ -37,7 +38,16 @@ def read_transform(path: str | Path, *later: str | Path) -> Chain:
     links = [link for file in files for link in _read_links(file)]
     if len(links) != 2 or not isinstance(links[0], Warp) or not isinstance(links[1], Warp):
         raise InputError(f"{path}: this folder lacks the transform, the inverse or the {REPORT} of a registration")
-    return Chain((replace(links[0], stored_inverse=links[1]),), str(path))
+    return Chain((replace(links[0], stored_inverse=links[1]),), str(path), _frames_beside(files[0]))
+
+
+def _frames_beside(path: Path) -> Frames:
+    """Those of a transform which still lies among the results that it was written with."""
+    report = read_report(path.parent) if path.name in (*_FORWARD, *_INVERSE, AFFINE) else {}
+    if path.name not in report.get("files", ()) or not isinstance(stored := report.get(FRAMES), dict):
+        return Frames()
+    frames = Frames(*(str(stored.get(side, "")) for side in Frames._fields))
+    return frames.swapped() if path.name in _INVERSE else frames
 
 
 def _read_links(path: Path) -> list[Link]:
