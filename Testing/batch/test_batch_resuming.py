@@ -1,5 +1,7 @@
 """A resumed batch beside a user who corrects labels, reads the tables and completes a series."""
 
+import errno
+import fcntl
 import json
 import queue
 from concurrent.futures import Future
@@ -8,6 +10,7 @@ import pytest
 import SimpleITK as sitk
 
 from attgan.batch.waiting import as_they_end
+from attgan.io.batch_folder import BatchFolder
 from batch.cohorts import QUICK, rows, save_subject, statuses
 from engine.commands import attgan
 from files.held_open import hold_open
@@ -96,3 +99,15 @@ def test_the_wait_for_a_pair_is_made_of_short_ones(monkeypatch):
     monkeypatch.setattr("attgan.batch.waiting.SimpleQueue", Watched)
     assert [one.result() for one in as_they_end([future])] == ["done"]
     assert max(timeouts) < 1
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_drive_without_locks_takes_one_batch_at_a_time(study, monkeypatch, code):
+    def no_locks(*_):
+        raise OSError(code, "no locks")
+
+    monkeypatch.setattr(fcntl, "flock", no_locks)
+    with BatchFolder(study / "out").locked():
+        assert run(study) == 2
+    assert run(study) == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import shutil
@@ -14,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, SoftFileLock, Timeout
 
 from attgan.errors import InputError
 from attgan.io.fingerprints import digest
@@ -135,7 +136,7 @@ class BatchFolder:
         """For this run alone, and without what a killed one left. The system frees the lock of a dead process."""
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.path / _LOCK).acquire(timeout=0)
+            lock = _acquired(self.path / _LOCK)
         except Timeout:
             raise InputError(f"{self.path}: another batch is at work in this folder; wait until it ends") from None
         with lock:
@@ -166,6 +167,15 @@ class BatchFolder:
         with staging_folder(self.path) as staging:
             stage_files(staging, writers, INDEX, {"format_version": FORMAT_VERSION, **index})
             publish(staging, INDEX, partial(self._in_the_way, self.path))
+
+
+def _acquired(path: Path) -> AcquireReturnProxy:
+    try:
+        return FileLock(path).acquire(timeout=0)
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):  # filelock itself knows only drives that say ENOSYS.
+            raise
+    return SoftFileLock(path.with_suffix(".softlock")).acquire(timeout=0)
 
 
 def _can_be_read(path: Path) -> bool:
