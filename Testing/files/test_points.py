@@ -27,7 +27,7 @@ GOOD = {
     "lps-code.fcsv": "# CoordinateSystem = 1\n" + FCSV_COLUMNS + LPS_ROWS,
     "ras.fcsv": "# CoordinateSystem = RAS\n" + FCSV_COLUMNS + RAS_ROWS,
     "ras-code.fcsv": "# CoordinateSystem = 0\n" + FCSV_COLUMNS + RAS_ROWS,
-    "old.fcsv": RAS_LINE + "# columns = label,x,y,z,sel,vis\napex,1.5,-2,3,1,1\né b,-4,5,6.25,1,1\n",
+    "slicer-3.fcsv": "# Fiducial List file a.fcsv\n# columns = label,x,y,z,sel,vis\napex,1.5,-2,3,1,1\né b,-4,5,6.25,1,1\n",
     "spreadsheet.fcsv": ("# CoordinateSystem = LPS,,,\n" + FCSV_COLUMNS + LPS_ROWS).replace(",", ";"),
     "lps.csv": CSV,
     "ras.csv": "label,r,a,s\napex,1.5,-2,3\né b,-4,5,6.25",
@@ -50,7 +50,10 @@ BAD = {
     "unplaced.csv": ("label,l,p,s,defined\napex,0,0,0,0\n", "line 2 has not been placed"),
     "unplaced.fcsv": (RAS_LINE + FCSV_COLUMNS + LPS_ROWS.replace("é b,,,2", "é b,,,0"), "line 4 has not been placed"),
     "cut-in-a-number.fcsv": (RAS_LINE + FCSV_COLUMNS + LPS_ROWS.partition("25,")[0], "truncated: line 4"),
-    "no-system.fcsv": (FCSV_COLUMNS + LPS_ROWS, "no CoordinateSystem is stated"),
+    "no-system.fcsv": (
+        "# Markups fiducial file version = 4.10\n" + FCSV_COLUMNS + LPS_ROWS,
+        "no CoordinateSystem is stated",
+    ),
     "open-quote.csv": (
         'l,p,s,label\n1,2,3,"apex\n4,5,6,base\n',
         "line 2 has a quote that takes in the rows down to line 3",

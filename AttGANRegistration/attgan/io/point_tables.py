@@ -19,6 +19,7 @@ from attgan.job import Points
 
 _FCSV_SYSTEM = re.compile(r"^\W*CoordinateSystem\s*=\s*(\w*)", re.IGNORECASE | re.MULTILINE)
 _FCSV_COLUMNS = re.compile(r"#\s*columns\s*=", re.IGNORECASE)
+_SLICER_3 = "# Fiducial List file"  # It knew only RAS, and later Slicers read its files so.
 _FCSV_HEADER = (
     "# Markups fiducial file version = 5.0\n# CoordinateSystem = LPS\n"
     "# columns = id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID\n"
@@ -87,16 +88,18 @@ def _csv_table(text: str) -> tuple[_Table, str]:
 
 
 def _fcsv_table(text: str) -> tuple[_Table, str]:
-    stated = _FCSV_SYSTEM.search(text)
-    if not stated:
+    table = _Table(_FCSV_COLUMNS.sub("", text, count=1), ("xyz",))
+    if not (stated := _FCSV_SYSTEM.search(text)):
+        if text.startswith(_SLICER_3):
+            return table, "RAS"
         raise InputError(
-            "no CoordinateSystem is stated: Slicer reads such a file as LPS, while older tools wrote RAS; "
+            "no CoordinateSystem is stated: Slicer takes LPS for that, while other tools mean RAS; "
             'add the line "# CoordinateSystem = LPS" or "# CoordinateSystem = RAS" at the top'
         )
     system = _FCSV_SYSTEM_CODES.get(stated[1], stated[1].upper())
     if system not in SIGNS_TO_RAS:
         raise InputError(f"the CoordinateSystem is {system!r}, not LPS or RAS")
-    return _Table(_FCSV_COLUMNS.sub("", text, count=1), ("xyz",)), system
+    return table, system
 
 
 class _Table:
