@@ -115,3 +115,9 @@ def test_what_points_cannot_become(tmp_path, capfd, output, cause):
         '{"markups": [{"type": "ROI", "controlPoints": [{"position": [1,2,3]}]}]}'
     )
     assert cause in refused(capfd, tmp_path, "apply", saved(SHIFT, tmp_path / "t.tfm"), roi, "-o", tmp_path / output)
+
+
+def test_a_table_from_excel_gets_the_mark_by_which_excel_knows_utf_8(tmp_path):
+    (tmp_path / "p.csv").write_text("label,l,p,s\nGröße,1,2,3\n", "cp1252")
+    out = apply(saved(SHIFT, tmp_path / "t.tfm"), tmp_path / "p.csv", to=tmp_path / "moved.csv")
+    assert out.read_text("utf-8").startswith("\ufefflabel,l,p,s\nGröße,")

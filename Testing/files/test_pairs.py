@@ -117,30 +117,59 @@ def test_label_names_that_are_ambiguous_are_refused(saved, rows, message):
         '1,<a>,<b>,"poor\n2,<a>,<b>,ok\n3,<a>,<b>,"moved\n',
         '1,<a>,<b>,"poor\n2,<a>,<b>,a gap of 2"\n3,<a>,<b>,ok\n',
         '1,<a>,<b>,"\n2,<a>,<b>,"\n',
+        '1,<a>,<b>,"poor\n2,<a>,<b>,ok\n3,<a>,<b>,5",\n',
     ],
-    ids=["open", "open-before-a-short-row", "opened-twice", "closed-by-an-inch-mark", "ditto-marks"],
+    ids=[
+        "open",
+        "open-before-a-short-row",
+        "opened-twice",
+        "closed-by-an-inch-mark",
+        "ditto-marks",
+        "closed-in-a-longer-row",
+    ],
 )
 def test_a_stray_quote_drops_no_row(saved, read, rows):
     with pytest.raises(InputError, match="line 2 has a quote that takes in the rows down to line"):
         read(saved("id,fixed,moving,note\n" + rows))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,note,fixed,moving,moving_mask\n1,"poor,<a>,<b>\n2,5",<b>,<a>,<l>\n',
+        'fixed,moving,"note\n<a>,<b>,5"\n<b>,<a>,\n',
+    ],
+    ids=["ragged", "in-the-header"],
+)
+def test_a_stray_quote_gives_no_pair_anothers_files(saved, text):
+    with pytest.raises(InputError, match="has a quote that takes in the rows"):
+        read_batch_pairs(saved(text))
+
+
 def test_a_cell_may_hold_line_breaks_and_quotes(saved):
+    (pair,) = read_batch_pairs(saved('id,fixed,moving,note\n1,<a>,<b>,"contoured:\nliver, spleen, kidneys, cord"\n'))
+    assert pair.name == "1"
     table = saved('"a note,\nif any";id;fixed;moving\n"Moved; twice,\nso ""poor""";1;<a>;<b>\n2" gap;2;<b>;<a>\n')
     assert [pair.name for pair in read_batch_pairs(table)] == ["1", "2"]
 
 
 @pytest.mark.parametrize("read", [read_pairs, read_batch_pairs])
 @pytest.mark.parametrize("cell", ["<l>", "misspelt.nii.gz", "gone.fcsv"])
-@pytest.mark.parametrize("heading", ["masks", "seg", "ROI", "Landmarks", "brainmask", "Segmentations", "label map"])
+@pytest.mark.parametrize(
+    "heading", ["masks", "seg", "ROI", "Landmarks", "brainmask", "Segmentations", "label map", "gt"]
+)
 def test_no_input_is_left_out_for_its_heading(saved, read, heading, cell):
     with pytest.raises(InputError, match="line 2 has a file in the column"):
         read(saved(f"fixed,moving,{heading}\n<a>,<b>,{cell}\n"))
 
 
-def test_columns_that_hold_no_input_are_ignored(saved):
-    (pair,) = read_batch_pairs(saved("fixed,moving,fixed masks,t2,ROI size,timepoint\n<a>,<b>,<l>,<l>,2.5,scans\n"))
+def test_other_columns_are_ignored_and_their_files_told_of(saved, caplog):
+    table = saved("fixed,moving,fixed masks,t2,tumor,tumor_volume,lesions,timepoint\n<a>,<b>,<l>,<l>,yes,2.5,1,scans\n")
+    (table.parent / "1").mkdir()
+    (table.parent / "1/IM1").write_bytes(bytes(128) + b"DICM")
+    (pair,) = read_batch_pairs(table)
     assert set(pair.files) == {"fixed", "moving", "fixed_mask"}
+    assert caplog.messages == [f"{table}: the files under 't2' are not used."]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])

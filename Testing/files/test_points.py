@@ -27,7 +27,8 @@ GOOD = {
     "lps-code.fcsv": "# CoordinateSystem = 1\n" + FCSV_COLUMNS + LPS_ROWS,
     "ras.fcsv": "# CoordinateSystem = RAS\n" + FCSV_COLUMNS + RAS_ROWS,
     "ras-code.fcsv": "# CoordinateSystem = 0\n" + FCSV_COLUMNS + RAS_ROWS,
-    "slicer-3.fcsv": "# Fiducial List file a.fcsv\n# columns = label,x,y,z,sel,vis\napex,1.5,-2,3,1,1\né b,-4,5,6.25,1,1\n",
+    "slicer-3.fcsv": "# Fiducial List file a.fcsv\n# columns = label,x,y,z,sel,vis\n"
+    "apex,1.5,-2,3,1,1\né b,-4,5,6.25,1,1\n",
     "spreadsheet.fcsv": ("# CoordinateSystem = LPS,,,\n" + FCSV_COLUMNS + LPS_ROWS).replace(",", ";"),
     "lps.csv": CSV,
     "ras.csv": "label,r,a,s\napex,1.5,-2,3\né b,-4,5,6.25",
@@ -58,6 +59,7 @@ BAD = {
         'l,p,s,label\n1,2,3,"apex\n4,5,6,base\n',
         "line 2 has a quote that takes in the rows down to line 3",
     ),
+    "two-quotes.csv": ('l,p,s,label,note\n1,2,3,"apex\n4,5,6,2",ok\n', "line 2 has a quote that takes in the rows"),
     "nested.mrk.json": ("[" * 100_000, "nested more than 64 levels"),
     "nested-less.mrk.json": (markups(more=json.loads("[" * 200 + "]" * 200)), "nested more than 64 levels"),
     "huge.mrk.json": (markups(second=(10**400, 0, 0)), "not three numbers"),

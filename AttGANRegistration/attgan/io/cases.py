@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import logging
 import string
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Mapping
-from attgan.io.headed_table import named_file, read_records
+from attgan.input_notices import sentences
+from attgan.io.headed_table import named_file, read_records, sounds_like_a_file
 from attgan.io.input_file import reading
 from attgan.io.stored_reports import REPORT, read_document
 from attgan.io.volumes import read_labels
 from attgan.quality.agreement import dice_by_label
 from attgan.warping import same_grid, warp_volume
 
+_log = logging.getLogger(__name__)
 # The words by which a column's heading is known.
 _HEADINGS = {
     "computed": {"computed", "predicted", "prediction", "result", "warped", "propagated"},
@@ -35,8 +40,9 @@ class Case:
 def read_cases(path: Path) -> list[Case]:
     """From the rows under the first line that names the three columns. Paths start at the table's folder."""
     with reading(path):
-        cases = []
-        for _, record in read_records(path, _key_of, ("id", "computed", "true"), exact_wins=True):
+        cases, is_file = [], partial(sounds_like_a_file, path)
+        needed: dict[str, Callable[[str], bool]] = {"id": bool, "computed": is_file, "true": is_file}
+        for _, record, _ in read_records(path, _key_of, needed, exact_wins=True):
             cases.append(Case(record["id"], named_file(path, record["computed"]), named_file(path, record["true"])))
         if not cases:
             raise InputError("the table holds no cases")
@@ -51,6 +57,9 @@ def _key_of(words: list[str]) -> str:
 def score_case(case: Case) -> dict[int, float]:
     """Of each true label, on the true map's grid. One that the computed map lacks scores 0."""
     computed, true = read_labels(case.computed), read_labels(case.true)
+    for volume in (computed, true):
+        for sentence in sentences(volume.name, volume):
+            _log.warning(sentence)
     if case.computed.samefile(case.true):
         raise InputError(f"{case.true}: case {case.name} has this file as both its computed and its true labels")
     if not true.array.any():

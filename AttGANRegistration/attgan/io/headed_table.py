@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from attgan.errors import InputError
 from attgan.io.table_text import find_header, read_text
 
 
+class Record(NamedTuple):
+    line: int
+    cells: dict[str, str]  # the filled ones, by key
+    others: list[tuple[str, str]]  # the heading and the cell of each filled column that has no key
+
+
 def read_records(
-    path: Path, key_of: Callable[[list[str]], str], needed: Collection[str], *, exact_wins: bool = False
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows under the first line that has the `needed` columns: the line's number, and its filled cells by key.
+    path: Path,
+    key_of: Callable[[list[str]], str],
+    needed: Mapping[str, Callable[[str], object]],
+    *,
+    exact_wins: bool = False,
+) -> Iterator[Record]:
+    """The rows under the first line that has the `needed` columns, each of which comes with a test of a likely cell.
 
     `key_of` gets the words of a heading in lower case, and gives "" for a column that is of no interest. Two
     columns for one key are refused, unless `exact_wins` and one of them is headed by the key itself.
@@ -29,10 +41,15 @@ def read_records(
     header = find_header(read_text(path), lambda cells: set(needed) <= set(keys_of(cells)))
     if header is None:
         raise InputError(f"no header line names the columns {' and '.join(needed)}")
-    keys, delimiter = keys_of(header.cells), header.delimiter
+    keys, delimiter = keys_of(header.row.cells), header.delimiter
     if twice := [key for key in keys if key and keys.count(key) > 1]:
-        raise InputError(f"line {header.line} has more than one column for {twice[0]}")
-    for line, cells in header.rows:
+        raise InputError(f"line {header.row.line} has more than one column for {twice[0]}")
+
+    def is_record(cells: list[str]) -> bool:
+        found = dict(zip(keys, cells, strict=False))
+        return all(found.get(key) and is_likely(found[key]) for key, is_likely in needed.items())
+
+    for line, cells in header.rows(is_record):
         record = {key: cell for key, cell in zip(keys, cells, strict=False) if key and cell}
         missing = [key for key in needed if key not in record]
         # Joined tables repeat their header.
@@ -42,9 +59,15 @@ def read_records(
             raise InputError(f"line {line} has nothing in the column {missing[0]}")
         if any(cells[len(keys) :]):
             raise InputError(f"line {line} has more cells than the header; put text that holds {delimiter!r} in quotes")
-        yield line, record
+        columns = zip(keys, header.row.cells, cells, strict=False)
+        yield Record(line, record, [(heading, cell) for key, heading, cell in columns if cell and not key])
 
 
 def named_file(table: Path, cell: str) -> Path:
     """A path starts at the table's folder, and may have either kind of slash."""
     return table.parent / cell.replace("\\", "/")
+
+
+def sounds_like_a_file(table: Path, cell: str) -> bool:
+    file = named_file(table, cell)
+    return bool(re.fullmatch(r"\.[a-z]\w{1,3}", file.suffix.lower())) or os.path.exists(file)  # noqa: PTH110 (may raise)

@@ -9,14 +9,15 @@ from attgan.errors import InputError
 from attgan.io.headed_table import read_records
 from attgan.io.input_file import reading
 
+_WHOLE = re.compile(r"(-?[0-9]+)([.,]0)?")
 _HEADINGS = {"name": {"name", "structure"}, "label": {"label", "number", "value", "index", "id"}}
 
 
 def read_label_names(path: Path) -> dict[int, str]:
     names: dict[int, str] = {}
     with reading(path):
-        for line, record in read_records(path, _key_of, ("label", "name")):
-            if not (whole := re.fullmatch(r"(-?[0-9]+)([.,]0)?", record["label"])):
+        for line, record, _ in read_records(path, _key_of, {"label": _WHOLE.fullmatch, "name": bool}):
+            if not (whole := _WHOLE.fullmatch(record["label"])):
                 raise InputError(f"line {line} has the label {record['label']!r}, which is not a whole number")
             if names.setdefault(int(whole[1]), record["name"]) != record["name"]:
                 raise InputError(f"line {line} gives the label {whole[1]} a second name")

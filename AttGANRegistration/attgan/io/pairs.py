@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from attgan.errors import InputError
 from attgan.input_roles import ROLES, SIDES
 from attgan.io import itk_entries, points
-from attgan.io.headed_table import named_file, read_records
+from attgan.io.headed_table import named_file, read_records, sounds_like_a_file
 from attgan.io.image_formats import is_image
 from attgan.io.input_file import reading
 from attgan.io.inputs import read_inputs
@@ -27,9 +29,11 @@ _SUBJECT_HEADINGS = ("subject_id", "participant_id", "patient_id", "subject")  #
 _START_HEADINGS = ("initial_transform", "start_transform", "transform")
 # What a heading may hold that stands for an input. A file under such a heading must be used or refused.
 _INPUT_WORDS = re.compile(
-    "fix|mov|mask|label|seg|roi|voi|parc|contour|outline|structure|annot|lesion|tumo|ignor|exclu|"
-    "point|landmark|fiducial|markup|guide|init|start|transform|xfm|affine|matrix|warp"
+    "fix|mov|mask|label|seg|roi|voi|parc|contour|outline|struct|organ|annot|lesion|tumo|truth|^gt$|[gcp]tv|ignor|exclu|"
+    "point|landmark|fiducial|markup|guide|init|start|transform|[tx]fm|affine|matrix|warp|dvf",
+    re.IGNORECASE,
 )
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -76,24 +80,31 @@ def _listed(
     path: Path, key_of: Callable[[list[str]], str], needed: Collection[str], roles: Collection[str]
 ) -> list[ListedPair]:
     pairs: dict[str, ListedPair] = {}
-    for line, record in read_records(path, key_of, needed):
+    unused: dict[str, None] = {}
+    for line, record, others in read_records(path, key_of, dict.fromkeys(needed, partial(sounds_like_a_file, path))):
         names = [record.pop(key) for key in ("id", *_SUBJECT_HEADINGS) if key in record]
         name = names[0] if names else str(len(pairs) + 1)
         if earlier := pairs.get(comparable(name)):
             raise InputError(f"line {line} repeats the ID {name} of line {earlier.line}; give each pair its own")
-        files = {key: named_file(path, cell) for key, cell in record.items()}
-        for key, file in files.items():
-            # A misspelt mask must not be left out in silence, but fixed_age may be.
-            if key not in roles and _is_meant_as_a_file(file):
-                raise InputError(f"line {line} has a file in the column {key}, which is none of {', '.join(roles)}")
-        pairs[comparable(name)] = ListedPair(name, line, {key: file for key, file in files.items() if key in roles})
+        files = {key: named_file(path, cell) for key, cell in record.items() if key in roles}
+        for heading, cell in [*others, *(column for column in record.items() if column[0] not in roles)]:
+            if not _is_an_input(named_file(path, cell)):
+                continue
+            if _INPUT_WORDS.search(heading):  # A misspelt mask must not be left out, but a second contrast may be.
+                raise InputError(f"line {line} has a file in the column {heading}, which is none of {', '.join(roles)}")
+            unused[heading] = None
+        pairs[comparable(name)] = ListedPair(name, line, files)
+    if unused:
+        _log.warning("%s: the files under %s are not used.", path, ", ".join(map(repr, unused)))
     if not pairs:
         raise InputError("the table holds no pairs")
     return list(pairs.values())
 
 
-def _is_meant_as_a_file(path: Path) -> bool:
+def _is_an_input(path: Path) -> bool:
     """By its name too, or a wrong heading would pass as long as the path is wrong as well."""
+    if path.name.isdecimal():  # a count or a grade, even if a subject's folder has that name
+        return False
     has_a_suffix = path.suffix.lower() in (*points.SUFFIXES, *itk_entries.SUFFIXES)
     return has_a_suffix or os.path.isfile(path) or is_image(path) or bool(listed_in_report(path))  # noqa: PTH113
 
@@ -108,7 +119,7 @@ def _key_of(words: list[str]) -> str:
         return "id"
     if key in _START_HEADINGS:
         return "initial"
-    return key if _INPUT_WORDS.search(key) else ""
+    return key if key in ROLES else ""
 
 
 def _batch_key_of(words: list[str]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import csv
 import io
 import math
@@ -14,7 +13,7 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.io.markups import NOT_PLACED, SIGNS_TO_RAS
-from attgan.io.table_text import find_header, read_text, split_rows
+from attgan.io.table_text import Row, find_header, read_text, split_rows
 from attgan.job import Points
 
 _FCSV_SYSTEM = re.compile(r"^\W*CoordinateSystem\s*=\s*(\w*)", re.IGNORECASE | re.MULTILINE)
@@ -71,8 +70,9 @@ def write_moved_table(source: Path, points: Points, path: Path) -> None:
     """A copy of the table in which the positions have changed."""
     text, is_fcsv = read_text(source), path.suffix == ".fcsv"
     table, system = (_fcsv_table if is_fcsv else _csv_table)(text)
-    has_mark = source.read_bytes().startswith(codecs.BOM_UTF8)
-    with path.open("w", encoding="utf-8-sig" if has_mark else "utf-8", newline="") as file:
+    # Excel takes a file for UTF-8 only by its mark, so one that it saved gets that.
+    is_plain = source.read_text("utf-8", "replace") == text
+    with path.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
         file.writelines(io.StringIO(text).readlines()[: table.header_line])
         writer = csv.writer(file, delimiter=table.delimiter, lineterminator="\n")
         for (_, cells), position in zip(table.rows(), points.positions * SIGNS_TO_RAS[system], strict=True):
@@ -114,9 +114,9 @@ class _Table:
         if header is None:
             wanted = " or ".join(",".join(axes) for axes in axis_sets)
             raise InputError(f"no header line names the columns {wanted} once each, so the coordinates are unknown")
-        self._text, self._rows = text, header.rows
-        self.header_line, self.delimiter = header.line, header.delimiter
-        self.columns, self.axes = [cell.lower() for cell in header.cells], axes_among(header.cells)
+        self._text, self._rows = text, header.rows(self._holds_a_point)
+        self.header_line, self.delimiter = header.row.line, header.delimiter
+        self.columns, self.axes = [cell.lower() for cell in header.row.cells], axes_among(header.row.cells)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line number, but for blank rows and comments."""
@@ -125,9 +125,16 @@ class _Table:
             if any(cells) and not is_comment:
                 yield line, cells
 
+    def _holds_a_point(self, cells: list[str]) -> bool:
+        try:
+            self.position(0, cells)
+        except InputError:
+            return False
+        return True
+
     def require_whole_last_row(self) -> None:
         """Slicer fills every row and ends every line. A file that was cut within a number would still read."""
-        *_, (_, before), (line, last) = (0, []), *split_rows(self._text, self.delimiter)
+        *_, (_, before, _), (line, last, _) = Row(0, [], []), *split_rows(self._text, self.delimiter)
         is_short = any(last) and not last[0].startswith("#") and len(last) < min(len(before), len(self.columns))
         if is_short and line > self.header_line + 1 and not self._text.endswith("\n"):
             raise InputError(f"the file is truncated: line {line} breaks off after {len(last)} cells")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import locale
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,15 +12,30 @@ from typing import NamedTuple
 
 from attgan.errors import InputError
 
-Rows = Iterator[tuple[int, list[str]]]
-"""The cells of each row, with its line number."""
+IsRecord = Callable[[list[str]], bool]
+"""Whether cells hold what a row of this table is for, such as files or numbers in the right columns."""
+
+
+class Row(NamedTuple):
+    line: int  # the number of its last one
+    cells: list[str]
+    lines: list[str]
 
 
 class Header(NamedTuple):
-    line: int
-    cells: list[str]
+    row: Row
     delimiter: str
-    rows: Rows  # those under it
+    below: Iterator[Row]
+
+    def rows(self, is_record: IsRecord) -> Iterator[tuple[int, list[str]]]:
+        """Those under it, each with its line number. A cell may hold line breaks, but not other records."""
+        for row in itertools.chain([self.row], self.below):
+            if len(row.lines) > 1:
+                unquoted = ([cell.strip(' "\n') for cell in line.split(self.delimiter)] for line in row.lines)
+                if sum(map(is_record, unquoted)) > is_record(row.cells):
+                    raise _stray_quote(row)
+            if row is not self.row:
+                yield row.line, row.cells
 
 
 def read_text(path: Path) -> str:
@@ -36,8 +52,8 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> Header | N
     for delimiter in ",;\t":
         rows = split_rows(text, delimiter)
         try:
-            if found := next(((line, cells) for line, cells in rows if is_header(cells)), None):
-                return Header(*found, delimiter, rows)
+            if found := next((row for row in rows if is_header(row.cells)), None):
+                return Header(found, delimiter, rows)
         except InputError as error:  # It may come of the wrong delimiter.
             errors.append(error)
     if errors:
@@ -45,28 +61,29 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> Header | N
     return None
 
 
-def split_rows(text: str, delimiter: str) -> Rows:
+def split_rows(text: str, delimiter: str) -> Iterator[Row]:
     lines = io.StringIO(text).readlines()
     reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
     try:
         for cells in reader:
-            if _has_stray_quote(lines[start : reader.line_num], len(cells), delimiter):
-                raise InputError(
-                    f"line {start + 1} has a quote that takes in the rows down to line {reader.line_num}; "
-                    "remove it, or close it on its line"
-                )
+            row = Row(reader.line_num, [cell.strip() for cell in cells], lines[start : reader.line_num])
+            if len(row.lines) > 1:
+                _require_closed_quotes(row, delimiter)
             start = reader.line_num
-            yield reader.line_num, [cell.strip() for cell in cells]
+            yield row
     except csv.Error as error:
         raise InputError(f"line {start + 1} is not a row of a table ({error})") from error
 
 
-def _has_stray_quote(lines: list[str], cells: int, delimiter: str) -> bool:
-    """Of the lines of one row. A cell may hold line breaks, but only if it is closed, and holds no whole row."""
-    if len(lines) < 2:
-        return False
+def _require_closed_quotes(row: Row, delimiter: str) -> None:
     try:
-        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        list(csv.reader(row.lines, delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:
-        return True
-    return cells > 1 and sum(line.count(delimiter) >= cells - 1 for line in lines) > 1
+        raise _stray_quote(row) from None
+
+
+def _stray_quote(row: Row) -> InputError:
+    return InputError(
+        f"line {row.line - len(row.lines) + 1} has a quote that takes in the rows down to line {row.line}; "
+        "remove it, or close it on its line"
+    )
