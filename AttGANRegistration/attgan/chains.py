@@ -32,7 +32,7 @@ class Chain:
         return points
 
     def then(self, other: Chain) -> Chain:
-        frames = Frames(self.frames.fixed, other.frames.moving)
+        frames = Frames(self.frames.fixed or other.frames.fixed, other.frames.moving)
         return Chain(self.links + other.links, f"{self.name} + {other.name}", frames)
 
     def inverted(self) -> Chain:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import errno
+import functools
+import os
+import shutil
 import socket
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-_OWNER = ".owner"
+_OWNER, _TEMPORARY = ".owner", "attgan-"
 _QUIET_SECONDS = 600
 _HELD = (errno.EACCES, errno.EAGAIN)
 
@@ -32,10 +37,14 @@ def taking_over(folder: Path, now: float) -> Iterator[bool]:
     A lock may not reach another machine, so a folder from there counts as left once nothing in it changes any more.
     `now` is by the drive's clock.
     """
-    with ExitStack() as stack:
+    try:
+        file = (folder / _OWNER).open("r+b", buffering=0)
+    except OSError:  # It has none, or is another user's.
+        yield _is_quiet(folder, now)
+        return
+    with file:
         try:
-            file = stack.enter_context((folder / _OWNER).open("r+b", buffering=0))
-            is_vouched_for = file.read() == _this_machine()
+            is_vouched_for = file.read() == _this_machine()  # Windows refuses to read what is locked.
             if is_vouched_for:
                 file.seek(0)
                 _lock(file)
@@ -44,6 +53,25 @@ def taking_over(folder: Path, now: float) -> Iterator[bool]:
         else:
             is_left = is_vouched_for or _is_quiet(folder, now)
         yield is_left
+
+
+@contextmanager
+def temporary_folder(place: Path) -> Iterator[Path]:
+    """A private one. Those that killed processes left in this place go, since they may hold a patient's images."""
+    _clear_once(place)
+    made = tempfile.TemporaryDirectory(prefix=_TEMPORARY, dir=place, ignore_cleanup_errors=True)
+    with made as name, owning(folder := Path(name)):
+        yield folder
+
+
+@functools.cache
+def _clear_once(place: Path) -> None:
+    for folder in place.glob(f"{_TEMPORARY}*"):
+        if os.path.exists(folder / _OWNER) and not folder.is_symlink():  # noqa: PTH110 (pathlib raises if it is closed)
+            with taking_over(folder, time.time()) as is_left:
+                pass
+            if is_left:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _this_machine() -> bytes:

@@ -60,7 +60,10 @@ def fill_settings(settings: Any, values: dict[str, Any]) -> None:
 
 @dataclass(frozen=True, init=False)
 class Settings:
-    """How to register a pair: a preset's values, with any others that are given on top."""
+    """How to register a pair: a preset's values, with any others that are given on top.
+
+    `dataclasses.replace` gives every value, so it cannot change the preset: make new settings for that.
+    """
 
     preset: str = setting(
         "general",

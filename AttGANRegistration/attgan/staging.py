@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import logging
 import os
@@ -9,7 +10,7 @@ import random
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -69,21 +70,27 @@ def recover(folder: Path) -> None:
             pass
 
 
-def wait_for_turn(staging: Path) -> None:
-    """From now until its own `swap_in` ends, no other run changes the folder."""
-    tries, journal = 0, staging / _JOURNAL
+def wait_for_turn(staging: Path, task: str = "") -> None:
+    """From now on, no other run has this task in the folder. The usual task is to swap files in."""
+    tries, hand = 0, f".task-{task}" if task else _JOURNAL
     while True:
         # Of two runs that both raise a hand and then look, at least one sees the other's.
-        journal.touch()
-        _clear_leftovers(staging)
-        others = [other for other in _stagings_in(staging.parent) if other != staging and (other / _JOURNAL).exists()]
+        (staging / hand).touch()
+        others = [other for other in _clear_leftovers(staging) if os.path.lexists(other / hand)]
         if not others:
             return
-        journal.unlink()
+        (staging / hand).unlink()
         tries += 1
         if tries == _TRIES_IN_SILENCE:
-            _log.warning("Waiting for another run, which is moving its results in from %s.", others[0])
+            _log.warning("Waiting for another run with the same output, which works in %s.", others[0])
         time.sleep(random.SystemRandom().uniform(0, _LONGEST_PAUSE))
+
+
+def free_name(folder: Path, file: str, word: str, leaving: Collection[str] = ()) -> str:
+    """Such as labels.kept-1.seg.nrrd."""
+    stem, _, suffixes = file.partition(".")
+    names = (f"{stem}.{word}-{number}.{suffixes}" for number in itertools.count(1))
+    return next(name for name in names if name in leaving or not os.path.lexists(folder / name))
 
 
 def swap_in(staging: Path, new: Sequence[str], old: Sequence[str], renamed: Mapping[str, str] | None = None) -> None:
@@ -130,18 +137,33 @@ def _stagings_in(folder: Path) -> list[Path]:
     return [path for path in folder.glob(_PREFIX + "[0-9a-f]" * _DIGITS) if path.is_dir() and not path.is_symlink()]
 
 
-def _clear_leftovers(own: Path) -> None:
-    for other in _stagings_in(own.parent):
-        if other == own:
-            continue
+def _clear_leftovers(own: Path) -> list[Path]:
+    """Returns the folders of the other runs that are still at work."""
+    at_work = []
+    for other in set(_stagings_in(own.parent)) - {own}:
         own.touch()
         with taking_over(other, now=own.stat().st_mtime) as is_left:
-            if is_left:
-                if _is_half_swapped(other):
-                    _undo(own.parent, _moves_of(other))
-                (other / _JOURNAL).unlink(missing_ok=True)
+            if is_left and _is_half_swapped(other):
+                _undo_killed(other)
         if is_left:  # only now, since Windows removes no file that is open
             shutil.rmtree(other, ignore_errors=True)
+        else:
+            at_work.append(other)
+    return at_work
+
+
+def _undo_killed(staging: Path) -> None:
+    """What it had moved in may have been corrected since."""
+    folder, moves, begun = staging.parent, _moves_of(staging), (staging / _JOURNAL).stat().st_mtime
+    try:
+        for source, target in moves:
+            has_arrived = source.startswith(_PREFIX) and not (folder / source).exists() and (folder / target).exists()
+            if has_arrived and (folder / target).stat().st_mtime > begun:
+                shutil.copy2(folder / target, folder / free_name(folder, target, "kept"))
+        _undo(folder, moves)
+        (staging / _JOURNAL).unlink()
+    except OSError as error:
+        raise OSError(f"a killed run left earlier results in {staging.name}; they cannot be put back") from error
 
 
 def _is_half_swapped(staging: Path) -> bool:

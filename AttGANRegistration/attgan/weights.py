@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from torch import Tensor
 from attgan.errors import InputError, is_out_of_memory
 from attgan.json_text import parse_json
 from attgan.kernels.bridge import to_array
+from attgan.staging import staging_folder
 
 SHIPPED = Path(__file__).parent / "models"
 SHIPPED_MODEL = SHIPPED / "brain.safetensors"
@@ -27,12 +27,9 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str,
     """Replace the file in one step, so that a kill leaves the old one whole."""
     arrays = {name: to_array(tensor) for name, tensor in tensors.items()}
     content = save(arrays, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **description})})
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with staging_folder(path.parent) as staging:
+        (staging / path.name).write_bytes(content)
+        (staging / path.name).replace(path)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

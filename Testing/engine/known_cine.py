@@ -16,6 +16,7 @@ REPORT = {
     "seconds": {"total": 0},
     "quality": {"correlation_before": 0, "correlation_after": 1, "folded_cells": 0, "inverse_error_mm": 0},
     "warnings": [],
+    "notices": [],
 }
 
 

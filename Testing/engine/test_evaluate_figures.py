@@ -44,7 +44,7 @@ def test_each_stage_is_scored_and_errors_compose_the_maps(monkeypatch):
 
     def register(inputs, settings, progress):
         calls.append(inputs)
-        report = dict.fromkeys((*pair._OF_THE_RUN, "generator", "warnings"))
+        report = dict.fromkeys((*pair._OF_THE_RUN, "generator")) | {"warnings": [], "notices": []}
         report |= {"seconds": {"total": 100 / len(calls)}, "quality": {"folded_cells": 9}}
         transform = there if inputs.fixed is BOXES.fixed else Transform(shift(13.5, 0.5), IDENTITY)
         return SimpleNamespace(transform=transform, jacobian=jacobian, report=report)

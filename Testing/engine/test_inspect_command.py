@@ -111,6 +111,7 @@ def test_the_folder_holds_everything_and_no_path(folder, figures):
     stored = json.loads((folder / "out" / "inspection.json").read_text())
     names = {"report.html", "summary.csv", "folds.csv", "histogram.csv", "jacobian.nrrd", "folds.nrrd"}
     assert set(stored.pop("files")) == {path.name for path in (folder / "out").iterdir()} >= names
+    del stored["attgan_checksums"]
     assert stored == found
     assert np.count_nonzero(array_of("out/folds.nrrd")) == found["folded_cells"]
     assert (folder / "out" / "summary.csv").read_bytes().startswith(b"\xef\xbb\xbf")

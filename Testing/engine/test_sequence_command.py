@@ -132,7 +132,7 @@ def test_an_interrupted_write_leaves_the_folder_as_it_was(here, monkeypatch, ear
     before, move = contents(here), Path.replace
 
     def failing(source, target):
-        if Path(target) == Path("out/curves.csv") and ".earlier" not in source.parts:
+        if target == Path("out/curves.csv").resolve() and ".earlier" not in source.parts:
             raise KeyboardInterrupt
         return move(source, target)
 

@@ -1,16 +1,19 @@
 """`attgan train` as users run it, and `--model` with what it wrote."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from attgan import io, weights
+from attgan import io, staging, weights
 from attgan.errors import InputError
 from attgan.io.curves import Curves
 from attgan.methods.gan.loading import load_model
@@ -87,6 +90,29 @@ def test_the_cache_outlasts_a_refused_resume_and_the_run_if_asked_for(scans, mod
     assert len(prepared := set(cache.iterdir())) == len(SCANS)
     assert attgan(*command, "--cache", cache) == 0
     assert set(cache.iterdir()) == prepared
+
+
+def test_a_second_run_waits_for_the_first_and_spares_its_model(scans, model, monkeypatch, capfd):
+    with ExitStack() as first:
+        staging.wait_for_turn(first.enter_context(staging.staging_folder(model.parent)), model.name)
+
+        def finish_the_first(_seconds):
+            model.write_text("the first run's")
+            first.close()
+
+        monkeypatch.setattr(staging, "time", SimpleNamespace(sleep=finish_the_first))
+        assert attgan("train", scans, "-o", model, *BRIEFLY) == 2
+    assert (model.read_text(), "this file exists" in capfd.readouterr().err) == ("the first run's", True)
+
+
+def test_the_model_to_start_from_and_a_users_file_among_the_cache_stay(scans, model, capfd):
+    shutil.copy(weights.SHIPPED_MODEL, model)
+    command = ["train", scans, "-o", model, *BRIEFLY, "--overwrite"]
+    assert "one of the inputs" in refused(capfd, model.parent, *command, "--start-from", model)
+    (cache := model.with_name(model.name + ".cache")).mkdir()
+    (cache / "notes.txt").write_text("mine")
+    assert attgan(*command) == 0
+    assert [path.name for path in cache.iterdir()] == ["notes.txt"]
 
 
 def test_a_tensorboard_that_is_open_sees_each_new_row_once(tmp_path):

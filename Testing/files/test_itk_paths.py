@@ -28,7 +28,7 @@ def folder(tmp_path, monkeypatch):
 
         return call
 
-    def no_links(*_):
+    def no_links(*_, **__):
         raise OSError("A required privilege is not held by the client")
 
     for name in ("ReadImage", "WriteImage", "ReadTransform", "WriteTransform"):
@@ -63,7 +63,9 @@ NRRD = "NRRD0005\ntype: uint8\ndimension: 3\nsizes: 4 3 2\nencoding: raw\ndata f
 META = "ObjectType = Image\r\nNDims = 3\r\nDimSize = 4 3 2\r\nElementType = MET_UCHAR\r\nElementDataFile = "
 
 
-@pytest.mark.parametrize(("suffix", "start"), [(".nhdr", NRRD), (".mhd", META)], ids=["nhdr", "mhd"])
+@pytest.mark.parametrize(
+    ("suffix", "start"), [(".nhdr", NRRD), (".mhd", META), (".mha", META)], ids=["nhdr", "mhd", "mha"]
+)
 @pytest.mark.parametrize(
     ("named", "files"),
     [("größe a.raw", ["größe a.raw"]), ("LIST\nä1\nä2", ["ä1", "ä2"]), ("ä%02d.raw 1 2 1", ["ä01.raw", "ä02.raw"])],

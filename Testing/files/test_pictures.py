@@ -88,6 +88,8 @@ def test_pages_that_are_no_stack_are_refused(tmp_path, refusal):
     assert "differ in size" in refusal(io.read_volume, path)
     page.save(path, save_all=True, append_images=[page], description="ImageJ=1.54\nimages=2\nchannels=2\n")
     assert "several channels" in refusal(io.read_volume, path)
+    page.save(path, save_all=True, append_images=[page], description='<OME><Pixels SizeC="2" SizeZ="1"/></OME>')
+    assert "several channels" in refusal(io.read_volume, path)
 
 
 @each_format

@@ -149,3 +149,43 @@ def test_a_drive_without_locks_takes_results(tmp_path, monkeypatch):
         write(tmp_path, "run")
         assert living.exists()
     assert runs_in(tmp_path) == {"run"}
+
+
+def test_what_is_corrected_after_a_kill_outlasts_the_recovery(tmp_path):
+    write(tmp_path, "earlier")
+    killed_at_move(tmp_path, 6)
+    (tmp_path / "a.txt").write_text("corrected")
+    os.utime(tmp_path / "a.txt", (0, time.time() + 5))
+    staging.recover(tmp_path)
+    assert (tmp_path / "a.kept-1.txt").read_text() == "corrected"
+    (tmp_path / "a.kept-1.txt").unlink()
+    assert runs_in(tmp_path) == {"earlier"}
+
+
+def test_another_users_killed_run_blocks_nobody_for_ever(tmp_path, monkeypatch):
+    killed_at_move(tmp_path, 0)
+    (theirs,), open_file = tmp_path.glob(".attgan-*"), Path.open
+    grow_old(theirs)
+
+    def unless_theirs(path, *arguments, **options):
+        if path == theirs / ".owner":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return open_file(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", unless_theirs)
+    write(tmp_path, "mine")
+    assert runs_in(tmp_path) == {"mine"}
+
+
+def test_a_killed_runs_temporary_folder_goes_with_the_next(tmp_path):
+    if not (child := os.fork()):
+        with ownership.temporary_folder(tmp_path) as folder:
+            (folder / "scan.nrrd").touch()
+            os._exit(0)
+    os.waitpid(child, 0)
+    (mine := tmp_path / "attgan-demo").mkdir()
+    grow_old(mine)
+    assert list(tmp_path.glob("*/scan.nrrd"))
+    with ownership.temporary_folder(tmp_path) as folder:
+        assert (set(tmp_path.iterdir()), folder.stat().st_mode & 0o777) == ({mine, folder}, 0o700)
+    assert list(tmp_path.iterdir()) == [mine]

@@ -84,7 +84,7 @@ def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
     if arguments.dose:
         raise InputError(f"{arguments.input}: these are points, not a dose; leave out --dose")
     carried, beyond = carry_points(chain, read_points(arguments.input))
-    write_points(carried, arguments.output, arguments.input)
+    write_points(carried, arguments.output, arguments.input, overwrite=arguments.overwrite)
     if beyond:
         warn(f"{beyond} of the points lie beyond the transform's grid, where it moves nothing.")
     return f"{len(carried.names)} {'point' if len(carried.names) == 1 else 'points'}"
@@ -137,7 +137,8 @@ def _apply_to_dose(stack: Stack, chain: Chain, target: Grid | None, arguments: a
     with progress_bar() as progress:
         values, tick = dose_values(stack.frames), partial(progress, "Warping")
         frames = pull_frames(values, stack.volume(), grid, route, interpolation, 0, tick)
-        write_stack(replace(stack, frames=frames, grid=grid, dose_units=units), arguments.output)
+        carried = replace(stack, frames=frames, grid=grid, dose_units=units)
+        write_stack(carried, arguments.output, overwrite=arguments.overwrite)
     _warn_of_inverted_folds(chain)
     return f"a dose (units: {units}), {interpolation} interpolation, filled with 0"
 
@@ -184,7 +185,7 @@ def _apply_to_image(stack: Stack, chain: Chain, chosen: Grid | None, arguments: 
         is_voted = interpolation == "label" and frames.dtype.kind != "f"
         has_structures = is_voted or (is_labels and interpolation in _KEEPING_VALUES)
         flagged = flag_warnings(stack, carried, chain, arguments.reference) if has_structures else []
-        write_stack(carried, arguments.output)
+        write_stack(carried, arguments.output, overwrite=arguments.overwrite)
 
     for sentence in flagged:
         warn(sentence)

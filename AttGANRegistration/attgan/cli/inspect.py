@@ -63,7 +63,8 @@ def run(arguments: argparse.Namespace) -> None:
         if copy and subject.forward.field:
             mended = mend(subject.forward, progress)
             inspection.figures["repair"] = mended.figures
-            staged = pending.enter_context(output_file.staged_file(copy))  # It appears only if the folder does.
+            # It appears only if the folder does.
+            staged = pending.enter_context(output_file.staged_file(copy, overwrite))
             itk_writing.write_field(mended.forward, subject.forward.field.grid, staged)
         if folder:
             results.write_inspection(folder, inspection, _documents(subject, inspection), overwrite, sources)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
-import shutil
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,8 +13,10 @@ from typing import TYPE_CHECKING
 from attgan.cli.options import add_settings, given_settings
 from attgan.errors import InputError
 from attgan.geometry import Volume
+from attgan.input_notices import sentences
 from attgan.job import no_progress
-from attgan.training.cache import Source
+from attgan.staging import staging_folder, wait_for_turn
+from attgan.training.cache import Source, clear
 from attgan.training.recipe import Recipe
 from attgan.training.schedule import History
 
@@ -43,10 +44,11 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.training.loop import train
     from attgan.training.team import joined
 
-    with joined(recipe.device) as team, nullcontext(no_progress) if team.rank else progress_bar() as progress:
-        team.from_leader(partial(_check_output, model, arguments.overwrite))
+    with joined(recipe.device) as team, ExitStack() as held:
+        progress = no_progress if team.rank else held.enter_context(progress_bar())
+        claim = team.from_leader(partial(_claim_output, held, model, recipe, arguments.overwrite))
         curves, cache = Curves(model.with_name(model.name + ".curves")), arguments.cache or own_cache
-        log, finished = partial(_log, curves), False
+        log, finished = partial(_log, curves, claim), False
         try:
             history = train(sources, model, recipe, team, cache=cache, progress=progress, log=log, notify=_warn)
             finished = True
@@ -54,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
             curves.close()
             # Copies of the scans must not travel with the model, so they stay only for a run that can resume.
             if not arguments.cache and (finished or not checkpoint_path(model).exists()):
-                shutil.rmtree(own_cache, ignore_errors=True)
+                clear(own_cache)
     if team.rank == 0:
         ending = " It stopped early, as the match no longer improved." if history.stalled(recipe) else ""
         steps = f"{history.warm_up_steps} warm-up and {history.adversarial_steps} adversarial steps"
@@ -67,20 +69,28 @@ def _sources(folder: Path, recipe: Recipe) -> list[Source]:
     from attgan.io.training_folder import content_key, find_scans
 
     def read_scan(image: Path, labels: Path | None) -> tuple[Volume, Volume | None]:
-        return io.read_volume(image), io.read_labels(labels) if labels else None
+        scan = io.read_volume(image)
+        for sentence in sentences(str(image), scan):
+            _warn(sentence)
+        return scan, io.read_labels(labels) if labels else None
 
     if recipe.dimensions == 2:
         return [Source(content_key(cine, CINE), partial(io.read_cine, cine)) for cine, _ in find_scans(folder, 1)]
     return [Source("".join(map(content_key, files)), partial(read_scan, *files)) for files in find_scans(folder, 2)]
 
 
-def _check_output(model: Path, overwrite: bool) -> None:
+def _claim_output(held: ExitStack, model: Path, recipe: Recipe, overwrite: bool) -> Path:
+    """Two runs would share its checkpoint and its cache, so a second one waits. The claim is a hidden folder."""
+    from attgan.io.output_file import check_output_file
+
     if model.suffix != ".safetensors" or model.is_dir():
         raise InputError(f"{model}: the model must be a file whose name ends in .safetensors")
-    if model.exists() and not overwrite:
-        raise InputError(f"{model} exists; give --overwrite to replace it")
     if not model.parent.is_dir() or not os.access(model.parent, os.W_OK):
         raise InputError(f"{model.parent}: this folder does not exist or cannot be written")
+    claim = held.enter_context(staging_folder(model.parent))
+    wait_for_turn(claim, model.name)
+    check_output_file(model, overwrite, [recipe.start_from])
+    return claim
 
 
 def _warn(notice: str) -> None:
@@ -89,9 +99,11 @@ def _warn(notice: str) -> None:
     tqdm.write(f"Warning: {notice}", file=sys.stderr)
 
 
-def _log(curves: Curves, history: History) -> None:
+def _log(curves: Curves, claim: Path, history: History) -> None:
     from tqdm import tqdm
 
+    with suppress(OSError):
+        os.utime(claim)  # Only this shows another machine that the run is alive.
     curves.write(history.log)
     tqdm.write("  ".join(f"{name} {value:.4g}" for name, value in history.log[-1].items()))
     sys.stdout.flush()  # or a log file stays empty for hours

@@ -1,4 +1,4 @@
-"""The data files that the header of a .nhdr or a .mhd names."""
+"""The data files that the header of a NRRD or a MetaImage names."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-_SUFFIXES = (".nhdr", ".mhd")
+from attgan.io.text_headers import header_text
+
+_SUFFIXES = (".nhdr", ".nrrd", ".mhd", ".mha")  # Those of the attached kind can name data files too.
 _LONGEST_HEADER = 1 << 22  # bytes
 _DATA_LINE = re.compile(r"^(data ?file:|ElementDataFile *=) *(.*?)\s*?$", re.MULTILINE | re.IGNORECASE)
 _NUMBERED = re.compile(r"([^%]*%\d{0,2}d[^%]*?) +(\d{1,5}) +(\d{1,5}) +(-?[1-9]\d*)( +\d)?")
@@ -29,11 +31,11 @@ def read_detached_header(path: Path) -> DetachedHeader | None:
     """None for a file that holds its own voxels."""
     if path.suffix.lower() not in _SUFFIXES:
         return None
-    with path.open("rb") as stream:
-        text = stream.read(_LONGEST_HEADER).decode(errors="surrogateescape")
-    line = _DATA_LINE.search(text)
+    line = _DATA_LINE.search(header_text(path).decode(errors="surrogateescape"))
     if not line or line[2].upper() == "LOCAL":
         return None
+    with path.open("rb") as stream:
+        text = stream.read(_LONGEST_HEADER).decode(errors="surrogateescape")
     before, after = f"{text[: line.start()]}{line[1]} ", text[line.end() :]
     if numbered := _NUMBERED.fullmatch(line[2]):
         first, last, step = map(int, numbered.group(2, 3, 4))

@@ -10,19 +10,18 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from attgan.io.detached_headers import read_detached_header
+from attgan.ownership import temporary_folder
 
 
-@contextmanager
-def ascii_folder() -> Iterator[Path]:
+def ascii_folder() -> AbstractContextManager[Path]:
     """A private temporary folder. The usual place for one has the user's name in its path."""
-    usual = tempfile.gettempdir()
-    systems = Path(os.environ["SYSTEMROOT"], "Temp") if os.name == "nt" else Path("/tmp")
-    with tempfile.TemporaryDirectory(prefix="attgan-", dir=usual if usual.isascii() else systems) as folder:
-        yield Path(folder)
+    if (usual := tempfile.gettempdir()).isascii():
+        return temporary_folder(Path(usual))
+    return temporary_folder(Path(os.environ["SYSTEMROOT"], "Temp") if os.name == "nt" else Path("/tmp"))
 
 
 @contextmanager
@@ -52,9 +51,16 @@ def itk_output_path(path: Path) -> Iterator[Path]:
         yield path
         return
     with ascii_folder() as folder:
-        alias = folder / _ascii_name(path, "image")
-        yield alias
-        shutil.copyfile(alias, path)  # Moved, it would keep the folder's private permissions on Windows.
+        place = folder / "there"
+        try:
+            place.symlink_to(path.parent.absolute(), target_is_directory=True)  # so that no room is needed here
+        except OSError:  # Windows lets few users make links.
+            place = folder
+        yield (alias := place / _ascii_name(path, "written"))
+        if place == folder:
+            shutil.copyfile(alias, path)  # Moved, it would keep this folder's private permissions.
+        else:
+            path.with_name(alias.name).replace(path)
 
 
 def _ascii_name(path: Path, stem: str) -> str:

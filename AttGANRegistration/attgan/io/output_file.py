@@ -10,7 +10,7 @@ from pathlib import Path
 from attgan.errors import InputError
 from attgan.io.input_file import suffix_among
 from attgan.io.input_parts import identity, input_files
-from attgan.staging import real_path, staging_folder
+from attgan.staging import real_path, staging_folder, wait_for_turn
 
 
 def require_suffix(path: Path, suffixes: Sequence[str], kind: str) -> str:
@@ -28,8 +28,7 @@ def check_output_file(path: Path, overwrite: bool, inputs: Iterable[str | Path])
             raise InputError(f"{path}: this is a folder; give the name of a file")
         if real.exists() and identity(real) in input_files(inputs):
             raise InputError(f"{path}: this is one of the inputs, which are never replaced; choose another name")
-        if os.path.lexists(real) and not overwrite:
-            raise InputError(f"{path}: this file exists; choose another name, or use --overwrite")
+        _require_room(path, overwrite)
         with staging_folder(path.parent):
             pass
     except OSError as error:
@@ -37,12 +36,19 @@ def check_output_file(path: Path, overwrite: bool, inputs: Iterable[str | Path])
 
 
 @contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
+def staged_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a place to write, with a lower-case name as ITK needs. Its file takes that of `path` if all goes well."""
     with staging_folder(path.parent) as staging:
         staged = staging / path.name.lower()
         yield staged
+        wait_for_turn(staging)
+        _require_room(path, overwrite)  # Another run may have written it meanwhile.
         staged.replace(_place_of(path))
+
+
+def _require_room(path: Path, overwrite: bool) -> None:
+    if os.path.lexists(_place_of(path)) and not overwrite:
+        raise InputError(f"{path}: this file exists; choose another name, or use --overwrite")
 
 
 def _place_of(path: Path) -> Path:

@@ -34,6 +34,7 @@ _AS_MANY_BYTES = {b"\x08\x04": b"\x10\x00", b"\x10\x04": b"\x08\x06"}
 _CLEAR_GREY = re.compile(rb"\0\0\0\x02tRNS.{6}", re.DOTALL)  # the chunk that gives one grey value an alpha
 _SUBFILE_TYPE, _COMPRESSION, _DESCRIPTION = 254, 259, 270  # TIFF's tags
 _OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))  # of strips, and of tiles
+_OME_AXES = {"C": "channels", "Z": "slices", "T": "frames"}
 _PREVIEW_OR_MASK = 0b101
 _DEFLATE = (8, 32946)
 
@@ -130,7 +131,10 @@ def _through_palette(indices: np.ndarray, picture: Image, is_labels: bool) -> np
 
 
 def _require_one_sound_stack(picture: TiffImageFile, path: Path) -> None:
-    axes = dict(re.findall(r"^(channels|slices|frames)=(\d+)", str(picture.tag_v2.get(_DESCRIPTION)), re.MULTILINE))
+    description = str(picture.tag_v2.get(_DESCRIPTION))
+    axes = dict(re.findall(r"^(channels|slices|frames)=(\d+)", description, re.MULTILINE))  # as ImageJ states them
+    if len(picture.getbands()) == 1:  # OME counts the samples of one page as channels too.
+        axes |= {_OME_AXES[axis]: size for axis, size in re.findall(r'\bSize([CZT])="(\d+)"', description)}
     if int(axes.get("channels", 1)) > 1 or min(int(axes.get("slices", 1)), int(axes.get("frames", 1))) > 1:
         raise InputError("its pages are several channels or time points; save the one stack that you want")
     kinds = set()

@@ -31,10 +31,10 @@ def read_points(path: str | Path) -> Points:
     return Points(np.array([position for _, position in points]), names)
 
 
-def write_points(points: Points, path: Path, source: Path) -> None:
+def write_points(points: Points, path: Path, source: Path, *, overwrite: bool = True) -> None:
     """The points of `source`, moved. In the same format, all else in it is kept."""
     suffix = require_suffix(path, SUFFIXES, "a point list")
-    with staged_file(path) as staged:
+    with staged_file(path, overwrite) as staged:
         if source.suffix.lower() == suffix:
             (write_moved_markups if suffix == ".json" else write_moved_table)(source, points, staged)
         else:

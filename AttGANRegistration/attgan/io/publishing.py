@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import filecmp
-import itertools
 import json
 import logging
 import math
-import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from attgan.io.stored_reports import CHECKSUMS, is_as_written, read_report
-from attgan.staging import UnmovableError, swap_in, wait_for_turn
+from attgan.staging import UnmovableError, free_name, swap_in, wait_for_turn
 
 _log = logging.getLogger(__name__)
 
@@ -30,13 +28,13 @@ def publish(staging: Path, name: str, in_the_way: Callable[[list[str]], list[str
     wait_for_turn(staging)
     old, earlier = in_the_way(new), read_report(folder, name)
     changed = [file for file in old if not is_as_written(folder, file, earlier, name)]
-    kept = {file: _free_name(folder, file, "kept") for file in changed if not _is_same(folder / file, staging / file)}
+    kept = {file: free_name(folder, file, "kept") for file in changed if not _is_same(folder / file, staging / file)}
     held: dict[str, str] = {}
     while table := _swap_unless_a_table_is_held(staging, new, old, kept):
         old.remove(table)
         held[table] = ""
         if table in new:
-            held[table] = new[new.index(table)] = _free_name(folder, table, "new", leaving=set(old) - set(kept))
+            held[table] = new[new.index(table)] = free_name(folder, table, "new", leaving=set(old) - set(kept))
             (staging / table).rename(staging / held[table])
             report[CHECKSUMS][held[table]] = report[CHECKSUMS][table]
         # It stays listed as it was, so that a later run replaces it, or keeps it if it was changed.
@@ -67,13 +65,6 @@ def _is_same(earlier: Path, staged: Path) -> bool:
         return filecmp.cmp(earlier, staged, shallow=False)
     except OSError:
         return False
-
-
-def _free_name(folder: Path, file: str, word: str, leaving: Collection[str] = ()) -> str:
-    """Such as labels.kept-1.seg.nrrd."""
-    stem, _, suffixes = file.partition(".")
-    names = (f"{stem}.{word}-{number}.{suffixes}" for number in itertools.count(1))
-    return next(name for name in names if name in leaving or not os.path.lexists(folder / name))
 
 
 def write_report(report: dict[str, Any], path: Path) -> None:

@@ -47,10 +47,10 @@ def stack_for_file(stack: Stack, path: Path, interpolation: str, fill: float | N
     return replace(stack, frames=np.stack([volume.array for volume in volumes]), grid=volumes[0].grid)
 
 
-def write_stack(stack: Stack, path: Path) -> None:
+def write_stack(stack: Stack, path: Path, *, overwrite: bool = True) -> None:
     itk_writing.refuse_lost_shear(stack.grid, path)
     suffix = check_stack_format(stack, stack.grid, path)
-    with staged_file(path) as staged:
+    with staged_file(path, overwrite) as staged:
         if suffix == ".nrrd" and (stack.axis or stack.is_segmentation):
             _write_nrrd(stack, staged)
         elif stack.axis:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import io
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -29,6 +31,15 @@ class Source(Generic[Content]):
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def clear(folder: Path) -> None:
+    """Its entries, whole or begun, and the folder if nothing else is in it."""
+    with suppress(OSError):
+        for path in folder.iterdir():
+            if re.fullmatch(r"[0-9a-f]{32}(\.[0-9a-f]+)?\.(npz|partial)", path.name):
+                path.unlink(missing_ok=True)
+        folder.rmdir()
 
 
 def cached(folder: Path | None, key: object, prepare: Callable[[], Arrays]) -> Arrays:

@@ -37,7 +37,10 @@ def save_checkpoint(path: Path, gan: Gan, history: History, data: dict[str, Any]
 
 def read_checkpoint(path: Path, recipe: Recipe, data: dict[str, Any], fingerprint: str) -> Stored:
     """Only the length of a run, and where and how it computes, may change when it resumes."""
-    tensors, description = weights.read_tensors(path)
+    try:
+        tensors, description = weights.read_tensors(path)
+    except InputError as error:
+        raise InputError(f"{error}; restore this checkpoint, or delete it to start again") from error
     stored = _stored_recipe(Recipe()) | description.get("recipe", {})  # format 1 lacks the newer settings
     for name, value in _stored_recipe(recipe).items():
         if name not in _FREE_TO_CHANGE and stored[name] != value:
