@@ -13,6 +13,7 @@ from harness.names.qt_members import require_offered
 
 # PythonQt resolves `object.signal` to the overload with the fewest arguments here.
 _ARGUMENTS_BY_NAME = {"finished": 1}
+_KEPT_CALLBACKS = []  # PythonQt can hold the callback of a single shot long after it was called
 
 
 def to_script(value):
@@ -109,6 +110,8 @@ class WrapperClass(type):
     def __getattr__(cls, name):
         member = getattr(cls._native, name)
         require_offered(cls._native, name)
+        if name == "singleShot":
+            return positional_only(_single_shot)
         return positional_only(member) if inspect.isroutine(member) else member
 
 
@@ -155,6 +158,11 @@ def signal_by_signature(native, signature):
         raise AttributeError(f"{type(native).__name__} has no signal {signature}")
     name, _, arguments = normal[:-1].partition("(")
     return Signal(getattr(native, name), len(arguments.split(",")) if arguments else 0)
+
+
+def _single_shot(milliseconds, callback):
+    _KEPT_CALLBACKS.append(callback)
+    QtCore.QTimer.singleShot(milliseconds, callback)
 
 
 def _find_property(native, name):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import shutil
 import tempfile
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,8 +57,9 @@ class Run:
         self._folder: Path | None = None
         self._dropped_for: Exception | None = None
         self._waiting = qt.QEventLoop()
-        # A timer of its own would hold the run, and so its result, in a cycle that Python cannot see through Qt.
-        qt.QTimer.singleShot(0, self._submit)
+        # Qt keeps what it is given, and with the run its result. Until the run ends, the worker holds it.
+        submit = weakref.WeakMethod(self._submit)
+        qt.QTimer.singleShot(0, lambda: (method := submit()) and method())
         scene = slicer.mrmlScene
         self._observers = [
             scene.AddObserver(scene.StartCloseEvent, lambda *_event: self.cancel(_("the scene was closed"))),
