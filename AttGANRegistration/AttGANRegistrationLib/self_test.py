@@ -86,7 +86,8 @@ class AttGANRegistrationTest(ScriptedLoadableModuleTest):
         if layouts:
             self.logic.show(result, compare="sideBySide")  # straight after the heatmap, which is removed for it
             shown = [layouts.sliceWidget(name).mrmlSliceCompositeNode().GetBackgroundVolumeID() for name in VIEWS]
-            self.assertEqual(shown, [node.GetID() for node in (result.node("before"), result.warped, fixed)])
+            self.assertNotIn(None, shown)
+            self.assertEqual(shown, [node and node.GetID() for node in (result.node("before"), result.warped, fixed)])
             self.logic.show(result)
             plain = _red_view()
             self.logic.show(result, compare="checkerboard")

@@ -7,6 +7,7 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 from harness.widgets import stored_property
 
 _HEADER_HEIGHT = 24
+_COLLAPSED_HEIGHT = 39  # the real one keeps room for its contents' margins
 _NO_LIMIT = QtWidgets.QWIDGETSIZE_MAX
 
 
@@ -49,7 +50,8 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
         return False
 
     def _open(self, opened):
-        self.setMaximumHeight(_NO_LIMIT if opened else _HEADER_HEIGHT)
+        self.setMinimumHeight(0 if opened else _COLLAPSED_HEIGHT)
+        self.setMaximumHeight(_NO_LIMIT if opened else _COLLAPSED_HEIGHT)
         if opened:
             while self._hidden_by_collapse:
                 self._hidden_by_collapse.pop().show()

@@ -109,7 +109,11 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         if row >= 0 and self._list.itemText(row) != node.GetName():
             self._list.setItemText(row, node.GetName())
         if self._attributes and not (self._scene.IsImporting() or self._scene.IsClosing()):
-            self._update_rows()
+            had_no_row = not self._list.count()
+            with QtCore.QSignalBlocker(self._list if had_no_row else None):
+                self._update_rows()
+                if had_no_row:  # the real one does not choose a node that enters in this way
+                    self._list.setCurrentIndex(-1)
 
     def _remove(self, node):
         if node.GetID() in self._watched and not self._scene.IsClosing():

@@ -26,6 +26,9 @@ def create_scene(home):
     """Return the scene, the application logic and the module logics by name. `home` takes every scratch file."""
     scene = slicer.vtkMRMLScene()
     slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
+    layers = slicer.vtkMRMLSliceCompositeNode()
+    layers.SetClipToBackgroundVolume(True)  # as in Slicer 5.12.3; the wheel has it off
+    scene.AddDefaultNode(layers)
     _give_cache(scene, home / "cache")
     _write_label_colors(home / "share" / "ColorFiles")
     (home / "temp").mkdir()

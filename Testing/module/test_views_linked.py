@@ -49,7 +49,9 @@ def reopen(folder):
 
 def assert_before_after_and_fixed(result):
     assert layer("background", VIEWS) == [result.node("before"), result.warped, result.fixed]
-    before, after, fixed = map(pixels, VIEWS)
+    pictures = list(map(pixels, VIEWS))
+    width = min(picture.shape[1] for picture in pictures)  # in the application they differ by a pixel
+    before, after, fixed = (picture[:, :width] for picture in pictures)
     assert min(abs(after - before).mean(), abs(after - fixed).mean()) > 3  # the fake worker spoils an aligned pair
 
 

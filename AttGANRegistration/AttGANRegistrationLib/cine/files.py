@@ -1,4 +1,4 @@
-"""Loads a cine from a file as `attgan sequence` reads it. Slicer has no reader for a 4D NIfTI."""
+"""Loads a cine from a file as `attgan sequence` reads it. Slicer makes no sequence of a 4D NIfTI."""
 
 from __future__ import annotations
 

@@ -64,7 +64,7 @@ def _set_flags() -> None:
 
 @vtk.calldata_type(vtk.VTK_OBJECT)
 def _guard_new_view(_scene: object, _event: str, node: slicer.vtkMRMLNode) -> None:
-    if isinstance(node, Composite):
+    if node.IsA("vtkMRMLSliceCompositeNode"):
         _set_flags()
 
 
