@@ -1,3 +1,3 @@
 """Fold-free deformable image registration. Importing this package needs only numpy and scipy."""
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"

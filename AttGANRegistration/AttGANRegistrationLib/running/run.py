@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import logging
-import shutil
-import tempfile
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from slicer.i18n import tr as _
 from attgan import exchange
 from attgan.errors import Cancelled, InputError
 from attgan.job import Progress, Tick, no_progress
+from attgan.ownership import temporary_folder
 from attgan.worker import Event
 from AttGANRegistrationLib.running.worker_process import WorkerProcess
 
@@ -55,6 +54,7 @@ class Run:
         self.finished = False
         self._worker, self._task, self._on_progress, self._on_finished = worker, task, on_progress, on_finished
         self._folder: Path | None = None
+        self._until_finished = ExitStack()
         self._dropped_for: Exception | None = None
         self._waiting = qt.QEventLoop()
         # Qt keeps what it is given, and with the run its result. Until the run ends, the worker holds it.
@@ -83,7 +83,7 @@ class Run:
             self._stop_if_dropped()
             job = self._task.prepare(self._breathe)
             self._stop_if_dropped()
-            self._folder = Path(tempfile.mkdtemp(prefix="attgan-", dir=slicer.app.temporaryPath))
+            self._folder = self._until_finished.enter_context(temporary_folder(Path(slicer.app.temporaryPath)))
             exchange.write_request(self._folder, job)
             self._worker.submit(self._folder)
         except Exception as error:
@@ -132,7 +132,7 @@ class Run:
             except Exception as failure:
                 logger.exception("The result could not be added to the scene")
                 error = failure
-            shutil.rmtree(self._folder, ignore_errors=True)
+            self._until_finished.close()
         self.error, self.finished = error, True
         del self._task  # it may hold copies of whole volumes
         self._waiting.quit()
