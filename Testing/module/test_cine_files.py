@@ -89,7 +89,7 @@ def test_nibabel_is_installed_only_if_the_user_agrees(ui, logic, path, monkeypat
     with pytest.raises(RuntimeError, match="needs nibabel"):
         logic.loadCine(path)
     click_and_wait(ui, ui.loadCineButton)
-    assert (installed, ui.cineSelector.nodeCount()) == ((["nibabel>=5.1"], 1) if agreed else ([], 0))
+    assert (installed, ui.cineSelector.nodeCount()) == ((["nibabel>=5.2"], 1) if agreed else ([], 0))
 
 
 def test_nibabel_is_all_that_the_reader_needs_beyond_slicers_own_packages(path, tmp_path):

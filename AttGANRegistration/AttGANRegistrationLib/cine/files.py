@@ -17,7 +17,7 @@ from AttGANRegistrationLib.cine.sequences import Node, add_cine, all_sequences_o
 from AttGANRegistrationLib.installation import pip_runs
 from AttGANRegistrationLib.running.run import Task
 
-_READER = "nibabel>=5.1"  # the one package of the engine's readers that Slicer does not bundle
+_READER = "nibabel>=5.2"  # the one package of the engine's readers that Slicer does not bundle
 
 
 def has_reader() -> bool:
