@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from attgan import io
 from attgan.geometry import Field, Grid, Mapping
 from attgan.io.itk_writing import write_field
-from attgan.io.volumes import read_frame_of_reference
+from attgan.io.volumes import read_reference
 from engine.commands import apply, array_of, attgan
 from files.dicom_samples import save_volume, text
 from files.samples import IJK_TO_RAS, LPS, SHEARED, ijk_to_ras_of, placed, save_with_itk, save_with_nibabel, voxels
@@ -135,7 +135,7 @@ def test_a_series_tells_its_modality_and_frame_of_reference(tmp_path, identity):
     for read in (io.read_volume(folder), io.read_stack(folder)):
         assert (read.modality, read.frame_of_reference) == ("CT", UID)
     out = apply(identity, folder, to=tmp_path / "a.nrrd")
-    assert (read_frame_of_reference(folder), read_frame_of_reference(out)) == (UID, "")
+    assert (read_reference(folder).frame_of_reference, read_reference(out).frame_of_reference) == (UID, "")
     assert UID.encode() not in out.read_bytes()
 
 

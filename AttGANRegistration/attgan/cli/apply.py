@@ -26,6 +26,7 @@ from attgan.warping import INTERPOLATIONS, background
 
 if TYPE_CHECKING:
     from attgan.io.stacks import Stack
+    from attgan.io.volumes import Reference
 
 HELP = (
     "carry an image, a label map, a segmentation, a dose, a sequence or points from the moving image to the fixed one"
@@ -97,7 +98,7 @@ def _apply_to_voxels(chain: Chain, arguments: argparse.Namespace) -> str:
     reference = read_reference(arguments.reference) if arguments.reference else None
     stack = read_stack(arguments.input, Wanted(labels=arguments.interpolation in _KEEPING_VALUES))
     if stack.frame_of_reference and not arguments.shared_frame:
-        _require_the_moving_scans(stack, chain, arguments)
+        _require_the_moving_scans(stack, chain, reference, arguments)
     carry = _apply_to_dose if stack.dose_units or arguments.dose else _apply_to_image
     what = carry(stack, chain, reference.grid if reference else output_grid(chain), arguments)
     for sentence in sentences("The input", stack) + sentences("The reference", reference):
@@ -105,12 +106,12 @@ def _apply_to_voxels(chain: Chain, arguments: argparse.Namespace) -> str:
     return what
 
 
-def _require_the_moving_scans(stack: Stack, chain: Chain, arguments: argparse.Namespace) -> None:
-    from attgan.io.volumes import read_frame_of_reference
-
-    frames, frame, reference = chain.frames, frame_key(stack.frame_of_reference), arguments.reference
-    if not frames.fixed and reference and not reference.samefile(arguments.input):
-        frames = frames._replace(fixed=frame_key(read_frame_of_reference(reference)))
+def _require_the_moving_scans(
+    stack: Stack, chain: Chain, reference: Reference | None, arguments: argparse.Namespace
+) -> None:
+    frames, frame = chain.frames, frame_key(stack.frame_of_reference)
+    if not frames.fixed and reference and not arguments.reference.samefile(arguments.input):
+        frames = frames._replace(fixed=frame_key(reference.frame_of_reference))
     if is_on_the_fixed_scan(frame, frames, is_dose=bool(stack.dose_units or arguments.dose)):
         otherwise = "" if frames.moving else ", or give --shared-frame if both scans have this frame of reference"
         raise InputError(

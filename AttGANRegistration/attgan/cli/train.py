@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from attgan.cli.chain_options import warn
 from attgan.cli.options import add_settings, given_settings
 from attgan.errors import InputError
 from attgan.geometry import Volume
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         curves, cache = Curves(model.with_name(model.name + ".curves")), arguments.cache or own_cache
         log, finished = partial(_log, curves, claim), False
         try:
-            history = train(sources, model, recipe, team, cache=cache, progress=progress, log=log, notify=_warn)
+            history = train(sources, model, recipe, team, cache=cache, progress=progress, log=log, notify=warn)
             finished = True
         finally:
             curves.close()
@@ -71,7 +72,7 @@ def _sources(folder: Path, recipe: Recipe) -> list[Source]:
     def read_scan(image: Path, labels: Path | None) -> tuple[Volume, Volume | None]:
         scan = io.read_volume(image)
         for sentence in sentences(str(image), scan):
-            _warn(sentence)
+            warn(sentence)
         return scan, io.read_labels(labels) if labels else None
 
     if recipe.dimensions == 2:
@@ -91,12 +92,6 @@ def _claim_output(held: ExitStack, model: Path, recipe: Recipe, overwrite: bool)
     wait_for_turn(claim, model.name)
     check_output_file(model, overwrite, [recipe.start_from])
     return claim
-
-
-def _warn(notice: str) -> None:
-    from tqdm import tqdm
-
-    tqdm.write(f"Warning: {notice}", file=sys.stderr)
 
 
 def _log(curves: Curves, claim: Path, history: History) -> None:

@@ -15,14 +15,14 @@ _BLOCK = 1 << 20
 def fingerprint_of(path: Path) -> str:
     with naming(path):
         parts = parts_of(path)
-    return digest(" ".join(sorted(map(_of_file, parts))))
+    return digest(" ".join(sorted(map(file_digest, parts))))
 
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def _of_file(path: Path) -> str:
+def file_digest(path: Path) -> str:
     total = hashlib.sha256()
     with reading(path), path.open("rb") as stream:
         for block in iter(partial(stream.read, _BLOCK), b""):

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from attgan.errors import InputError
 from attgan.io import mgh
+from attgan.io.fingerprints import file_digest
 from attgan.io.image_formats import format_of, image_stem, is_image, visible_files
-from attgan.io.input_file import reading, suffix_among
+from attgan.io.input_file import suffix_among
 from attgan.io.stacks import ANY_STACK, Wanted, read_stack
 from attgan.io.volumes import read_grid
 
@@ -16,7 +17,6 @@ _SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 _ORIGINALS = (*mgh.SUFFIXES, ".hdr", ".hdr.gz")  # These often lie beside a converted copy, which then counts alone.
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
 _LABELS = "_labels"
-_BLOCK = 1 << 20
 
 
 def find_scans(folder: Path, least: int) -> list[tuple[Path, Path | None]]:
@@ -59,8 +59,4 @@ def content_key(path: Path | None, wanted: Wanted = ANY_STACK) -> str:
         stack = read_stack(path, wanted)
         return hashlib.sha256(stack.frames.tobytes() + stack.grid.index_to_world.tobytes()).hexdigest()
     read_grid(path)
-    total = hashlib.sha256()
-    with reading(path), path.open("rb") as stream:
-        while block := stream.read(_BLOCK):
-            total.update(block)
-    return total.hexdigest()
+    return file_digest(path)

@@ -14,7 +14,7 @@ from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import LabelLayer
 from attgan.io import header_checks, itk_reading, itk_writing, mgh, nifti, pictures
-from attgan.io.image_formats import reading_image
+from attgan.io.image_formats import format_of, reading_image
 from attgan.io.nifti_geometry import geometry_notices
 from attgan.io.output_file import require_suffix, staged_file
 from attgan.io.segments import Segmentation, as_label_map, layers_of, read_segmentation
@@ -48,36 +48,28 @@ def read_grid(path: str | Path) -> Grid:
         return find_series(file).grid
 
 
-def read_frame_of_reference(path: str | Path) -> str:
-    """The FrameOfReferenceUID of a DICOM image, from its headers alone. Empty for any other format."""
-    with reading_image(path) as (file, kind):
-        if kind != "dicom":
-            return ""
-        from attgan.io.dicom import find_series
-
-        return find_series(file).images[0].frame_of_reference
-
-
 class Reference(NamedTuple):
     grid: Grid
     notices: tuple[str, ...]
+    frame_of_reference: str = ""
 
 
 def read_reference(path: str | Path) -> Reference:
     """The grid of a file whose voxels prove to be all there, and what there is to say of it."""
-    grid = read_grid(path)
+    if format_of(Path(path)) not in ("nifti", "itk"):
+        stack = read_stack(path)
+        return Reference(stack.grid, stack.notices, stack.frame_of_reference)
+    grid = read_grid(path)  # These formats may also hold a field, which is no stack.
     notices = shear_notices(grid)
     with reading_image(path) as (file, kind):
         if kind == "nifti":
             nifti.require_whole(file)
             header, size = nifti.read_header(file)
             notices = geometry_notices(header, size[:3]) + notices
-        elif kind == "itk":
+        else:
             reader = itk_reading.read_header(file)
             header_checks.require_frames_fit(math.prod(reader.GetSize()[3:]), grid)
             itk_reading.read_voxels(reader)
-    if kind not in ("nifti", "itk"):
-        notices = read_stack(path).notices
     return Reference(grid, notices)
 
 
