@@ -9,14 +9,14 @@ from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
-from AttGANRegistrationLib.cine.watching import watch_cines
+from AttGANRegistrationLib.cine.observers import watch_cines
+from AttGANRegistrationLib.jobs.leftovers import watch_deletions
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.panel import Panel, load_form
+from AttGANRegistrationLib.scene.layer_guard import watch_layers
+from AttGANRegistrationLib.scene.transform_nodes import restore_interpolation
 from AttGANRegistrationLib.self_test import AttGANRegistrationTest
 from AttGANRegistrationLib.views.layers import watch_scene
-from AttGANRegistrationLib.writing.layer_guard import watch_layers
-from AttGANRegistrationLib.writing.leftovers import watch_deletions
-from AttGANRegistrationLib.writing.transforms import restore_interpolation
 
 __all__ = ["AttGANRegistration", "AttGANRegistrationLogic", "AttGANRegistrationTest", "AttGANRegistrationWidget"]
 

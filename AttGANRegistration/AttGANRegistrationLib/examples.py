@@ -8,9 +8,9 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.phantom import make_pair
-from AttGANRegistrationLib.inputs import InputNodes
+from AttGANRegistrationLib.scene.inputs import InputNodes
+from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing
 from AttGANRegistrationLib.views.legends import color_table
-from AttGANRegistrationLib.writing.nodes import add_volume, all_or_nothing
 
 
 def add_example(kind: str) -> InputNodes:

@@ -13,7 +13,7 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.inspection.reporting import Reporting
 from attgan.job import Progress, no_progress
-from AttGANRegistrationLib import examples, export
+from AttGANRegistrationLib import examples
 from AttGANRegistrationLib.carrying.carry import carry
 from AttGANRegistrationLib.carrying.doses import check_side, study_of
 from AttGANRegistrationLib.carrying.flags import flags_on
@@ -21,8 +21,13 @@ from AttGANRegistrationLib.cine import drawn
 from AttGANRegistrationLib.cine import views as cine_views
 from AttGANRegistrationLib.cine.logic import CineLogic
 from AttGANRegistrationLib.cine.result import CineResult
-from AttGANRegistrationLib.inputs import InputNodes, check_node
 from AttGANRegistrationLib.installation import checkup, install
+from AttGANRegistrationLib.jobs import export
+from AttGANRegistrationLib.jobs.inspect import Inspection
+from AttGANRegistrationLib.jobs.register import Registration
+from AttGANRegistrationLib.jobs.report import reporting_of, rewrite_report
+from AttGANRegistrationLib.jobs.run import Run, Task
+from AttGANRegistrationLib.jobs.worker_process import WorkerProcess, shared_worker
 from AttGANRegistrationLib.options import (
     REPORT_OPTIONS,
     RUN_OPTIONS,
@@ -33,13 +38,9 @@ from AttGANRegistrationLib.options import (
 )
 from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
-from AttGANRegistrationLib.running.inspection import Inspection
-from AttGANRegistrationLib.running.registration import Registration
-from AttGANRegistrationLib.running.run import Run, Task
-from AttGANRegistrationLib.running.worker_process import WorkerProcess, shared_worker
+from AttGANRegistrationLib.scene.inputs import InputNodes, check_node
 from AttGANRegistrationLib.views import layers as views
-from AttGANRegistrationLib.views import own_views
-from AttGANRegistrationLib.writing.report import reporting_of, rewrite_report
+from AttGANRegistrationLib.views import user_views
 
 Node: TypeAlias = slicer.vtkMRMLNode
 
@@ -147,7 +148,7 @@ class AttGANRegistrationLogic(CineLogic):
     def showPlot(self, result: InspectionResult | CineResult, name: str = "histogram") -> None:
         if name not in result.plots:
             raise InputError(_('this result has no plot "{name}"').format(name=name))
-        own_views.remember()
+        user_views.remember()
         slicer.modules.plots.logic().ShowChartInLayout(result.plots[name])
 
     def restoreViews(self) -> None:

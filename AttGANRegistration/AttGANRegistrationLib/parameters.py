@@ -9,7 +9,6 @@ import slicer
 
 from attgan.inspection.tolerances import Tolerances
 from attgan.settings import LINEAR_METHODS, Settings
-from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes
 from AttGANRegistrationLib.results import (
     OUTPUTS,
     SCENE_FORMAT_VERSION,
@@ -18,6 +17,7 @@ from AttGANRegistrationLib.results import (
     all_results,
     result_at,
 )
+from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes
 from AttGANRegistrationLib.views.choices import Layers, attention_scale
 
 INPUT_ROLES = tuple(role.name for role in fields(InputNodes))

@@ -9,7 +9,7 @@ from typing import Any
 import slicer
 
 from attgan.inspection.versions import upgraded
-from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes, is_under
+from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
 
 SCENE_FORMAT_VERSION = "5"  # of the attributes, references and parameters that the module stores in a scene
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out

@@ -19,14 +19,14 @@ import vtk
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from attgan.checkup import ignore_cancel
 from attgan.errors import Cancelled
 from attgan.phantom import make_pair
+from attgan.worker.checkup import ignore_cancel
 from AttGANRegistrationLib.installation import packages
+from AttGANRegistrationLib.jobs.run import Run, Task
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.running.run import Run, Task
+from AttGANRegistrationLib.scene.nodes import add_volume
 from AttGANRegistrationLib.views.side_by_side import VIEWS
-from AttGANRegistrationLib.writing.nodes import add_volume
 
 _MODULE = "AttGANRegistration"
 _PATIENCE_S = 300  # only turns a hang into a failure

@@ -3,7 +3,7 @@
 import errno
 import re
 
-from attgan.memory import has_address_limit
+from attgan.system.memory import has_address_limit
 
 NO_MEMORY = "there is not enough memory; crop the images or resample them to larger voxels"
 

@@ -12,9 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from attgan.cores import in_parts
 from attgan.errors import InputError
-from attgan.interpolation import interpolate
+from attgan.system.threads import in_parts, interpolate
 
 Shape = tuple[int, int, int]
 PointMap = Callable[[np.ndarray], np.ndarray]

@@ -12,6 +12,23 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Transform, Volume
 
+SIDES = ("fixed", "moving")
+EXTRA_INPUTS = {
+    "moving_labels": "a label map to carry onto the fixed image",
+    "fixed_labels": "a label map to score the carried one against; alone, it gives the report its volume changes",
+    "moving_points": "points (.mrk.json, .fcsv or CSV) to carry onto the fixed image",
+    "fixed_points": "points, paired by row, to score the result against",
+    "fixed_mask": "use only the fixed image's voxels that lie on this mask",
+    "moving_mask": "use only the moving image's voxels that lie on this mask",
+    "fixed_ignore": "do not use the fixed image's voxels that lie on this mask",
+    "moving_ignore": "do not use the moving image's voxels that lie on this mask",
+    "fixed_guides": "landmarks on the fixed image that start and guide the registration",
+    "moving_guides": "their partners on the moving image, paired by row",
+    "initial": "a transform to start from; it becomes part of the result",
+}
+ROLES = (*SIDES, *EXTRA_INPUTS)
+
+
 _NARROWEST = 8
 _SIZE_RATIO = 50
 _MOST_GUIDES = 1000

@@ -5,24 +5,24 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from attgan.cine import Cine, Motion
 from attgan.geometry import Mapping, Volume
 from attgan.heart.analysis import Analysis, analyse, checked
 from attgan.heart.outlines import Outline
 from attgan.heart.roles import Roles
-from attgan.input_notices import sentences
+from attgan.images.cine import Cine, Motion
+from attgan.images.masks import masked
+from attgan.images.notices import sentences
+from attgan.images.resample import warp_volume
 from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import Inspection, Known, LabelLayer, Subject
 from attgan.inspection.verdict import with_warnings
 from attgan.job import Inputs, Progress, Result, part_of
-from attgan.masking import masked
-from attgan.quality.inversion import invert_points
 from attgan.report.page import html_page
-from attgan.sampling import sample_mapping
 from attgan.settings import Settings
-from attgan.warping import warp_volume
+from attgan.transforms.invert import invert_points
+from attgan.transforms.sampling import sample_mapping
 
 REGISTRATION_SHARE = 0.85  # of the progress bar; the review takes the rest
 
@@ -53,7 +53,7 @@ def sequence(
         it for frame in drawn for layer in drawn[frame][:1] for it in sentences(f"Frame {frame}'s label map", layer)
     ]
     drawn = checked(cine, drawn, roles)
-    from attgan.sequence import register_cine
+    from attgan.pipeline.cine import register_cine
 
     motion = register_cine(cine, reference, settings, part_of(progress, 0, REGISTRATION_SHARE))
     for key in ("warnings", "notices"):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from attgan import weights
 from attgan.batch import task, work
+from attgan.batch.folder import BatchFolder
 from attgan.batch.local import default_jobs
-from attgan.io.batch_folder import BatchFolder
+from attgan.methods import weights
 from attgan.settings import Settings
 from batch.cohorts import QUICK, is_whole, rows, save_subject, statuses
 from engine.commands import attgan, contents, refused

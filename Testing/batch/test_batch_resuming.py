@@ -9,8 +9,8 @@ from concurrent.futures import Future
 import pytest
 import SimpleITK as sitk
 
-from attgan.batch.waiting import as_they_end
-from attgan.io.batch_folder import BatchFolder
+from attgan.batch.folder import BatchFolder
+from attgan.batch.processes import as_they_end
 from batch.cohorts import QUICK, rows, save_subject, statuses
 from engine.commands import attgan
 from files.held_open import hold_open
@@ -96,7 +96,7 @@ def test_the_wait_for_a_pair_is_made_of_short_ones(monkeypatch):
                 future.set_result("done")
             return super().get(timeout=0)
 
-    monkeypatch.setattr("attgan.batch.waiting.SimpleQueue", Watched)
+    monkeypatch.setattr("attgan.batch.processes.SimpleQueue", Watched)
     assert [one.result() for one in as_they_end([future])] == ["done"]
     assert max(timeouts) < 1
 

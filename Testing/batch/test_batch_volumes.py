@@ -8,7 +8,7 @@ import pytest
 import SimpleITK as sitk
 
 from attgan import io
-from attgan.warping import same_grid
+from attgan.images.resample import same_grid
 from batch.cohorts import GRID, QUICK, rows, save_subject
 from engine.commands import attgan, refused
 from engine.scenes import ORIENTATIONS, make_grid

@@ -20,7 +20,7 @@ import numpy as np
 from brains import list_pairs, place_inputs, run_ours
 from processes import SHARED, show
 
-from attgan import weights
+from attgan.methods import weights
 
 RUNS = {
     "default": [],

@@ -12,9 +12,9 @@ from pathlib import Path
 import qt
 import slicer
 
-from attgan.io.itk_writing import write_field
-from AttGANRegistrationLib.reading.transforms import TransformCopy
-from AttGANRegistrationLib.reading.volumes import own_grid
+from attgan.io.images.itk_writing import write_field
+from AttGANRegistrationLib.scene.transforms import TransformCopy
+from AttGANRegistrationLib.scene.volumes import own_grid
 from module.helpers import pick
 
 panel = slicer.modules.attganregistration.widgetRepresentation().self()

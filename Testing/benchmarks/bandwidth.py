@@ -6,7 +6,7 @@ Usage: python Testing/benchmarks/bandwidth.py
 import math
 import time
 
-from attgan.process import tune_process
+from attgan.system.process import tune_process
 
 tune_process()
 import numpy as np  # noqa: E402

@@ -18,7 +18,7 @@ import peers
 import SimpleITK as sitk
 from processes import SHARED, show, timed
 
-from attgan import weights
+from attgan.methods import weights
 
 OPTIONS = {
     "default": [],
@@ -90,7 +90,7 @@ def saved_by_us(folder, judge):
 
 def run_peer(name, folder, judge, python=sys.executable):
     cost, files = timed([python, peers.__file__, name], folder), [folder / file for file in peers.PEERS[name][1]]
-    if name == "greedy":  # its matrix is plain text in RAS, its field in LPS
+    if name.startswith("greedy"):  # its matrix is plain text in RAS, its field in LPS
         flip = np.diag([-1, -1, 1, 1])
         matrix, files[1] = flip @ np.loadtxt(files[1]) @ flip, folder / "greedy.tfm"
         sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel(), matrix[:3, 3]), str(files[1]))

@@ -14,7 +14,8 @@ from pathlib import Path
 import SimpleITK as sitk
 from processes import SHARED, show, timed
 
-from attgan import io, weights
+from attgan import io
+from attgan.methods import weights
 
 TRAINING, SCORED = ("scd1", "scd3"), "cine-scd5"
 RECIPE = "--preset published --dimensions 2 --spacing 1.4 --warm-up 0.5 --learning-rate 0.002 --patience 1"

@@ -21,7 +21,7 @@ from attgan.geometry import Grid, Volume
 from attgan.heart.phantom import contracting_heart
 from attgan.job import Inputs, no_progress
 from attgan.pipeline import register
-from attgan.sequence import register_cine
+from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
@@ -41,7 +41,7 @@ STEPWISE = ("Attentional generator", "Refining", "Fitting FCNet")
 
 def prepare(path):
     from attgan import io
-    from attgan.intensity import scale_intensities
+    from attgan.images.intensity import scale_intensities
 
     arrays = {}
     cases = [case for case in json.loads((DATA / "cases.json").read_text()) if case["name"].startswith("brain-")]

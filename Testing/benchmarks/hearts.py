@@ -17,7 +17,7 @@ import SimpleITK as sitk
 from processes import SHARED, show, timed
 
 from attgan import cohort
-from attgan.report.reliability_plot import reliability_plot
+from attgan.report.charts import reliability_plot
 
 JUDGE = runpy.run_path(str(SHARED / "score.py"))
 PRESETS = {"default": "cardiac", "published": "published"}

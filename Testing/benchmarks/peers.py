@@ -9,10 +9,10 @@ from functools import partial
 FIXED, MOVING = "fixed.nii.gz", "moving.nii.gz"
 
 
-def greedy():
+def greedy(metric="NCC 2x2x2"):
     from picsl_greedy import Greedy3D
 
-    pair = f"-i {FIXED} {MOVING} -m NCC 2x2x2 -V 0"
+    pair = f"-i {FIXED} {MOVING} -m {metric} -V 0"
     Greedy3D().execute(f"{pair} -a -dof 12 -ia-image-centers -n 100x50x0 -o greedy.ras")
     Greedy3D().execute(f"{pair} -it greedy.ras -n 100x50x10 -o greedy.nii")
 
@@ -61,6 +61,7 @@ _ANTS_FILES = ["ants1Warp.nii.gz", "ants0GenericAffine.mat"]
 # How each runs, and the files that a fixed point then passes through.
 PEERS = {
     "greedy": (greedy, ["greedy.nii", "greedy.ras"]),
+    "greedy-nmi": (partial(greedy, "NMI"), ["greedy.nii", "greedy.ras"]),
     "ants": (syn, _ANTS_FILES),
     "ants-cc": (partial(syn, syn_metric="CC", syn_sampling=2, reg_iterations=(100, 50, 10)), _ANTS_FILES),
     "elastix": (elastix, ["elastix.h5"]),

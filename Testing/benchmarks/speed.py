@@ -49,7 +49,8 @@ def means(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", nargs="+", choices=RUNS, default=[it for it in RUNS if it != "ants-cc"])
+    usual = [it for it in RUNS if it not in ("ants-cc", "greedy-nmi")]
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=usual)
     parser.add_argument("--first", type=int, metavar="N", help="only so many pairs; ants-cc takes minutes for each")
     parser.add_argument("--peers-python", type=os.path.abspath, default=sys.executable)
     parser.add_argument("--plot", type=Path, help="a picture of accuracy against time")

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from attgan import io
 from attgan.heart.phantom import contracting_heart
-from attgan.io.stacks import FrameAxis, Stack
+from attgan.io.images.stacks import FrameAxis, Stack
 
 HEART = contracting_heart(frames=5, shape=(3, 60, 64), spacing=(10, 2.5, 2.4))
 AXIS = FrameAxis(("0", "30", "75.5", "120", "200"), "trigger time", "ms")
@@ -33,4 +33,4 @@ def register_truly(monkeypatch, heart=HEART):
         motion = heart.motion(reference)
         return replace(motion, transforms=motion.transforms[: len(cine)], report=REPORT | {"preset": settings.preset})
 
-    monkeypatch.setitem(sys.modules, "attgan.sequence", SimpleNamespace(register_cine=register_cine))
+    monkeypatch.setitem(sys.modules, "attgan.pipeline.cine", SimpleNamespace(register_cine=register_cine))

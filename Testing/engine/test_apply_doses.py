@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan import io
 from attgan.geometry import Grid, Mapping, Volume, transform_points
-from attgan.io.itk_writing import write_affine, write_field
-from attgan.io.stacks import FrameAxis, Stack
+from attgan.io.images.itk_writing import write_affine, write_field
+from attgan.io.images.stacks import FrameAxis, Stack
 from attgan.job import Inputs
 from engine.commands import apply, refused
 from files import dicom_samples

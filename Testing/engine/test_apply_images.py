@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from attgan import io
-from attgan.applying.label_maps import looks_like_labels
+from attgan.images.label_maps import looks_like_labels
 from engine.commands import apply, array_of, attgan, folded_field, refused
 from files.samples import IJK_TO_RAS, ijk_to_ras_of, voxels
 from files.transform_samples import (

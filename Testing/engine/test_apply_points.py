@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from attgan import io
 from attgan.geometry import Grid, transform_points
-from attgan.io.point_tables import write_table
+from attgan.io.points.fcsv import write_table
 from attgan.job import Points
 from engine.commands import FOLD, apply, folded_field, refused
 from files.registration import BEND, LINEAR, registration

@@ -7,8 +7,8 @@ import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan import io
-from attgan.applying.label_maps import looks_like_labels
-from attgan.io.stacks import FrameAxis, Stack
+from attgan.images.label_maps import looks_like_labels
+from attgan.io.images.stacks import FrameAxis, Stack
 from engine.commands import apply, array_of, refused
 from files.samples import IJK_TO_RAS, save_segmentation, voxels
 from files.transform_samples import SHAPE, field_transform, image_on, saved, smooth_field

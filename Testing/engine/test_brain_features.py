@@ -6,19 +6,19 @@ import torch
 
 from attgan import io
 from attgan.geometry import Volume
-from attgan.intensity import scale_intensities
-from attgan.methods.gan.brains import Brains
+from attgan.images.intensity import scale_intensities
 from attgan.methods.gan.loading import load_perception
 from attgan.methods.grids import working_grid
-from attgan.methods.pair import Pair
+from attgan.methods.perceptual.features import PerceivedBrains
+from attgan.methods.pyramid import Pyramid
 from attgan.phantom import make_pair
 from engine.trainees import KERNELS
 
 
 def seen_in(fixed, moving=None):
     fixed, moving = scale_intensities(fixed), scale_intensities(moving or fixed)
-    pair = Pair.from_volumes(fixed, moving, working_grid(fixed, 2), KERNELS)
-    return Brains.seen_in(pair, np.eye(4), load_perception(3, KERNELS.device))
+    pair = Pyramid.from_volumes(fixed, moving, working_grid(fixed, 2), KERNELS)
+    return PerceivedBrains.seen_in(pair, np.eye(4), load_perception(3, KERNELS.device))
 
 
 @pytest.mark.parametrize(

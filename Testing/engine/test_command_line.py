@@ -10,9 +10,10 @@ import SimpleITK as sitk
 import torch
 from PIL import Image
 
-from attgan import io, weights
+from attgan import io
 from attgan.cli.main import main
 from attgan.geometry import Volume
+from attgan.methods import weights
 from engine.scenes import bend, make_grid, move, picture, probes, read_report, read_transform, register_files
 
 RESULTS = {"transform.nrrd", "inverse.nrrd", "affine.tfm", "warped.nrrd", "jacobian.nrrd", "report.json"}

@@ -5,7 +5,7 @@ import pytest
 
 from attgan.errors import InputError
 from attgan.geometry import Volume
-from attgan.methods import budget
+from attgan.pipeline import budget
 from attgan.settings import Settings
 from engine.bent_pair import FIXED, GRID, MOVING, default_result, error, run
 from engine.scenes import make_grid, picture, probes

@@ -13,7 +13,7 @@ from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import deformed_pair, smoothed
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.job import Inputs
-from attgan.report.box_plot import box_plot
+from attgan.report.charts import box_plot
 
 GRID = Grid((20, 20, 40), np.diag([1.0, 1, 2, 1]))
 

@@ -7,20 +7,19 @@ import numpy as np
 import pytest
 import torch
 
-from attgan.cine import Cine
 from attgan.errors import Cancelled, InputError
 from attgan.geometry import Grid, Volume
 from attgan.heart.phantom import contracting_heart
+from attgan.images.cine import Cine
+from attgan.images.resample import warp_volume
 from attgan.job import Inputs, no_tick
 from attgan.kernels import Kernels
 from attgan.methods.fcnet import fit, published, recipe
-from attgan.methods.fcnet.region import Region
-from attgan.methods.fcnet.scene import Scene
+from attgan.methods.fcnet.frames import FrameSeries, Region
 from attgan.pipeline import register
-from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
-from attgan.sequence import register_cine
+from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings
-from attgan.warping import warp_volume
+from attgan.transforms.jacobian import LEAST_JACOBIAN, least_determinant
 from engine.bent_pair import error, run
 from engine.scenes import ORIENTATIONS, bend, make_grid, picture, probes
 
@@ -171,7 +170,7 @@ def test_a_cine_that_cannot_be_used_is_refused(monkeypatch):
             register_cine(given, reference)
     with pytest.raises(InputError, match="choose attgan or fcnet"):
         run(preset="published", method="refine")
-    monkeypatch.setattr("attgan.sequence.MOST_VOXELS", 1000)
+    monkeypatch.setattr("attgan.pipeline.cine.MOST_VOXELS", 1000)
     with pytest.raises(InputError, match="over 1,000 voxels"):
         register_cine(cine)
 
@@ -210,14 +209,14 @@ def test_fitting_stays_on_its_device(shape, monkeypatch):
     monkeypatch.setattr(published, "STEPS", 1)
     kernels, frames = Kernels(torch.device("meta")), torch.empty(3, *shape, device="meta")
     region = Region(tuple(map(slice, shape[1:])), tuple(map(np.ones, shape[1:])))
-    scene = Scene(frames, frames[0], 1, Grid(shape[-3:], np.eye(4)), region, np.ones(len(shape) - 1))
-    assert fit.fit(scene, replace(recipe.SLICES, levels=((2, 1), (1, 1))), kernels, no_tick)(0).is_meta
-    if scene.by_slice:
-        assert published.fit_published(scene, CARDIAC, kernels, no_tick)(0).is_meta
+    series = FrameSeries(frames, frames[0], 1, Grid(shape[-3:], np.eye(4)), region, np.ones(len(shape) - 1))
+    assert fit.fit(series, replace(recipe.SLICES, levels=((2, 1), (1, 1))), kernels, no_tick)(0).is_meta
+    if series.by_slice:
+        assert published.fit_published(series, CARDIAC, kernels, no_tick)(0).is_meta
 
 
 def test_the_torch_kernels_find_the_same_motion(monkeypatch):
-    monkeypatch.setattr("attgan.fallback.kernels_for", Kernels)
+    monkeypatch.setattr("attgan.pipeline.fallback.kernels_for", Kernels)
     cine = heart(shape=(1, 96, 96)).cine
     ours = register(Inputs(cine.frame(5), cine.frame(2)), CARDIAC)
     assert ours.report["kernels"] == "torch"

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from attgan import io
-from attgan.field_of_view import beyond_view
 from attgan.geometry import Grid, Volume
-from attgan.methods.bone import bone_of
+from attgan.images.field_of_view import beyond_view
+from attgan.pipeline.decisions.same_patient import bone_of
 from engine.scenes import make_grid
 
 GRID = make_grid(np.eye(3), (1.5, 1.5, 3), (150, 130, 120))

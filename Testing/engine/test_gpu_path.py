@@ -12,7 +12,7 @@ from attgan.geometry import Field, Mapping, Volume
 from attgan.job import Inputs, Points
 from attgan.methods.fcnet import published
 from attgan.pipeline import register
-from attgan.sequence import register_cine
+from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings
 from benchmarks import gpu as gpu_benchmark
 from engine.bent_pair import FIXED, GRID, MOVING, default_result, error

@@ -10,8 +10,8 @@ from attgan.kernels import Kernels, kernels_for, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.gpu import GpuKernels
 from attgan.kernels.penalties import Stiffness
-from attgan.quality import determinants
-from attgan.quality.repair import SAFE_JACOBIAN, repair_folds
+from attgan.transforms import jacobian
+from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
 from engine.scenes import smooth_field
 
 CPU = torch.device("cpu")
@@ -100,9 +100,9 @@ def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
 
 def test_nudging_opens_folds_and_moves_less_than_smoothing():
     field = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
-    least = determinants.least_determinant(field)
+    least = jacobian.least_determinant(field)
     nudged = NUMBA.nudge_open(field, least, SAFE_JACOBIAN, lambda: None)
-    assert least.min() < -0.2 < SAFE_JACOBIAN - 1e-4 < determinants.least_determinant(nudged).min()
+    assert least.min() < -0.2 < SAFE_JACOBIAN - 1e-4 < jacobian.least_determinant(nudged).min()
     assert np.abs(nudged - field).sum() < 0.5 * np.abs(repair_folds(field) - field).sum()
 
 
@@ -166,7 +166,7 @@ def test_advect_is_compose_where_the_field_is_linear():
 def test_determinants_equal_the_numpy_ones(kernel, shape):
     field = smooth_field(shape, 4, 1)
     ours = to_array(getattr(NUMBA, kernel)(to_tensor(field)))
-    np.testing.assert_allclose(ours, getattr(determinants, kernel)(field), atol=1e-5)
+    np.testing.assert_allclose(ours, getattr(jacobian, kernel)(field), atol=1e-5)
 
 
 def test_a_position_that_is_not_a_number_reads_inside_the_image():

@@ -10,16 +10,16 @@ import pytest
 import SimpleITK as sitk
 import torch
 
-from attgan import io, memory
+from attgan import io
 from attgan.cli.main import main
 from attgan.geometry import Field, Grid, Mapping, Volume
+from attgan.images.resample import same_grid
 from attgan.job import Inputs
 from attgan.kernels import Kernels, kernels_for
-from attgan.methods import budget
-from attgan.pipeline import register
-from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
+from attgan.pipeline import budget, register
 from attgan.settings import Settings
-from attgan.warping import same_grid
+from attgan.system import memory
+from attgan.transforms.jacobian import LEAST_JACOBIAN, least_determinant
 from engine.bent_pair import FIXED, GRID, MOVING, error
 from engine.known_cine import HEART
 from engine.pretend_gpu import pretend_gpu

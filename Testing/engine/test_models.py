@@ -8,8 +8,8 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 
-from attgan import weights
 from attgan.errors import InputError
+from attgan.methods import weights
 from attgan.training import checkpoint, loop
 from attgan.training.recipe import Recipe
 from engine.bent_pair import run

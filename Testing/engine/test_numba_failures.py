@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from attgan import exchange, fallback, tasks, weights, worker
+from attgan import tasks
 from attgan.errors import NumbaFailure
 from attgan.evaluation import pair as evaluation
 from attgan.job import Inputs, no_progress
@@ -17,12 +17,14 @@ from attgan.kernels import Kernels, fused
 from attgan.kernels.bridge import to_tensor
 from attgan.kernels.fused import correlation, determinants, inversion, sampling, unfolding
 from attgan.kernels.fused.compiler import compiled
-from attgan.methods.fold_free import without_folds
-from attgan.pipeline import register
-from attgan.quality.repair import SAFE_JACOBIAN
-from attgan.sequence import register_cine
+from attgan.methods import weights
+from attgan.methods.finish import without_folds
+from attgan.pipeline import fallback, register
+from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings
-from attgan.training import team
+from attgan.training import distributed
+from attgan.transforms.fold_repair import SAFE_JACOBIAN
+from attgan.worker import protocol, server
 from engine.commands import attgan
 from engine.known_cine import HEART
 from engine.pretend_gpu import pretend_gpu
@@ -89,9 +91,9 @@ def test_a_cine_falls_back(monkeypatch):
 
 def test_slicers_worker_falls_back(monkeypatch, tmp_path):
     monkeypatch.setattr(sampling, "sample", cannot_compile)
-    exchange.write_request(tmp_path, functools.partial(tasks.register, PAIR, RIGID, {}))
-    assert worker.run_job(tmp_path, lambda event: None) == {"event": "done"}
-    result, review = exchange.read_result(tmp_path)
+    protocol.write_request(tmp_path, functools.partial(tasks.register, PAIR, RIGID, {}))
+    assert server.run_job(tmp_path, lambda event: None) == {"event": "done"}
+    result, review = protocol.read_result(tmp_path)
     assert told_once(result.report["notices"])
     assert "Numba failed" in review.page
 
@@ -151,7 +153,7 @@ def test_all_processes_of_a_training_run_start_again_together(monkeypatch, faili
         barrier.wait()
 
     def member(rank):
-        ours = team.Team(torch.device("cpu"), rank, 3)
+        ours = distributed.ProcessGroup(torch.device("cpu"), rank, 3)
 
         def work(progress, kernels, notices):
             with ours.failing_together():
@@ -162,6 +164,6 @@ def test_all_processes_of_a_training_run_start_again_together(monkeypatch, faili
 
         return fallback.on_working_kernels(ours.device, no_progress, work)
 
-    monkeypatch.setattr(team.distributed, "all_reduce", all_reduce)
+    monkeypatch.setattr(distributed.distributed, "all_reduce", all_reduce)
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(member, range(3))) == [("torch", 1, {"loss": 1.0, "rate": 2.0})] * 3

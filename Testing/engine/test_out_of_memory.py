@@ -7,13 +7,14 @@ import resource
 import pytest
 import torch
 
-from attgan import exchange, weights, worker
 from attgan.batch.processes import Worker
 from attgan.batch.serving import _answer
 from attgan.batch.task import Failure
 from attgan.cli import demo
 from attgan.errors import InputError, is_out_of_memory
+from attgan.methods import weights
 from attgan.methods.gan import loading
+from attgan.worker import protocol, server
 from engine.commands import attgan
 
 LINE = "there is not enough memory; crop the images or resample them to larger voxels"
@@ -54,10 +55,10 @@ def run_out(kind, *_):
 @pytest.mark.parametrize("kind", ["torch", *ERRORS])
 def test_each_way_in_gives_the_one_line(kind, monkeypatch, capfd, tmp_path):
     monkeypatch.setattr(demo, "run", functools.partial(run_out, kind))
-    exchange.write_request(tmp_path, demo.run)
+    protocol.write_request(tmp_path, demo.run)
     assert attgan("demo") == 1
     assert _answer(run_out, (kind,)) == Failure(LINE)
-    assert worker.run_job(tmp_path, lambda event: None) == {"event": "error", "message": LINE, "out_of_memory": True}
+    assert server.run_job(tmp_path, lambda event: None) == {"event": "error", "message": LINE, "out_of_memory": True}
     assert capfd.readouterr().err == f"attgan: {LINE}\n"
 
 

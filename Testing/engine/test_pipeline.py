@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from attgan import weights
 from attgan.errors import Cancelled
 from attgan.job import Inputs
+from attgan.methods import weights
 from attgan.pipeline import register
-from attgan.sequence import register_cine
+from attgan.pipeline.cine import register_cine
 from engine.bent_pair import FIXED, GRID, MOVING, default_result, error, run
 from engine.known_cine import HEART
 from engine.scenes import bend, picture

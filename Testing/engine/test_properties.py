@@ -8,13 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from attgan.applying.points import carry_points
-from attgan.chains import Chain
 from attgan.geometry import Field, Grid, Mapping, transform_points
 from attgan.job import Points
-from attgan.links import Warp, field_warp, spline_warp, with_linear_part
-from attgan.quality.determinants import LEAST_JACOBIAN, count_folds, jacobian, least_determinant
-from attgan.quality.repair import repair_folds
+from attgan.transforms.chain import Chain, Warp, field_warp, spline_warp, with_linear_part
+from attgan.transforms.fold_repair import repair_folds
+from attgan.transforms.jacobian import LEAST_JACOBIAN, count_folds, jacobian, least_determinant
+from attgan.transforms.points import carry_points
 
 KINDS = ("oblique", "left-handed", "anisotropic", "sheared", "single slice")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from attgan import weights
 from attgan.errors import InputError
+from attgan.methods import weights
 from engine.bent_pair import FIXED, run
 from engine.scenes import make_grid, picture, probes
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from attgan.images.metrics import dice_by_label
 from attgan.kernels import Kernels, kernels_for
 from attgan.kernels.bridge import to_tensor
-from attgan.quality.agreement import dice_by_label
-from attgan.quality.determinants import LEAST_JACOBIAN, count_folds, jacobian, least_determinant
-from attgan.quality.repair import repair_folds
+from attgan.transforms.fold_repair import repair_folds
+from attgan.transforms.jacobian import LEAST_JACOBIAN, count_folds, jacobian, least_determinant
 from engine.scenes import smooth_field
 
 

@@ -8,11 +8,11 @@ import pytest
 from attgan import io
 from attgan.cli.main import main
 from attgan.geometry import Grid, Volume
-from attgan.intensity import scale_intensities
+from attgan.images.intensity import scale_intensities
+from attgan.images.resample import warp_volume
 from attgan.job import Inputs
 from attgan.pipeline import register
 from attgan.settings import Settings
-from attgan.warping import warp_volume
 
 
 @pytest.fixture(scope="module")

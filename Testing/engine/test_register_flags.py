@@ -7,7 +7,7 @@ import pytest
 
 from attgan import io
 from attgan.geometry import Volume
-from attgan.io.stacks import Stack
+from attgan.io.images.stacks import Stack
 from attgan.phantom import make_pair
 from engine.commands import attgan
 

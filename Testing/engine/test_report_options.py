@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from attgan import io
 from attgan.geometry import Volume
-from attgan.io.stacks import Stack
+from attgan.io.images.stacks import Stack
 from attgan.phantom import make_pair
 from engine.commands import attgan, refused
 from files.dicom_samples import save_volume

@@ -12,7 +12,7 @@ from attgan.errors import InputError
 from attgan.geometry import Field, Mapping, Volume
 from attgan.job import Inputs, Points
 from attgan.kernels.reference import Kernels
-from attgan.methods.coverage import fill_missing
+from attgan.methods.pyramid import fill_missing
 from attgan.pipeline import register
 from attgan.settings import Settings
 from engine.bent_pair import FIXED, GRID, MOVING, error
@@ -160,7 +160,7 @@ def test_closeness_sets_the_stiffness():
 
 def test_the_torch_kernels_give_the_same(monkeypatch):
     expected = plain()
-    monkeypatch.setattr("attgan.fallback.kernels_for", lambda _: Kernels(torch.device("cpu")))
+    monkeypatch.setattr("attgan.pipeline.fallback.kernels_for", lambda _: Kernels(torch.device("cpu")))
     result = run()
     assert (result.report["kernels"], error(result, expected.transform.forward) < 0.02) == ("torch", True)
 
@@ -178,7 +178,7 @@ def test_it_cannot_do_without_its_refinement():
 
 
 def test_a_large_image_is_filled_from_nearby_voxels_too(monkeypatch):
-    monkeypatch.setattr("attgan.methods.coverage._MOST_SEARCHED", 2000)
+    monkeypatch.setattr("attgan.methods.pyramid._MOST_SEARCHED", 2000)
     ramp = np.indices((21, 21, 21))[0].astype(np.float32)
     missing = np.indices(ramp.shape)[1] > 9
     filled = fill_missing(np.where(missing, np.nan, ramp), missing)

@@ -6,7 +6,7 @@ import SimpleITK as sitk
 
 from attgan import io
 from attgan.geometry import Volume
-from attgan.quality.determinants import LEAST_JACOBIAN, least_determinant
+from attgan.transforms.jacobian import LEAST_JACOBIAN, least_determinant
 from engine import scenes
 from engine.scenes import LPS, ORIENTATIONS, bend, make_grid, move, picture, probes, read_transform, register_files
 

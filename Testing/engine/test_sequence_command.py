@@ -15,9 +15,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import attgan as package
 from attgan import io
 from attgan.geometry import Field, Grid, Mapping, Volume
-from attgan.io.frame_fields import write_frame_field
-from attgan.io.itk_writing import write_field
-from attgan.io.stacks import FrameAxis, Stack
+from attgan.io.images.itk_writing import write_field
+from attgan.io.images.stacks import FrameAxis, Stack
+from attgan.io.transforms.fields import write_frame_field
 from engine.commands import apply, array_of, attgan, contents, refused
 from engine.known_cine import AXIS, HEART, register_truly, save_heart
 from files.samples import IJK_TO_RAS, ijk_to_ras_of

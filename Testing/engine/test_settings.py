@@ -8,8 +8,8 @@ import pytest
 from attgan import io, settings
 from attgan.errors import InputError
 from attgan.job import Inputs
-from attgan.methods.heartbeat import for_a_heartbeat
 from attgan.pipeline import register
+from attgan.pipeline.decisions.cardiac import for_a_heartbeat
 from attgan.settings import Settings
 from attgan.training import recipe
 from attgan.training.recipe import Recipe

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import attgan
-from attgan import cores
+from attgan.system import threads
 
 PACKAGE = Path(attgan.__file__).parent
 ONE_KERNEL = """
@@ -77,8 +77,8 @@ print(sorted({"torch", "numba", "SimpleITK", "distributed"} & set(sys.modules)))
 
 
 def test_omp_num_threads_also_limits_the_threads_of_numpy_and_scipy(monkeypatch):
-    monkeypatch.setattr(cores, "_CORES", 64)
+    monkeypatch.setattr(threads, "_CORES", 64)
     for limit, expected in (("3", 3), ("", 8)):
         monkeypatch.setenv("OMP_NUM_THREADS", limit)
-        cores.in_parts((parts := []).append, 1000, 10)
+        threads.in_parts((parts := []).append, 1000, 10)
         assert (len(parts), sum(part.stop - part.start for part in parts)) == (expected, 1000)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from attgan.geometry import Field, Grid, Mapping, Volume
-from attgan.structure_flags import Flags, View, flag_labels, push_against
-from attgan.warping import warp_volume
+from attgan.images.resample import warp_volume
+from attgan.transforms.structure_flags import Flags, View, flag_labels, push_against
 
 GRID = Grid((20, 64, 64), np.diag([3.0, 2, 2, 1]))
 

@@ -13,10 +13,12 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from attgan import io, staging, weights
+from attgan import io
 from attgan.errors import InputError
-from attgan.io.curves import Curves
+from attgan.io.training_files import Curves
+from attgan.methods import weights
 from attgan.methods.gan.loading import load_model
+from attgan.system import atomic
 from engine.commands import array_of, attgan, refused
 from engine.known_cine import HEART, save_heart
 from engine.scenes import read_report, register_files
@@ -94,13 +96,13 @@ def test_the_cache_outlasts_a_refused_resume_and_the_run_if_asked_for(scans, mod
 
 def test_a_second_run_waits_for_the_first_and_spares_its_model(scans, model, monkeypatch, capfd):
     with ExitStack() as first:
-        staging.wait_for_turn(first.enter_context(staging.staging_folder(model.parent)), model.name)
+        atomic.wait_for_turn(first.enter_context(atomic.staging_folder(model.parent)), model.name)
 
         def finish_the_first(_seconds):
             model.write_text("the first run's")
             first.close()
 
-        monkeypatch.setattr(staging, "time", SimpleNamespace(sleep=finish_the_first))
+        monkeypatch.setattr(atomic, "time", SimpleNamespace(sleep=finish_the_first))
         assert attgan("train", scans, "-o", model, *BRIEFLY) == 2
     assert (model.read_text(), "this file exists" in capfd.readouterr().err) == ("the first run's", True)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from attgan import weights
 from attgan.errors import Cancelled, InputError
 from attgan.geometry import Volume
 from attgan.job import no_tick
+from attgan.methods import weights
 from attgan.training import checkpoint, loop, losses
 from attgan.training.cache import Source
 from attgan.training.recipe import Recipe

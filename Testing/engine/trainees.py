@@ -7,14 +7,14 @@ from attgan import io
 from attgan.kernels import kernels_for
 from attgan.kernels.bridge import to_tensor
 from attgan.training.cache import Source
+from attgan.training.distributed import ProcessGroup
 from attgan.training.gan import Gan
 from attgan.training.recipe import Recipe
 from attgan.training.sample import Sample
-from attgan.training.team import Team
 from engine.scenes import bend, make_grid, picture
 
 KERNELS = kernels_for(torch.device("cpu"))
-ALONE = Team(KERNELS.device)
+ALONE = ProcessGroup(KERNELS.device)
 GRID = make_grid(np.eye(3), (2, 2, 2), width=56)
 IMAGES = torch.stack([to_tensor(picture(GRID, bend)[0].array), to_tensor(picture(GRID)[0].array)]) / 1000
 SAMPLE = Sample(IMAGES, GRID)

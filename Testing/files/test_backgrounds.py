@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from attgan.warping import background
+from attgan.images.resample import background
 
 SHAPE = (20, 40, 40)
 RADIUS = np.hypot(*(np.indices(SHAPE)[1:] - 19.5))

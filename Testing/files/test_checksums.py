@@ -11,8 +11,8 @@ from PIL import Image
 
 from attgan import io
 from attgan.errors import InputError
-from attgan.io import checksums
-from attgan.io.volumes import read_reference
+from attgan.io.images import checksums
+from attgan.io.images.volumes import read_reference
 from files.dicom_samples import save, save_volume
 from files.samples import save_mgh, save_segmentation, save_with_itk
 

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from attgan import io, weights
+from attgan import io
 from attgan.errors import InputError
-from attgan.io.points import write_points
+from attgan.io.points.point_lists import write_points
 from attgan.job import Points
+from attgan.methods import weights
 from engine.commands import refused
 from files.every_format import FORMATS, claim_too_many_voxels, file_with_voxels, save_as
 from files.samples import voxels

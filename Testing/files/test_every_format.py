@@ -7,7 +7,7 @@ import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan import io
-from attgan.io.training_folder import content_key, find_scans
+from attgan.io.training_files import content_key, find_scans
 from engine.commands import apply, array_of, attgan
 from files.every_format import AXIAL, FORMATS, save_as
 from files.samples import IJK_TO_RAS, ijk_to_ras_of, save_mgh, save_with_itk, voxels

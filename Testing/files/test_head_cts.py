@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan import io
 from attgan.geometry import Field, Grid, Mapping
-from attgan.io.itk_writing import write_field
-from attgan.io.volumes import read_reference
+from attgan.io.images.itk_writing import write_field
+from attgan.io.images.volumes import read_reference
 from engine.commands import apply, array_of, attgan
 from files.dicom_samples import save_volume, text
 from files.samples import IJK_TO_RAS, LPS, SHEARED, ijk_to_ras_of, placed, save_with_itk, save_with_nibabel, voxels

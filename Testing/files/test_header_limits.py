@@ -7,10 +7,9 @@ import pytest
 
 from attgan import io
 from attgan.errors import InputError
-from attgan.io.cines import CINE
+from attgan.io.images.cines import CINE, read_outlines
 from attgan.io.inputs import read_inputs
-from attgan.io.outlines import read_outlines
-from attgan.io.training_folder import content_key
+from attgan.io.training_files import content_key
 from files.dicom_samples import save_cine
 from files.every_format import claim_too_many_voxels, save_as
 from files.samples import change_header, save_mgh, save_with_itk, save_with_nibabel, voxels

@@ -10,7 +10,7 @@ import pytest
 import SimpleITK as sitk
 
 from attgan.io import read_transform, read_volume, write_results
-from attgan.io.detached_headers import read_detached_header
+from attgan.io.images.text_headers import read_detached_header
 from engine.commands import apply
 from files.registration import BEND, LINEAR, registration
 

@@ -3,8 +3,8 @@
 import pytest
 
 from attgan.errors import InputError
-from attgan.io.label_names import read_label_names
-from attgan.io.pairs import read_batch_pairs, read_pairs
+from attgan.io.tables.label_names import read_label_names
+from attgan.io.tables.pairs import read_batch_pairs, read_pairs
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from attgan.geometry import Grid
 from attgan.io import read_cine, write_stack
-from attgan.io.stacks import FrameAxis, Stack
+from attgan.io.images.stacks import FrameAxis, Stack
 from files.samples import IJK_TO_RAS, change_header, save_with_itk, save_with_nibabel, voxels
 
 FRAMES, MATRIX = voxels((4, 3, 6, 5)), IJK_TO_RAS["oblique"]

@@ -14,10 +14,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from attgan import ownership, staging
 from attgan.errors import InputError
-from attgan.io.output_folder import check_folder
-from attgan.io.results import write_folder
+from attgan.io.results.folder import check_folder
+from attgan.io.results.pair import write_folder
+from attgan.system import atomic, ownership
 
 FILES = ("a.txt", "transforms/b.txt", "c.txt")
 
@@ -42,7 +42,7 @@ def killed_at_move(folder, number):
             os.kill(os.getpid(), signal.SIGKILL)
 
         Path.replace = lambda *paths: (die if next(count) == number else move)(*paths)
-        staging._remove_empty_subfolders = die
+        atomic._remove_empty_subfolders = die
         try:
             write(folder, "killed")
         finally:
@@ -77,7 +77,7 @@ def test_a_second_run_waits_while_the_first_moves_its_files_in(tmp_path, monkeyp
                 pass
         return move(source, target)
 
-    monkeypatch.setattr(staging, "time", SimpleNamespace(sleep=lambda _: (waiting.set(), time.sleep(0.01))))
+    monkeypatch.setattr(atomic, "time", SimpleNamespace(sleep=lambda _: (waiting.set(), time.sleep(0.01))))
     monkeypatch.setattr(Path, "replace", let_the_second_in)
     write(tmp_path, "first")
     second.join()
@@ -121,7 +121,7 @@ def as_on_windows(monkeypatch):
 def test_the_folder_of_a_living_run_stays_however_old(tmp_path, monkeypatch, windows):
     if windows:
         as_on_windows(monkeypatch)
-    with staging.staging_folder(tmp_path) as paused:
+    with atomic.staging_folder(tmp_path) as paused:
         grow_old(paused)
         write(tmp_path, "other")
         assert paused.exists()
@@ -133,10 +133,10 @@ def test_a_folder_whose_owner_cannot_be_asked_goes_once_it_is_quiet(tmp_path, ow
     (mine := tmp_path / ".attgan-notes").mkdir()
     if owner:
         (left / ".owner").write_bytes(owner)
-    staging.recover(tmp_path)
+    atomic.recover(tmp_path)
     assert left.exists()
     grow_old(tmp_path)
-    staging.recover(tmp_path)
+    atomic.recover(tmp_path)
     assert list(tmp_path.iterdir()) == [mine]
 
 
@@ -145,7 +145,7 @@ def test_a_drive_without_locks_takes_results(tmp_path, monkeypatch):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr(fcntl, "flock", no_locks)
-    with staging.staging_folder(tmp_path) as living:
+    with atomic.staging_folder(tmp_path) as living:
         write(tmp_path, "run")
         assert living.exists()
     assert runs_in(tmp_path) == {"run"}
@@ -156,7 +156,7 @@ def test_what_is_corrected_after_a_kill_outlasts_the_recovery(tmp_path):
     killed_at_move(tmp_path, 6)
     (tmp_path / "a.txt").write_text("corrected")
     os.utime(tmp_path / "a.txt", (0, time.time() + 5))
-    staging.recover(tmp_path)
+    atomic.recover(tmp_path)
     assert (tmp_path / "a.kept-1.txt").read_text() == "corrected"
     (tmp_path / "a.kept-1.txt").unlink()
     assert runs_in(tmp_path) == {"earlier"}

@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from attgan.cine import Cine, Motion
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.heart.phantom import contracting_heart
+from attgan.images.cine import Cine, Motion
 
 
 @functools.cache

@@ -43,7 +43,7 @@ def test_labels_on_another_grid_are_brought_onto_the_cines():
     ],
 )
 def test_what_does_not_fit_is_refused_before_any_registration(outlines, roles, message, monkeypatch):
-    monkeypatch.setitem(sys.modules, "attgan.sequence", None)
+    monkeypatch.setitem(sys.modules, "attgan.pipeline.cine", None)
     with pytest.raises(InputError, match=message):
         tasks.sequence(heart().cine, 2, None, outlines, roles, no_progress)
 

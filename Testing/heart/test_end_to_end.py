@@ -6,7 +6,7 @@ from attgan import tasks
 from attgan.heart.analysis import analyse
 from attgan.heart.curves import measure
 from attgan.heart.roles import Roles
-from attgan.io.cines import read_cine
+from attgan.io.images.cines import read_cine
 from attgan.job import no_progress
 from heart.hearts import heart
 

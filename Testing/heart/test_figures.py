@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from attgan.cine import Cine, Motion
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.heart import agreement
 from attgan.heart.analysis import analyse
@@ -12,6 +11,7 @@ from attgan.heart.curves import measure
 from attgan.heart.phases import extreme_frame
 from attgan.heart.roles import Roles
 from attgan.heart.tables import tables
+from attgan.images.cine import Cine, Motion
 from heart.hearts import curve, drawn, heart, labels, motion, outline
 
 ROLES = heart().roles

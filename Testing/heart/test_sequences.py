@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from attgan.heart.analysis import analyse
 from attgan.heart.roles import Roles
-from attgan.warping import warp_volume
+from attgan.images.resample import warp_volume
 from heart.hearts import drawn, heart, labels, motion
 
 

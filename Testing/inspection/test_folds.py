@@ -12,8 +12,8 @@ from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import LabelLayer, Subject
-from attgan.quality.determinants import least_determinant
-from attgan.quality.repair import repair_folds
+from attgan.transforms.fold_repair import repair_folds
+from attgan.transforms.jacobian import least_determinant
 from engine.scenes import smooth_field
 from inspection.subjects import IDENTITY, TURN, affine, as_itk, baked, ball, centred_grid, figures_of, spiked, world
 
@@ -128,7 +128,7 @@ def test_mending_returns_a_mapping_without_folds_as_it_is():
 def test_mending_moves_a_rough_field_less_than_widening_quickly_would(monkeypatch):
     steps = smooth_field((30, 30, 30), 0, 1.5, sigma=2)
     mended = mend(Mapping(np.eye(4), Field(steps, centred_grid((30, 30, 30))))).forward.field.steps
-    monkeypatch.setattr("attgan.quality.repair._WIDENING", 1.06)
+    monkeypatch.setattr("attgan.transforms.fold_repair._WIDENING", 1.06)
     assert np.abs(mended - steps).sum() < 0.9 * np.abs(repair_folds(steps) - steps).sum()
 
 

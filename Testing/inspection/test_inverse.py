@@ -6,8 +6,8 @@ import pytest
 from attgan.geometry import Field, Mapping, transform_points
 from attgan.inspection.measure import inspect
 from attgan.inspection.subject import Subject
-from attgan.quality.inversion import invert_points
-from attgan.quality.repair import repair_folds
+from attgan.transforms.fold_repair import repair_folds
+from attgan.transforms.invert import invert_points
 from engine.scenes import smooth_field
 from inspection.subjects import TURN, affine, ball, centred_grid, figures_of, spiked, world
 

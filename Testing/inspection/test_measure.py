@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import attgan
-from attgan import warping
 from attgan.errors import Cancelled, InputError
 from attgan.geometry import Mapping, Volume
+from attgan.images import resample
 from attgan.inspection import sample
 from attgan.inspection.measure import inspect
 from attgan.inspection.reporting import Reporting
@@ -93,7 +93,7 @@ def test_what_is_known_changes_no_figure():
 def test_slabs_change_nothing(monkeypatch, reference):
     subject = Subject(spiked(GRID, {(5, 5, 5): 3, (6, 12, 12): 2.5, (12, 12, 12): 1.5}), reference=reference)
     whole = inspect(subject)
-    monkeypatch.setattr(warping, "_SLAB_VOXELS", 1)
+    monkeypatch.setattr(resample, "_SLAB_VOXELS", 1)
     parts = inspect(subject)
     np.testing.assert_allclose(parts.jacobian.array, whole.jacobian.array, atol=1e-6)
     assert flattened(parts.figures) == pytest.approx(flattened(whole.figures))

@@ -15,8 +15,8 @@ from attgan.inspection.subject import LabelLayer, Subject
 from attgan.inspection.tolerances import Tolerances
 from attgan.inspection.verdict import shown_level, with_warnings
 from attgan.job import Points
+from attgan.report.csv_text import sheets
 from attgan.report.page import html_page, rewritten_page
-from attgan.report.sheets import sheets
 from inspection.subjects import IDENTITY, affine, ball, centred_grid, figures_of, spiked
 
 GRID = centred_grid((41, 21, 21))

@@ -7,8 +7,8 @@ import pytest
 import SimpleITK as sitk
 
 from attgan.geometry import Mapping, Volume
+from attgan.images.metrics import surface_distances
 from attgan.inspection.subject import LabelLayer, Subject
-from attgan.quality.surfaces import surface_distances
 from attgan.report.tables import tables
 from engine.scenes import smooth_field
 from inspection.subjects import IDENTITY, TURN, affine, as_itk, ball, centred_grid, figures_of

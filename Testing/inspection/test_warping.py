@@ -6,8 +6,8 @@ import SimpleITK as sitk
 
 from attgan.errors import InputError
 from attgan.geometry import Field, Mapping, Volume
-from attgan.sampling import best_affine, sample_mapping
-from attgan.warping import background, warp_volume
+from attgan.images.resample import background, warp_volume
+from attgan.transforms.sampling import best_affine, sample_mapping
 from engine.scenes import bend, smooth_field
 from inspection.subjects import IDENTITY, TURN, affine, as_itk, centred_grid
 

@@ -16,12 +16,12 @@ from train_perception import HELD_OUT, KERNELS
 
 from attgan import io
 from attgan.geometry import Mapping, Volume
-from attgan.intensity import scale_intensities
+from attgan.images.intensity import scale_intensities
 from attgan.job import Inputs
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.gan.loading import load_perception
-from attgan.methods.gan.perception import SPACING
 from attgan.methods.grids import working_grid
+from attgan.methods.perceptual.network import SPACING
 from attgan.methods.resampling import resample_image
 from attgan.pipeline import register
 from attgan.settings import Settings

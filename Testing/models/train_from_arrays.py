@@ -15,18 +15,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "AttGANRegistration
 
 from attgan.cli.options import add_settings, given_settings
 from attgan.geometry import Grid, Volume
-from attgan.intensity import intensity_range, scale_intensities
+from attgan.images.intensity import intensity_range, scale_intensities
 from attgan.training.cache import Source, digest
+from attgan.training.distributed import joined
 from attgan.training.loop import train
 from attgan.training.recipe import Recipe
-from attgan.training.team import joined
 
 MARGIN = 5  # voxels around the mask
 
 
 def prepare(folder, path):
     from attgan import io
-    from attgan.io.training_folder import find_scans
+    from attgan.io.training_files import find_scans
 
     arrays = {}
     for number, (image_file, labels_file) in enumerate(find_scans(folder, 2)):
@@ -68,8 +68,8 @@ def main():
         keys = [digest(arrays[f"{name}/image"].tobytes()) for name in names]
     sources = [Source(key, partial(read, arguments.source, name)) for key, name in zip(keys, names, strict=True)]
     recipe = Recipe.from_preset(**given_settings(arguments, Recipe))
-    with joined(recipe.device) as team:
-        train(sources, arguments.target, recipe, team, cache=arguments.cache, log=log)
+    with joined(recipe.device) as group:
+        train(sources, arguments.target, recipe, group, cache=arguments.cache, log=log)
     return None
 
 

@@ -14,14 +14,15 @@ import torch
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from attgan import __version__, io, weights
+from attgan import __version__, io
 from attgan.geometry import Volume
-from attgan.intensity import intensity_range, scale_intensities
+from attgan.images.intensity import intensity_range, scale_intensities
 from attgan.kernels import kernels_for, taps
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.gan.layers import padded
-from attgan.methods.gan.perception import CLASSES, LAYER, SPACING, SUMMARY_CHANNELS, Perception
+from attgan.methods import weights
 from attgan.methods.grids import working_grid
+from attgan.methods.layers import padded
+from attgan.methods.perceptual.network import CLASSES, LAYER, SPACING, SUMMARY_CHANNELS, Perception
 from attgan.methods.resampling import resample_labels
 
 MUSE_LABELS = {

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 import slicer
 
-from AttGANRegistrationLib.running.worker_process import WorkerProcess
+from AttGANRegistrationLib.jobs.worker_process import WorkerProcess
 from harness import bare_python, extensions, qt_modules
 from module import tiny_wheels
 

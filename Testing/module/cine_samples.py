@@ -9,7 +9,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from attgan.geometry import Grid
 from attgan.heart.analysis import analyse
-from attgan.heart.phantom_shape import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
+from attgan.heart.phantom import CAVITY, MYOCARDIUM, RIGHT_VENTRICLE
 from module.fake_worker import beating_heart
 from module.helpers import oblique_grid
 

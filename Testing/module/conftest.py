@@ -13,7 +13,7 @@ pytest.register_assert_rewrite("module.view_checks")
 application.start()  # before the test files are imported: the module's code imports `qt`
 
 from AttGANRegistration import AttGANRegistrationLogic  # noqa: E402
-from AttGANRegistrationLib.running.worker_process import WorkerProcess  # noqa: E402
+from AttGANRegistrationLib.jobs.worker_process import WorkerProcess  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

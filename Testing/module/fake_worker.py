@@ -13,10 +13,10 @@ import numpy as np
 from scipy import ndimage
 
 import attgan
-from attgan.cine import Motion
 from attgan.errors import InputError
 from attgan.geometry import Field, Mapping, Transform, Volume, transform_points
 from attgan.heart.phantom import contracting_heart
+from attgan.images.cine import Motion
 from attgan.job import Result
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
@@ -127,5 +127,5 @@ def known_result(inputs, settings):
 
 if __name__ == "__main__":
     attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
-    attgan.sequence = sys.modules["attgan.sequence"] = SimpleNamespace(register_cine=register_cine)
-    runpy.run_module("AttGANRegistrationLib.running.worker_entry", run_name="__main__")
+    sys.modules["attgan.pipeline.cine"] = SimpleNamespace(register_cine=register_cine)
+    runpy.run_module("AttGANRegistrationLib.jobs.worker_entry", run_name="__main__")

@@ -7,9 +7,9 @@ import vtk
 
 from attgan.errors import InputError
 from attgan.geometry import Volume, transform_points
-from attgan.warping import warp_volume
+from attgan.images.resample import warp_volume
 from AttGANRegistrationLib.carrying.carry import carry
-from AttGANRegistrationLib.reading.masks import read_mask
+from AttGANRegistrationLib.scene.masks import read_mask
 from module import scene_samples as samples
 from module.helpers import LABEL_CENTRES, grid_of, oblique_grid, resampled_by_slicer, small_inputs
 

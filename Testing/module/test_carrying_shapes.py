@@ -8,7 +8,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from attgan.errors import InputError
 from attgan.geometry import transform_points
-from AttGANRegistrationLib.carrying import models
+from AttGANRegistrationLib.carrying import shapes
 from AttGANRegistrationLib.carrying.carry import carry
 from module import scene_samples as samples
 from module.helpers import grid_of, oblique_grid, scene_state, small_inputs
@@ -239,7 +239,7 @@ def test_a_failure_after_the_node_was_added_takes_it_out_again(transform, monkey
         node.CreateDefaultDisplayNodes()
         raise MemoryError
 
-    monkeypatch.setattr(models, "show_like", fail)
+    monkeypatch.setattr(shapes, "show_like", fail)
     node = samples.add_model()
     before = scene_state()
     with pytest.raises(MemoryError):

@@ -6,9 +6,9 @@ import signal
 import pytest
 import slicer
 
-from attgan import exchange
 from attgan.errors import Cancelled, InputError
-from AttGANRegistrationLib.running.run import KILL_AFTER_MS
+from attgan.worker import protocol
+from AttGANRegistrationLib.jobs.run import KILL_AFTER_MS
 from module.helpers import job_folders, scene_state, wait_until
 
 
@@ -45,7 +45,7 @@ def assert_next_run_works(logic, pair):
 
 
 def test_cancel_keeps_a_worker_that_stops_by_itself(logic, pair, before, monkeypatch):
-    monkeypatch.setattr("AttGANRegistrationLib.running.run.KILL_AFTER_MS", 60_000)  # however busy the machine is
+    monkeypatch.setattr("AttGANRegistrationLib.jobs.run.KILL_AFTER_MS", 60_000)  # however busy the machine is
     pid = logic.worker.pid
     run = start_and_let_work(logic, pair, "endless")
     run.cancel()
@@ -69,8 +69,8 @@ def test_cancel_kills_a_stuck_worker_behind_its_launcher(logic, pair, before):
 
 
 def test_a_result_that_arrives_after_cancel_is_dropped(logic, pair, before, monkeypatch):
-    monkeypatch.setattr(exchange, "request_cancel", lambda folder: None)
-    monkeypatch.setattr("AttGANRegistrationLib.running.run.KILL_AFTER_MS", 60_000)
+    monkeypatch.setattr(protocol, "request_cancel", lambda folder: None)
+    monkeypatch.setattr("AttGANRegistrationLib.jobs.run.KILL_AFTER_MS", 60_000)
     run = logic.start(pair.fixed, pair.moving, onProgress=lambda *_: run.cancel())
     with pytest.raises(Cancelled):
         run.wait()
@@ -126,7 +126,7 @@ def test_a_full_disk_leaves_no_job(logic, pair, before, monkeypatch):
         (folder / "request").touch()
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(exchange, "write_request", fill_up)
+    monkeypatch.setattr(protocol, "write_request", fill_up)
     with pytest.raises(OSError, match="No space"):
         logic.register(pair.fixed, pair.moving)
     assert scene_state() == before
@@ -151,7 +151,7 @@ def test_a_cancel_before_the_worker_has_the_job_ends_the_run(logic, pair, before
 
 
 def test_an_idle_worker_ends_but_a_working_one_does_not(logic, pair, monkeypatch):
-    monkeypatch.setattr("AttGANRegistrationLib.running.worker_process.IDLE_MS", 1)
+    monkeypatch.setattr("AttGANRegistrationLib.jobs.worker_process.IDLE_MS", 1)
     pids = []
     logic.register(pair.fixed, pair.moving, onProgress=lambda *_: pids.append(logic.worker.pid))
     wait_until(lambda: logic.worker.pid is None)

@@ -9,8 +9,8 @@ import slicer
 import vtk
 
 from AttGANRegistrationLib.results import PREFIX
+from AttGANRegistrationLib.scene.transform_nodes import field_links
 from AttGANRegistrationLib.views.side_by_side import LAYOUT_ID
-from AttGANRegistrationLib.writing.transforms import field_links
 from harness.application import close_main_window
 from module import cine_samples
 from module import scene_samples as samples

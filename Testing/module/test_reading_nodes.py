@@ -6,10 +6,10 @@ import slicer
 
 from attgan.errors import InputError
 from attgan.geometry import Volume, transform_points
-from attgan.warping import warp_volume
-from AttGANRegistrationLib.reading.masks import read_mask
-from AttGANRegistrationLib.reading.structures import read_points, read_structures
-from AttGANRegistrationLib.reading.volumes import check_volume, read_volume
+from attgan.images.resample import warp_volume
+from AttGANRegistrationLib.scene.masks import read_mask
+from AttGANRegistrationLib.scene.segments import read_points, read_structures
+from AttGANRegistrationLib.scene.volumes import check_volume, read_volume
 from module import scene_samples as samples
 from module.helpers import LABEL_CENTRES, grid_of, oblique_grid, small_inputs
 

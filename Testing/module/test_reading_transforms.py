@@ -7,8 +7,8 @@ import vtk
 
 from attgan.errors import Cancelled, InputError
 from attgan.geometry import transform_points
-from AttGANRegistrationLib.reading import transforms
-from AttGANRegistrationLib.reading.transforms import TransformCopy
+from AttGANRegistrationLib.scene import transforms
+from AttGANRegistrationLib.scene.transforms import TransformCopy
 from module import scene_samples as samples
 from module.helpers import oblique_grid, scene_state
 

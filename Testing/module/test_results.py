@@ -6,8 +6,8 @@ import slicer
 import vtk
 
 from attgan.errors import InputError
+from AttGANRegistrationLib.jobs import review
 from AttGANRegistrationLib.results import OUTPUTS
-from AttGANRegistrationLib.writing import review
 from module import scene_samples as samples
 from module.fake_worker import LINEAR, true_mapping
 from module.helpers import (

@@ -7,7 +7,7 @@ import numpy as np
 import slicer
 
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.writing.transforms import field_links
+from AttGANRegistrationLib.scene.transform_nodes import field_links
 from module import scene_samples as samples
 from module.helpers import apply_and_wait, choose, grid_of, names_in_folder, pick, pixels
 from module.scene_samples import POINTS, from_world

@@ -4,7 +4,7 @@ import pytest
 import slicer
 
 from AttGANRegistrationLib import self_test
-from AttGANRegistrationLib.running.worker_process import WorkerProcess
+from AttGANRegistrationLib.jobs.worker_process import WorkerProcess
 from module.helpers import run_in_slicer
 
 RELOAD_AND_TEST = """
@@ -57,6 +57,6 @@ def test_a_scene_with_data_is_kept_unless_the_user_lets_it_go(pair, monkeypatch)
 def test_the_self_test_notices_a_worker_that_outlives_its_launcher():
     case = self_test.AttGANRegistrationTest()
     case.setUp()
-    case.logic.worker = WorkerProcess(["-m", "attgan.worker"])  # never tells its process ID
+    case.logic.worker = WorkerProcess(["-m", "attgan.worker.server"])  # never tells its process ID
     with pytest.raises(AssertionError, match="still running behind PythonSlicer"):
         case.test_cancel_ends_a_worker_that_does_not_listen()

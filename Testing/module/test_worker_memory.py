@@ -2,7 +2,7 @@
 
 import pytest
 
-from AttGANRegistrationLib.running.run import Run, Task
+from AttGANRegistrationLib.jobs.run import Run, Task
 
 
 class TooLarge:

@@ -8,8 +8,8 @@ import slicer
 from attgan.geometry import Grid, Volume, transform_points
 from attgan.inspection.measure import inspect
 from attgan.inspection.subject import Subject
-from AttGANRegistrationLib.reading.transforms import TransformCopy
 from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, SCENE_FORMAT_VERSION, InspectionResult
+from AttGANRegistrationLib.scene.transforms import TransformCopy
 from AttGANRegistrationLib.views import folds, heatmap, layers
 from AttGANRegistrationLib.views.choices import OVERLAYS
 from harness.slice_views import rendered_pixels

@@ -8,14 +8,13 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from AttGANRegistrationLib.carrying.doses import file_in_study, is_dose
 from AttGANRegistrationLib.carrying.flags import flag_label_map, flag_segments, view_of
-from AttGANRegistrationLib.carrying.markups import carry_markups
-from AttGANRegistrationLib.carrying.models import carry_model
-from AttGANRegistrationLib.carrying.passage import Passage
+from AttGANRegistrationLib.carrying.route import NodeRoute
 from AttGANRegistrationLib.carrying.segmentations import carry_segmentation
+from AttGANRegistrationLib.carrying.shapes import carry_markups, carry_model
 from AttGANRegistrationLib.carrying.volumes import carry_volume
-from AttGANRegistrationLib.reading.routes import Frame
-from AttGANRegistrationLib.reading.volumes import check_in_scene, check_voxels, own_grid, read_grid
-from AttGANRegistrationLib.writing.nodes import all_or_nothing
+from AttGANRegistrationLib.scene.nodes import all_or_nothing
+from AttGANRegistrationLib.scene.routes import Frame
+from AttGANRegistrationLib.scene.volumes import check_in_scene, check_voxels, own_grid, read_grid
 
 # By exact class: a subclass, such as a tensor volume or a fibre bundle, holds directions that would have to turn.
 _VOLUME_CLASSES = ("vtkMRMLScalarVolumeNode", "vtkMRMLLabelMapVolumeNode", "vtkMRMLVectorVolumeNode")
@@ -47,22 +46,22 @@ def carry(
         _check(reference, "vtkMRMLVolumeNode", _("the reference must be a volume node"))
         check_voxels(reference)
         grid = own_grid(reference) if backwards else read_grid(reference)
-    passage = (
-        Passage.back(node, transform, inverse) if backwards else Passage.on(node, transform, inverse, source_frame)
+    node_route = (
+        NodeRoute.back(node, transform, inverse) if backwards else NodeRoute.on(node, transform, inverse, source_frame)
     )
 
     with all_or_nothing():
         if node.GetClassName() in _VOLUME_CLASSES:
-            copy = carry_volume(node, passage, grid, name)
+            copy = carry_volume(node, node_route, grid, name)
             if node.IsA("vtkMRMLLabelMapVolumeNode"):
-                flag_label_map(copy, node, passage, view_of(reference, grid, backwards))
+                flag_label_map(copy, node, node_route, view_of(reference, grid, backwards))
         elif node.IsA("vtkMRMLSegmentationNode"):
-            copy = carry_segmentation(node, passage, grid, name)
-            flag_segments(copy, node, passage, view_of(reference, grid, backwards))
+            copy = carry_segmentation(node, node_route, grid, name)
+            flag_segments(copy, node, node_route, view_of(reference, grid, backwards))
         elif node.IsA("vtkMRMLMarkupsNode"):
-            copy = carry_markups(node, passage, name)
+            copy = carry_markups(node, node_route, name)
         elif node.GetClassName() == "vtkMRMLModelNode":
-            copy = carry_model(node, passage, name)
+            copy = carry_model(node, node_route, name)
         else:
             message = _('"{name}" is a {kind}; only volumes, label maps, segmentations, markups and models are carried')
             raise InputError(message.format(name=node.GetName(), kind=node.GetClassName()))

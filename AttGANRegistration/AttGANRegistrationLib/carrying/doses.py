@@ -6,7 +6,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
-from AttGANRegistrationLib.reading.dicom_tags import frame_of_reference_of
+from AttGANRegistrationLib.scene.dicom_tags import frame_of_reference_of
 
 _MARK = "DicomRtImport.DoseVolume"
 _UNIT = "DicomRtImport.DoseUnitName"

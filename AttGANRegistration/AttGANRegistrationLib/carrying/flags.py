@@ -11,12 +11,11 @@ from slicer.i18n import tr as _
 from vtk.util.numpy_support import vtk_to_numpy
 
 from attgan.geometry import Grid
-from attgan.structure_flags import TAG, Flags, View, flag_labels, flag_sentences, flag_surface
-from AttGANRegistrationLib.carrying.passage import Passage
-from AttGANRegistrationLib.reading.images import array_of
-from AttGANRegistrationLib.reading.segments import SURFACE, segment_layers
-from AttGANRegistrationLib.reading.structures import label_names
-from AttGANRegistrationLib.reading.volumes import own_volume, read_volume
+from attgan.transforms.structure_flags import TAG, Flags, View, flag_labels, flag_sentences, flag_surface
+from AttGANRegistrationLib.carrying.route import NodeRoute
+from AttGANRegistrationLib.scene.image_data import array_of
+from AttGANRegistrationLib.scene.segments import SURFACE, label_names, segment_layers
+from AttGANRegistrationLib.scene.volumes import own_volume, read_volume
 
 _CELLS_ACROSS = 64
 
@@ -32,20 +31,23 @@ def view_of(reference: slicer.vtkMRMLVolumeNode | None, grid: Grid | None, backw
 
 
 def flag_label_map(
-    copy: slicer.vtkMRMLLabelMapVolumeNode, node: slicer.vtkMRMLLabelMapVolumeNode, passage: Passage, view: View | None
+    copy: slicer.vtkMRMLLabelMapVolumeNode,
+    node: slicer.vtkMRMLLabelMapVolumeNode,
+    node_route: NodeRoute,
+    view: View | None,
 ) -> None:
-    found = flag_labels(own_volume(node), passage.landing, view, own_volume(copy))
+    found = flag_labels(own_volume(node), node_route.landing, view, own_volume(copy))
     if words := {label: flags.words for label, flags in found.items() if flags}:
         copy.SetAttribute(TAG, json.dumps(words))
 
 
 def flag_segments(
-    copy: slicer.vtkMRMLSegmentationNode, node: slicer.vtkMRMLSegmentationNode, passage: Passage, view: View | None
+    copy: slicer.vtkMRMLSegmentationNode, node: slicer.vtkMRMLSegmentationNode, node_route: NodeRoute, view: View | None
 ) -> None:
     """No segment is ever cut: the copy reaches as far as its segments do."""
     segmentation = copy.GetSegmentation()
     is_voxels = segmentation.IsSourceRepresentationImageData()
-    found = _voxel_flags(copy, node, passage, view) if is_voxels else {}
+    found = _voxel_flags(copy, node, node_route, view) if is_voxels else {}
     for key in segmentation.GetSegmentIDs():
         segment = segmentation.GetSegment(key)
         if flags := found[key] if is_voxels else _surface_flags(segment.GetRepresentation(SURFACE), view):
@@ -74,14 +76,14 @@ def _name(node: slicer.vtkMRMLNode, key: int | str) -> str:
 
 
 def _voxel_flags(
-    copy: slicer.vtkMRMLSegmentationNode, node: slicer.vtkMRMLSegmentationNode, passage: Passage, view: View | None
+    copy: slicer.vtkMRMLSegmentationNode, node: slicer.vtkMRMLSegmentationNode, node_route: NodeRoute, view: View | None
 ) -> dict[str, Flags]:
     found, kept = {}, set()
     for layer in segment_layers(copy):
         present = np.unique(layer.labels.array) if layer.labels else ()
         kept |= {key for key, value in layer.values.items() if value in present}
     for layer in segment_layers(node):
-        by_label = flag_labels(layer.labels, passage.landing, view) if layer.labels else {}
+        by_label = flag_labels(layer.labels, node_route.landing, view) if layer.labels else {}
         for key, value in layer.values.items():
             found[key] = Flags(empty=key not in kept, outside_view=by_label.get(value, Flags()).outside_view)
     return found

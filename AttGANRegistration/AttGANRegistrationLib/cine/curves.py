@@ -12,9 +12,9 @@ from attgan.report.tables import Table
 from AttGANRegistrationLib.cine.nodes import CineNodes
 from AttGANRegistrationLib.cine.outlines import Segments
 from AttGANRegistrationLib.cine.sequences import Node
+from AttGANRegistrationLib.jobs.tables import fill_table_node
+from AttGANRegistrationLib.scene.nodes import add_node, remove_nodes
 from AttGANRegistrationLib.views.legends import Color
-from AttGANRegistrationLib.writing.nodes import add_node, remove_nodes
-from AttGANRegistrationLib.writing.tables import fill_table_node
 
 _TIME, _FIRST_CURVE = 1, 2  # columns
 _STRAIN_COLORS: tuple[Color, ...] = ((0.16, 0.44, 0.75), (0.85, 0.45, 0.1))

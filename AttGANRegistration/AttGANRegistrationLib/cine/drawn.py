@@ -7,7 +7,7 @@ from collections.abc import Collection
 from AttGANRegistrationLib.cine.example import example_outlines
 from AttGANRegistrationLib.cine.result import all_results
 from AttGANRegistrationLib.cine.sequences import Node
-from AttGANRegistrationLib.views import framing, memory
+from AttGANRegistrationLib.views import framing, state
 
 
 def all_outlines() -> list[Node]:
@@ -24,13 +24,13 @@ def hide(but: Collection[Node] = ()) -> None:
     for node in all_outlines():
         if node not in but and node.GetDisplayVisibility():
             node.SetDisplayVisibility(False)
-            memory.store_node(f"cineHidden.{hidden}", node)
+            state.store_node(f"cineHidden.{hidden}", node)
             hidden += 1
-    memory.store("cineHidden", hidden)
+    state.store("cineHidden", hidden)
 
 
 def show_again() -> None:
-    for number in range(memory.recall("cineHidden") or 0):
-        if node := memory.recall_node(f"cineHidden.{number}"):
+    for number in range(state.recall("cineHidden") or 0):
+        if node := state.recall_node(f"cineHidden.{number}"):
             node.SetDisplayVisibility(True)
-            memory.store_node(f"cineHidden.{number}", None)
+            state.store_node(f"cineHidden.{number}", None)

@@ -11,7 +11,7 @@ from attgan.heart.phantom import contracting_heart
 from AttGANRegistrationLib.cine.outlines import segmentation_node
 from AttGANRegistrationLib.cine.roles import STRUCTURE_ROLES, CineRoles
 from AttGANRegistrationLib.cine.sequences import Node, add_cine, all_sequences_or_none
-from AttGANRegistrationLib.writing.nodes import add_node
+from AttGANRegistrationLib.scene.nodes import add_node
 
 _COLORS = ((0.9, 0.25, 0.2), (0.95, 0.7, 0.1), (0.25, 0.6, 1.0))
 

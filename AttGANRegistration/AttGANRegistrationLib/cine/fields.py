@@ -6,14 +6,14 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from attgan.cine import Motion
 from attgan.errors import InputError
 from attgan.geometry import Field, Mapping, Transform
+from attgan.images.cine import Motion
 from AttGANRegistrationLib.cine.nodes import CineNodes
 from AttGANRegistrationLib.cine.sequences import Node, items
-from AttGANRegistrationLib.reading.images import array_of
-from AttGANRegistrationLib.reading.links import stored_grid
-from AttGANRegistrationLib.writing.transforms import LINEAR_INTERPOLATION, field_link, field_links
+from AttGANRegistrationLib.scene.image_data import array_of
+from AttGANRegistrationLib.scene.transform_nodes import LINEAR_INTERPOLATION, field_link, field_links
+from AttGANRegistrationLib.scene.vtk_transforms import stored_grid
 
 _ROUNDING_VOXELS = 1e-4
 

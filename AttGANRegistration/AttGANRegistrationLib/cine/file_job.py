@@ -6,7 +6,7 @@ import importlib
 from dataclasses import replace
 from pathlib import Path
 
-from attgan.cine import Cine
+from attgan.images.cine import Cine
 from attgan.job import Progress
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from slicer.i18n import tr as _
 
-from attgan.cine import Cine
-from attgan.input_notices import sentences
+from attgan.images.cine import Cine
+from attgan.images.notices import sentences
 from AttGANRegistrationLib.cine import file_job
 from AttGANRegistrationLib.cine.sequences import Node, add_cine, all_sequences_or_none
 from AttGANRegistrationLib.installation import pip_runs
-from AttGANRegistrationLib.running.run import Task
+from AttGANRegistrationLib.jobs.run import Task
 
 _READER = "nibabel>=5.2"  # the one package of the engine's readers that Slicer does not bundle
 

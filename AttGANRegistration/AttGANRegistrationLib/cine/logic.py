@@ -21,9 +21,9 @@ from AttGANRegistrationLib.cine.result import CineResult, all_results
 from AttGANRegistrationLib.cine.roles import CineRoles
 from AttGANRegistrationLib.cine.sequences import Node, add_cine, all_sequences_or_none, browser_of, proxy_of
 from AttGANRegistrationLib.cine.source import CineSource
-from AttGANRegistrationLib.export import write_whole
+from AttGANRegistrationLib.jobs.export import write_whole
+from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.options import RUN_OPTIONS, engine_settings, require_packages, take
-from AttGANRegistrationLib.running.run import Run
 
 
 class CineLogic(ScriptedLoadableModuleLogic):

@@ -8,11 +8,11 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from attgan.cine import Cine, Motion
 from attgan.errors import InputError
 from attgan.heart.curves import measure
 from attgan.heart.sequences import jacobians
 from attgan.heart.tracks import Tracks
+from attgan.images.cine import Cine, Motion
 from AttGANRegistrationLib.cine import curves
 from AttGANRegistrationLib.cine.fields import read_motion
 from AttGANRegistrationLib.cine.nodes import CineNodes

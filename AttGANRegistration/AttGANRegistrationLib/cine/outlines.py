@@ -12,12 +12,11 @@ from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.heart.outlines import Outline
 from AttGANRegistrationLib.cine.sequences import Node
-from AttGANRegistrationLib.inputs import check_node
-from AttGANRegistrationLib.reading.images import image_from
-from AttGANRegistrationLib.reading.resampling import resample
-from AttGANRegistrationLib.reading.routes import Route, route_to
-from AttGANRegistrationLib.reading.segments import GEOMETRY, LABELMAP, geometry_text, segment_layers
-from AttGANRegistrationLib.reading.structures import read_structures
+from AttGANRegistrationLib.scene.image_data import image_from
+from AttGANRegistrationLib.scene.inputs import check_node
+from AttGANRegistrationLib.scene.resampling import resample
+from AttGANRegistrationLib.scene.routes import Route, route_to
+from AttGANRegistrationLib.scene.segments import GEOMETRY, LABELMAP, geometry_text, read_structures, segment_layers
 
 Segments = dict[str, slicer.vtkSegment]
 """Names, colours and tags without shapes. Each has a label value of its own."""

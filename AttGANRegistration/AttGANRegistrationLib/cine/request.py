@@ -18,7 +18,7 @@ from AttGANRegistrationLib.cine.roles import CineRoles, whole_number
 from AttGANRegistrationLib.cine.sequences import Node, browser_of, showing
 from AttGANRegistrationLib.cine.source import CineSource
 from AttGANRegistrationLib.cine.writing import Origin, add_result
-from AttGANRegistrationLib.running.run import Task
+from AttGANRegistrationLib.jobs.run import Task
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import slicer
 
-from attgan.cine import Cine
-from AttGANRegistrationLib.reading.images import image_from
-from AttGANRegistrationLib.writing.nodes import add_node, all_or_nothing
+from attgan.images.cine import Cine
+from AttGANRegistrationLib.scene.image_data import image_from
+from AttGANRegistrationLib.scene.nodes import add_node, all_or_nothing
 
 Node: TypeAlias = slicer.vtkMRMLNode
 SequenceNode: TypeAlias = slicer.vtkMRMLSequenceNode

@@ -14,7 +14,7 @@ from attgan.errors import InputError
 from AttGANRegistrationLib.cine.fields import read_motion
 from AttGANRegistrationLib.cine.nodes import CineNodes
 from AttGANRegistrationLib.cine.sequences import Node, item_shown
-from AttGANRegistrationLib.views import drawings, grid_lines
+from AttGANRegistrationLib.views import grid_lines, slice_models
 
 _observers: list[tuple[Node, int]] = []
 
@@ -36,7 +36,7 @@ class TissueMotion:
     def follow(self, *_event: object) -> None:
         if self._result.inverses and not slicer.mrmlScene.IsBatchProcessing() and self._frames() != self.frames:
             self.frames = self._frames()
-            drawings.redraw()
+            slice_models.redraw()
 
     def _frames(self) -> tuple[int, int]:
         shown = item_shown(self._result.inverses, self._result.browser)
@@ -48,7 +48,7 @@ def draw(result: CineNodes, views: Sequence[slicer.vtkMRMLSliceNode]) -> None:
         if views and result.browser:
             motion = TissueMotion(result)
             for view in views:
-                drawings.add(view, partial(grid_lines.grid_lines, motion), grid_lines.GRID_COLOR, result.inverses)
+                slice_models.add(view, partial(grid_lines.grid_lines, motion), grid_lines.GRID_COLOR, result.inverses)
             for node in (result.browser, result.anchor):
                 _observers.append((node, node.AddObserver(vtk.vtkCommand.ModifiedEvent, motion.follow)))
 

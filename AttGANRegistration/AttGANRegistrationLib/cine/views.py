@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass
 import qt
 import slicer
 
-from AttGANRegistrationLib.cine import drawn, facing, tissue_grid
+from AttGANRegistrationLib.cine import drawn, slice_orientation, tissue_grid
 from AttGANRegistrationLib.cine.result import CineResult, all_results
 from AttGANRegistrationLib.cine.sequences import Node, proxy_of
 from AttGANRegistrationLib.cine.writing import style_jacobian
-from AttGANRegistrationLib.views import framing, layers, legends, memory, overlays, own_views, stacking, structures
+from AttGANRegistrationLib.views import framing, layers, legends, overlays, stacking, state, structures, user_views
 
 
 @dataclass(frozen=True)
@@ -25,23 +25,23 @@ class CineLayers:
 
 
 def shown() -> CineResult | None:
-    anchor = memory.recall_node("cine")
+    anchor = state.recall_node("cine")
     return CineResult(anchor) if anchor and slicer.mrmlScene.IsNodePresent(anchor) else None
 
 
 def is_up() -> bool:
     """Whether the views are still set up for a cine's result, be it deleted."""
-    return bool(memory.recall("cineLayers"))
+    return bool(state.recall("cineLayers"))
 
 
 def layers_shown() -> CineLayers:
-    return CineLayers(**memory.recall("cineLayers")) if shown() else CineLayers(False, False, False)
+    return CineLayers(**state.recall("cineLayers")) if shown() else CineLayers(False, False, False)
 
 
 def show(result: CineResult, chosen: CineLayers) -> None:
     if not framing.slice_views():
         return
-    own_views.remember()
+    user_views.remember()
     is_new = shown() != result
     take_down()
     layers.take_down()
@@ -64,9 +64,9 @@ def show(result: CineResult, chosen: CineLayers) -> None:
     for other in all_results():
         structures.outline_segments(proxy_of(other.segmentations), [])
     structures.outline_segments(proxy_of(result.segmentations), _views(plan.get("labels", [])))
-    memory.store_node("cine", result.anchor)
-    memory.store("cineLayers", {name: bool(on) for name, on in asdict(chosen).items()})
-    memory.store("cineGrid", plan.get("grid", []))
+    state.store_node("cine", result.anchor)
+    state.store("cineLayers", {name: bool(on) for name, on in asdict(chosen).items()})
+    state.store("cineGrid", plan.get("grid", []))
     resume()
 
 
@@ -75,7 +75,7 @@ def resume() -> None:
     if (result := shown()) and framing.slice_views():
         tissue_grid.stop()
         overlays.clear()
-        tissue_grid.draw(result, _views(memory.recall("cineGrid")))
+        tissue_grid.draw(result, _views(state.recall("cineGrid")))
         legends.refresh()
 
 
@@ -86,15 +86,15 @@ def take_down() -> None:
     overlays.clear()
     if result := shown():
         structures.outline_segments(proxy_of(result.segmentations), [])
-    memory.store_node("cine", None)
-    memory.store("cineLayers", None)
+    state.store_node("cine", None)
+    state.store("cineLayers", None)
 
 
 def _arrange(result: CineResult) -> None:
     if chart := result.plots.get("volumes"):
         slicer.modules.plots.logic().ShowChartInLayout(chart)
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
-    facing.face_the_heart(result)
+    slice_orientation.face_the_heart(result)
     if result.browser:
         slicer.modules.sequences.showSequenceBrowser(result.browser)
 

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 import slicer
 from slicer.i18n import tr as _
 
-from attgan.cine import Cine, Motion
 from attgan.heart.analysis import Analysis
+from attgan.images.cine import Cine, Motion
 from AttGANRegistrationLib.cine import curves, measuring
 from AttGANRegistrationLib.cine.fields import transform_node
 from AttGANRegistrationLib.cine.nodes import PART
@@ -27,8 +27,8 @@ from AttGANRegistrationLib.cine.sequences import (
     proxy_of,
     volume_nodes,
 )
+from AttGANRegistrationLib.scene.nodes import add_node
 from AttGANRegistrationLib.views.heatmap import style_as_heatmap
-from AttGANRegistrationLib.writing.nodes import add_node
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Has `attgan.checkup` try the packages in another process, and judges what it found.
+"""Has `attgan.worker.checkup` try the packages in another process, and judges what it found.
 
 A package that crashes that process is noted, and the others are tried again without it.
 """
@@ -15,14 +15,14 @@ import slicer
 from packaging.version import Version
 from slicer.i18n import tr as _
 
-from attgan.checkup import Findings, examine
+from attgan.worker.checkup import Findings, examine
 from AttGANRegistrationLib.installation.packages import OLDEST, requirements
-from AttGANRegistrationLib.running.run import Run, Task
-from AttGANRegistrationLib.running.worker_process import MODULE_FOLDER, WorkerProcess
+from AttGANRegistrationLib.jobs.run import Run, Task
+from AttGANRegistrationLib.jobs.worker_process import MODULE_FOLDER, WorkerProcess
 
 
 def check(worker: WorkerProcess, crashed: tuple[str, ...] = ()) -> Findings:
-    """Try the packages in the worker, and wait. See `attgan.checkup.examine` for what comes back."""
+    """Try the packages in the worker, and wait. See `attgan.worker.checkup.examine` for what comes back."""
     if not worker.busy:
         worker.stop()  # a warm one would answer from what it imported earlier
     stages: list[str] = []
@@ -55,7 +55,7 @@ class BackgroundCheck:
     def start(self, crashed: tuple[str, ...] = ()) -> None:
         if not self.running:
             launcher = shutil.which("PythonSlicer") or "PythonSlicer"
-            self._process.start(launcher, ["-m", "attgan.checkup", *_all_but(crashed)])
+            self._process.start(launcher, ["-m", "attgan.worker.checkup", *_all_but(crashed)])
             self._crashed, self.running = crashed, self._process.waitForStarted()
 
     def stop(self) -> None:

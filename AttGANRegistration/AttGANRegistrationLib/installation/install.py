@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection
 
 from slicer.i18n import tr as _
 
-from attgan.checkup import Findings
+from attgan.worker.checkup import Findings
 from AttGANRegistrationLib.installation import checkup, damage, packages, pip_runs, pytorch_extension
-from AttGANRegistrationLib.running.worker_process import WorkerProcess
+from AttGANRegistrationLib.jobs.worker_process import WorkerProcess
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.settings import Settings
-from AttGANRegistrationLib.inputs import MASK_ROLES, InputNodes
 from AttGANRegistrationLib.panel.wording import choice_name
 from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS
+from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes
 
 _ROLES = (*INPUT_ROLES, "initial", "inspected", "inspectedInverse", "carried")
 _LISTED_SETTINGS = ("preset", "method", "linear", "metric", "device")

@@ -16,8 +16,7 @@ from AttGANRegistrationLib.cine.choices import DEFAULT_PRESET, CineChoices
 from AttGANRegistrationLib.cine.measuring import segments_in
 from AttGANRegistrationLib.cine.outlines import Segments, segments_of
 from AttGANRegistrationLib.cine.roles import STRUCTURE_ROLES, CineRoles
-from AttGANRegistrationLib.cine.series import FRAME_COUNT
-from AttGANRegistrationLib.cine.source import CineSource
+from AttGANRegistrationLib.cine.source import FRAME_COUNT, CineSource
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.wording import choice_name
 

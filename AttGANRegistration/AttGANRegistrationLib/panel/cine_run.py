@@ -17,9 +17,9 @@ from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.cine.request import CineRequest
 from AttGANRegistrationLib.cine.sequences import Node, browser_of
 from AttGANRegistrationLib.cine.source import CineSource
+from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, say
-from AttGANRegistrationLib.running.run import Run
 
 
 class CineRunSection(slicer.util.VTKObservationMixin):

@@ -9,9 +9,9 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from attgan.errors import Cancelled, InputError
+from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from AttGANRegistrationLib.panel.wording import describe_error, sentence
-from AttGANRegistrationLib.running.run import Run
 
 logger = logging.getLogger(__name__)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from attgan.settings import Settings
+from AttGANRegistrationLib.jobs.inspect import Inspection
+from AttGANRegistrationLib.jobs.register import Registration
+from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, say
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.running.inspection import Inspection
-from AttGANRegistrationLib.running.registration import Registration
-from AttGANRegistrationLib.running.run import Run
 
 
 class RunSection:

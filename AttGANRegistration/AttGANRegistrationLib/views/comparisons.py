@@ -9,11 +9,11 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.geometry import Grid, Volume
-from AttGANRegistrationLib.reading.volumes import read_grid
 from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.scene.nodes import add_volume
+from AttGANRegistrationLib.scene.volumes import read_grid
 from AttGANRegistrationLib.views import derived, legends
 from AttGANRegistrationLib.views.voxels import sample_of, values_on
-from AttGANRegistrationLib.writing.nodes import add_volume
 
 WARPED_SHADE = 0.85  # or the squares of a good match could not be seen
 _SQUARES_ACROSS = 10

@@ -12,13 +12,13 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, transform_points
-from attgan.sampling import best_affine
-from AttGANRegistrationLib.reading.domains import own_domain
-from AttGANRegistrationLib.reading.links import stored_grid
-from AttGANRegistrationLib.reading.resampling import probes
-from AttGANRegistrationLib.reading.routes import Route
-from AttGANRegistrationLib.reading.volumes import read_grid
+from attgan.transforms.sampling import best_affine
 from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
+from AttGANRegistrationLib.scene.resampling import probes
+from AttGANRegistrationLib.scene.routes import Route
+from AttGANRegistrationLib.scene.transforms import own_domain
+from AttGANRegistrationLib.scene.volumes import read_grid
+from AttGANRegistrationLib.scene.vtk_transforms import stored_grid
 
 _PROBES_ACROSS = 20
 

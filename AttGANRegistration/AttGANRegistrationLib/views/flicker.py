@@ -8,7 +8,7 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.results import result_at
-from AttGANRegistrationLib.views import memory
+from AttGANRegistrationLib.views import state
 
 _PERIOD_MS = 500
 
@@ -27,7 +27,7 @@ def stop_if_orphaned() -> None:
 
 
 def _pair() -> tuple[str, str] | None:
-    result = result_at(memory.recall_node("result"))
+    result = result_at(state.recall_node("result"))
     return (result.fixed.GetID(), result.warped.GetID()) if result and result.fixed and result.warped else None
 
 

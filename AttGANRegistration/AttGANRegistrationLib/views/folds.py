@@ -8,11 +8,11 @@ import vtk
 from slicer.i18n import tr as _
 
 from attgan.geometry import transform_points
-from AttGANRegistrationLib.reading.volumes import read_volume
 from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.scene.nodes import add_node
+from AttGANRegistrationLib.scene.volumes import read_volume
 from AttGANRegistrationLib.views import derived, legends
-from AttGANRegistrationLib.views.window import Window, mesh
-from AttGANRegistrationLib.writing.nodes import add_node
+from AttGANRegistrationLib.views.slice_models import Window, mesh
 
 COLOR = (1.0, 0.0, 1.0)
 RIM_COLOR = (1.0, 1.0, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 import vtk
 
 from attgan.geometry import Grid, transform_points
-from AttGANRegistrationLib.views.window import Window, mesh
+from AttGANRegistrationLib.views.slice_models import Window, mesh
 
 GRID_COLOR = (0.0, 0.75, 0.15)  # reads on black, on white matter and on both ends of the heatmap
 ARROW_COLOR = (1.0, 0.85, 0.0)

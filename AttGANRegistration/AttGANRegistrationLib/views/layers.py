@@ -12,12 +12,12 @@ from AttGANRegistrationLib.views import (
     folds,
     framing,
     legends,
-    memory,
     overlays,
-    own_views,
     side_by_side,
     stacking,
+    state,
     structures,
+    user_views,
 )
 from AttGANRegistrationLib.views.choices import (
     Layers,
@@ -28,7 +28,7 @@ from AttGANRegistrationLib.views.choices import (
     switched_on,
 )
 from AttGANRegistrationLib.views.deformation import deformation_of, extent_of
-from AttGANRegistrationLib.views.watching import watch_scene
+from AttGANRegistrationLib.views.observers import watch_scene
 
 __all__ = [
     "Layers",
@@ -50,7 +50,7 @@ _CELLS_AROUND_FOLD = 12
 def show(result: InspectionResult, layers: Layers) -> None:
     if not framing.slice_views():
         return
-    own_views.remember()
+    user_views.remember()
     parts = switched_on(result, layers)
     (side_by_side.enter if "sideBySide" in parts else side_by_side.leave)()
     if previous := _shown():
@@ -58,8 +58,8 @@ def show(result: InspectionResult, layers: Layers) -> None:
     plan = stacking.deal(parts)
     volumes = stacking.stack(result, plan, attention_scale(result, layers))
     derived.remove_all_but([*volumes, folds.surface(result) if "folds" in parts else None])
-    memory.store_node("result", result.anchor)
-    memory.store("plan", plan)
+    state.store_node("result", result.anchor)
+    state.store("plan", plan)
     overlays.draw(result, plan)
     legends.refresh()
 
@@ -89,7 +89,7 @@ def jump_to_fold(result: InspectionResult, number: int) -> None:
         raise InputError(_("the result has no fold cluster number {number}").format(number=repr(number)))
     if not framing.slice_views():
         return
-    own_views.remember()
+    user_views.remember()
     centre = np.array(cluster["position"], float)
     points, margin = centre[None], _CELLS_AROUND_FOLD * (cluster["volume_mm3"] / cluster["cells"]) ** (1 / 3)
     if result.folds:
@@ -105,26 +105,26 @@ def jump_to_fold(result: InspectionResult, number: int) -> None:
 
 
 def can_restore() -> bool:
-    return own_views.are_remembered() or _shown() is not None
+    return user_views.are_remembered() or _shown() is not None
 
 
 def restore() -> None:
     """Back to the layout, layers, linking and positions from before the first `show`."""
     if can_restore():
         take_down()
-        own_views.restore()
-        own_views.guard_layers()
+        user_views.restore()
+        user_views.guard_layers()
         legends.refresh()
 
 
 def forget(result: InspectionResult) -> None:
     """Take a result out of the views, before its nodes are removed. The user's own views stay remembered."""
-    if memory.recall_node("result") is result.anchor:
+    if state.recall_node("result") is result.anchor:
         take_down()
 
 
 def _shown() -> InspectionResult | None:
-    return result_at(memory.recall_node("result"))
+    return result_at(state.recall_node("result"))
 
 
 def take_down() -> None:
@@ -133,5 +133,5 @@ def take_down() -> None:
     overlays.clear()
     side_by_side.leave()
     derived.remove_all_but()
-    memory.store_node("result", None)
-    memory.store("plan", None)
+    state.store_node("result", None)
+    state.store("plan", None)

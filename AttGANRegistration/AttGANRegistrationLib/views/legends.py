@@ -8,7 +8,7 @@ import numpy as np
 import slicer
 
 from AttGANRegistrationLib.results import PREFIX
-from AttGANRegistrationLib.writing.nodes import add_node
+from AttGANRegistrationLib.scene.nodes import add_node
 
 Color = tuple[float, ...]
 _DISPLAY_LEVELS = 256

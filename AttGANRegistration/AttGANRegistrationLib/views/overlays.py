@@ -7,7 +7,7 @@ from functools import partial
 import slicer
 
 from AttGANRegistrationLib.results import InspectionResult
-from AttGANRegistrationLib.views import drawings, flicker, folds, grid_lines, props, structures
+from AttGANRegistrationLib.views import flicker, folds, grid_lines, helper_nodes, slice_models, structures
 from AttGANRegistrationLib.views.deformation import can_be_drawn, deformation_of
 
 Plan = dict[str, list[str]]
@@ -26,28 +26,28 @@ def draw(result: InspectionResult, plan: Plan) -> None:
         for view in views("folds"):
             opacity = cells.opacity_under_grid if view in views("grid") else None
             if "overlay" in plan:  # which has magenta of its own
-                drawings.add(view, partial(cells.tiles, rim_pixels=2), folds.RIM_COLOR, result.folds, opacity)
-            drawings.add(view, cells.tiles, folds.COLOR, result.folds, opacity)
+                slice_models.add(view, partial(cells.tiles, rim_pixels=2), folds.RIM_COLOR, result.folds, opacity)
+            slice_models.add(view, cells.tiles, folds.COLOR, result.folds, opacity)
     if (views("grid") or views("arrows")) and can_be_drawn(result) and (deformation := deformation_of(result)):
         for view in views("grid"):
-            drawings.add(view, partial(grid_lines.grid_lines, deformation), grid_lines.GRID_COLOR, result.transform)
+            slice_models.add(view, partial(grid_lines.grid_lines, deformation), grid_lines.GRID_COLOR, result.transform)
         for view in views("arrows"):
-            drawings.add(view, partial(grid_lines.arrows, deformation), grid_lines.ARROW_COLOR, result.transform)
+            slice_models.add(view, partial(grid_lines.arrows, deformation), grid_lines.ARROW_COLOR, result.transform)
     if "flicker" in plan:
         flicker.timer().start()
 
 
 def remove_orphans(all_of_them: bool) -> None:
     """What was drawn from a deleted node goes, and lets go of its data."""
-    props.remove_orphans(all_of_them)
-    drawings.stop_those_without_model()
+    helper_nodes.remove_orphans(all_of_them)
+    slice_models.stop_those_without_model()
 
 
 def stop() -> None:
     flicker.timer().stop()
-    drawings.stop()
+    slice_models.stop()
 
 
 def clear() -> None:
     stop()
-    props.remove_all()
+    helper_nodes.remove_all()

@@ -10,8 +10,8 @@ import vtk
 from slicer.i18n import tr as _
 
 from AttGANRegistrationLib.results import InspectionResult, result_at
-from AttGANRegistrationLib.views import derived, framing, memory
-from AttGANRegistrationLib.writing.nodes import add_node
+from AttGANRegistrationLib.scene.nodes import add_node
+from AttGANRegistrationLib.views import derived, framing, state
 
 LAYOUT_ID = 7341  # any number that neither Slicer nor another extension uses
 BEFORE, AFTER, FIXED = VIEWS = ("AttGANBefore", "AttGANAfter", "AttGANFixed")
@@ -43,7 +43,7 @@ def enter() -> None:
     if layout is None or layout.GetViewArrangement() == LAYOUT_ID:
         return
     register_layout()
-    memory.store("layoutToReturnTo", layout.GetViewArrangement())
+    state.store("layoutToReturnTo", layout.GetViewArrangement())
     first = (framing.on_screen() or framing.slice_views())[0].GetSliceNode()
     slicer.app.layoutManager().setLayout(LAYOUT_ID)
     slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
@@ -64,7 +64,7 @@ def leave() -> None:
 
 
 def layout_to_return_to() -> int:
-    return memory.recall("layoutToReturnTo") or slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+    return state.recall("layoutToReturnTo") or slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
 
 
 def mend(result: InspectionResult) -> None:

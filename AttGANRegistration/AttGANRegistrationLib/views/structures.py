@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import slicer
 
 from AttGANRegistrationLib.results import InspectionResult
-from AttGANRegistrationLib.views import props
+from AttGANRegistrationLib.views import helper_nodes
 
 FILL_OPACITY = 0.25
 
@@ -39,7 +39,7 @@ def fill_fixed_segments(result: InspectionResult, views: Sequence[slicer.vtkMRML
     own = original.GetDisplayNode()
     views = [view for view in views if not (own and own.GetVisibility2D() and own.GetVisibility(view.GetID()))]
     if views:
-        copy = props.add("vtkMRMLSegmentationNode", "vtkMRMLSegmentationDisplayNode", views, original)
+        copy = helper_nodes.add("vtkMRMLSegmentationNode", "vtkMRMLSegmentationDisplayNode", views, original)
         copy.GetSegmentation().DeepCopy(original.GetSegmentation())
         copy.SetAndObserveTransformNodeID(original.GetTransformNodeID())
         copy.GetDisplayNode().SetVisibility2DOutline(False)

@@ -6,9 +6,9 @@ import numpy as np
 import slicer
 
 from attgan.geometry import Grid, Volume
-from AttGANRegistrationLib.reading.resampling import resample
-from AttGANRegistrationLib.reading.routes import Route
-from AttGANRegistrationLib.reading.volumes import own_volume
+from AttGANRegistrationLib.scene.resampling import resample
+from AttGANRegistrationLib.scene.routes import Route
+from AttGANRegistrationLib.scene.volumes import own_volume
 
 
 def values_on(node: slicer.vtkMRMLVolumeNode, grid: Grid) -> np.ndarray:

@@ -10,13 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attgan.batch.processes import Worker
+from attgan.batch.processes import Worker, as_they_end
 from attgan.batch.task import Failure, Task
-from attgan.batch.waiting import as_they_end
 from attgan.batch.work import register_pair
-from attgan.cores import thread_limit
 from attgan.errors import InputError
 from attgan.settings import Settings
+from attgan.system.threads import thread_limit
 
 _KEPT_WARM = 20  # seconds
 _idle: list[Worker] = []  # in each of Dask's workers

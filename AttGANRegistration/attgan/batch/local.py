@@ -10,15 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from attgan.batch.processes import Worker
+from attgan.batch.processes import Worker, as_they_end
 from attgan.batch.task import Failure, Task
-from attgan.batch.waiting import as_they_end
 from attgan.batch.work import device_for, register_pair
-from attgan.cores import usable_cores
 from attgan.errors import InputError
-from attgan.io.volumes import read_grid
-from attgan.memory import memory_at_hand
+from attgan.io.images.volumes import read_grid
 from attgan.settings import Settings
+from attgan.system.memory import memory_at_hand
+from attgan.system.threads import usable_cores
 
 # Bytes, on the safe side of `methods.budget`: a process that is short of memory would coarsen its pair.
 _LIBRARIES, _PER_WORKING_VOXEL, _PER_WORKING_VOXEL_UNREFINED, _PER_IMAGE_VOXEL = 0.7e9, 160, 400, 110

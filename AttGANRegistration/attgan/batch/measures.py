@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume, transform_points
-from attgan.input_roles import SIDES
+from attgan.images.masks import masked
+from attgan.images.resample import warp_volume
+from attgan.inspection.metrics import jacobian_map
 from attgan.inspection.sample import take_sample
 from attgan.inspection.subject import LabelLayer, Subject
-from attgan.inspection.volume_change import jacobian_map
-from attgan.job import Inputs, Result, no_tick
-from attgan.masking import masked
-from attgan.warping import warp_volume
+from attgan.job import SIDES, Inputs, Result, no_tick
 
 _FLOOR = 1e-3  # stands in for a fold, which has no logarithm
 _MOST_CUT_OFF = 0.05  # of a structure, for its volume to count

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from attgan.batch.folder import folder_name
 from attgan.batch.task import Request
 from attgan.errors import InputError
-from attgan.io.batch_folder import folder_name
-from attgan.io.fingerprints import fingerprint_of
-from attgan.io.pairs import ListedPair, missing_file
+from attgan.io.input_parts import fingerprint_of
+from attgan.io.tables.pairs import ListedPair, missing_file
 
 
 @dataclass(eq=False)

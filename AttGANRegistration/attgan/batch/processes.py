@@ -1,4 +1,4 @@
-"""Worker processes, seen from the process that starts them.
+"""Worker processes, seen from the process that starts them; and waits for them that Ctrl-C can end.
 
 A `ProcessPoolExecutor` will not do: one death fails all its calls, its processes outlive a killed parent, and a worker
 of Dask's may not start one.
@@ -10,8 +10,9 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from attgan.batch.task import Failure
@@ -21,6 +22,8 @@ _START = """import sys; sys.path[:] = sys.argv[1:]
 import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)
 from attgan.batch.serving import serve; serve()"""
 _KILLED = -9
+
+_SECONDS = 0.2
 
 
 class Worker:
@@ -62,3 +65,18 @@ class Worker:
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
             with suppress(OSError):
                 pipe.close()
+
+
+def as_they_end(futures: Collection[Any]) -> Iterator[Any]:
+    """Takes Python's futures and Dask's."""
+    ended: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left = len(futures)
+    while left:
+        try:
+            future = ended.get(timeout=_SECONDS)
+        except Empty:
+            continue
+        left -= 1
+        yield future

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from attgan.batch.folder import BatchFolder
 from attgan.batch.plan import Member
 from attgan.batch.tables import Cohort
 from attgan.batch.task import Failure, Request, Task
 from attgan.errors import InputError
-from attgan.io.batch_folder import BatchFolder
-from attgan.io.fingerprints import digest
+from attgan.io.input_parts import digest
 from attgan.job import Progress
 from attgan.settings import Settings
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from attgan.batch.task import Failure
 from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
-from attgan.process import give_back_memory, tune_process
+from attgan.system.process import give_back_memory, tune_process
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _NO_ROOM_FOR_AN_ANSWER = pickle.dumps(Failure(NO_MEMORY))

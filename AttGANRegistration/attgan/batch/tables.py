@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from attgan import __version__
+from attgan.batch.folder import SUMMARY, VOLUMES
 from attgan.batch.plan import Member
 from attgan.batch.ranking import FIGURES, Standing, ranked
 from attgan.batch.task import Request
-from attgan.io.batch_folder import SUMMARY, VOLUMES
 from attgan.report.csv_text import csv_text
 from attgan.report.tables import Cell, Table
 

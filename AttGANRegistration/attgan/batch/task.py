@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from attgan import __version__
+from attgan.batch.folder import FORMAT_VERSION
 from attgan.inspection.reporting import Reporting
-from attgan.io.batch_folder import FORMAT_VERSION
-from attgan.io.fingerprints import digest, fingerprint_of
-from attgan.io.report_files import report_names
-from attgan.io.stored_reports import AFFINE, POINTS, REPORT
+from attgan.io.input_parts import digest, fingerprint_of
+from attgan.io.results.stored_reports import AFFINE, POINTS, REPORT
 from attgan.settings import Settings
+from attgan.workflows import report_names
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from attgan.batch.folder import add_record
 from attgan.batch.measures import log_jacobian, structure_volumes, volume_change
 from attgan.batch.task import Task
 from attgan.errors import InputError
 from attgan.geometry import Volume
-from attgan.io.batch_folder import add_record
-from attgan.io.report_files import read_with_layers, report_files
-from attgan.io.results import write_results
-from attgan.process import give_back_memory
+from attgan.io.results.pair import write_results
 from attgan.settings import Settings
+from attgan.system.process import give_back_memory
+from attgan.workflows import read_with_layers, report_files
 
 
 def device_for(settings: Settings) -> str:
     """Refuses a device or a model that would fail every pair."""
-    from attgan.devices import choose_device
+    from attgan.kernels.devices import choose_device
     from attgan.methods.gan.stage import model_for
 
     device = choose_device(settings.device)

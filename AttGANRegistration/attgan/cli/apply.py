@@ -10,23 +10,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from attgan.applying.doses import dose_route, dose_values
-from attgan.applying.images import output_grid, pull_frames, share_left_out
-from attgan.applying.label_maps import looks_like_labels
-from attgan.applying.points import carry_points
-from attgan.applying.scaled_labels import has_lost_labels, smallest_integers, whole_numbers
-from attgan.chains import Chain
 from attgan.cli.chain_options import add_chain, given_chain, warn
 from attgan.errors import InputError
-from attgan.frames_of_reference import frame_key, is_on_the_fixed_scan
 from attgan.geometry import Grid, Volume
-from attgan.input_notices import sentences
+from attgan.images.label_maps import has_lost_labels, looks_like_labels, smallest_integers, whole_numbers
+from attgan.images.notices import sentences
+from attgan.images.resample import INTERPOLATIONS, background
 from attgan.job import no_tick
-from attgan.warping import INTERPOLATIONS, background
+from attgan.transforms.apply import output_grid, pull_frames, share_left_out
+from attgan.transforms.chain import Chain
+from attgan.transforms.dose import dose_route, dose_values
+from attgan.transforms.frames_of_reference import frame_key, is_on_the_fixed_scan
+from attgan.transforms.points import carry_points
 
 if TYPE_CHECKING:
-    from attgan.io.stacks import Stack
-    from attgan.io.volumes import Reference
+    from attgan.io.images.stacks import Stack
+    from attgan.io.images.volumes import Reference
 
 HELP = (
     "carry an image, a label map, a segmentation, a dose, a sequence or points from the moving image to the fixed one"
@@ -65,14 +64,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from attgan.io import points
-    from attgan.io.output_file import check_output_file
+    from attgan.io.points import point_lists
+    from attgan.io.results.folder import check_output_file
 
     check_output_file(
         arguments.output, arguments.overwrite, [*arguments.transforms, arguments.input, arguments.reference]
     )
     chain = given_chain(arguments)
-    if arguments.input.suffix.lower() in points.SUFFIXES:
+    if arguments.input.suffix.lower() in point_lists.SUFFIXES:
         what = _apply_to_points(chain, arguments)
     else:
         what = _apply_to_voxels(chain, arguments)
@@ -80,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
-    from attgan.io.points import read_points, write_points
+    from attgan.io.points.point_lists import read_points, write_points
 
     if arguments.dose:
         raise InputError(f"{arguments.input}: these are points, not a dose; leave out --dose")
@@ -92,8 +91,8 @@ def _apply_to_points(chain: Chain, arguments: argparse.Namespace) -> str:
 
 
 def _apply_to_voxels(chain: Chain, arguments: argparse.Namespace) -> str:
-    from attgan.io.stacks import Wanted, read_stack
-    from attgan.io.volumes import read_reference
+    from attgan.io.images.stacks import Wanted, read_stack
+    from attgan.io.images.volumes import read_reference
 
     reference = read_reference(arguments.reference) if arguments.reference else None
     stack = read_stack(arguments.input, Wanted(labels=arguments.interpolation in _KEEPING_VALUES))
@@ -125,8 +124,8 @@ def _require_the_moving_scans(
 def _apply_to_dose(stack: Stack, chain: Chain, target: Grid | None, arguments: argparse.Namespace) -> str:
     from attgan.cli.progress import progress_bar
     from attgan.io import write_stack
-    from attgan.io.dose_notes import UNKNOWN_UNITS
-    from attgan.io.stack_writing import check_stack_format
+    from attgan.io.images.dose_notes import UNKNOWN_UNITS
+    from attgan.io.images.stack_writing import check_stack_format
 
     interpolation, units = arguments.interpolation or "linear", stack.dose_units or UNKNOWN_UNITS
     if stack.is_segmentation:
@@ -148,9 +147,9 @@ def _apply_to_image(stack: Stack, chain: Chain, chosen: Grid | None, arguments: 
     from attgan.cli.carried_flags import flag_warnings
     from attgan.cli.progress import progress_bar
     from attgan.io import write_stack
-    from attgan.io.segments import without_old_flags
-    from attgan.io.shear import grid_for_file, is_sheared, loses_shear
-    from attgan.io.stack_writing import check_stack_format
+    from attgan.io.images.segments import without_old_flags
+    from attgan.io.images.shear import grid_for_file, is_sheared, loses_shear
+    from attgan.io.images.stack_writing import check_stack_format
 
     if chosen and not arguments.reference and chain.links[0] is not chain.warps[0] and is_sheared(chosen.axes):
         raise InputError("the matrix before the field would shear its grid; give the fixed image as --reference")

@@ -16,11 +16,11 @@ from attgan.cli.report_options import given_reporting
 from attgan.errors import InputError
 from attgan.inspection.pass_fail import shortfall
 from attgan.settings import Settings
-from attgan.staging import real_path
+from attgan.system.atomic import real_path
 
 if TYPE_CHECKING:
     from attgan.batch.run import Batch
-    from attgan.io.pairs import ListedPair
+    from attgan.io.tables.pairs import ListedPair
 
 HELP = "register a table of pairs, or an atlas to a folder of scans; run it again to resume"
 _ATLAS_OPTIONS = {
@@ -70,12 +70,12 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _batch(arguments: argparse.Namespace) -> tuple[Batch, list[str]]:
+    from attgan.batch.folder import BatchFolder
     from attgan.batch.plan import atlas_side, members_of
     from attgan.batch.run import Batch
     from attgan.batch.tables import Cohort
     from attgan.batch.task import Request
-    from attgan.io.batch_folder import BatchFolder
-    from attgan.io.label_names import read_label_names
+    from attgan.io.tables.label_names import read_label_names
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     settings.check_recipe()
@@ -97,9 +97,9 @@ def _batch(arguments: argparse.Namespace) -> tuple[Batch, list[str]]:
 
 def _pairs(arguments: argparse.Namespace) -> tuple[list[ListedPair], list[str]]:
     """With the names of what a folder holds besides subjects."""
+    from attgan.batch.subjects import find_subjects
     from attgan.io.inputs import read_input
-    from attgan.io.pairs import read_batch_pairs
-    from attgan.io.subject_folder import find_subjects
+    from attgan.io.tables.pairs import read_batch_pairs
 
     source: Path = arguments.pairs
     # The atlas moves, so that each subject's results lie on its own grid.
@@ -116,9 +116,9 @@ def _pairs(arguments: argparse.Namespace) -> tuple[list[ListedPair], list[str]]:
 
 
 def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
+    from attgan.batch.folder import SUMMARY, VOLUMES
     from attgan.batch.ranking import usual_notices
     from attgan.batch.tables import LOG_JACOBIAN_MEANING
-    from attgan.io.batch_folder import SUMMARY, VOLUMES
 
     cohort, standings = batch.cohort, batch.cohort.standings()
     remarks = {

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from attgan.chains import Chain
 from attgan.errors import InputError
 from attgan.geometry import Grid, PointMap
-from attgan.io.results import SEGMENTS
-from attgan.io.segments import Segmentation, layers_of
-from attgan.io.stacks import Stack, read_stack
+from attgan.io.images.segments import Segmentation, layers_of
+from attgan.io.images.stacks import Stack, read_stack
+from attgan.io.results.pair import SEGMENTS
 from attgan.job import Inputs, Result
-from attgan.structure_flags import View, flag_labels, flag_sentences
+from attgan.transforms.chain import Chain
+from attgan.transforms.structure_flags import View, flag_labels, flag_sentences
 
 _MOST_LISTED = 5
 

@@ -7,8 +7,8 @@ import sys
 from functools import reduce
 from pathlib import Path
 
-from attgan.chains import Chain
 from attgan.errors import InputError
+from attgan.transforms.chain import Chain
 
 
 def add_chain(parser: argparse.ArgumentParser) -> None:

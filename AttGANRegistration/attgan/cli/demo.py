@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from attgan import io
     from attgan.cli.progress import progress_bar
-    from attgan.picture import draw_picture
     from attgan.pipeline import register
+    from attgan.report.demo import draw_picture
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     io.check_output_folder(arguments.output, arguments.overwrite, attention=settings.attention)

@@ -17,11 +17,11 @@ from attgan.evaluation.figures import overview, summarise
 from attgan.evaluation.scoring import Scorer
 from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing
 from attgan.job import Progress, part_of
-from attgan.report.aligned_text import aligned_text
+from attgan.report.table import aligned_text
 from attgan.settings import Settings
 
 if TYPE_CHECKING:
-    from attgan.io.pairs import ListedPair
+    from attgan.io.tables.pairs import ListedPair
 
 HELP = "register a list of pairs, and measure NMSE, Dice, folds, symmetry and time"
 
@@ -44,10 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.progress import progress_bar
     from attgan.evaluation.files import FILES, REPORT, files
-    from attgan.io.label_names import read_label_names
-    from attgan.io.output_folder import check_folder
-    from attgan.io.pairs import read_pairs
-    from attgan.io.results import write_content, write_folder
+    from attgan.io.results.folder import check_folder
+    from attgan.io.results.pair import write_content, write_folder
+    from attgan.io.tables.label_names import read_label_names
+    from attgan.io.tables.pairs import read_pairs
 
     settings, smoothing = Settings.from_preset(**given_settings(arguments, Settings)), _smoothing(arguments)
     folder, pairs = arguments.output, read_pairs(arguments.pairs)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from attgan.cine import Cine
 from attgan.errors import InputError
 from attgan.heart.outlines import Outline
 from attgan.heart.roles import TITLES, Roles
+from attgan.images.cine import Cine
 
 
 def add_heart_options(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +52,7 @@ def label_files(arguments: argparse.Namespace) -> dict[int, Path]:
 
 
 def given_outlines(arguments: argparse.Namespace, cine: Cine) -> tuple[dict[int, Outline], Roles]:
-    from attgan.io.outlines import read_outlines
+    from attgan.io.images.cines import read_outlines
 
     drawn, names = read_outlines(label_files(arguments), cine.grid)
     labels = {}

@@ -43,17 +43,19 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.subject import given_subject
     from attgan.inspection.measure import inspect
     from attgan.inspection.mending import mend
-    from attgan.io import itk_writing, output_file, results
+    from attgan.io.images import itk_writing
+    from attgan.io.results import pair
+    from attgan.io.results.folder import check_output_file, require_suffix, staged_file
 
     folder, copy, overwrite = arguments.output, arguments.repair, arguments.overwrite
     reporting = given_reporting(arguments)
     sources = [*arguments.transforms, *filter(None, (getattr(arguments, name) for name in ("reference", *_INPUTS)))]
     if folder:
-        results.check_inspection_folder(folder, overwrite, sources)
+        pair.check_inspection_folder(folder, overwrite, sources)
     if copy:
-        output_file.require_suffix(copy, itk_writing.FIELD_SUFFIXES, "a displacement field")
-        output_file.check_output_file(copy, overwrite, sources)
-        if folder and copy.resolve() in [(folder / name).resolve() for name in ("", *results.MAPS)]:
+        require_suffix(copy, itk_writing.FIELD_SUFFIXES, "a displacement field")
+        check_output_file(copy, overwrite, sources)
+        if folder and copy.resolve() in [(folder / name).resolve() for name in ("", *pair.MAPS)]:
             raise InputError(f"{copy}: the inspection itself needs this name; choose another for the repaired copy")
     with progress_bar() as progress, ExitStack() as pending:
         subject = given_subject(arguments, lambda share: progress("Reading", share))
@@ -64,10 +66,10 @@ def run(arguments: argparse.Namespace) -> None:
             mended = mend(subject.forward, progress)
             inspection.figures["repair"] = mended.figures
             # It appears only if the folder does.
-            staged = pending.enter_context(output_file.staged_file(copy, overwrite))
+            staged = pending.enter_context(staged_file(copy, overwrite))
             itk_writing.write_field(mended.forward, subject.forward.field.grid, staged)
         if folder:
-            results.write_inspection(folder, inspection, _documents(subject, inspection), overwrite, sources)
+            pair.write_inspection(folder, inspection, _documents(subject, inspection), overwrite, sources)
     if arguments.json:
         print(json.dumps(inspection.figures, indent=2, allow_nan=False))
     else:
@@ -75,9 +77,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _documents(subject: Subject, inspection: Inspection) -> dict[str, bytes]:
-    from attgan.io.results import PAGE
+    from attgan.io.results.pair import PAGE
+    from attgan.report.csv_text import sheets
     from attgan.report.page import html_page
-    from attgan.report.sheets import sheets
 
     return {PAGE: html_page(subject, inspection).encode(), **sheets(inspection.figures)}
 

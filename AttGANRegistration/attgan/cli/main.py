@@ -11,7 +11,7 @@ from attgan import __version__
 from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
 from attgan.cli.options import short_usage
 from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
-from attgan.process import tune_process
+from attgan.system.process import tune_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -10,10 +10,9 @@ from typing import Any
 
 from attgan.cli.options import add_settings, given_settings
 from attgan.cli.report_options import add_report_options, given_reporting, pass_fail_lines
-from attgan.input_roles import EXTRA_INPUTS, ROLES
-from attgan.job import part_of
-from attgan.process import fetch_memory_meanwhile, give_back_memory
+from attgan.job import EXTRA_INPUTS, ROLES, part_of
 from attgan.settings import LINEAR_METHODS, Settings
+from attgan.system.process import fetch_memory_meanwhile, give_back_memory
 
 HELP = "register a moving image to a fixed one"
 _BYTES_PER_VOXEL = 85  # about the least that a deformable registration takes
@@ -48,8 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.progress import progress_bar
     from attgan.cli.subject import require_drawn
     from attgan.io.inputs import read_inputs
-    from attgan.io.report_files import read_with_layers, report_files, report_names
-    from attgan.io.results import SEGMENTS
+    from attgan.io.results.pair import SEGMENTS
+    from attgan.workflows import read_with_layers, report_files, report_names
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     reporting = given_reporting(arguments)

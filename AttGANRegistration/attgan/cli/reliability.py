@@ -10,7 +10,7 @@ from pathlib import Path
 
 from attgan import cohort
 from attgan.errors import InputError
-from attgan.report.aligned_text import aligned_text
+from attgan.report.table import aligned_text
 from attgan.report.tables import Table
 
 HELP = "Dice over a cohort, and its reliability curve R(d): the share of cases with a Dice above d"
@@ -33,12 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.progress import progress_bar
-    from attgan.io.cases import read_cases, read_scores, score_case
-    from attgan.io.output_folder import check_folder
-    from attgan.io.results import write_content, write_folder
-    from attgan.io.stored_reports import RELIABILITY
+    from attgan.io.results.folder import check_folder
+    from attgan.io.results.pair import write_content, write_folder
+    from attgan.io.results.stored_reports import RELIABILITY
+    from attgan.io.tables.cases import read_cases, read_scores, score_case
+    from attgan.report.charts import reliability_plot
     from attgan.report.csv_text import csv_text
-    from attgan.report.reliability_plot import reliability_plot
 
     folder, inputs = arguments.output, arguments.inputs
     check_folder(folder, _FILES, arguments.overwrite, inputs, RELIABILITY)

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from attgan.cine import Cine, slice_axis
 from attgan.cli.heart_options import add_heart_options, given_outlines, label_files
 from attgan.cli.options import add_settings, given_settings
 from attgan.heart.tables import tables
+from attgan.images.cine import Cine, slice_axis
 from attgan.settings import Settings
 
 HELP = "follow the motion through a cine, and carry outlines to every frame"
@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from attgan import tasks
     from attgan.cli.progress import progress_bar
-    from attgan.io.cines import as_cine, read_cine_stack
-    from attgan.io.sequence_results import check_sequence_folder, write_sequence_results
+    from attgan.io.images.cines import as_cine, read_cine_stack
+    from attgan.io.results.cine import check_sequence_folder, write_sequence_results
 
     settings = Settings.from_preset(**_DEFAULTS | given_settings(arguments, Settings), method="fcnet")
     folder, sources = arguments.output, [arguments.cine, *label_files(arguments).values()]
@@ -60,8 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _documents(figures: dict[str, Any]) -> dict[str, bytes]:
+    from attgan.report.charts import curve_plot
     from attgan.report.csv_text import csv_text
-    from attgan.report.curve_plot import curve_plot
 
     _, curves = tables(figures)
     picture = {_PICTURE: curve_plot(figures)} if figures["structures"] else {}

@@ -7,16 +7,16 @@ import argparse
 import numpy as np
 
 from attgan import io
-from attgan.chains import Chain
 from attgan.cli.chain_options import given_chain, warn
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping
-from attgan.input_notices import sentences_by_role
+from attgan.images.intensity import intensity_range
+from attgan.images.notices import sentences_by_role
 from attgan.inspection.sample import display_range
 from attgan.inspection.subject import LabelLayer, Subject
-from attgan.intensity import intensity_range
-from attgan.io.patients import read_patient
+from attgan.io.dicom.series import read_patient
 from attgan.job import Tick
+from attgan.transforms.chain import Chain
 
 _ANY_GRID = Grid((8, 8, 8), np.eye(4))  # A matrix has the same figures on every grid.
 

@@ -14,15 +14,15 @@ from attgan.cli.chain_options import warn
 from attgan.cli.options import add_settings, given_settings
 from attgan.errors import InputError
 from attgan.geometry import Volume
-from attgan.input_notices import sentences
+from attgan.images.notices import sentences
 from attgan.job import no_progress
-from attgan.staging import staging_folder, wait_for_turn
+from attgan.system.atomic import staging_folder, wait_for_turn
 from attgan.training.cache import Source, clear
 from attgan.training.recipe import Recipe
 from attgan.training.schedule import History
 
 if TYPE_CHECKING:
-    from attgan.io.curves import Curves
+    from attgan.io.training_files import Curves
 
 HELP = "train the attentional GAN on a folder of scans"
 
@@ -40,25 +40,25 @@ def run(arguments: argparse.Namespace) -> None:
 
     recipe, model = Recipe.from_preset(**given_settings(arguments, Recipe)), arguments.output
     sources, own_cache = _sources(arguments.data, recipe), model.with_name(model.name + ".cache")
-    from attgan.io.curves import Curves
+    from attgan.io.training_files import Curves
     from attgan.training.checkpoint import checkpoint_path
+    from attgan.training.distributed import joined
     from attgan.training.loop import train
-    from attgan.training.team import joined
 
-    with joined(recipe.device) as team, ExitStack() as held:
-        progress = no_progress if team.rank else held.enter_context(progress_bar())
-        claim = team.from_leader(partial(_claim_output, held, model, recipe, arguments.overwrite))
+    with joined(recipe.device) as group, ExitStack() as held:
+        progress = no_progress if group.rank else held.enter_context(progress_bar())
+        claim = group.from_leader(partial(_claim_output, held, model, recipe, arguments.overwrite))
         curves, cache = Curves(model.with_name(model.name + ".curves")), arguments.cache or own_cache
         log, finished = partial(_log, curves, claim), False
         try:
-            history = train(sources, model, recipe, team, cache=cache, progress=progress, log=log, notify=warn)
+            history = train(sources, model, recipe, group, cache=cache, progress=progress, log=log, notify=warn)
             finished = True
         finally:
             curves.close()
             # Copies of the scans must not travel with the model, so they stay only for a run that can resume.
             if not arguments.cache and (finished or not checkpoint_path(model).exists()):
                 clear(own_cache)
-    if team.rank == 0:
+    if group.rank == 0:
         ending = " It stopped early, as the match no longer improved." if history.stalled(recipe) else ""
         steps = f"{history.warm_up_steps} warm-up and {history.adversarial_steps} adversarial steps"
         print(f"Wrote {model} after {steps}.{ending}")
@@ -66,8 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _sources(folder: Path, recipe: Recipe) -> list[Source]:
     from attgan import io
-    from attgan.io.cines import CINE
-    from attgan.io.training_folder import content_key, find_scans
+    from attgan.io.images.cines import CINE
+    from attgan.io.training_files import content_key, find_scans
 
     def read_scan(image: Path, labels: Path | None) -> tuple[Volume, Volume | None]:
         scan = io.read_volume(image)
@@ -82,7 +82,7 @@ def _sources(folder: Path, recipe: Recipe) -> list[Source]:
 
 def _claim_output(held: ExitStack, model: Path, recipe: Recipe, overwrite: bool) -> Path:
     """Two runs would share its checkpoint and its cache, so a second one waits. The claim is a hidden folder."""
-    from attgan.io.output_file import check_output_file
+    from attgan.io.results.folder import check_output_file
 
     if model.suffix != ".safetensors" or model.is_dir():
         raise InputError(f"{model}: the model must be a file whose name ends in .safetensors")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from attgan.evaluation.figures import STAGES, dice_of, tables
-from attgan.report.box_plot import box_plot
+from attgan.report.charts import box_plot
 from attgan.report.csv_text import csv_text
 
 REPORT, _PLOT = "evaluation.json", "dice_by_structure.png"

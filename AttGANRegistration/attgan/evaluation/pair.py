@@ -9,10 +9,10 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing, deformed_pair, smoothed
-from attgan.fallback import of_fallbacks
 from attgan.geometry import Field, Mapping
 from attgan.job import Inputs, Progress, no_progress, part_of
 from attgan.pipeline import register
+from attgan.pipeline.fallback import of_fallbacks
 from attgan.settings import Settings
 
 _OF_THE_RUN = ("settings", "versions", "device", "kernels", "threads")

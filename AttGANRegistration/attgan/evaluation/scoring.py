@@ -8,13 +8,13 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.images.intensity import scale_intensities
+from attgan.images.masks import masked
+from attgan.images.metrics import dice_by_label, distances
+from attgan.images.resample import background, landing_indices, read_at, slabs, warp_volume
 from attgan.inspection.sample import take_sample
 from attgan.inspection.subject import Subject
-from attgan.intensity import scale_intensities
 from attgan.job import Inputs
-from attgan.masking import masked
-from attgan.quality.agreement import dice_by_label, distances
-from attgan.warping import background, landing_indices, read_at, slabs, warp_volume
 
 IDENTITY = Mapping(np.eye(4))
 

@@ -8,8 +8,8 @@ from scipy import ndimage
 from attgan.errors import InputError
 from attgan.evaluation.scoring import pulled, scaled_images
 from attgan.geometry import Field, Mapping, Volume
+from attgan.images.resample import background, warp_volume
 from attgan.job import Inputs
-from attgan.warping import background, warp_volume
 
 SMOOTHING_MM = 20.0
 NOISE = 5 / 255

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from attgan.cine import Cine, Motion
 from attgan.errors import InputError
 from attgan.heart import sequences
 from attgan.heart.curves import VENTRICLES, Figures, measure
@@ -13,6 +12,7 @@ from attgan.heart.phases import fullest_frame
 from attgan.heart.propagation import propagate
 from attgan.heart.roles import Roles
 from attgan.heart.tracks import Tracks
+from attgan.images.cine import Cine, Motion
 from attgan.job import Progress, Tick, no_progress
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from attgan.cine import Motion
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.heart import agreement
@@ -16,7 +15,8 @@ from attgan.heart.phases import extreme_frame, fullest_frame
 from attgan.heart.roles import TITLES, Roles
 from attgan.heart.strain import NoStrain, global_strain
 from attgan.heart.tracks import Tracks
-from attgan.warping import same_grid
+from attgan.images.cine import Motion
+from attgan.images.resample import same_grid
 
 Figures = dict[str, Any]
 VENTRICLES = ("cavity", "right_ventricle")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from attgan.cine import Cine
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
-from attgan.warping import same_grid, warp_volume
+from attgan.images.cine import Cine
+from attgan.images.resample import same_grid, warp_volume
 
 Outline = tuple[Volume, ...]
 """Label layers on the cine's grid. A value names one structure in all layers; those that overlap need several."""

@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from attgan.cine import Cine
 from attgan.heart.tracks import Tracks, voxels_of
+from attgan.images.cine import Cine
 
 _NOISE = 0.03  # of the largest volume
 _NEIGHBOURHOOD = 0.15  # of the cycle

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from attgan.cine import slice_axis
 from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.heart.outlines import Outline, mask_of
+from attgan.images.cine import slice_axis
 
 TITLES = {"cavity": "cavity", "myocardium": "myocardium", "right_ventricle": "right ventricle"}
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from attgan.cine import Cine
 from attgan.heart.tracks import Reader, Tracks
+from attgan.images.cine import Cine
 from attgan.job import Tick, no_tick
 
 _LEAST_SIZE = 0.01  # a field that folds has sizes of 0 and less, and nothing can be relative to those

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from attgan.cine import slice_axis
 from attgan.heart.distances import signed_distance
 from attgan.heart.outlines import box_around
 from attgan.heart.tracks import Tracks
+from attgan.images.cine import slice_axis
 
 _SECTORS, _OPEN_SECTORS = 24, 1
 _DIRECTION_SMOOTHING = 3.0  # mm

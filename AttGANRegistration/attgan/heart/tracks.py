@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from attgan.cine import Motion, slice_axis
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping
 from attgan.heart.outlines import Box
-from attgan.warping import same_grid
+from attgan.images.cine import Motion, slice_axis
+from attgan.images.resample import same_grid
 
 Indices = list[np.ndarray]
 """One array for each axis. They broadcast together."""

@@ -9,13 +9,13 @@ import numpy as np
 from scipy import ndimage
 
 from attgan.geometry import Field, Grid, Mapping, Volume, transform_points
+from attgan.images.resample import slabs
 from attgan.inspection.sample import Sample
 from attgan.inspection.structures import structures_at
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
-from attgan.quality.determinants import least_determinant
-from attgan.sampling import best_affine
-from attgan.warping import slabs
+from attgan.transforms.jacobian import least_determinant
+from attgan.transforms.sampling import best_affine
 
 MOST_CLUSTERS = 200
 _CHUNK = 500_000

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from attgan.geometry import Volume, transform_points
+from attgan.images.resample import read_at
+from attgan.inspection.metrics import misses
 from attgan.inspection.placing import Region, Structure
-from attgan.inspection.round_trip import misses
 from attgan.inspection.sample import Sample
 from attgan.inspection.subject import Subject
-from attgan.warping import read_at
 
 _TRIPS_IN_ALL, _TRIPS_OF_EACH = 250_000, (2000, 20_000)
 

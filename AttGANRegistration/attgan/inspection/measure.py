@@ -8,22 +8,19 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Mapping, Volume
+from attgan.images.resample import warp_volume
 from attgan.inspection.folds import find_folds, fold_figures
-from attgan.inspection.landmarks import landmark_figures
 from attgan.inspection.local_figures import Survey
-from attgan.inspection.match import match_figures
+from attgan.inspection.metrics import jacobian_figures, jacobian_map, landmark_figures, match_figures, round_trip
 from attgan.inspection.reporting import Reporting, reported
-from attgan.inspection.round_trip import round_trip
 from attgan.inspection.sample import take_sample
 from attgan.inspection.stages import stage
 from attgan.inspection.structures import structure_figures
 from attgan.inspection.subject import Inspection, Known, Subject
 from attgan.inspection.verdict import judge
 from attgan.inspection.versions import FORMAT_VERSION
-from attgan.inspection.volume_change import jacobian_figures, jacobian_map
 from attgan.job import Progress, no_progress
-from attgan.sampling import check_mapping, overall_affine
-from attgan.warping import warp_volume
+from attgan.transforms.sampling import check_mapping, overall_affine
 
 
 def inspect(

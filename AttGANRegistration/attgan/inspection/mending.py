@@ -8,24 +8,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from attgan.geometry import Field, Mapping
+from attgan.images.resample import slabs
 from attgan.inspection.folds import cell_grid, field_trend, find_folds
 from attgan.inspection.stages import stage
 from attgan.job import Progress, Tick, no_progress
-from attgan.quality.determinants import least_determinant
-from attgan.quality.repair import SAFE_JACOBIAN, gaussian_blur, repair_folds
-from attgan.sampling import check_mapping, sample_mapping
-from attgan.warping import slabs
+from attgan.transforms.fold_repair import SAFE_JACOBIAN, gaussian_blur, repair_folds
+from attgan.transforms.jacobian import least_determinant
+from attgan.transforms.sampling import check_mapping, sample_mapping
 
 _NEARLY_FLAT = 1e-3  # rounding could fold a cell this thin, so it is opened too
 
 
 @dataclass(frozen=True, eq=False)
-class Mended:
+class Repaired:
     forward: Mapping  # on the same grid, with the same linear part
     figures: dict[str, float]
 
 
-def mend(forward: Mapping, progress: Progress = no_progress) -> Mended:
+def mend(forward: Mapping, progress: Progress = no_progress) -> Repaired:
     """A mapping without folds is returned as it is. Distances moved are in the moving image."""
     check_mapping(forward)
     folds = find_folds(forward, stage(progress, "Looking for folds", 0, 0.1))
@@ -43,7 +43,7 @@ def mend(forward: Mapping, progress: Progress = no_progress) -> Mended:
         "mean_move_mm": float(moves.sum() / max(moves.size, 1)),
         "max_move_mm": float(moves.max(initial=0)),
     }
-    return Mended(mended, figures)
+    return Repaired(mended, figures)
 
 
 def _unfolded(field: Field, tick: Tick) -> np.ndarray:

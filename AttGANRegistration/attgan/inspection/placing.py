@@ -10,11 +10,11 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.images.resample import warp_volume
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import LabelLayer, Subject
 from attgan.job import Tick
-from attgan.structure_flags import Flags, flag_labels, push_against
-from attgan.warping import warp_volume
+from attgan.transforms.structure_flags import Flags, flag_labels, push_against
 
 Box = tuple[slice, ...]
 _STAY = Mapping(np.eye(4))

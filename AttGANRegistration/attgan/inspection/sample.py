@@ -9,10 +9,10 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume, transform_points
+from attgan.images.intensity import intensity_range
+from attgan.images.resample import read_at
 from attgan.inspection.subject import Subject
-from attgan.intensity import intensity_range
-from attgan.structure_flags import View
-from attgan.warping import read_at
+from attgan.transforms.structure_flags import View
 
 BACKGROUND_LEVEL = 0.1  # of an image's range
 _MOST_VOXELS = 250_000

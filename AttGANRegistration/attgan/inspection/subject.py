@@ -11,7 +11,7 @@ import numpy as np
 from attgan.geometry import Grid, Mapping, Volume
 from attgan.inspection.identifiers import Identifiers, Patient
 from attgan.job import Points
-from attgan.structure_flags import View
+from attgan.transforms.structure_flags import View
 
 
 @dataclass(frozen=True, eq=False)

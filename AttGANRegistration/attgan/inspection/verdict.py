@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from attgan.inspection.volume_change import EXTREME
+from attgan.inspection.metrics import EXTREME
 
 Figures = dict[str, Any]
 Findings = Iterator[tuple[str, str]]  # a level and a sentence

@@ -1,14 +1,10 @@
 """Files in and out. LPS coordinates, SimpleITK, nibabel, pydicom and h5py appear only here, and torch never does."""
 
-from attgan.io.cines import read_cine
-from attgan.io.image_formats import image_stem, is_image
-from attgan.io.output_folder import check_output_folder
-from attgan.io.points import read_points
-from attgan.io.results import write_results
-from attgan.io.stack_writing import write_stack
-from attgan.io.stacks import read_stack
-from attgan.io.transforms import read_transform
-from attgan.io.volumes import (
+from attgan.io.formats import image_stem, is_image
+from attgan.io.images.cines import read_cine
+from attgan.io.images.stack_writing import write_stack
+from attgan.io.images.stacks import read_stack
+from attgan.io.images.volumes import (
     read_grid,
     read_labels,
     read_mask,
@@ -17,6 +13,10 @@ from attgan.io.volumes import (
     read_volume,
     write_volume,
 )
+from attgan.io.points.point_lists import read_points
+from attgan.io.results.folder import check_output_folder
+from attgan.io.results.pair import write_results
+from attgan.io.transforms.read import read_transform
 
 __all__ = [
     "check_output_folder",

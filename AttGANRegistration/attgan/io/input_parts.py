@@ -1,19 +1,24 @@
-"""All the files that are read for one input."""
+"""All the files that are read for one input, and a digest of them that changes with their content alone."""
 
 from __future__ import annotations
 
 import glob
+import hashlib
 import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from attgan.io.detached_headers import read_detached_header
-from attgan.io.image_formats import format_of, visible_files
-from attgan.io.stored_reports import AFFINE, listed_in_report
+from attgan.io.formats import format_of, visible_files
+from attgan.io.images.text_headers import read_detached_header
+from attgan.io.input_file import naming, reading
+from attgan.io.results.stored_reports import AFFINE, listed_in_report
 
 _PART_OF_A_PAIR = re.compile(r"\.(hdr|img|mat)(\.gz)?$", re.IGNORECASE)  # Analyze keeps its position in the .mat
+
+_BLOCK = 1 << 20
 
 
 def parts_of(path: Path) -> list[Path]:
@@ -21,7 +26,7 @@ def parts_of(path: Path) -> list[Path]:
         files = [path / name for name in listed_in_report(path)] or visible_files(path)
         return [file for file in files if file.is_file() and file.stat().st_size]
     if format_of(path) == "dicom":
-        from attgan.io.dicom import find_series
+        from attgan.io.dicom.series import find_series
 
         return list({path, *(image.file for image in find_series(path).images)})
     if ending := _PART_OF_A_PAIR.search(path.name):
@@ -50,3 +55,21 @@ def identity(path: Path) -> tuple[int, int | str]:
     """Equal for all names of one file. Some network drives number no files."""
     status = path.stat() if path.exists() else path.lstat()
     return status.st_dev, status.st_ino or os.path.normcase(os.path.realpath(path))
+
+
+def fingerprint_of(path: Path) -> str:
+    with naming(path):
+        parts = parts_of(path)
+    return digest(" ".join(sorted(map(file_digest, parts))))
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    total = hashlib.sha256()
+    with reading(path), path.open("rb") as stream:
+        for block in iter(partial(stream.read, _BLOCK), b""):
+            total.update(block)
+    return total.hexdigest()

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from attgan.geometry import Volume
-from attgan.input_roles import SIDES
-from attgan.io.points import read_points
-from attgan.io.segments import Segmentation, numbered_like, read_segmentation
-from attgan.io.transforms import read_transform
-from attgan.io.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
-from attgan.job import Inputs, check_sizes
+from attgan.io.images.segments import Segmentation, numbered_like, read_segmentation
+from attgan.io.images.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
+from attgan.io.points.point_lists import read_points
+from attgan.io.transforms.read import read_transform
+from attgan.job import SIDES, Inputs, check_sizes
 
 # By a role, or its last word. All others are images.
 _READERS: dict[str, Callable[[Path], Any]] = {

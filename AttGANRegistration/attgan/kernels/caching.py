@@ -23,7 +23,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
-from attgan.cache_files import read_entry, write_entry
+from attgan.system.cache import read_entry, write_entry
 
 _SOURCES = Path(__file__).parent / "fused"
 _TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__)

@@ -18,7 +18,7 @@ from torch.nn import functional
 from attgan.kernels.bridge import constant, to_array
 from attgan.kernels.penalties import Stiffness, penalty
 from attgan.kernels.taps import Taps
-from attgan.quality.determinants import LEAST_JACOBIAN
+from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 IDENTITY = np.eye(4)
 VARIANCE_FLOOR = 1e-4  # of intensities in 0..1: flat regions then match nothing, where they would match noise

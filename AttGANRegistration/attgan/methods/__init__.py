@@ -1,1 +1,1 @@
-"""The stages of a registration. Each takes a `Pair`, an `Estimate` and a callback, and returns a better estimate."""
+"""The algorithms. Each takes a `Pyramid` and an `Estimate`, and gives a better estimate. `pipeline` orders them."""

@@ -1,29 +1,61 @@
 """The last stage: the field goes onto the fixed grid, is freed of folds, and gets its inverse on the moving grid.
 
 Resampling can fold a field, so the check comes after it, on exactly the values that will be saved.
+
+Slices that were taken in different breaths need not join up, so nothing here reaches across them.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
 
-from attgan.geometry import Field, Grid, Mapping, Transform, transform_points
+from attgan.geometry import Field, Grid, Mapping, Shape, Transform, transform_points
+from attgan.images.metrics import distances
 from attgan.job import Tick
 from attgan.kernels import Kernels, taps
-from attgan.kernels.bridge import to_array
+from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.methods.fold_free import invert_field, without_folds
 from attgan.methods.grids import voxel_size
-from attgan.methods.pair import Level
-from attgan.quality.agreement import distances
+from attgan.methods.pyramid import Level
+from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
 _SAMPLE = 30_000
 ATTEMPTS = 12
+
+_MOVES = 0.25  # of the longest displacement
+
+
+def invert_field(field: Tensor, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> Tensor:
+    return kernels.even_out(kernels.invert(field, shape, matrix), field, matrix)
+
+
+def without_folds(
+    field: Tensor, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
+) -> tuple[Tensor, int]:
+    """With the number of voxels that had to move. The field that is given stays as it is."""
+    least = kernels.least_determinant(field)
+    if least.min() >= SAFE_JACOBIAN:
+        return field, 0
+    host, given = kernels.on_host(), to_array(field)
+
+    def check(steps: np.ndarray) -> np.ndarray:
+        return to_array(host.least_determinant(to_tensor(steps)))
+
+    def blur(stack: np.ndarray, sigma: float) -> np.ndarray:
+        sigmas = (0 if within_slices else sigma, sigma, sigma)
+        return to_array(host.smooth(to_tensor(stack), [taps.gaussian(it) for it in sigmas]))
+
+    # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
+    steps = given if within_slices else host.nudge_open(given, to_array(least), SAFE_JACOBIAN, on_round)
+    del least
+    steps = repair_folds(steps, check, blur, on_round)
+    return to_tensor(steps, kernels.device), int(np.count_nonzero((steps != given).any(0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,3 +122,39 @@ def _anatomy_points(level: Level) -> np.ndarray:
     brightness = to_array(level.fixed * level.fixed_known)
     voxels = np.sort(np.random.default_rng(0).choice(np.flatnonzero(brightness > 0.1 * brightness.max()), _SAMPLE))
     return transform_points(level.grid.index_to_world, np.stack(np.unravel_index(voxels, level.grid.shape), -1))
+
+
+def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, *, raw: bool = False) -> Finished:
+    """The estimate's grid has the slices on its first axis. `onto` holds its voxels, in any order of axes.
+
+    A `raw` field is left as it is, with the best inverse that can be found.
+    """
+    field, grid, sigma = estimate.field, estimate.grid, 0.0
+    assert field is not None
+    assert grid is not None
+    for _ in range(ATTEMPTS):
+        forward = kernels.smooth(field, [taps.gaussian(it) for it in (0, sigma, sigma)]) if sigma else field
+        repaired = 0
+        if not raw:
+            forward, repaired = without_folds(forward, kernels, lambda: tick(0.2), within_slices=True)
+        backward = invert_field(forward, grid.shape, np.eye(4), kernels)
+        if not raw:
+            backward, _ = without_folds(backward, kernels, lambda: tick(0.8), within_slices=True)
+        error, smoothing = _inverse_error(forward, backward, grid, kernels), sigma * float(grid.spacing[1:].max())
+        if raw or error <= AIM:
+            break
+        sigma = 1.3 * sigma or 0.6
+    fields = (Field(to_array(steps), grid).on_voxels_of(onto) for steps in (forward, backward))
+    return Finished(Transform(*(Mapping(np.eye(4), it) for it in fields)), 1.0, error, repaired, smoothing)
+
+
+def _inverse_error(there: Tensor, back: Tensor, grid: Grid, kernels: Kernels) -> float:
+    """The mean miss of a round trip, in mm, where things move: the still surroundings would hide it."""
+    lengths, misses = (
+        kernels.rotate(steps, grid.index_to_world).square_().sum(0) for steps in (there, kernels.compose(back, there))
+    )
+    landed = kernels.positions(there)
+    counted = lengths >= _MOVES**2 * lengths.max()
+    for axis in (1, 2):
+        counted &= (landed[axis] >= -0.5) & (landed[axis] < grid.shape[axis] - 0.5)
+    return float(misses.sqrt_().mul_(counted).sum() / counted.sum().clamp(min=1))

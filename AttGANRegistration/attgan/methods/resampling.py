@@ -8,10 +8,10 @@ import numpy as np
 from torch import Tensor
 
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.images.resample import background, slabs
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.warping import background, slabs
 
 _ANTIALIAS = 0.4
 _SLAB_VOXELS = 8_000_000

@@ -1,12 +1,13 @@
-"""A table as CSV that a spreadsheet can open safely."""
+"""Tables as CSV that a spreadsheet can open safely."""
 
 from __future__ import annotations
 
 import csv
 import io
 import re
+from typing import Any
 
-from attgan.report.tables import Cell, Table
+from attgan.report.tables import Cell, Table, tables
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -21,3 +22,8 @@ def csv_text(table: Table) -> str:
 def _inert(cell: Cell) -> Cell:
     """An apostrophe keeps a spreadsheet from running a name as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def sheets(figures: dict[str, Any]) -> dict[str, bytes]:
+    """By file name. The byte-order mark tells a spreadsheet that they are UTF-8."""
+    return {f"{table.key}.csv": csv_text(table).encode("utf-8-sig", "replace") for table in tables(figures)}

@@ -17,10 +17,15 @@ from attgan.inspection.subject import Inspection, Subject
 from attgan.inspection.verdict import shown_level, with_warnings
 from attgan.report import plots
 from attgan.report.html_tables import LEGEND, html_table, pass_fail_html
-from attgan.report.notes import figure_notes, run_notes
 from attgan.report.pass_fail_table import EXPLANATION
 from attgan.report.pictures import pictures
 from attgan.report.tables import Table, figure_rows, identifier_rows, tables
+
+_METRICS = {
+    "mi": "mutual information",
+    "mind": "local structure (MIND)",
+    "mi+mind": "mutual information and local structure (MIND)",
+}
 
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -56,6 +61,22 @@ _EXTRAPOLATED = (
 _COMPUTED = "No inverse was stored, so the inverse error only shows that the transform can be undone."
 _PICTURES = "<h2>Pictures</h2>"
 _RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "metric", "generator", "extra_smoothing_mm")
+
+
+def run_notes(report: dict[str, Any]) -> list[str]:
+    """From the report of a registration. Correlation is the usual metric, and gets no note."""
+    metric = _METRICS.get(report.get("metric", ""))
+    return ([f"The images were matched by {metric}."] if metric else []) + figure_notes(report.get("quality", {}))
+
+
+def figure_notes(figures: dict[str, Any]) -> list[str]:
+    notes = []
+    if "guide_error_mm" in figures:
+        notes.append(f"The guide landmarks end {figures['guide_error_mm']:.2f} mm from their partners on average.")
+    if count := figures.get("landmarks_left_out"):
+        which = "1 landmark is a guide, so it is" if count == 1 else f"{count} landmarks are guides, so they are"
+        notes.append(f"{which} left out of the landmark error.")
+    return notes
 
 
 def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, Any] | None = None) -> str:

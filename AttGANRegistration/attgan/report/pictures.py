@@ -16,7 +16,7 @@ from attgan.inspection.subject import Inspection, Subject
 from attgan.report import drawing
 from attgan.report.planes import Plane, box_corners, planes
 from attgan.report.warped_grid import Shading, close_up, grid_tile
-from attgan.sampling import overall_affine
+from attgan.transforms.sampling import overall_affine
 
 _SIDE, _SQUARE, _LINE_GAP = 300, 30, 12  # pixels
 _FIXED_OUTLINE, _MOVING_OUTLINE, _BOTH_OUTLINES = (0.1, 1.0, 0.2), (1.0, 0.55, 0.0), (1.0, 1.0, 1.0)

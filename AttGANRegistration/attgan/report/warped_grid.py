@@ -11,7 +11,7 @@ from PIL import Image
 from attgan.geometry import Grid, Mapping, PointMap, transform_points
 from attgan.report import drawing
 from attgan.report.planes import Plane, box_corners, planes
-from attgan.sampling import overall_affine
+from attgan.transforms.sampling import overall_affine
 
 Shading = Callable[[np.ndarray], np.ndarray]
 """An image's brightness in 0..1 at world points."""

@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from attgan import __version__
-from attgan.cache_files import read_entry, write_entry
+from attgan.system.cache import read_entry, write_entry
 
 Content = TypeVar("Content")
 Arrays = dict[str, np.ndarray]

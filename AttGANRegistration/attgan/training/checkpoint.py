@@ -8,8 +8,9 @@ from typing import Any
 
 from torch import Tensor
 
-from attgan import __version__, weights
+from attgan import __version__
 from attgan.errors import InputError
+from attgan.methods import weights
 from attgan.methods.gan.loading import fill, load_model, upgraded
 from attgan.training.gan import Gan, architecture_of
 from attgan.training.recipe import Recipe

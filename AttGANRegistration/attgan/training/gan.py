@@ -15,12 +15,12 @@ from attgan.kernels import Kernels
 from attgan.methods.estimate import Estimate
 from attgan.methods.gan.discriminator import Discriminator
 from attgan.methods.gan.loading import COARSE_TO_FINE, PUBLISHED, Architecture
-from attgan.methods.pair import Pair
+from attgan.methods.pyramid import Pyramid
 from attgan.training import losses
-from attgan.training.players import CoarseToFine, OnePass, precision
+from attgan.training.distributed import ProcessGroup
+from attgan.training.objectives import CoarseToFine, OnePass, precision
 from attgan.training.recipe import Recipe
 from attgan.training.sample import Sample
-from attgan.training.team import Team
 
 _DISCRIMINATOR_RATE = 2e-4
 
@@ -31,10 +31,10 @@ def architecture_of(recipe: Recipe) -> Architecture:
 
 
 class Gan(nn.Module):
-    def __init__(self, recipe: Recipe, kernels: Kernels, team: Team | None = None) -> None:
+    def __init__(self, recipe: Recipe, kernels: Kernels, group: ProcessGroup | None = None) -> None:
         super().__init__()
-        self.recipe, self.kernels, self.team = recipe, kernels, team or Team(kernels.device)
-        self.player = OnePass(recipe, kernels) if recipe.preset == "published" else CoarseToFine(recipe, kernels)
+        self.recipe, self.kernels, self.group = recipe, kernels, group or ProcessGroup(kernels.device)
+        self.objective = OnePass(recipe, kernels) if recipe.preset == "published" else CoarseToFine(recipe, kernels)
         self.generators = architecture_of(recipe).generators()
         self.discriminators = nn.ModuleList(Discriminator(recipe.dimensions) for _ in range(2))
         self.to(kernels.device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
@@ -62,7 +62,7 @@ class Gan(nn.Module):
                 (mistakes / len(samples)).backward(inputs=list(self.discriminators.parameters()), retain_graph=True)
             weighted = [term * getattr(self.recipe, f"{name}_weight", 1.0) for name, term in terms.items()]
             (torch.stack(weighted).sum() / len(samples)).backward(inputs=list(self.generators.parameters()))
-        self.team.average_gradients(self.parameters())
+        self.group.average_gradients(self.parameters())
         if nn.utils.clip_grad_norm_(self.generators.parameters(), 0.5).isfinite():
             for optimiser in self.optimisers:
                 optimiser.step()
@@ -71,19 +71,23 @@ class Gan(nn.Module):
     @torch.no_grad()
     def match(self, sample: Sample) -> float:
         """How well the first generator registers the pair."""
-        level = Pair.on_one_grid(sample.images[0], sample.images[1], sample.grid, self.kernels).levels[-1]
-        return level.match(Estimate(np.eye(4), self.player.field(self.generators[0], sample), sample.grid))
+        level = Pyramid.on_one_grid(sample.images[0], sample.images[1], sample.grid, self.kernels).levels[-1]
+        return level.match(Estimate(np.eye(4), self.objective.field(self.generators[0], sample), sample.grid))
 
     def _warm_up(self, sample: Sample, random: np.random.Generator) -> dict[str, Tensor]:
-        box = sample.random_box(self.player.box_size, random)
-        return self.player.register(self.generators[0], sample, 0, box, random, warm_up=True).losses
+        box = sample.random_box(self.objective.box_size, random)
+        return self.objective.register(self.generators[0], sample, 0, box, random, warm_up=True).losses
 
     def _play(self, sample: Sample, random: np.random.Generator) -> dict[str, Tensor]:
-        box = sample.random_box(self.player.box_size, random)
-        ways = [self.player.register(self.generators[s], sample, s, box, random, warm_up=False) for s in (0, 1)]
-        terms = {name: (ways[0].losses[name] + ways[1].losses[name]) / 2 for name in ways[0].losses}
+        box = sample.random_box(self.objective.box_size, random)
+        directions = [
+            self.objective.register(self.generators[s], sample, s, box, random, warm_up=False) for s in (0, 1)
+        ]
+        terms = {name: (directions[0].losses[name] + directions[1].losses[name]) / 2 for name in directions[0].losses}
         cycle, verdicts = [], []
-        for own, other, whole, judge in zip(ways, ways[::-1], sample.images, self.discriminators, strict=True):
+        for own, other, whole, judge in zip(
+            directions, directions[::-1], sample.images, self.discriminators, strict=True
+        ):
             # The image, warped by the other side and brought back by its own, as far as that stays in the box.
             image = whole[box].contiguous()
             restored = own.carry(other.warped).where(self._stays_inside(own.field), image)

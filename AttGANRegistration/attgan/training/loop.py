@@ -14,18 +14,18 @@ import numpy as np
 import torch
 
 from attgan.errors import InputError
-from attgan.fallback import on_working_kernels
 from attgan.job import Progress, no_progress
 from attgan.kernels import Kernels
 from attgan.methods.gan.loading import fill
+from attgan.pipeline.fallback import on_working_kernels
 from attgan.training import checkpoint
 from attgan.training.cache import Source, digest
+from attgan.training.distributed import ProcessGroup
 from attgan.training.gan import Gan
 from attgan.training.recipe import Recipe
 from attgan.training.scans import ScanSet
 from attgan.training.schedule import History
 from attgan.training.slices import SliceSet
-from attgan.training.team import Team
 
 _CHECKPOINT_SECONDS = (20, 120)  # a twentieth of the run, within these limits
 _VALIDATION_PAIRS = 5
@@ -35,7 +35,7 @@ def train(
     sources: Sequence[Source],
     model: Path,
     recipe: Recipe,
-    team: Team,
+    group: ProcessGroup,
     *,
     cache: Path | None = None,
     progress: Progress = no_progress,
@@ -51,17 +51,17 @@ def train(
     def attempt(progress: Progress, kernels: Kernels, notices: list[str]) -> History:
         for notice in notices:
             notify(notice)
-        with team.failing_together():
-            return _train(sources, model, recipe, team, kernels, cache, progress, log)
+        with group.failing_together():
+            return _train(sources, model, recipe, group, kernels, cache, progress, log)
 
-    return on_working_kernels(team.device, progress, attempt)
+    return on_working_kernels(group.device, progress, attempt)
 
 
 def _train(
     sources: Sequence[Source],
     model: Path,
     recipe: Recipe,
-    team: Team,
+    group: ProcessGroup,
     kernels: Kernels,
     cache: Path | None,
     progress: Progress,
@@ -73,16 +73,16 @@ def _train(
     data: dict[str, Any] = {"scans": count, "held_out": len(sources) - count, "credit": recipe.credit}
     fingerprint, saved = digest([source.key for source in sources]), checkpoint.checkpoint_path(model)
     common = replace(recipe, device="auto", bfloat16=False, start_from=Path(recipe.start_from).name)
-    if not team.agrees_on((fingerprint, common)):
+    if not group.agrees_on((fingerprint, common)):
         raise InputError("the processes of this run were given different scans or settings")
 
     torch.manual_seed(recipe.seed)
-    gan, history = Gan(recipe, kernels, team), History()
-    if team.from_leader(saved.exists):
-        tensors, description = team.from_leader(lambda: checkpoint.read_checkpoint(saved, recipe, data, fingerprint))
+    gan, history = Gan(recipe, kernels, group), History()
+    if group.from_leader(saved.exists):
+        tensors, description = group.from_leader(lambda: checkpoint.read_checkpoint(saved, recipe, data, fingerprint))
         history, data = checkpoint.restore(gan, tensors, description), description["training_data"]
     elif recipe.start_from:
-        tensors, description = team.from_leader(lambda: checkpoint.read_start(recipe))
+        tensors, description = group.from_leader(lambda: checkpoint.read_start(recipe))
         fill(gan, tensors, description)
         data["started_from"] = description["training_data"]  # its terms hold for this model too
 
@@ -97,12 +97,12 @@ def _train(
         row = {name: float(np.mean([step[name] for step in steps if name in step])) for name in steps[-1]}
         name, first = ("validation_match", count) if count < len(sources) else ("training_match", 0)
         matches = [gan.match(pair) for pair in itertools.islice(scans.plain_pairs(first), _VALIDATION_PAIRS)]
-        row |= team.mean({name: float(np.mean(matches))})
+        row |= group.mean({name: float(np.mean(matches))})
         history.log.append({"minutes": history.seconds / 60, "steps": history.steps, **row})
-        if team.rank == 0:
+        if group.rank == 0:
             checkpoint.save_checkpoint(saved, gan, history, data, fingerprint)
             log(history)
-    if team.rank == 0:
+    if group.rank == 0:
         checkpoint.save_model(model, gan, history, data)
         saved.unlink()
     return history
@@ -110,13 +110,13 @@ def _train(
 
 def _step(gan: Gan, scans: ScanSet | SliceSet, count: int, history: History) -> dict[str, float]:
     recipe, started = gan.recipe, time.monotonic()
-    random = np.random.default_rng([recipe.seed, history.steps, gan.team.rank])
+    random = np.random.default_rng([recipe.seed, history.steps, gan.group.rank])
     warm_up, rate = history.warming_up(recipe), history.learning_rate(recipe)
     if not warm_up and history.warm_up_steps and not history.adversarial_steps:
         gan.end_warm_up()
     gan.set_learning_rate(rate)
     figures = gan.step([scans.draw_pair(count, random) for _ in range(recipe.batch)], random, warm_up=warm_up)
-    figures = gan.team.mean({**figures, "learning_rate": rate, "seconds": time.monotonic() - started})
+    figures = gan.group.mean({**figures, "learning_rate": rate, "seconds": time.monotonic() - started})
     if not all(map(math.isfinite, figures.values())):
         raise InputError("training diverged; start again with a lower learning rate or lower loss weights")
     seconds = figures.pop("seconds")

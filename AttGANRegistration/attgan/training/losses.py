@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from attgan.kernels import Kernels, taps
-from attgan.methods.pair import WINDOW
-from attgan.quality.determinants import LEAST_JACOBIAN
+from attgan.methods.pyramid import WINDOW
+from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 _BLUR = [taps.gaussian(1.0)] * 3
 _REAL_LABEL = 0.9

@@ -29,7 +29,7 @@ class Sample:
         return tuple(slice(start, start + size) for start in corner.tolist())
 
 
-class Way(NamedTuple):
+class Registered(NamedTuple):
     """One generator's registration, within a box. `carry` warps an image of that box, and passes gradients on."""
 
     field: Tensor

@@ -14,17 +14,17 @@ from torch import Tensor
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume, transform_points
-from attgan.intensity import intensity_range, scale_intensities
+from attgan.images.intensity import intensity_range, scale_intensities
 from attgan.job import Tick, no_tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.methods.affine import align_affine, align_rigid
 from attgan.methods.estimate import Estimate
 from attgan.methods.gan.loading import load_perception
-from attgan.methods.gan.perceived import can_perceive, half_grid, shows_brain
-from attgan.methods.gan.perception import SPACING
 from attgan.methods.grids import cubic_grid, working_grid
-from attgan.methods.pair import Pair
+from attgan.methods.linear.optimise import align_affine, align_rigid
+from attgan.methods.perceptual.features import can_perceive, half_grid, shows_brain
+from attgan.methods.perceptual.network import SPACING
+from attgan.methods.pyramid import Pyramid
 from attgan.methods.resampling import reduce_image, resample_labels
 from attgan.training import augment
 from attgan.training.cache import Arrays, Source, cached
@@ -113,7 +113,7 @@ class ScanSet:
     def _prepare(self, source: Source[LabelledScan]) -> Arrays:
         kernels = self.kernels
         scaled, anatomy, inside = _scaled(*source.read(), kernels)
-        pair = Pair.from_volumes(self._reference, anatomy, self.grid, kernels)
+        pair = Pyramid.from_volumes(self._reference, anatomy, self.grid, kernels)
         linear = align_affine(pair, align_rigid(pair, Estimate(np.eye(4)), no_tick, finish=False), no_tick).linear
         grid = _part_seen(cubic_grid(scaled.grid, self.grid.spacing[0]), self.grid, linear)
         image, mask = (

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attgan.cine import Cine
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.intensity import scale_intensities
+from attgan.images.cine import Cine
+from attgan.images.intensity import scale_intensities
 from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.methods.gan.published import on_slices, slices_grid
+from attgan.methods.gan.inference import on_slices, slices_grid
 from attgan.training import augment
 from attgan.training.cache import Arrays, Source, cached
 from attgan.training.sample import Sample

@@ -29,7 +29,7 @@ from attgan.kernels.fused.slabs import over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
 from attgan.kernels.taps import Taps
-from attgan.quality.determinants import LEAST_JACOBIAN
+from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 
 def _floats(values: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from attgan.kernels.fused.lanes import REALS, WHOLES, WIDTH, call, spread
+from attgan.kernels.fused.lanes import F32, I32, WIDTH, call, spread
 
 _INDEX, _INT = ir.IntType(64), ir.IntType(32)
 _ALIGNMENT = 4
@@ -40,9 +40,9 @@ def _bring_near(builder: Any, row: Any, offset: Any) -> None:
 
 def _beyond(builder: Any, k: Any, columns: Any) -> tuple[Any, Any]:
     """Which lanes lie before the row, and which after it."""
-    places = builder.add(spread(builder, builder.trunc(k, _INT)), WHOLES.vector(list(range(WIDTH))))
+    places = builder.add(spread(builder, builder.trunc(k, _INT)), I32.vector(list(range(WIDTH))))
     end = spread(builder, builder.trunc(columns, _INT))
-    return builder.icmp_signed("<", places, WHOLES.vector(None)), builder.icmp_signed(">=", places, end)
+    return builder.icmp_signed("<", places, I32.vector(None)), builder.icmp_signed(">=", places, end)
 
 
 def _fits(builder: Any, k: Any, columns: Any) -> Any:
@@ -51,8 +51,8 @@ def _fits(builder: Any, k: Any, columns: Any) -> Any:
 
 
 def _read(builder: Any, row: Any, columns: Any, k: Any) -> Any:
-    start = builder.bitcast(builder.gep(row, [k]), REALS.vector.as_pointer())
-    found = cgutils.alloca_once(builder, REALS.vector)
+    start = builder.bitcast(builder.gep(row, [k]), F32.vector.as_pointer())
+    found = cgutils.alloca_once(builder, F32.vector)
     with builder.if_else(_fits(builder, k, columns), likely=True) as (inside, at_an_end):
         with inside:
             builder.store(builder.load(start, align=_ALIGNMENT), found)
@@ -61,7 +61,7 @@ def _read(builder: Any, row: Any, columns: Any, k: Any) -> Any:
             ends = (row, builder.gep(row, [builder.sub(columns, _INDEX(1))]))
             edges = builder.select(before, *(spread(builder, builder.load(end)) for end in ends))
             given = [start, _INT(_ALIGNMENT), builder.not_(builder.or_(before, after)), edges]
-            builder.store(call(builder, "llvm.masked.load.v16f32.p0", REALS.vector, given), found)
+            builder.store(call(builder, "llvm.masked.load.v16f32.p0", F32.vector, given), found)
     return builder.load(found)
 
 
@@ -74,7 +74,7 @@ def at(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any) -> Any:
         _bring_near(builder, row, builder.add(values[4], _INDEX(_AHEAD)))
         return _read(builder, row, columns, values[4])
 
-    return (REALS(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
+    return (F32(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
 
 
 @intrinsic
@@ -84,12 +84,12 @@ def again(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any) -> Any
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
         return _read(builder, *_row(context, builder, stack, values[0], values[1:4]), values[4])
 
-    return (REALS(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
+    return (F32(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
 
 
 def _in_scratch(context: Any, builder: Any, kind: Any, values: Sequence[Any]) -> Any:
     row = _row(context, builder, kind, values[0], [values[1], _INDEX(0), values[2]])[0]
-    return builder.bitcast(builder.gep(row, [values[3]]), REALS.vector.as_pointer())
+    return builder.bitcast(builder.gep(row, [values[3]]), F32.vector.as_pointer())
 
 
 @intrinsic
@@ -99,7 +99,7 @@ def kept(_typing: Any, scratch: Any, channel: Any, j: Any, k: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
         return builder.load(_in_scratch(context, builder, scratch, values), align=_ALIGNMENT)
 
-    return (REALS(scratch, *[types.int64] * 3), generate) if _is_stack(scratch) else None
+    return (F32(scratch, *[types.int64] * 3), generate) if _is_stack(scratch) else None
 
 
 @intrinsic
@@ -109,7 +109,7 @@ def keep(_typing: Any, scratch: Any, channel: Any, j: Any, k: Any, lanes: Any) -
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
         builder.store(values[4], _in_scratch(context, builder, scratch, values), align=_ALIGNMENT)
 
-    return (types.none(scratch, *[types.int64] * 3, REALS), generate) if _is_stack(scratch) else None
+    return (types.none(scratch, *[types.int64] * 3, F32), generate) if _is_stack(scratch) else None
 
 
 @intrinsic
@@ -118,9 +118,9 @@ def put(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any, lanes: A
 
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
         (row, columns), k = _row(context, builder, stack, values[0], values[1:4]), values[4]
-        start = builder.bitcast(builder.gep(row, [k]), REALS.vector.as_pointer())
+        start = builder.bitcast(builder.gep(row, [k]), F32.vector.as_pointer())
         _bring_near(builder, row, builder.add(k, _INDEX(_AHEAD)))
-        bits = builder.bitcast(values[5], REALS.vector)
+        bits = builder.bitcast(values[5], F32.vector)
         with builder.if_else(_fits(builder, k, columns), likely=True) as (inside, at_an_end):
             with inside:
                 builder.store(bits, start, align=_ALIGNMENT)
@@ -143,11 +143,11 @@ def pairs(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, offsets: Any) 
             pair = builder.load(builder.bitcast(place, _INDEX.as_pointer()), align=_ALIGNMENT)
             both = builder.insert_element(both, pair, lane)
         both = builder.bitcast(both, ir.VectorType(ir.FloatType(), 2 * WIDTH))
-        picks = (WHOLES.vector(list(range(side, 2 * WIDTH, 2))) for side in (0, 1))
+        picks = (I32.vector(list(range(side, 2 * WIDTH, 2))) for side in (0, 1))
         halves = [builder.shuffle_vector(both, both, pick) for pick in picks]
         return context.make_tuple(builder, signature.return_type, halves)
 
-    return (types.UniTuple(REALS, 2)(stack, *[types.int64] * 3, WHOLES), generate) if _is_stack(stack) else None
+    return (types.UniTuple(F32, 2)(stack, *[types.int64] * 3, I32), generate) if _is_stack(stack) else None
 
 
 @intrinsic
@@ -159,4 +159,4 @@ def prefetch(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, offsets: An
         for lane in range(0, WIDTH, 3):
             _bring_near(builder, row, builder.zext(builder.extract_element(values[4], _INT(lane)), _INDEX))
 
-    return (types.none(stack, *[types.int64] * 3, WHOLES), generate) if _is_stack(stack) else None
+    return (types.none(stack, *[types.int64] * 3, I32), generate) if _is_stack(stack) else None

@@ -31,14 +31,14 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, kind.vector)
 
 
-REALS = LanesType(types.float32, ir.FloatType())
-WHOLES = LanesType(types.int32, ir.IntType(32))
-TRUTHS = LanesType(types.boolean, ir.IntType(1))
+F32 = LanesType(types.float32, ir.FloatType())
+I32 = LanesType(types.int32, ir.IntType(32))
+MASK = LanesType(types.boolean, ir.IntType(1))
 
 
 def spread(builder: Any, value: Any) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, WHOLES.vector(None))
+    return builder.shuffle_vector(first, first, I32.vector(None))
 
 
 def call(builder: Any, name: str, returns: Any, values: Sequence[Any], flags: Sequence[str] = ()) -> Any:
@@ -47,7 +47,7 @@ def call(builder: Any, name: str, returns: Any, values: Sequence[Any], flags: Se
 
 
 def _as_lanes(context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any]) -> tuple[Any, list[Any]]:
-    wanted = next((kind for kind in kinds if isinstance(kind, LanesType)), REALS)
+    wanted = next((kind for kind in kinds if isinstance(kind, LanesType)), F32)
     return wanted, [
         value if kind == wanted else spread(builder, context.cast(builder, value, kind, wanted.scalar))
         for kind, value in zip(kinds, values, strict=True)
@@ -67,7 +67,7 @@ def _define(function: Callable[..., Any], instruction: str, returns: LanesType |
         kind, values = _as_lanes(context, builder, signature.args, values)
         if returns:
             return builder.fcmp_ordered(instruction, *values)
-        if kind == REALS:
+        if kind == F32:
             return getattr(builder, f"f{instruction}")(*values, flags=("contract",))
         return getattr(builder, instruction)(*values)
 
@@ -79,21 +79,19 @@ for _name, _instruction in {"add": "add", "sub": "sub", "mul": "mul", "truediv":
     for _form in (f"__{_name}__", f"__i{_name}__"):
         _define(getattr(operator, _form), _instruction)
 for _name, _instruction in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
-    _define(getattr(operator, _name), _instruction, TRUTHS)
+    _define(getattr(operator, _name), _instruction, MASK)
 
 
 @intrinsic
 def lanes(_typing: Any, number: Any) -> Any:
     """The number in every lane."""
-    return REALS(number), lambda context, builder, signature, values: _as_lanes(context, builder, [number], values)[1][
-        0
-    ]
+    return F32(number), lambda context, builder, signature, values: _as_lanes(context, builder, [number], values)[1][0]
 
 
 @intrinsic
 def ramp(_typing: Any) -> Any:
     """0, 1, 2 and so on."""
-    return REALS(), lambda *_: REALS.vector([float(lane) for lane in range(WIDTH)])
+    return F32(), lambda *_: F32.vector([float(lane) for lane in range(WIDTH)])
 
 
 @intrinsic
@@ -101,22 +99,22 @@ def where(_typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.select(values[0], *_as_lanes(context, builder, signature.args[1:], values[1:])[1])
 
-    return (WHOLES if WHOLES in (chosen, otherwise) else REALS)(condition, chosen, otherwise), generate
+    return (I32 if I32 in (chosen, otherwise) else F32)(condition, chosen, otherwise), generate
 
 
 @intrinsic
 def truncated(_typing: Any, reals: Any) -> Any:
-    return WHOLES(REALS), lambda _context, builder, _signature, values: builder.fptosi(values[0], WHOLES.vector)
+    return I32(F32), lambda _context, builder, _signature, values: builder.fptosi(values[0], I32.vector)
 
 
 @intrinsic
 def as_reals(_typing: Any, wholes: Any) -> Any:
-    return REALS(WHOLES), lambda _context, builder, _signature, values: builder.sitofp(values[0], REALS.vector)
+    return F32(I32), lambda _context, builder, _signature, values: builder.sitofp(values[0], F32.vector)
 
 
 @intrinsic
 def root(_typing: Any, reals: Any) -> Any:
-    return REALS(REALS), lambda _context, builder, _, values: call(builder, "llvm.sqrt.v16f32", REALS.vector, values)
+    return F32(F32), lambda _context, builder, _, values: call(builder, "llvm.sqrt.v16f32", F32.vector, values)
 
 
 @intrinsic
@@ -125,7 +123,7 @@ def total(_typing: Any, reals: Any) -> Any:
         start = ir.FloatType()(0)
         return call(builder, "llvm.vector.reduce.fadd.v16f32", start.type, [start, *values], ("reassoc",))
 
-    return types.float32(REALS), generate
+    return types.float32(F32), generate
 
 
 @intrinsic
@@ -133,7 +131,7 @@ def anywhere(_typing: Any, truths: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
         return call(builder, "llvm.vector.reduce.or.v16i1", ir.IntType(1), values)
 
-    return types.boolean(TRUTHS), generate
+    return types.boolean(MASK), generate
 
 
 @intrinsic
@@ -141,9 +139,9 @@ def split_power(_typing: Any, reals: Any) -> Any:
     """Positive numbers as m and e in m * 2**e, with m from 0.707 to 1.414."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        bits, mantissa_bits = builder.bitcast(values[0], WHOLES.vector), WHOLES.vector([23] * WIDTH)
-        power = builder.ashr(builder.sub(bits, WHOLES.vector([0x3F3504F3] * WIDTH)), mantissa_bits)  # 0.707's bits
-        rest = builder.bitcast(builder.sub(bits, builder.shl(power, mantissa_bits)), REALS.vector)
-        return context.make_tuple(builder, signature.return_type, [rest, builder.sitofp(power, REALS.vector)])
+        bits, mantissa_bits = builder.bitcast(values[0], I32.vector), I32.vector([23] * WIDTH)
+        power = builder.ashr(builder.sub(bits, I32.vector([0x3F3504F3] * WIDTH)), mantissa_bits)  # 0.707's bits
+        rest = builder.bitcast(builder.sub(bits, builder.shl(power, mantissa_bits)), F32.vector)
+        return context.make_tuple(builder, signature.return_type, [rest, builder.sitofp(power, F32.vector)])
 
-    return types.UniTuple(REALS, 2)(REALS), generate
+    return types.UniTuple(F32, 2)(F32), generate

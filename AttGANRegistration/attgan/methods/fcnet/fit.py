@@ -13,11 +13,9 @@ from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
-from attgan.methods.fcnet.channels import channels_of
-from attgan.methods.fcnet.control_grids import ControlGrids
-from attgan.methods.fcnet.network import LATENT_SIZE, Network
+from attgan.methods.fcnet.frames import FrameSeries, channels_of
+from attgan.methods.fcnet.network import LATENT_SIZE, ControlGrids, Network
 from attgan.methods.fcnet.recipe import Recipe
-from attgan.methods.fcnet.scene import Scene
 
 FieldOf = Callable[[int], Tensor]
 """From a frame's number to its field on the scene's grid: it takes that frame's points to the reference."""
@@ -29,29 +27,29 @@ _DECAYS, _INNER_SHARE = (0.8, 0.99), 0.25
 
 
 @torch.enable_grad()
-def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
-    device, others, (frames, parts, *shape) = kernels.device, scene.others, scene.frames.shape
-    grids = ControlGrids(scene.region, scene.pixel, recipe.cell, device)
+def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
+    device, others, (frames, parts, *shape) = kernels.device, series.others, series.frames.shape
+    grids = ControlGrids(series.region, series.pixel, recipe.cell, device)
     width = min(_WIDTH, 8 * len(others) * parts)  # for few images, a wider last layer could say no more
     network = Network(_latents(frames, parts), width, sum(grids.sizes), device, starts_still=True)
 
     def control_points(chosen: Tensor) -> Tensor:
         features = network.features().unflatten(0, (frames, parts))
         # A sequence is one smooth path through the latents, on which the reference is the place that does not move.
-        features = features[chosen] - features[scene.reference] if frames > 2 else features[chosen]
+        features = features[chosen] - features[series.reference] if frames > 2 else features[chosen]
         return grids.points(network.output(features.flatten(0, 1) * (_WIDTH / width), with_bias=frames == 2))
 
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
-    channels, rounds = channels_of(scene, recipe), math.ceil(len(others) / recipe.frames_per_step)
+    channels, rounds = channels_of(series, recipe), math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
     numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
     batches = [numbers[turn::rounds] for turn in range(rounds)]
     total, done = sum(repeats * steps / spacing ** len(shape) for spacing, steps in recipe.levels), 0.0
     for spacing, steps in recipe.levels:
-        places = [spread_over(size, spacing * step) for size, step in zip(shape, scene.pixel, strict=True)]
-        sigmas = _BLUR * np.maximum(spacing * scene.pixel, 1)
+        places = [spread_over(size, spacing * step) for size, step in zip(shape, series.pixel, strict=True)]
+        sigmas = _BLUR * np.maximum(spacing * series.pixel, 1)
         reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, sigmas, strict=True)]
-        moving, known = along_axes(channels[scene.reference], reduce), along_axes(scene.weight, reduce)
+        moving, known = along_axes(channels[series.reference], reduce), along_axes(series.weight, reduce)
         fixed = [along_axes(channels[chosen].flatten(0, 1), reduce) for chosen in batches]
         spline, from_cells = grids.spline(places), grids.spline_of_cells(places)
         gather = [matrix.T for matrix in spline]
@@ -72,9 +70,9 @@ def fit(scene: Scene, recipe: Recipe, kernels: Kernels, tick: Tick) -> FieldOf:
             done += 1 / spacing ** len(shape)
 
     spline = grids.spline([np.arange(size) for size in shape])
-    to_voxels = to_tensor(scene.pixel.reshape(-1, *[1] * len(shape)), device)
+    to_voxels = to_tensor(series.pixel.reshape(-1, *[1] * len(shape)), device)
     fitted = dict(zip(others, control_points(numbers).detach().split(parts), strict=True))
-    return lambda frame: scene.as_steps(along_axes(fitted[frame] * to_voxels, spline))
+    return lambda frame: series.as_steps(along_axes(fitted[frame] * to_voxels, spline))
 
 
 def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength: float) -> None:

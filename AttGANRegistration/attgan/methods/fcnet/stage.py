@@ -5,16 +5,16 @@ from __future__ import annotations
 import numpy as np
 import torch
 
-from attgan.cine import slice_axis
 from attgan.geometry import Grid, Volume
+from attgan.images.cine import slice_axis
 from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.fit import FieldOf, fit
+from attgan.methods.fcnet.frames import FrameSeries
 from attgan.methods.fcnet.published import fit_published
 from attgan.methods.fcnet.recipe import SLICES, VOLUMES
-from attgan.methods.fcnet.scene import Scene
-from attgan.methods.pair import Level, Pair
+from attgan.methods.pyramid import Level, Pyramid
 from attgan.settings import Settings
 
 _MOST_VOXELS = 1_500_000
@@ -26,21 +26,23 @@ def across_slices(grid: Grid, settings: Settings) -> int | None:
     return int(grid.spacing.argmax()) if axis is None and settings.recipe == "published" else axis
 
 
-def fit_scene(scene: Scene, settings: Settings, kernels: Kernels, tick: Tick) -> FieldOf:
+def fit_frames(series: FrameSeries, settings: Settings, kernels: Kernels, tick: Tick) -> FieldOf:
     if settings.recipe == "published":
-        return fit_published(scene, settings, kernels, tick)
-    return fit(scene, (SLICES if scene.by_slice else VOLUMES).with_closeness(settings.closeness), kernels, tick)
+        return fit_published(series, settings, kernels, tick)
+    return fit(series, (SLICES if series.by_slice else VOLUMES).with_closeness(settings.closeness), kernels, tick)
 
 
-def fit_pair(pair: Pair, start: Estimate, tick: Tick, *, scaled: tuple[Volume, Volume], settings: Settings) -> Estimate:
+def fit_pair(
+    pyramid: Pyramid, start: Estimate, tick: Tick, *, scaled: tuple[Volume, Volume], settings: Settings
+) -> Estimate:
     """A stack is taken on its own slices, since between thick ones there is nothing to match."""
-    kernels, across = pair.kernels, across_slices(scaled[0].grid, settings)
-    level = pair.levels_up_to(_MOST_VOXELS)[-1] if across is None else Level.on_own_grids(*scaled, kernels)
+    kernels, across = pyramid.kernels, across_slices(scaled[0].grid, settings)
+    level = pyramid.levels_up_to(_MOST_VOXELS)[-1] if across is None else Level.on_own_grids(*scaled, kernels)
     still = kernels.no_field(level.grid.shape)
     frames = torch.stack([level.warp(start.linear, still), level.fixed])
-    scene = Scene.of(frames, level.overlap(start.linear, still), 0, level.grid, across, settings.finest_spacing)
-    field = fit_scene(scene, settings, kernels, tick)(1)
-    return Estimate(start.linear, field, scene.grid)
+    series = FrameSeries.of(frames, level.overlap(start.linear, still), 0, level.grid, across, settings.finest_spacing)
+    field = fit_frames(series, settings, kernels, tick)(1)
+    return Estimate(start.linear, field, series.grid)
 
 
 def on_the_same_slices(estimate: Estimate, fixed: Grid, moving: Grid, settings: Settings) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from attgan.methods.gan.layers import LEAK, convolution, per_axis
+from attgan.methods.layers import LEAK, convolution, per_axis
 
 
 class Discriminator(nn.Module):

@@ -12,9 +12,9 @@ from torch.nn import functional
 
 from attgan.errors import InputError, is_out_of_memory
 from attgan.methods.gan.generator import Generator
-from attgan.methods.gan.perception import Perception
-from attgan.methods.gan.unet import UNet
-from attgan.weights import SHIPPED, read_tensors
+from attgan.methods.gan.published import UNet
+from attgan.methods.perceptual.network import Perception
+from attgan.methods.weights import SHIPPED, read_tensors
 
 COARSE_TO_FINE, PUBLISHED = "coarse-to-fine attention U-Net", "published attention U-Net"
 

@@ -7,16 +7,15 @@ from pathlib import Path
 
 import torch
 
-from attgan import weights
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.job import Tick
+from attgan.methods import weights
 from attgan.methods.estimate import Estimate
-from attgan.methods.gan.brains import Brains
+from attgan.methods.gan.inference import Proposal, propose, propose_published
 from attgan.methods.gan.loading import PUBLISHED, Model, load_model, load_perception
-from attgan.methods.gan.propose import Proposal, propose
-from attgan.methods.gan.published import propose_published
-from attgan.methods.pair import Pair
+from attgan.methods.perceptual.features import PerceivedBrains
+from attgan.methods.pyramid import Pyramid
 from attgan.settings import Settings
 
 _THINNEST = 16  # slices
@@ -27,7 +26,7 @@ _VOXELS_BEFORE_REFINEMENT = 200_000  # it starts again from the coarsest level, 
 class Generated:
     proposal: Proposal
     verdict: str  # used, dropped or skipped
-    brains: Brains | None = None
+    brains: PerceivedBrains | None = None
     notices: list[str] = field(default_factory=list)
 
 
@@ -41,7 +40,7 @@ def model_for(settings: Settings, device: torch.device) -> Model:
 
 
 def generate(
-    pair: Pair,
+    pyramid: Pyramid,
     start: Estimate,
     tick: Tick,
     *,
@@ -51,7 +50,7 @@ def generate(
     alike: bool = True,
 ) -> Generated:
     """The generator's estimate, unless it cannot serve these images or matches them worse than its start."""
-    levels, brains, published = pair.levels, None, settings.recipe == "published"
+    levels, brains, published = pyramid.levels, None, settings.recipe == "published"
     slices = min(*levels[-1].grid.shape, *scaled[0].grid.shape, *scaled[1].grid.shape)
     if model.architecture.dimensions == 3 and slices < _THINNEST:
         reason = "it needs a volume, not a single slice or a thin stack"
@@ -61,10 +60,10 @@ def generate(
     if not alike and not published:
         return Generated(Proposal(start, {}), "skipped", notices=["The generator was skipped: it needs one contrast."])
     if model.architecture.name == PUBLISHED:
-        proposal = propose_published(pair, start, tick, model=model, scaled=scaled)
+        proposal = propose_published(pyramid, start, tick, model=model, scaled=scaled)
     else:
-        brains = Brains.seen_in(pair, start.linear, load_perception(3, pair.kernels.device))
-        levels = pair.levels_up_to(_VOXELS_BEFORE_REFINEMENT) if settings.refine else levels
+        brains = PerceivedBrains.seen_in(pyramid, start.linear, load_perception(3, pyramid.kernels.device))
+        levels = pyramid.levels_up_to(_VOXELS_BEFORE_REFINEMENT) if settings.refine else levels
         proposal = propose(
             levels, start, tick, generator=model.generators[0], perceived=brains.features if brains else None
         )

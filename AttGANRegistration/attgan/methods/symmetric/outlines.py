@@ -5,9 +5,8 @@ from __future__ import annotations
 from torch import Tensor
 
 from attgan.kernels import taps
-from attgan.methods.symmetric.knots import Knots
-from attgan.methods.symmetric.likeness import Likeness
-from attgan.methods.symmetric.scans import Scan
+from attgan.methods.symmetric.halfway import Knots, Scan
+from attgan.methods.symmetric.similarity import LocalNcc
 
 _TELLING = 0.5  # mean local correlation
 _DOUBTED = 1e-5
@@ -26,7 +25,7 @@ def inside_suffices(fixed: Scan, moving: Scan, knots: Knots) -> bool:
     if one.outline is None or other.outline is None:
         return False
     inside = (1 - rim_of(one.outline, other.outline, knots)).mul_(one.known).mul_(other.known)
-    return bool(Likeness(one.values, other.values, inside, knots, either_sign=True).agreement > _TELLING)
+    return bool(LocalNcc(one.values, other.values, inside, knots, either_sign=True).agreement > _TELLING)
 
 
 def doubting(rim: Tensor) -> Tensor:

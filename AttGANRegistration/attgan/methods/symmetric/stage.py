@@ -18,17 +18,12 @@ from attgan.geometry import Volume
 from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.methods.estimate import Estimate
-from attgan.methods.fold_free import without_folds
-from attgan.methods.refine import Steering
-from attgan.methods.symmetric.elastic import Elastic
-from attgan.methods.symmetric.knots import Knots
-from attgan.methods.symmetric.likeness import Likeness
-from attgan.methods.symmetric.midway import OUT_OF_STEP, midway_grids
+from attgan.methods.finish import without_folds
+from attgan.methods.refine.descent import Constraints
+from attgan.methods.symmetric.halfway import OUT_OF_STEP, Knots, Scan, midway_grids
 from attgan.methods.symmetric.outlines import confirmed_rim, doubting, inside_suffices, rim_of
-from attgan.methods.symmetric.rigidity import Rigidity
-from attgan.methods.symmetric.scans import Scan
-from attgan.methods.symmetric.shading import even_shading
-from attgan.methods.symmetric.springs import Springs
+from attgan.methods.symmetric.regulariser import Elastic, Rigidity, Springs
+from attgan.methods.symmetric.similarity import LocalNcc, even_shading
 from attgan.settings import Settings
 
 _STEPS = (6, 8, 16)  # on the finest level, the next, and each coarser one
@@ -38,27 +33,27 @@ _STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 20
 _BLUR = 0.12  # the outer tap of a filter on both images; one can do without it, to match the other's sharpness
 
 
-class Meeting(NamedTuple):
+class HalfwayResult(NamedTuple):
     estimate: Estimate
     agreement: float  # the mean local correlation that was reached
 
 
-def meet_half_way(
+def register_halfway(
     scaled: tuple[Volume, Volume],
     linear: np.ndarray,
     kernels: Kernels,
     tick: Tick,
     *,
     settings: Settings,
-    steering: Steering,
+    constraints: Constraints,
     alike: bool,
     stripped: bool,
     most_voxels: int,
-) -> Meeting:
+) -> HalfwayResult:
     """`alike` says that the scans have one contrast, and `stripped` that both were cut out by a mask."""
-    grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels, holding=bool(steering.held))
+    grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels, holding=bool(constraints.held))
     spacings = [grid.spacing[0] / OUT_OF_STEP for grid in grids]
-    held = (steering.held.fixed, steering.held.moving) if steering.held else (None, None)
+    held = (constraints.held.fixed, constraints.held.moving) if constraints.held else (None, None)
     sides = zip(scaled, held, (np.eye(4), linear), strict=True)
     finest = [Scan.of(*side, spacings[-1], kernels, stripped=stripped) for side in sides]
     if stripped and not inside_suffices(finest[0], finest[1], Knots(grids[-1], kernels)):
@@ -73,7 +68,7 @@ def meet_half_way(
     half = Estimate(np.eye(4))
     for grid, count in zip(grids, counts, strict=True):
         knots, last = Knots(grid, kernels), grid is grids[-1]
-        springs = Springs(steering.guides, linear, knots) if steering.guides and settings.guiding else None
+        springs = Springs(constraints.guides, linear, knots) if constraints.guides and settings.guiding else None
         firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
         # Where the images say little, a free scale would run away.
         elastic = Elastic(knots.grid.shape, firmness, kernels.device, scales_freely=alike and grid in grids[-2:])
@@ -83,7 +78,7 @@ def meet_half_way(
         half = Estimate(np.eye(4), field / 2, knots.grid)
     # From a fixed point to its half-way point, and as far again.
     to_fixed = without_folds(-half.field_on(grid, kernels), kernels, lambda: tick(1))[0]
-    return Meeting(
+    return HalfwayResult(
         Estimate(linear, kernels.invert(to_fixed, grid.shape, np.eye(4)).mul_(2), grid), float(level.agreement)
     )
 
@@ -109,12 +104,12 @@ class _Level:
                 dense = self.knots.spread(field)
                 if count % 4 == 0:  # bone hardly moves in between
                     rigidity = self._rigidity(dense)
-                likeness = self._likeness(dense, blur, judge_rim=self.finest and count == _SETTLING)
+                similarity = self._similarity(dense, blur, judge_rim=self.finest and count == _SETTLING)
                 del dense
                 if self.finest and count < _SETTLING:
-                    blur = (blur + likeness.missing_blur()).clip(-_BLUR, _BLUR)
-                pull, self.agreement = likeness.pull(), likeness.agreement
-                del likeness
+                    blur = (blur + similarity.missing_blur()).clip(-_BLUR, _BLUR)
+                pull, self.agreement = similarity.pull(), similarity.agreement
+                del similarity
                 if self.springs:
                     self.springs.add_to(pull, field)
                 change = self.elastic.step(field, pull, rigidity)
@@ -128,7 +123,7 @@ class _Level:
         held = [it for it in (self.fixed.held_on(grid, -dense), self.moving.held_on(grid, dense)) if it is not None]
         return Rigidity(self.knots.gather(torch.maximum(held[0], held[-1]))) if held else None
 
-    def _likeness(self, dense: Tensor, blur: np.ndarray, *, judge_rim: bool) -> Likeness:
+    def _similarity(self, dense: Tensor, blur: np.ndarray, *, judge_rim: bool) -> LocalNcc:
         knots, smooth = self.knots, self.knots.kernels.smooth
         one, other = self.fixed.seen(knots.voxels, -dense), self.moving.seen(knots.voxels, dense)
         # Beside a cut, an image's slope is partly that of the cut.
@@ -146,4 +141,4 @@ class _Level:
             self._confirmed_rim = confirmed_rim(fixed, moving, rim, knots)
         if self._confirmed_rim is not None:
             weight = torch.maximum(weight, known.mul_(self._confirmed_rim))
-        return Likeness(fixed, moving, weight, knots, either_sign=not self.alike)
+        return LocalNcc(fixed, moving, weight, knots, either_sign=not self.alike)

@@ -1,1 +1,0 @@
-"""The worker process, and the jobs that run in it."""

@@ -1,0 +1,1 @@
+"""Between nodes and the engine's arrays. Reading changes no node."""

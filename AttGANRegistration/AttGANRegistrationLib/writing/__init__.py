@@ -1,1 +1,0 @@
-"""From the types of the engine to new nodes."""

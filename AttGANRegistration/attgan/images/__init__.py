@@ -1,0 +1,1 @@
+"""Images as arrays: intensity, masks, field of view, resampling, cines and similarity metrics. No torch, no files."""

@@ -1,0 +1,80 @@
+"""How well images, labels, surfaces and points agree. Images are scaled to 0..1, and only `region` counts."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+_WINDOW = 5
+_FAINT = 0.02**2  # a variance too small to be told from noise
+_BINS = 16
+
+
+def dice_by_label(true: np.ndarray, found: np.ndarray) -> dict[int, float]:
+    """The overlap of each label of `true`, without 0. One that `found` lacks scores 0."""
+    labels, true_sizes = np.unique(true[true != 0], return_counts=True)
+
+    def sizes(values: np.ndarray) -> np.ndarray:
+        present, counts = np.unique(values, return_counts=True)
+        totals = np.zeros(len(labels))
+        totals[np.isin(labels, present)] = counts[np.isin(present, labels)]
+        return totals
+
+    dice = 2 * sizes(true[true == found]) / (true_sizes + sizes(found))
+    return dict(zip(map(int, labels), map(float, dice), strict=True))
+
+
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(first - second, axis=-1)
+
+
+def correlation(first: np.ndarray, second: np.ndarray, region: np.ndarray) -> float:
+    """Pearson's coefficient, or 0 if either image is flat."""
+    first, second = (image[region] - image[region].mean() for image in (first, second))
+    spread = np.sqrt(np.mean(first**2) * np.mean(second**2))
+    return float(np.clip(np.mean(first * second) / spread, -1, 1)) if spread > 1e-12 else 0.0
+
+
+def local_correlation(first: np.ndarray, second: np.ndarray, region: np.ndarray) -> float:
+    """Squared correlation in small windows, averaged where either has detail. It heeds neither shading nor contrast."""
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return ndimage.uniform_filter(np.where(region, values, 0.0), _WINDOW, mode="constant")[region]
+
+    count = total(np.ones(region.shape))
+    a, b, aa, bb, ab = (total(values) / count for values in (first, second, first**2, second**2, first * second))
+    aa, bb, ab = np.maximum(aa - a * a, 1e-12), np.maximum(bb - b * b, 1e-12), ab - a * b
+    detail = (aa + bb) / (aa + bb + _FAINT)
+    return float(np.average(np.minimum(ab**2 / (aa * bb), 1), weights=detail))
+
+
+def shared_information(first: np.ndarray, second: np.ndarray, region: np.ndarray) -> float:
+    """Mutual information over the mean entropy: 0 for independent images, 1 if each tells all about the other."""
+    rows, columns = (np.rint(image[region] * (_BINS - 1)).astype(np.intp) for image in (first, second))
+    joint = np.bincount(rows * _BINS + columns, minlength=_BINS**2).reshape(_BINS, _BINS) / rows.size
+    apart = _entropy(joint.sum(0)) + _entropy(joint.sum(1))
+    return max(2 - 2 * _entropy(joint) / apart, 0.0) if apart > 1e-9 else 0.0
+
+
+def _entropy(shares: np.ndarray) -> float:
+    return float(-np.sum(shares[shares > 0] * np.log(shares[shares > 0])))
+
+
+def surface(mask: np.ndarray) -> np.ndarray:
+    """The voxels that share a face with one outside the mask. A cut by the array's border is no surface."""
+    return mask & ~ndimage.binary_erosion(mask, border_value=1)
+
+
+def surface_distances(first: np.ndarray, second: np.ndarray, axes: np.ndarray) -> tuple[float, float, float] | None:
+    """HD95, the mean and the greatest distance, on a grid with these `axes`. None if either mask has no surface."""
+    skins = surface(first), surface(second)
+    if not (skins[0].any() and skins[1].any()):
+        return None
+    gaps = []
+    for start, target in (skins, skins[::-1]):
+        tree = KDTree(np.argwhere(target) @ axes.T, balanced_tree=False, compact_nodes=False)
+        apart = tree.query(np.argwhere(start & ~target) @ axes.T)[0]
+        gaps.append(np.pad(apart, (0, int(np.count_nonzero(start & target)))))
+    both = np.concatenate(gaps)
+    return float(max(np.percentile(gap, 95) for gap in gaps)), float(both.mean()), float(both.max())

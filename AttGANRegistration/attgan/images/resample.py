@@ -1,0 +1,132 @@
+"""Images and labels pulled through any mapping with numpy and scipy alone, by ITK's and Slicer's rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Mapping, PointMap, Volume
+from attgan.images.hounsfield import AIR_RANGE, in_hounsfield_units
+from attgan.images.intensity import AIR_HU
+from attgan.job import Tick, no_tick
+from attgan.system.threads import interpolate
+
+INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
+NOT_NUMBERS = "the transform holds values that are not numbers"
+_SLAB_VOXELS = 100_000
+_NO_SCANNER = ("", "OT", "SC")  # unknown, other, secondary capture
+
+
+def slabs(grid: Grid, tick: Tick = no_tick, least_rows: int = 1) -> Iterator[tuple[slice, Grid]]:
+    """The grid in parts along its first axis, each small enough to hold its points and to be done in a moment."""
+    count, thickness = grid.shape[0], max(_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]), least_rows)
+    for start in range(0, count, thickness):
+        tick(start / count)
+        stop = min(start + thickness, count)
+        yield slice(start, stop), grid.part(np.array([start, 0, 0]), np.array([stop, *grid.shape[1:]]))
+
+
+def same_grid(first: Grid, second: Grid) -> bool:
+    """Whether their voxels coincide, but for the rounding in a file's header."""
+    drift = np.abs(first.index_to_index(second) - np.eye(4)) @ (*first.shape, 1)
+    return first.shape == second.shape and drift.max() < 1e-3
+
+
+def landing_indices(mapping: PointMap, grid: Grid, rows: slice, to_index: np.ndarray) -> np.ndarray:
+    """Where some rows of `grid` land after `mapping` and then the matrix `to_index`, shaped [3, rows, ...]."""
+    indices = np.indices((rows.stop - rows.start, *grid.shape[1:]), float)
+    indices[0] += rows.start
+    if isinstance(mapping, Mapping) and (mapping.field is None or same_grid(mapping.field.grid, grid)):
+        if mapping.field:  # it needs no interpolation at its own voxels
+            indices += mapping.field.steps[:, rows]
+        landed = _through(to_index @ mapping.linear @ grid.index_to_world, indices)
+    else:
+        points = np.moveaxis(_through(grid.index_to_world, indices), 0, -1)
+        landed = _through(to_index, np.moveaxis(mapping(np.ascontiguousarray(points)), -1, 0))
+    if not np.isfinite(landed).all():
+        raise InputError(NOT_NUMBERS)
+    return landed
+
+
+def _through(matrix: np.ndarray, stack: np.ndarray) -> np.ndarray:
+    moved = matrix[:3, :3] @ stack.reshape(3, -1)
+    moved += matrix[:3, 3:]
+    return moved.reshape(stack.shape)
+
+
+def read_at(values: np.ndarray, indices: np.ndarray, order: int, fill: float) -> np.ndarray:
+    """The values at indices shaped [3, ...]. More than half a voxel beyond the outer centres is `fill`."""
+    last = np.reshape(values.shape, (3,) + (1,) * (indices.ndim - 1)) - 1.0
+    inside = ((indices >= -0.5) & (indices < last + 0.5)).all(0)
+    if order == 0:
+        found = values[tuple((indices.clip(0, last) + 0.5).astype(np.intp))]
+    else:
+        indices = indices.clip(0, last) if order == 1 else indices
+        found = interpolate([values], indices, order, "mirror")[0]
+    found[~inside] = fill
+    return found
+
+
+def background(values: np.ndarray, modality: str = "") -> float:
+    """What lies beyond an image. For a CT that is air, or as near to it as the voxels' type goes.
+
+    `modality` is DICOM's. Where it names no kind of scanner, a CT is known by its values.
+    """
+    own, is_flat = _own_background(values)
+    if AIR_RANGE[0] < own <= AIR_RANGE[1]:  # air as this scanner has it
+        return own
+    if modality in _NO_SCANNER:
+        # A CT that was stripped, or clipped to a window, has been given another value for air.
+        is_cleared = is_flat and own > AIR_HU and (own == 0 or own == np.fmin.reduce(values, None))
+        is_ct = not is_cleared and in_hounsfield_units(values)
+    else:
+        is_ct = modality == "CT"
+    if not is_ct or values.dtype == bool:
+        return own
+    return AIR_HU if values.dtype.kind == "f" else float(max(AIR_HU, np.iinfo(values.dtype).min))
+
+
+def _own_background(values: np.ndarray) -> tuple[float, bool]:
+    """The value of most of the border, if it is so flat; or else the lowest one, as in a cut from inside the body."""
+    faces = [values.take([0, -1], axis).ravel() for axis in range(3) if values.shape[axis] > 1]
+    border = np.sort(np.concatenate(faces or [values.ravel()]))
+    middle = border[border.size // 2]
+    if np.isfinite(middle) and np.mean(border == middle) > 0.5:
+        return float(middle), True
+    known = values[np.isfinite(values)]
+    return float(known.min()) if known.size else 0.0, False
+
+
+def warp_volume(
+    volume: Volume,
+    grid: Grid,
+    mapping: PointMap,
+    interpolation: str = "linear",
+    fill: float | None = None,
+    tick: Tick = no_tick,
+) -> Volume:
+    """The volume on `grid`, with its type and range. What it does not cover gets `fill`, or else its background."""
+    values, order = volume.array, INTERPOLATIONS[interpolation]
+    fill = background(values, volume.modality) if fill is None else fill
+    whole = values.dtype.kind != "f"
+    if whole:
+        low, high = (0, 1) if values.dtype == bool else (np.iinfo(values.dtype).min, np.iinfo(values.dtype).max)
+        if not (low <= fill <= high and fill == int(fill)):
+            raise InputError(f"{volume.name or 'the volume'} holds {values.dtype} voxels, so its fill cannot be {fill}")
+    elif not np.isfinite(values).all():
+        # A spline would spread one NaN over the whole image.
+        values = np.where(np.isfinite(values), values, background(values) if order > 1 and np.isnan(fill) else fill)
+    source = values.astype(np.float32) if values.dtype == np.float16 else values  # scipy has no half floats
+    if order > 1:
+        limits, source = (float(values.min()), float(values.max())), ndimage.spline_filter(source, order, mode="mirror")
+    warped = np.empty(grid.shape, values.dtype)
+    for rows, _ in slabs(grid, tick):
+        indices = landing_indices(mapping, grid, rows, volume.grid.world_to_index)
+        part = read_at(source, indices, order, np.nan if order > 1 else fill)
+        if order > 1:  # a spline overshoots at edges
+            part = np.where(np.isnan(part), fill, part.clip(*limits))
+        warped[rows] = np.rint(part) if whole and order else part
+    return Volume(warped, grid, volume.name, modality=volume.modality)

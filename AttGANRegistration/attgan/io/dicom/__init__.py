@@ -1,0 +1,1 @@
+"""The DICOM reader: series, their headers and their pixels."""

@@ -1,0 +1,139 @@
+"""Which DICOM images make up a volume or a cine, in what order, and whose they are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Grid
+from attgan.images.label_maps import looks_like_labels, whole_numbers
+from attgan.images.slice_sorting import Slice, arrange, arrange_volume, evenly_spaced, listed
+from attgan.inspection.identifiers import Patient
+from attgan.io.dicom.headers import (
+    CLOCKS,
+    Image,
+    images_in_file,
+    images_in_folder,
+    require_slices_of_one_study,
+    series_names,
+)
+from attgan.io.dicom.pixels import read_pixels
+from attgan.io.formats import reading_image
+from attgan.io.images import limits
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """`images` run through the slices of one phase after another. A single volume has no `times`."""
+
+    images: list[Image]
+    grid: Grid
+    times: tuple[str, ...] = ()
+    time_unit: str = ""
+    gaps: np.ndarray | None = None  # between the images, if they are uneven and so are resampled onto `grid`
+
+    def __post_init__(self) -> None:
+        limits.array_shape((*self.grid.shape[:0:-1], self.grid.shape[0] * self.frame_count))
+
+    @property
+    def frame_count(self) -> int:
+        return len(self.times) or 1
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        if self.gaps is None:
+            return ()
+        return (
+            f"has slices from {self.gaps.min():.3g} to {self.gaps.max():.3g} mm apart, and was resampled to an even "
+            f"spacing of {self.gaps.sum() / (self.grid.shape[0] - 1):.3g} mm.",
+        )
+
+    def read_frames(self, is_labels: bool = False) -> np.ndarray:
+        """Labels get no new values. They are known by their voxels, unless `is_labels` tells."""
+        is_dose = bool(self.images[0].dose_units)
+        pixels = read_pixels(self.images, keep_whole_numbers=not self.times and not is_dose)
+        if is_dose:
+            pixels = pixels.astype(np.float32, copy=False)
+        if self.gaps is not None:
+            is_labels = is_labels or (not is_dose and looks_like_labels(whole_numbers(pixels), self.images[0].modality))
+            pixels = evenly_spaced(pixels, self.gaps, self.grid.shape[0], is_labels)
+        return pixels.reshape(-1, *self.grid.shape)
+
+
+def find_cine(folder: Path) -> Series:
+    images = images_in_folder(folder)
+    require_slices_of_one_study(images)
+    return _as_cine(images)
+
+
+def find_series(path: Path) -> Series:
+    """The one volume or cine in a folder, or the one that a file is a part of."""
+    if path.is_dir() or path.name.upper() == "DICOMDIR":
+        images = _without_extras(images_in_folder(path if path.is_dir() else path.parent))
+    else:
+        images = _series_of(path)
+    require_slices_of_one_study(images)
+    with suppress(InputError):  # What is wrong with it as a volume is the better message.
+        return _as_cine(images)
+    names, counts = series_names(images), Counter(image.series for image in images)
+    if 1 < len(counts) < len(images):  # Some exports give each slice a series of its own.
+        examples = {image.series: image.name for image in reversed(images)}
+        found = listed(f"series {names[key]} ({count} images, as {examples[key]})" for key, count in counts.items())
+        raise InputError(f"the folder holds {len(counts)} series: {found}; give one file of the series that you want")
+    slices = [Slice(image.grid, 0, names[image.series]) for image in images]
+    order, grid, gaps = arrange_volume(slices, is_one_file=len({image.file for image in images}) == 1)
+    return Series([images[number] for number in order], grid, gaps=gaps)
+
+
+def _without_extras(images: list[Image]) -> list[Image]:
+    """An export comes with localizers, and with series of screenshots, reports, segmentations or doses."""
+    scans = [image for image in images if not image.is_localizer] or images
+    placed = {image.series for image in scans if not image.flaw and not image.dose_units}
+    placed = placed or {image.series for image in scans if not image.flaw}
+    return [image for image in scans if image.series in placed] or scans
+
+
+def _series_of(file: Path) -> list[Image]:
+    own = images_in_file(file, Path(file.name))
+    if not own:
+        raise InputError("this DICOM file holds no image: it may be a report, a plan or a structure set")
+    first = own[0]
+    if first.flaw or len({tuple(image.tags.get("ImagePositionPatient", ())) for image in own}) > 1:
+        return own  # An enhanced file holds its whole stack.
+    kind = (first.series, first.owner, first.is_localizer)
+    beside = (image for image in images_in_folder(file.parent, "*") if image.name != first.name)
+    return own + [image for image in beside if (image.series, image.owner, image.is_localizer) == kind]
+
+
+def _as_cine(images: list[Image]) -> Series:
+    names = series_names(images)
+    clock = _clock(images, names)
+    order, grid, times = arrange([Slice(image.grid, image.tags[clock][0], names[image.series]) for image in images])
+    return Series([images[number] for number in order.flat], grid, tuple(f"{at:.8g}" for at in times), CLOCKS[clock])
+
+
+def _clock(images: list[Image], series: dict[tuple[str, str], str]) -> str:
+    """The first tag that every image has, and that is not the same in all."""
+    shared = [tag for tag in CLOCKS if all(tag in image.tags for image in images)]
+    if not shared:
+        untimed = dict.fromkeys(series[image.series] for image in images if "TriggerTime" not in image.tags)
+        raise InputError(f"images of series {', '.join(untimed)} have no trigger time, so they are not of a cine")
+    return next((tag for tag in shared if len({image.tags[tag][0] for image in images}) > 1), shared[0])
+
+
+def read_patient(path: str | Path | None) -> Patient:
+    """Empty for any other format."""
+    if path is None:
+        return Patient()
+    with reading_image(path) as (file, kind):
+        if kind != "dicom":
+            return Patient()
+        from attgan.io.dicom.series import find_series
+
+        owner = find_series(file).images[0].owner
+    return Patient(owner["PatientName"], owner["PatientID"])

@@ -1,0 +1,108 @@
+"""Images and transforms as ITK stores them. The paths are in a staging folder and have lower-case suffixes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.io import lps
+from attgan.io.images.shear import grid_for_file, loses_shear
+from attgan.io.itk import captured_messages, itk_output_path
+
+IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
+FIELD_SUFFIXES = (*IMAGE_SUFFIXES, ".h5")
+LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD and MetaImage keep it.
+IMAGE_NOTE = "attgan_image_grid"  # Of a coarse field: its image's size, and the field's strides in that, by i, j, k.
+_NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
+_DISK_BLOCK_BYTES = 4096
+_HDF5_OVERHEAD_BYTES = 2**20
+
+
+def write_image(volume: Volume, path: Path, notes: dict[str, str] | None = None) -> None:
+    dtype = volume.array.dtype.name
+    image = _image(np.ascontiguousarray(volume.array, _NEAREST_ITK_TYPE.get(dtype, dtype)), volume.grid, path)
+    for key, text in (notes or {}).items():
+        image.SetMetaData(key, text)
+    with _writing(path) as name:
+        sitk.WriteImage(image, name)
+
+
+def write_field(mapping: Mapping, grid: Grid, path: Path, finer: Grid | None = None) -> None:
+    """The whole mapping as LPS displacements on the grid, which may be every nth voxel of a `finer` one."""
+    grid = grid_for_file(grid, path)
+    vectors = mapping.displacement(grid)
+    vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(np.float32), grid.shape[2])  # By rows: fast.
+    if path.suffix == ".h5":
+        transform = sitk.DisplacementFieldTransform(_image(vectors.astype(np.float64), grid, path))
+        with _writing(path) as name:
+            # After a failed write HDF5 crashes the process as it exits, so make sure of the room first.
+            _require_room_after(Path(name), 2 * vectors.nbytes + _HDF5_OVERHEAD_BYTES)
+            sitk.WriteTransform(transform, name)
+    else:
+        image = _image(vectors, grid, path)
+        for key, text in field_notes(mapping, path).items():
+            image.SetMetaData(key, text)
+        if finer:
+            strides = np.rint(grid.spacing / finer.spacing).astype(int)
+            image.SetMetaData(IMAGE_NOTE, " ".join(map(str, (*finer.shape[::-1], *strides[::-1]))))
+        with _writing(path) as name:
+            sitk.WriteImage(image, name)
+
+
+def field_notes(mapping: Mapping, path: Path) -> dict[str, str]:
+    notes = {LINEAR_NOTE: " ".join(map(repr, (lps.FLIP @ mapping.linear @ lps.FLIP).ravel().tolist()))}
+    if path.suffix == ".nrrd":  # Slicer knows a transform by this code. In NIfTI, ITK would turn the vectors for it.
+        notes["intent_code"] = "1006"
+    return notes
+
+
+def write_affine(linear: np.ndarray, path: Path) -> None:
+    matrix = lps.FLIP @ linear @ lps.FLIP
+    with _writing(path) as name:
+        sitk.WriteTransform(sitk.AffineTransform(matrix[:3, :3].ravel().tolist(), matrix[:3, 3].tolist()), name)
+
+
+def refuse_lost_shear(grid: Grid, path: Path) -> None:
+    if loses_shear(grid, path):
+        raise InputError(f"{path.name}: Slicer and ITK would drop this grid's shear from a NIfTI file; write NRRD")
+
+
+def _image(array: np.ndarray, grid: Grid, path: Path) -> sitk.Image:
+    refuse_lost_shear(grid, path)
+    ijk_to_lps = lps.FLIP @ grid.ijk_to_ras
+    spacing = grid.spacing[::-1]
+    image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)
+    image.SetSpacing(spacing.tolist())
+    image.SetDirection((ijk_to_lps[:3, :3] / spacing).ravel().tolist())
+    image.SetOrigin(ijk_to_lps[:3, 3].tolist())
+    return image
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[str]:
+    """Yield the name for ITK. Its writers miss some failed writes and name the cause of none, so ask the disk."""
+    with itk_output_path(path) as place:
+        try:
+            with captured_messages():
+                yield str(place)
+        except RuntimeError as error:
+            _require_room_after(place)
+            raise OSError(f"ITK failed to write {path.name}") from error
+        _require_room_after(place)
+        if not place.stat().st_size:
+            raise OSError(f"ITK wrote nothing to {path.name}")
+
+
+def _require_room_after(path: Path, room: int = _DISK_BLOCK_BYTES) -> None:
+    """Raise the system's own error if the file cannot grow by this many bytes."""
+    with path.open("ab") as file:
+        size = file.tell()
+        file.write(bytes(room))
+        file.flush()
+        file.truncate(size)

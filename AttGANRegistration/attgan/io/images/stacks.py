@@ -1,0 +1,187 @@
+"""Files that may hold several volumes on one grid: the frames of a sequence, or the layers of a segmentation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, Volume
+from attgan.io.formats import reading_image
+from attgan.io.images import dose_notes, limits, mgh, nifti, nrrd_mha, png_tiff
+from attgan.io.images.kept_notes import kept_notes
+from attgan.io.images.nifti import geometry_notices
+from attgan.io.images.shear import shear_notices
+from attgan.io.images.text_headers import list_axis
+
+if TYPE_CHECKING:
+    from attgan.io.dicom.series import Series
+
+TIME_UNITS = {8: "s", 16: "ms", 24: "us"}  # by NIfTI's codes
+
+
+@dataclass(frozen=True)
+class FrameAxis:
+    """What tells the frames of a sequence apart, as Slicer stores it: a text for each."""
+
+    values: tuple[str, ...]
+    name: str = "time"
+    unit: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """`frames` is indexed [frame, k, j, i]. `notes` are the NRRD keys in which Slicer describes segments and frames."""
+
+    frames: np.ndarray
+    grid: Grid
+    name: str = ""
+    axis: FrameAxis | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    dose_units: str | None = None  # None unless it is a dose
+    modality: str = ""  # These three are as in `Volume`.
+    frame_of_reference: str = ""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def is_segmentation(self) -> bool:
+        return "Segment0_ID" in self.notes
+
+    def volume(self, frame: int = 0) -> Volume:
+        return Volume(
+            self.frames[frame],
+            self.grid,
+            self.name,
+            modality=self.modality,
+            frame_of_reference=self.frame_of_reference,
+            notices=self.notices,
+        )
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller knows of an image. All that it rules out is refused from the header."""
+
+    one_volume: bool = False
+    labels: bool = False  # or a mask: reading it must make no new values
+    most_voxels: int = limits.MAX_VOXELS  # of all frames together
+
+
+ANY_STACK = Wanted()
+
+
+def read_stack(path: str | Path, wanted: Wanted = ANY_STACK) -> Stack:
+    """A 4D image, a segmentation, or a plain image as one frame."""
+    readers = {
+        "nifti": _read_nifti,
+        "itk": _read_with_itk,
+        "mgh": _read_mgh,
+        "dicom": _read_dicom,
+        "picture": _read_picture,
+    }
+    with reading_image(path) as (file, kind):
+        return _named(readers[kind](file, wanted), path)
+
+
+def read_series(series: Series, path: str | Path, wanted: Wanted) -> Stack:
+    return _named(_read_series(series, wanted), path)
+
+
+def _named(stack: Stack, path: str | Path) -> Stack:
+    return replace(stack, name=str(path), notices=stack.notices + shear_notices(stack.grid))
+
+
+def _read_dicom(path: Path, wanted: Wanted) -> Stack:
+    from attgan.io.dicom.series import find_series
+
+    return _read_series(find_series(path), wanted)
+
+
+def _read_series(series: Series, wanted: Wanted) -> Stack:
+    if wanted.one_volume and series.times:
+        raise InputError(
+            f"this is a DICOM cine or other 4D series ({series.grid.shape[0]} slices x {len(series.times)} "
+            "phases), not one volume; use `attgan sequence`, or put the files of one phase in a folder of their own"
+        )
+    limits.require_frames_fit(series.frame_count, series.grid, wanted.most_voxels)
+    first = series.images[0]
+    return Stack(
+        series.read_frames(wanted.labels),
+        series.grid,
+        axis=FrameAxis(series.times, unit=series.time_unit) if series.times else None,
+        dose_units=first.dose_units,
+        modality=first.modality,
+        frame_of_reference=first.frame_of_reference,
+        notices=series.notices,
+    )
+
+
+def _read_picture(path: Path, wanted: Wanted) -> Stack:
+    grid = png_tiff.read_grid(path)
+    limits.require_frames_fit(1, grid, wanted.most_voxels)
+    return Stack(png_tiff.read_voxels(path, grid, wanted.labels)[None], grid)
+
+
+def _read_mgh(path: Path, wanted: Wanted) -> Stack:
+    header, size = mgh.read_header(path)
+    grid, count = mgh.grid_of(header, size if wanted.one_volume else size[:3]), size[3]
+    limits.require_frames_fit(count, grid, wanted.most_voxels)
+    return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, axis=_even_axis(count, 0, 1, ""))
+
+
+def _read_nifti(path: Path, wanted: Wanted) -> Stack:
+    header, size = nifti.read_header(path)
+    grid = nifti.volume_grid(header, size) if wanted.one_volume else nifti.grid_of(header, size[:3])
+    _require_numbers(math.prod(size[4:]))
+    count = math.prod(size[3:4])
+    limits.require_frames_fit(count, grid, wanted.most_voxels)
+    unit = TIME_UNITS.get(int(header["xyzt_units"]) & 56, "")
+    return Stack(
+        nifti.read_voxels(path, header, (count, *grid.shape)),
+        grid,
+        axis=_even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit),
+        dose_units=dose_notes.units_in_description(header["descrip"].item()),
+        notices=geometry_notices(header, size[:3]),
+    )
+
+
+def _read_with_itk(path: Path, wanted: Wanted) -> Stack:
+    reader = nrrd_mha.read_header(path)
+    size, parts, stated = reader.GetSize(), reader.GetNumberOfComponents(), nrrd_mha.notes_of(reader)
+    grid = nrrd_mha.volume_grid(reader) if wanted.one_volume else nrrd_mha.grid_of(reader, size[:3])
+    notes = kept_notes(stated)
+    values = tuple(notes.pop("axis 3 index values", "").split())
+    if stated.get("modality") == "DWMRI" and not wanted.one_volume:
+        raise InputError("this is a diffusion image, whose gradient directions would have to be turned too")
+    listed = list_axis(path)
+    is_list = values or "Segment0_ID" in notes or listed.kind == "list"
+    _require_numbers(math.prod(size[4:]) * (1 if is_list and len(size) < 4 else parts))
+    count = parts * math.prod(size[3:])
+    limits.require_frames_fit(count, grid, wanted.most_voxels)
+    voxels = nrrd_mha.read_voxels(reader)
+    frames = np.ascontiguousarray(np.moveaxis(voxels, -1, 0) if parts > 1 else voxels).reshape(count, *grid.shape)
+    if "Segment0_ID" in notes:
+        axis = None
+    elif len(values) == count:
+        axis = FrameAxis(values, listed.label or "frame", listed.unit)
+    elif len(labels := stated.get("MultiVolume.FrameLabels", "").replace(",", " ").split()) == count:
+        axis = FrameAxis(tuple(labels), unit=stated.get("MultiVolume.FrameIdentifyingDICOMTagUnits", ""))
+    else:
+        axis = _even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
+    return Stack(frames, grid, axis=axis, notes=notes, dose_units=dose_notes.units_in_notes(stated))
+
+
+def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
+    start = start if math.isfinite(start) else 0
+    if not 0 < step < math.inf:  # Then the frames are only counted.
+        step, unit = 1, ""
+    return FrameAxis(tuple(f"{start + step * frame:.8g}" for frame in range(count)), unit=unit) if count > 1 else None
+
+
+def _require_numbers(components: int) -> None:
+    if components > 1:
+        raise InputError(f"each voxel is a colour or a vector of {components} values, not a single number")

@@ -1,0 +1,1 @@
+"""Point lists: Slicer's markups and tables."""

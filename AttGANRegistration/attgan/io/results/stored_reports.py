@@ -1,0 +1,80 @@
+"""The report in a folder of results: whether attgan wrote it, which files it lists, and whether those have changed."""
+
+from __future__ import annotations
+
+import zlib
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from attgan.system.json_text import parse_json
+
+REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
+INSPECTION, RELIABILITY, EVALUATION, BATCH = "inspection.json", "reliability.json", "evaluation.json", "batch.json"
+SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
+CHECKSUMS, FRAMES = "attgan_checksums", "frames_of_reference"
+# What shows a report to be ours if it has no checksums, as before version 0.7.
+_OLDER_KEYS = {
+    REPORT: {"versions", "kernels", "quality"},
+    INSPECTION: {"verdict", "folded_cells"},
+    RELIABILITY: {"cases", "levels", "structures"},
+    EVALUATION: {"pairs", "summary", "structures"},
+    BATCH: {"source", "pairs", "atlas"},
+}
+_BLOCK = 1 << 20
+_COPYING_SECONDS = 60  # A copy of the folder may date its files in any order.
+
+
+def read_document(path: Path) -> Any:
+    """None if there is no such file, or it holds no JSON."""
+    try:
+        return parse_json(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def read_report(folder: Path, name: str = REPORT) -> dict[str, Any]:
+    """Empty unless attgan wrote it. Other tools also leave a report.json with a list of files."""
+    report = read_document(folder / name)
+    if not isinstance(report, dict) or not isinstance(files := report.get("files"), list):
+        return {}
+    is_marked = isinstance(report.get(CHECKSUMS), dict) or {"format_version", *_OLDER_KEYS[name]} <= report.keys()
+    return report if is_marked and all(isinstance(file, str) for file in files) else {}
+
+
+def listed_in_report(folder: Path, name: str = REPORT) -> list[str]:
+    """What the earlier run wrote. Going by this list, not by likely names, spares a user's own labels.nii.gz."""
+    if not (report := read_report(folder, name)):
+        return []
+    found = [*folder.iterdir(), *(path for subfolder in SUBFOLDERS for path in (folder / subfolder).glob("*"))]
+    return sorted(set(report["files"]) & {path.relative_to(folder).as_posix() for path in found})
+
+
+def checksum_of(path: Path) -> str:
+    total, size = 0, 0
+    with path.open("rb") as stream:
+        for block in iter(partial(stream.read, _BLOCK), b""):
+            total, size = zlib.crc32(block, total), size + len(block)
+    return f"{size}:{total:08x}"
+
+
+def is_correctable(name: str) -> bool:
+    """Whether it is a result that people correct by hand: labels or points."""
+    return name.startswith(("labels", POINTS))
+
+
+def is_as_written(folder: Path, file: str, report: dict[str, Any], name: str) -> bool:
+    """Whether `report`, which is called `name`, vouches for the file as it is now."""
+    if file not in report.get("files", ()):
+        return False
+    if file == name:
+        return True
+    try:
+        if CHECKSUMS in report:
+            return bool(report[CHECKSUMS].get(file) == checksum_of(folder / file))
+        status = (folder / file).stat()
+        is_resized = report.get("batch", {}).get("bytes", {}).get(file, status.st_size) != status.st_size
+        is_newer = status.st_mtime > (folder / name).stat().st_mtime + _COPYING_SECONDS
+        return not (is_resized or is_newer or is_correctable(file))  # A correction is too precious to go by its date.
+    except OSError:
+        return False

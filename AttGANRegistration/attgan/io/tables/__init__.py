@@ -1,0 +1,1 @@
+"""The tables that users write: pairs, cases and label names."""

@@ -1,0 +1,1 @@
+"""Transform files: ITK's, and displacement fields."""

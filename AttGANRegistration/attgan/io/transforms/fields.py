@@ -1,0 +1,151 @@
+"""Displacement fields stored as vector images."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from attgan.errors import InputError
+from attgan.geometry import Field, Grid, Mapping
+from attgan.io import lps
+from attgan.io.images import nifti, nrrd_mha
+from attgan.io.images.itk_writing import IMAGE_NOTE, LINEAR_NOTE, field_notes
+from attgan.io.images.text_headers import header, space_axes
+from attgan.transforms.chain import Warp, field_warp
+
+_RAS_VECTORS, _LPS_VECTORS = 1006, 1007  # NIfTI intents, as ITK reads them
+_UNDEFINED = 1e30  # ANTs writes the largest float where a composed transform leaves one of its fields.
+_OTHER_CONVENTIONS = {b"NREG_TRANS": "NiftyReg", b"Mapping": "SPM"}
+_NOT_A_FIELD = "this is an image with {} in each voxel, not a transform or a displacement field"
+_ITK_FIELD = "convert it to an ITK displacement field"
+_DIRECTION_NOTE = "displacement field type"
+_MEASUREMENT_FRAME = re.compile(rb"^measurement frame:(.*)", re.MULTILINE)
+
+_VECTOR = np.dtype("<f4")
+
+
+def read_nifti_field(path: Path) -> Warp:
+    header, size = nifti.read_header(path)
+    frames, components = (*size[3:], 1, 1)[:2]
+    tool = _OTHER_CONVENTIONS.get(header["intent_name"].item())
+    if tool:
+        raise InputError(f"this field follows the conventions of {tool}, not those of ITK; {_ITK_FIELD}")
+    if (frames, components) == (3, 1):
+        raise InputError(
+            f"this is a series of three volumes; if it is a field from FSL or MRtrix, {_ITK_FIELD}, "
+            "since the file does not say what its vectors mean"
+        )
+    _require_vectors(components if frames == 1 else 1, size)
+    intent = int(header["intent_code"])
+    if intent not in (_RAS_VECTORS, _LPS_VECTORS):
+        raise InputError(f"the intent code is {intent}, so the vectors could be RAS (1006) or LPS (1007); set it")
+    grid = nifti.grid_of(header, size[:components])
+    vectors = np.moveaxis(nifti.read_voxels(path, header, (components, *grid.shape)), 0, -1)
+    # ITK turns only vectors of three parts.
+    return warp_from_vectors(vectors, grid, is_lps=intent == _LPS_VECTORS or components == 2)
+
+
+def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
+    """With its linear part, if attgan noted that in the header."""
+    reader = nrrd_mha.read_header(path)
+    notes, size = nrrd_mha.notes_of(reader), reader.GetSize()
+    _require_vectors(reader.GetNumberOfComponents(), size)
+    if any(key.startswith(("Segment0_", "axis 0 index", "axis 3 index")) for key in notes):
+        raise InputError("this is a segmentation or a sequence of images, not a transform")
+    if "NRRD_measurement frame" in notes:
+        _require_lps_frame(path)
+    grid, vectors = nrrd_mha.grid_of(reader, size), nrrd_mha.read_voxels(reader)
+    if vectors.dtype.kind == "u":
+        raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
+    warp = replace(warp_from_vectors(vectors, grid), image_grid=_image_grid(grid, notes.get(IMAGE_NOTE, "")))
+    direction = notes.get(_DIRECTION_NOTE, "resampling").strip()
+    if direction == "modeling":  # It takes moving points to fixed ones, as Slicer saves an inverted grid transform.
+        return warp.inverted(), None
+    if direction != "resampling":
+        raise InputError(
+            f"the {_DIRECTION_NOTE} is {direction[:40]!r}; without resampling or modeling, its direction is unknown"
+        )
+    if LINEAR_NOTE not in notes:
+        return warp, None
+    try:
+        return warp, lps.FLIP @ np.array(notes[LINEAR_NOTE].split(), float).reshape(4, 4) @ lps.FLIP
+    except ValueError:
+        raise InputError(f"the header is damaged: {LINEAR_NOTE} is not 16 numbers") from None
+
+
+def _image_grid(field: Grid, note: str) -> Grid | None:
+    """None unless the note fits the field, which another tool may have cropped or resampled since."""
+    if not re.fullmatch(r"[1-9]\d{0,5}( [1-9]\d{0,5}){5}", note):
+        return None
+    strides, shape = np.array(note.split()[::-1], int).reshape(2, 3)
+    fits = (-((1 - shape) // strides) + 1 == field.shape).all()
+    return Grid(tuple(shape.tolist()), field.index_to_world @ np.diag([*1 / strides, 1])) if fits else None
+
+
+def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> Warp:
+    """From millimetres along the last axis, in two parts or three."""
+    if not np.isfinite(vectors).all():
+        raise InputError("the field holds values that are not numbers")
+    parts, gaps = vectors.shape[-1], None
+    vectors = vectors.reshape(*grid.shape, parts)
+    if vectors.max() > _UNDEFINED:
+        gaps = vectors.max(-1) > _UNDEFINED
+        vectors = _bridged(vectors, gaps, grid.spacing)
+    to_steps = (np.linalg.inv(grid.axes) * (lps.SIGNS if is_lps else 1))[:, :parts].astype(np.float32)
+    steps = np.einsum("ab,...b->a...", to_steps, vectors.astype(np.float32, copy=False), order="C")
+    return field_warp(Field(steps, grid), planar=parts == 2, gaps=gaps)
+
+
+def _bridged(vectors: np.ndarray, gaps: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """With the gaps filled in smoothly, about the field's linear trend, so that they add no folds."""
+    known = np.argwhere(~gaps)
+    if not known.size:
+        raise InputError("the field is undefined in every voxel")
+    known = known[:: len(known) // 10_000 + 1]
+    slope = np.linalg.lstsq(known - known.mean(0), vectors[tuple(known.T)], rcond=None)[0]
+    trend = np.tensordot(np.indices(gaps.shape, np.float32), slope.astype(np.float32), (0, 0))
+    nearest = ndimage.distance_transform_edt(gaps, spacing, return_distances=False, return_indices=True)
+    rest = (vectors - trend)[tuple(nearest)]
+    for _ in range(5):
+        rest[gaps] = ndimage.gaussian_filter(rest, (*spacing.min() / spacing, 0))[gaps]
+    return np.where(gaps[..., None], rest + trend, vectors)
+
+
+def _require_vectors(components: int, size: list[int]) -> None:
+    is_planar = (*size, 1)[2] == 1
+    if components != 3 and not (components == 2 and is_planar):
+        raise InputError(_NOT_A_FIELD.format("one value" if components == 1 else f"{components} values"))
+
+
+def _require_lps_frame(path: Path) -> None:
+    """SimpleITK tells only that there is a frame. ITK would ignore it, and Slicer refuses any but this one."""
+    with path.open("rb") as stream:
+        header = stream.read(2**16).partition(b"\n\n")[0]
+    frame = _MEASUREMENT_FRAME.search(header)
+    numbers = [float(part) for part in re.findall(rb"[^\s(),]+", frame[1])] if frame else []
+    if numbers != np.eye(3).ravel().tolist() or not re.search(rb"(?im)^space: *(left-posterior|LPS)", header):
+        raise InputError("the measurement frame of the vectors is not LPS, and ITK would ignore that; save it as LPS")
+
+
+def write_frame_field(mapping: Mapping, grid: Grid, path: Path) -> None:
+    """On the whole `grid`, from a `Motion`'s field on a part of it.
+
+    A cine's fields fill hundreds of megabytes, mostly with zeros. Only the rows that move are written: what is
+    skipped in a file reads as zeros.
+    """
+    assert mapping.field
+    part = mapping.field.grid
+    first_slice, first_row, first_column = np.rint(grid.index_of(part.index_to_world[:3, 3])).astype(int).tolist()
+    rows, signs = np.zeros((part.shape[1], grid.shape[2], 3), _VECTOR), np.tile(lps.SIGNS, (part.shape[2], 1))
+    axes, notes = [(3, "none", "vector"), *space_axes(grid)], field_notes(mapping, path)
+    with path.open("wb") as file:
+        start = file.write(header(_VECTOR, grid, axes, {"encoding": "raw"}, notes))
+        for number, vectors in enumerate(mapping.field.to_millimetres(), first_slice):
+            rows[:, first_column : first_column + part.shape[2]] = vectors * signs
+            file.seek(start + (number * grid.shape[1] + first_row) * rows[0].nbytes)
+            file.write(rows.data)
+        file.truncate(start + grid.shape[0] * grid.shape[1] * rows[0].nbytes)

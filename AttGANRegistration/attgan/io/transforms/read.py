@@ -1,0 +1,84 @@
+"""Transforms, by suffix, and the transform in a folder of results."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Field, Mapping
+from attgan.io.images import nifti, nrrd_mha
+from attgan.io.input_file import reading, suffix_among
+from attgan.io.results.folder import TRANSFORM_FORMATS
+from attgan.io.results.stored_reports import AFFINE, FRAMES, REPORT, listed_in_report, read_report
+from attgan.io.transforms import fields, itk
+from attgan.transforms.chain import Chain, Link, Warp, with_linear_part
+from attgan.transforms.frames_of_reference import Frames
+
+_FORWARD, _INVERSE = ([f"{stem}.{suffix}" for suffix in TRANSFORM_FORMATS] for stem in ("transform", "inverse"))
+
+
+def read_transform(path: str | Path, *later: str | Path) -> Chain:
+    """From fixed points to moving points. A folder of results gives its transform with the stored inverse.
+
+    Several are listed as for antsApplyTransforms: a warp, and then its matrix.
+    """
+    if later:
+        return read_transform(path).then(read_transform(*later))
+    if not Path(path).is_dir():
+        return Chain(tuple(_read_links(Path(path))), str(path), _frames_beside(Path(path)))
+    listed = listed_in_report(Path(path))
+    if frames := [name for name in listed if name.startswith("transforms/")]:
+        raise InputError(
+            f"{path}: a sequence has a transform for each frame; give one, such as {Path(path, frames[0])}"
+        )
+    files = [Path(path, name) for name in _FORWARD + _INVERSE if name in listed]
+    links = [link for file in files for link in _read_links(file)]
+    if len(links) != 2 or not isinstance(links[0], Warp) or not isinstance(links[1], Warp):
+        raise InputError(f"{path}: this folder lacks the transform, the inverse or the {REPORT} of a registration")
+    return Chain((replace(links[0], stored_inverse=links[1]),), str(path), _frames_beside(files[0]))
+
+
+def _frames_beside(path: Path) -> Frames:
+    """Those of a transform which still lies among the results that it was written with."""
+    report = read_report(path.parent) if path.name in (*_FORWARD, *_INVERSE, AFFINE) else {}
+    if path.name not in report.get("files", ()) or not isinstance(stored := report.get(FRAMES), dict):
+        return Frames()
+    frames = Frames(*(str(stored.get(side, "")) for side in Frames._fields))
+    return frames.swapped() if path.name in _INVERSE else frames
+
+
+def _read_links(path: Path) -> list[Link]:
+    linear, links = None, list[Link]()
+    with reading(path) as file:
+        if suffix_among(file, nifti.SUFFIXES):
+            links = [fields.read_nifti_field(file)]
+        elif file.suffix.lower() in nrrd_mha.SUFFIXES:
+            warp, linear = fields.read_itk_field(file)
+            links, linear = [warp], None if linear is None else itk.checked_matrix(linear)
+        elif file.suffix.lower() in itk.SUFFIXES:
+            links = itk.read_itk_transform(file)
+        else:
+            raise InputError(
+                "this format is not supported for transforms; give an ITK transform (.tfm, .txt, .mat, .h5) "
+                "or a displacement field (.nrrd, .nii, .nii.gz, .mha)"
+            )
+    match links:
+        case [Warp(smooth=Mapping(field=Field() as field), backwards=False) as warp]:
+            linear = _linear_part_beside(path, warp) if linear is None else linear
+            if linear is not None:  # It is ours, so its linear part holds beyond the grid.
+                return [Warp(with_linear_part(field, linear), field.grid, image_grid=warp.image_grid)]
+    return links
+
+
+def _linear_part_beside(path: Path, warp: Warp) -> np.ndarray | None:
+    """That of a field which still lies among the results that it was written with."""
+    listed = listed_in_report(path.parent) if path.name in _FORWARD + _INVERSE else []
+    if path.name not in listed:
+        return None
+    if AFFINE not in listed:  # deleted since
+        return warp.linear
+    linear = read_transform(path.with_name(AFFINE)).as_mapping().linear
+    return linear if path.name in _FORWARD else np.linalg.inv(linear)

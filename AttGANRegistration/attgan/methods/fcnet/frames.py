@@ -1,0 +1,166 @@
+"""The images as FCNet takes them: slice by slice or whole, within the region that moves, each with its detail.
+
+Brightness tells blood from muscle from afar. The detail places faint edges, and does not mind a change of brightness.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.geometry import Grid
+from attgan.kernels.bridge import to_array
+from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
+from attgan.methods.fcnet.recipe import Recipe
+
+# In working pixels. The limit is low and the margin wide, since a weak right ventricle lies beside a strong left one.
+_SMOOTHING, _MARGIN, _FADE = 8, 22, 10
+_LEAST_CHANGE = 0.2  # of the greatest
+
+_MOST_PIXELS_ACROSS = 256  # of a slice; a finer one is smoothed as if it had these
+_MOST_VOXELS = 1_000_000
+
+_BRIGHTEST = 0.97  # the quantile that becomes 1
+_DARKEST_SLICE = 0.3  # of the brightest; an empty slice holds only noise, which is not scaled up
+_LIT = 0.2  # darker pixels say nothing about the gain
+_SAMPLE = 4000
+_FLAT = 1e-3  # variance
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box within the last axes of the images. `fades` gives each axis a weight that is 0 where the box is a cut."""
+
+    box: tuple[slice, ...]
+    fades: tuple[np.ndarray, ...]
+
+    def crop(self, images: Tensor) -> Tensor:
+        return images[(slice(None),) * (images.ndim - len(self.box)) + self.box].contiguous()
+
+    def fades_at(self, places: list[np.ndarray]) -> list[np.ndarray]:
+        return [np.interp(along, np.arange(len(fade)), fade) for along, fade in zip(places, self.fades, strict=True)]
+
+
+def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
+    """Of frames shaped [frame, part, *shape]. `pixel` is the working pixel, in voxels along each axis of the shape."""
+    shape, device = frames.shape[2:], frames.device
+    places = [spread_over(size, 2 * step) for size, step in zip(shape, pixel, strict=True)]
+    reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, pixel, strict=True)]
+    small = along_axes(frames, reduce)  # noise averages out
+    change = ((small - small.mean(0)).square().mean(0).sqrt() * along_axes(weight, reduce)).mean(0)
+    blur = [blur_matrix(np.arange(len(along)), len(along), _SMOOTHING / 2, device) for along in places]
+    energy = to_array(along_axes(change, blur))
+    moves = np.nonzero(energy >= energy.min() + _LEAST_CHANGE * np.ptp(energy))
+
+    box, fades = [], []
+    for along, used, size, step in zip(places, moves, shape, pixel, strict=True):
+        start = max(int(along[used.min()] - _MARGIN * step), 0)
+        stop = min(int(along[used.max()] + _MARGIN * step) + 2, size)
+        # A cut just inside the image would save nothing, and hold still what lies at the border.
+        start, stop = start if start > _FADE * step else 0, stop if stop < size - _FADE * step else size
+        index = np.arange(start, stop)
+        from_cut = np.minimum(index - start if start else np.inf, stop - 1 - index if stop < size else np.inf)
+        box.append(slice(start, stop))
+        fades.append(np.sin(np.pi / 2 * np.minimum(from_cut / (_FADE * step), np.ones(len(index)))) ** 2)
+    return Region(tuple(box), tuple(fades))
+
+
+@dataclass(frozen=True, eq=False)
+class FrameSeries:
+    """`frames` is shaped [frame, part, *shape], in 0..1. A part is a slice, or the one volume.
+
+    `weight` is shaped [part, *shape], and is 0 where an image is not known. `grid` has the slices on its first axis.
+    """
+
+    frames: Tensor
+    weight: Tensor
+    reference: int
+    grid: Grid
+    region: Region
+    pixel: np.ndarray  # the working pixel, in voxels along each axis of the shape
+    blank: tuple[tuple[int, int], ...] = ()  # the frame and slice of each image that another stands in for
+
+    @classmethod
+    def of(
+        cls, frames: Tensor, weight: Tensor, reference: int, grid: Grid, across: int | None, finest: float
+    ) -> FrameSeries:
+        """From frames [frame, *grid.shape], whose slices, if they are taken one by one, lie `across` this axis."""
+        if across is None:
+            frames, weight = frames[:, None], weight[None]
+            least = float(np.prod(grid.spacing * grid.shape) / _MOST_VOXELS) ** (1 / 3)
+        else:
+            frames, weight, grid = frames.movedim(1 + across, 1), weight.movedim(across, 0), moved_first(grid, across)
+            least = float((grid.spacing * grid.shape)[1:].max()) / _MOST_PIXELS_ACROSS
+        blank = () if across is None else _replace_blank_images(frames)
+        spacing = grid.spacing[5 - frames.ndim :]
+        pixel = max(spacing.min(), least, finest) / spacing
+        region = moving_region(frames, weight, pixel)
+        box = (*([] if across is None else [slice(0, grid.shape[0])]), *region.box)
+        part = grid.part(np.array([span.start for span in box]), np.array([span.stop for span in box]))
+        return cls(region.crop(frames), region.crop(weight), reference, part, region, pixel, blank)
+
+    @property
+    def by_slice(self) -> bool:
+        return len(self.pixel) == 2
+
+    @property
+    def others(self) -> list[int]:
+        """The frames that are registered to the reference."""
+        return [frame for frame in range(len(self.frames)) if frame != self.reference]
+
+    def as_steps(self, fields: Tensor) -> Tensor:
+        """From one frame's fields, shaped [part, axis, *shape], to a field on `grid`."""
+        if not self.by_slice:
+            return fields[0]
+        steps = fields.new_zeros(3, *self.grid.shape)
+        steps[1:] = fields.transpose(0, 1)
+        return steps
+
+
+def _replace_blank_images(frames: Tensor) -> tuple[tuple[int, int], ...]:
+    """In place, each by its slice's nearest frame. Matching a lost image tears the field, in the other slices too."""
+    shown, replaced = to_array(frames.amax((2, 3)) > frames.amin((2, 3))) > 0, []
+    for frame, part in np.argwhere(~shown & shown.any(0)).tolist():
+        others = np.flatnonzero(shown[:, part])
+        frames[frame, part] = frames[others[np.abs(others - frame).argmin()], part]
+        replaced.append((frame, part))
+    return tuple(replaced)
+
+
+def moved_first(grid: Grid, axis: int) -> Grid:
+    order = [axis, *(other for other in range(3) if other != axis)]
+    return Grid(tuple(grid.shape[it] for it in order), grid.index_to_world[:, [*order, 3]])  # type: ignore[arg-type]
+
+
+def channels_of(series: FrameSeries, recipe: Recipe) -> Tensor:
+    """Shaped [frame, part, 2, *shape]."""
+    frames, parts, *shape = series.frames.shape
+    brightest = _brightness(series).view(frames, parts, *[1] * len(shape))
+    sigmas = recipe.detail_sigma * series.pixel
+    blur = [
+        blur_matrix(np.arange(size), size, it, series.frames.device) for size, it in zip(shape, sigmas, strict=True)
+    ]
+    channels = series.frames.new_empty(frames, parts, 2, *shape)
+    for frame, scale, both in zip(series.frames, brightest, channels, strict=True):
+        image = torch.div(frame, scale, out=both[:, 0]).clamp_(max=1)
+        detail = image - along_axes(image, blur)
+        both[:, 1] = along_axes(detail.square(), blur).add_(_FLAT).rsqrt_().mul_(detail).mul_(recipe.detail)
+    return channels
+
+
+def _brightness(series: FrameSeries) -> Tensor:
+    """What becomes 1 in each image: the reference slice's bright end, times the image's gain against that slice.
+
+    An image's own quantile would fall as the blood pool shrinks, and make the pool look larger.
+    """
+    sample = series.frames.flatten(2)[..., :: series.frames[0, 0].numel() // _SAMPLE | 1]
+    reference = sample[series.reference]
+    brightest = reference.kthvalue(math.ceil(_BRIGHTEST * reference.shape[-1]))[0]
+    brightest = brightest.maximum(_DARKEST_SLICE * reference.max()).clamp(min=1e-3)
+    lit = torch.minimum(sample, reference) > _LIT * brightest[:, None]
+    gains = torch.where(lit, sample / reference, torch.nan).nanmedian(-1)[0]
+    return brightest * gains.nan_to_num(1)

@@ -1,0 +1,1 @@
+"""What a registration optimises: local NCC, mutual information and MIND; and how two contrasts relate."""

@@ -1,0 +1,1 @@
+"""The refinement: greedy, diffeomorphic steps up a metric, with a discrete search for large motion."""

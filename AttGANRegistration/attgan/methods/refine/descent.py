@@ -1,0 +1,141 @@
+"""Refinement on the pair: greedy steps up a metric, coarse to fine, without autograd."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+from attgan.job import Tick
+from attgan.kernels import taps
+from attgan.methods.constraints import Guides, Incompressibility
+from attgan.methods.estimate import Estimate
+from attgan.methods.metrics.contrast import translated
+from attgan.methods.metrics.forces import MOST_STIFFNESS, Force, contrast_free_force, correlation_force
+from attgan.methods.perceptual.features import PerceivedBrains
+from attgan.methods.pyramid import WINDOW, Level, Pyramid
+from attgan.methods.refine.blending import better_of
+from attgan.methods.refine.search import cell_size, search
+from attgan.settings import Settings
+
+_STEP = 0.5  # voxels
+_SETTLING_SHARE = 0.4
+_WORK = 28_000_000  # voxels times steps, on each level
+_STEP_LIMITS = (11, 80)
+_EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
+_TRANSLATIONS = 2  # the second curve is sharper, since the images match better by then
+_AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
+
+
+class Constraints(NamedTuple):
+    """What acts on the field besides the metric."""
+
+    guides: Guides | None = None
+    held: Incompressibility | None = None
+    brains: PerceivedBrains | None = None
+
+
+_UNCONSTRAINED = Constraints()
+
+
+def refine(
+    pyramid: Pyramid,
+    start: Estimate,
+    tick: Tick,
+    *,
+    settings: Settings,
+    metric: str = "ncc",
+    constraints: Constraints = _UNCONSTRAINED,
+) -> Estimate:
+    guides, brains = constraints.guides if settings.guiding else None, constraints.brains
+    levels, estimate, descent = pyramid.levels, start, _Descent(settings, brains, guides, constraints.held, tick)
+    joined = None
+    if settings.search and not brains:
+        joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(levels[-1]))
+    rounds = _TRANSLATIONS * (metric == "mi+mind")
+    descent.plan([*levels, *[joined] * (1 + (joined is levels[-1])), *levels[-2:] * rounds])
+    images = brains.images_on(levels) if brains else [None] * len(levels)
+    for level in levels:
+        estimate = descent.on(level, estimate, metric, level is levels[-1], images.pop(0))
+        if level is joined:
+            searched = descent.on(level, search(pyramid, start.linear), metric, level is levels[-1])
+            if (better := better_of(estimate, searched, level, metric)) is not None:
+                estimate = descent.on(level, better, metric, True) if level is levels[-1] else better
+    for _ in range(rounds):
+        if not (alike := translated(pyramid, estimate)):
+            break
+        levels = alike.levels[-2:]
+        for level in levels:
+            estimate = descent.on(level, estimate, "ncc", level is levels[-1])
+        metric = "ncc"
+    if guides or levels[-1].beats_linear(estimate, metric):
+        return estimate
+    # What the linear part aligns already can only get worse, but a part may still have moved.
+    return better_of(Estimate(start.linear), estimate, levels[-1], metric) or Estimate(start.linear)
+
+
+@dataclass
+class _Descent:
+    settings: Settings
+    brains: PerceivedBrains | None
+    guides: Guides | None
+    held: Incompressibility | None
+    tick: Tick
+    _done: int = 0
+    _total: int = 1
+
+    def plan(self, levels: list[Level | None]) -> None:
+        self._total = sum(level.fixed.numel() * self._steps_on(level) for level in levels if level)
+
+    def on(
+        self, level: Level, start: Estimate, metric: str, settle: bool, images: tuple[Tensor, Tensor] | None = None
+    ) -> Estimate:
+        kernels, linear, steps = level.kernels, start.linear, self._steps_on(level)
+        gradient_sigma, field_sigma, stiffness = self._regularisation()
+        gradient_taps, field_taps = taps.gaussian(gradient_sigma), [taps.gaussian(field_sigma)] * 3
+        pull: Force
+        if metric == "ncc":
+            pull = correlation_force(level, linear, stiffness, *images or (level.fixed[None], level.moving[None]))
+        else:
+            pull = contrast_free_force(level, linear, stiffness, metric)
+        del images
+        features = self.brains.features_on(level) if self.brains else None
+        correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
+        pressure = self.held.pressure_on(level, start) if self.held else None
+        field = start.field_on(level.grid, kernels)
+        overlap = level.overlap(linear, field)
+        # A window that hangs over the edge of the overlap compares anatomy with nothing.
+        overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
+        moments = field.new_zeros(4, *level.grid.shape)
+        with kernels.reusing_memory():
+            for count in range(1, steps + 1):
+                self.tick(self._done / self._total)
+                force = pull(field, overlap)
+                if features:
+                    force += features.pull(field, overlap)
+                if pressure:
+                    force += pressure(field)
+                # Adam never comes to rest by itself, and its jitter would stay in the result.
+                step = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if settle else _STEP
+                field = kernels.advance(field, force, gradient_taps, moments, count, step)
+                del force
+                if correction:
+                    field += correction(field)
+                field = kernels.smooth(field, field_taps)
+                self._done += level.fixed.numel()
+        return Estimate(linear, field, level.grid)
+
+    def _regularisation(self) -> tuple[float, float, float]:
+        """The two sigmas and the stiffness, moved together by `closeness`. There is more room on the smooth side."""
+        settings = self.settings
+        smoother, closer = max(-settings.closeness, 0), max(settings.closeness, 0)
+        field_sigma = settings.field_sigma * 2**smoother / 1.13**closer
+        stiffness = settings.volume_stiffness / 1.5**closer
+        if self.brains:  # their sharp edges pull harder, and carry less noise
+            field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, MOST_STIFFNESS)
+        return settings.gradient_sigma * 2.5**smoother / 1.18**closer, field_sigma, stiffness
+
+    def _steps_on(self, level: Level) -> int:
+        effort = self.settings.effort * (_EFFORT_ON_BRAINS if self.brains else 1)
+        return round(effort * min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1]))

@@ -1,0 +1,71 @@
+"""A search for large motion, after ConvexAdam (Siebert et al., 2021): each cell of a coarse grid tries every shift.
+
+Gradient steps find only what overlaps at some scale. An organ that has slid past its still surroundings may not.
+"""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from attgan.kernels import Kernels, taps
+from attgan.kernels.bridge import constant
+from attgan.methods.estimate import Estimate
+from attgan.methods.grids import cubic_grid
+from attgan.methods.metrics import mind
+from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.resampling import reduce_stack
+
+_CELLS = {2: 1_000, 3: 14_000}  # by the number of dimensions
+_REACH = 4  # cells, either way along each axis
+_VOXELS_IN_A_CELL = 3  # along each axis
+_COUPLINGS = (0.0006, 0.0006, 0.002, 0.006, 0.02, 0.06, 0.2)
+_NEIGHBOURHOOD = taps.gaussian(1.0)
+
+
+def cell_size(finest: Level) -> float:
+    dimensions = max(int(np.count_nonzero(np.array(finest.grid.shape) > 1)), 2)
+    return float(finest.grid.spacing[0] * max((finest.fixed.numel() / _CELLS[dimensions]) ** (1 / dimensions), 2))
+
+
+def search(pyramid: Pyramid, linear: np.ndarray) -> Estimate:
+    kernels, finest, spacing = pyramid.kernels, pyramid.levels[-1], cell_size(pyramid.levels[-1])
+    level = pyramid.level_at(max(spacing / _VOXELS_IN_A_CELL, finest.grid.spacing[0]))
+    cells, still = cubic_grid(finest.grid, spacing), kernels.no_field(level.grid.shape)
+    moving_known = level.moving_coverage.seen_from(level.grid, linear, still, kernels)
+    fixed, moving = (
+        reduce_stack(torch.cat([mind.describe(image), known[None]]), level.grid, cells, kernels)
+        for image, known in ((level.fixed, level.fixed_known), (level.warp(linear, still), moving_known))
+    )
+    reach = np.minimum(_REACH, (np.array(cells.shape) - 1) // 2)
+    return Estimate(linear, _agreed_shifts(_costs(fixed, moving, reach, kernels), reach, kernels), cells)
+
+
+def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
+    """[shift, *cell], in units of the mean cost. The stacks' last channel tells where they are known."""
+    shape, padded = fixed.shape[1:], functional.pad(moving, reach[::-1].repeat(2).tolist())
+    rows, weights = [], []
+    for i, j in itertools.product(range(2 * reach[0] + 1), range(2 * reach[1] + 1)):
+        shifted = padded[:, i : i + shape[0], j : j + shape[1]].unfold(3, shape[2], 1).movedim(3, 1)
+        weights.append(shifted[-1] * fixed[-1])
+        rows.append((shifted[:-1] - fixed[:-1, None]).square_().sum(0))
+    costs, known = torch.cat(rows), torch.cat(weights)
+    # A shift that leaves the moving image is neither good nor bad: it costs what this cell's others do on average.
+    usual = (costs * known).sum(0) / known.sum(0).clamp_(min=1e-3)
+    costs = costs.sub_(usual).mul_(known).div_(usual.sum() / fixed[-1].sum().clamp(min=1) + 1e-9)
+    return kernels.smooth(costs, [_NEIGHBOURHOOD] * 3)
+
+
+def _agreed_shifts(costs: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
+    """Each cell takes its cheapest shift, and pays ever more for straying from what its neighbours took."""
+    shifts = constant(np.array(list(itertools.product(*(range(-it, it + 1) for it in reach)))), costs.device)
+    by_cell, field = costs.flatten(1).T.contiguous(), kernels.zero_field(costs.shape[1:])
+    for coupling in _COUPLINGS:
+        total = torch.addmm(by_cell, field.flatten(1).T, shifts.T, alpha=-2 * coupling)
+        chosen = shifts.index_select(0, total.add_(shifts.square().sum(1), alpha=coupling).argmin(1))
+        field = kernels.smooth(chosen.T.reshape(field.shape), [_NEIGHBOURHOOD] * 3)
+    return field

@@ -1,0 +1,79 @@
+"""How fine the matching and the saved fields can be in the memory at hand. Warped images always keep their grid."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from attgan.geometry import Grid, Volume
+from attgan.job import Inputs
+from attgan.kernels import Kernels
+from attgan.methods.fcnet.stage import across_slices
+from attgan.methods.grids import working_grid
+from attgan.settings import LINEAR_METHODS, Settings
+from attgan.system.memory import memory_at_hand
+
+_LIBRARIES = 0.55e9  # bytes, with the networks at work
+# Bytes for each voxel of the larger image; and more of them with a mask, a start that bends, and the symmetric method.
+_IMAGE, _MASKED, _BENT, _SYMMETRIC = 12, 6, 26, 26
+# Bytes for each voxel of the working grid, and of the larger field's grid.
+_WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 360, 56
+_ACROSS_CONTRASTS = 290  # in place of the first, for the descriptors
+_TORCH_KERNELS = 2.5  # they keep more intermediates
+_FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
+
+
+@dataclass(frozen=True)
+class Budget:
+    gigabytes: float
+    working_voxels: int
+    field_voxels: float
+    voxels_across_contrasts: float = math.inf
+
+    @classmethod
+    def of(cls, inputs: Inputs, settings: Settings, kernels: Kernels) -> Budget:
+        at_hand, wanted = settings.memory * 1e9 or 0.9 * memory_at_hand(), settings.most_voxels
+        if settings.method == "fcnet" and across_slices(inputs.fixed.grid, settings) is not None:
+            return cls(at_hand / 1e9, wanted, math.inf)  # a stack is taken on its own slices
+        room = (at_hand - _LIBRARIES - _cost_of(inputs, settings)) / (1 if kernels.name == "numba" else _TORCH_KERNELS)
+        if kernels.device.type == "cuda" and not settings.memory:
+            on_the_gpu = 0.9 * (torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved())
+            room, at_hand = min((room, at_hand), (on_the_gpu / _TORCH_KERNELS, on_the_gpu))
+        working = room / (_WORKING_IN_GENERATOR if settings.method == "attgan" and not settings.refine else _WORKING)
+        has_field = settings.method not in LINEAR_METHODS or (inputs.initial and inputs.initial.field)
+        field_voxels = max(room / _FIELD, _FEWEST_VOXELS) if has_field else math.inf
+        across = max(room / _ACROSS_CONTRASTS, _FEWEST_VOXELS)
+        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels, across)
+
+    def field_grid(self, image: Grid) -> Grid:
+        """The image's own grid; or every nth voxel of it, on to the first one at or beyond its end."""
+        shape, strides = np.array(image.shape), np.ones(3, int)
+        while math.prod(coarse := (-((1 - shape) // strides) + 1).tolist()) > self.field_voxels:
+            strides[np.argmin(np.where(np.array(coarse) > 2, strides * image.spacing, np.inf).round(4))] += 1
+        return image if strides.max() == 1 else Grid(tuple(coarse), image.index_to_world @ np.diag([*strides, 1]))
+
+    def notices(self, fixed: Volume, settings: Settings, working: Grid, coarse_fields: bool) -> list[str]:
+        """What the lack of memory changed."""
+        changes = ["the transform has a coarser grid than the images"] * coarse_fields
+        if self.working_voxels < settings.most_voxels:
+            usual = working_grid(fixed, settings.finest_spacing, most_voxels=settings.most_voxels).spacing[0]
+            if working.spacing[0] > usual:
+                changes.insert(0, f"the working voxels were {working.spacing[0]:.3g} mm instead of {usual:.3g} mm")
+        return [f"With only {self.gigabytes:.2g} GB of memory, {', and '.join(changes)}."] if changes else []
+
+    def notice_across_contrasts(self, spacing: float) -> str:
+        return f"With only {self.gigabytes:.2g} GB of memory, the contrasts were matched at {spacing:.3g} mm."
+
+
+def _cost_of(inputs: Inputs, settings: Settings) -> int:
+    """The bytes that no coarser grid would spare."""
+    bend = inputs.initial.field if inputs.initial else None
+    masked = any((inputs.fixed_mask, inputs.moving_mask, inputs.fixed_ignore, inputs.moving_ignore))
+    given = sum(part.array.nbytes for part in vars(inputs).values() if isinstance(part, Volume))
+    per_voxel = _IMAGE + _MASKED * masked + (_BENT if bend else 0) + _SYMMETRIC * (settings.method == "symmetric")
+    return (
+        given + (bend.steps.nbytes if bend else 0) + per_voxel * max(inputs.fixed.array.size, inputs.moving.array.size)
+    )

@@ -1,0 +1,142 @@
+"""Registers every frame of a cine to one of them, with FCNet."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from attgan.errors import InputError
+from attgan.geometry import Field, Grid, Mapping, Transform, Volume
+from attgan.images.cine import MOST_VOXELS, Cine, Motion
+from attgan.images.intensity import intensity_range, scale_intensities
+from attgan.images.notices import sentences
+from attgan.job import Inputs, Progress, Tick, no_progress
+from attgan.kernels import Kernels
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.methods.estimate import Estimate
+from attgan.methods.fcnet.frames import FrameSeries
+from attgan.methods.fcnet.stage import across_slices, fit_frames
+from attgan.methods.finish import Finished, finish, finish_slices
+from attgan.methods.pyramid import Level, fill_missing
+from attgan.pipeline.fallback import on_a_working_device
+from attgan.pipeline.progress import Stopwatch
+from attgan.pipeline.summary import describe_run, fold_figures, smoothing_notices
+from attgan.pipeline.warnings import field_doubts
+from attgan.settings import Settings
+
+_POOR_MATCH = 0.8
+
+
+def register_cine(
+    cine: Cine, reference: int = 0, settings: Settings | None = None, progress: Progress = no_progress
+) -> Motion:
+    """Whatever the preset, the method is FCNet and there is no linear stage. Raises `InputError` for unusable input."""
+    settings = replace(settings or Settings.from_preset("cardiac"), method="fcnet", linear="none")
+    cine.check_frame(reference)
+    if len(cine) < 2:
+        raise InputError(f"{cine.name or 'the cine'} has only one frame")
+    if cine.frames.size > MOST_VOXELS:
+        raise InputError(f"{cine.name or 'the cine'} has over {MOST_VOXELS:,} voxels in all; crop or resample it")
+    Inputs(cine.frame(0), cine.frame(1)).check()
+    return on_a_working_device(settings.device, progress, partial(_run, cine, int(reference), settings))
+
+
+@torch.no_grad()
+def _run(
+    cine: Cine, reference: int, settings: Settings, progress: Progress, kernels: Kernels, notices: list[str]
+) -> Motion:
+    watch = Stopwatch(["prepare", "fcnet", "finish"], progress)
+    with watch.stage("prepare") as tick:
+        across = across_slices(cine.grid, settings)
+        frames, known = _scaled_frames(cine, reference, across, kernels, tick)
+        series = FrameSeries.of(frames, known, reference, cine.grid, across, settings.finest_spacing)
+        del frames, known
+    with watch.stage("fcnet") as tick:
+        field_of = fit_frames(series, settings, kernels, tick)
+    with watch.stage("finish") as tick:
+        part, finished, figures = cine.grid.part_under(series.grid), {}, []
+        for done, frame in enumerate(series.others):
+            step = partial(_tell, tick, done / len(series.others))
+            step(0)
+            finished[frame] = _finish(field_of(frame), series, frame, part, settings, kernels, step)
+            figures.append(_frame_figures(finished[frame], series, frame, kernels))
+    still = Mapping(np.eye(4), Field(np.zeros((3, *part.shape), np.float32), part))
+    transforms = [finished[it].transform if it in finished else Transform(still, still) for it in range(len(cine))]
+    smoothing = max(it.extra_smoothing for it in finished.values())
+    quality, notices = _together(figures), sentences("The cine", cine) + notices + smoothing_notices(smoothing)
+    report = describe_run(
+        settings, kernels, float((series.pixel * series.grid.spacing[-len(series.pixel) :])[0]), smoothing
+    )
+    report |= {"reference": reference, "frames": len(cine), "by_slice": series.by_slice, "quality": quality}
+    report |= {"warnings": notices + _doubts(quality, series), "notices": notices, "seconds": watch.seconds()}
+    return Motion(reference, tuple(transforms), report)
+
+
+def _tell(tick: Tick, share: float, _within_frame: float) -> None:
+    tick(share)
+
+
+def _scaled_frames(
+    cine: Cine, reference: int, across: int | None, kernels: Kernels, tick: Tick
+) -> tuple[Tensor, Tensor]:
+    """All on the reference frame's scale; and 1 where every frame is known."""
+    limits, frames = intensity_range(cine.frame(reference)), np.empty(cine.frames.shape, np.float32)
+    known = np.ones(cine.grid.shape, bool)
+    for number in range(len(cine)):
+        tick(number / len(cine))
+        scaled = scale_intensities(cine.frame(number), limits).array
+        if not np.nan_to_num(scaled).any():
+            raise InputError(f"frame {number} of {cine.name or 'the cine'} is blank")
+        if across is not None:  # a slice that one frame lacks is blank there, and still known in the others
+            slices = np.moveaxis(scaled, across, 0)
+            slices[np.isnan(slices).all((1, 2))] = 0
+        missing = np.isnan(scaled)
+        frames[number] = fill_missing(scaled, missing) if missing.any() else scaled
+        known &= ~missing
+    return to_tensor(frames, kernels.device), to_tensor(known, kernels.device)
+
+
+def _finish(
+    field: Tensor, series: FrameSeries, frame: int, part: Grid, settings: Settings, kernels: Kernels, tick: Tick
+) -> Finished:
+    estimate = Estimate(np.eye(4), field, series.grid)
+    if series.by_slice:
+        return finish_slices(estimate, part, kernels, tick, raw=settings.recipe == "published")
+    fixed, moving = (Volume(to_array(series.frames[it, 0]), part) for it in (frame, series.reference))
+    return finish(estimate, Level.on_own_grids(fixed, moving, kernels), part, part, tick)
+
+
+def _frame_figures(finished: Finished, series: FrameSeries, frame: int, kernels: Kernels) -> dict[str, Any]:
+    fixed, moving = (series.frames[it].view(series.grid.shape) for it in (frame, series.reference))
+    field = Estimate.from_mapping(finished.transform.forward, kernels).field_on(series.grid, kernels)
+    before, after = (
+        float(torch.corrcoef(torch.stack([fixed, image]).flatten(1))[0, 1].nan_to_num())
+        for image in (moving, kernels.warp(moving, field))
+    )
+    return {"correlation_before": before, "correlation_after": after, **fold_figures(finished, kernels)}
+
+
+def _together(frames: list[dict[str, Any]]) -> dict[str, Any]:
+    """Counts are added up. The other figures are those of the worst frame."""
+    ways = {"inverse_error_mm": max, "folded_cells": sum, "inverse_folded_cells": sum, "repaired_voxels": sum}
+    return {name: ways.get(name, min)(frame[name] for frame in frames) for name in frames[0]}  # type: ignore[operator]
+
+
+def _doubts(quality: dict[str, Any], series: FrameSeries) -> list[str]:
+    found = []
+    if series.blank:
+        frame, part = series.blank[0]
+        found.append(
+            f"Slice {part} of frame {frame} is blank, unlike in other frames ({len(scene.blank)} such in all). "
+            "The nearest frame's image was registered in its place."
+        )
+    if quality["correlation_after"] < _POOR_MATCH:
+        found.append(
+            "A frame still matches the reference poorly. Its contrast or its anatomy may differ: look at the result."
+        )
+    return found + field_doubts(quality)

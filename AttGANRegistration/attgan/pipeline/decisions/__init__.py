@@ -1,0 +1,1 @@
+"""All that is decided unasked. Each function turns measurements into a `Decision`, which the report lists."""

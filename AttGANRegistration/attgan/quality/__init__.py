@@ -1,1 +1,0 @@
-"""How good a registration is, and the repair of its folds. Needs only numpy and scipy."""

@@ -1,0 +1,1 @@
+"""The computer: threads, memory, caches, and writes that appear whole or not at all."""

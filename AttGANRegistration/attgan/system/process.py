@@ -1,0 +1,52 @@
+"""Process-wide settings, which only the entry points may make: the command line and the worker."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import gc
+import os
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from attgan.system.memory import memory_at_hand
+
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # for mallopt
+_GLIBC = libc if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim") else None
+_MOST_FETCHED = 600_000_000  # bytes; more would outlast the import
+
+
+def tune_process() -> None:
+    """Call this before torch is imported."""
+    # Torch's threads would spin after each operation, on the cores that the Numba kernels need next.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    # torch.optim ends the run if it cannot make its compiler's cache folder. That is never used, so any folder will do.
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = sys.prefix
+    # Importing torch makes many objects and no garbage. Python would walk them again and again, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if _GLIBC:
+        # Keep freed arrays for the next ones: the system takes longer to clear a page than a kernel takes to fill it.
+        for option, value in ((_TRIM_THRESHOLD, 2**31 - 1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
+            _GLIBC.mallopt(option, value)
+
+
+def fetch_memory_meanwhile(size: int) -> None:
+    """Have the system hand over so many bytes now, on a core that would sit idle while torch is imported."""
+    if _GLIBC and "torch" not in sys.modules:
+        threading.Thread(target=_fetch, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)),)).start()
+
+
+def _fetch(size: int) -> None:
+    with suppress(MemoryError):  # under a limit on its addresses, the run itself may still fit
+        np.ones(size, np.uint8)
+
+
+def give_back_memory(unless_under: float = 0) -> None:
+    """What was kept for later arrays, unless the process holds under so many bytes."""
+    if _GLIBC and int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") > unless_under:
+        _GLIBC.malloc_trim(0)

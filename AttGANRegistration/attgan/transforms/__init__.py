@@ -1,0 +1,1 @@
+"""Any tool's transform: chains, Jacobians, fold repair, inversion, and applying one. No torch, no files."""

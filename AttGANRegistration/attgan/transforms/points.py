@@ -1,0 +1,58 @@
+"""Points go from the moving image to the fixed one, against the chain's own direction."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import transform_points
+from attgan.job import Points
+from attgan.transforms.chain import Chain, Warp
+from attgan.transforms.invert import invert_points
+
+_HIT, _APART = 0.01, 0.5  # mm
+_DIRECTIONS = np.array([*np.eye(3), *-np.eye(3), *itertools.product((-0.6, 0.6), repeat=3)])
+_STARTS = np.array([np.zeros(3), *(radius * way for radius in (1, 2, 4, 8, 16, 32) for way in _DIRECTIONS)])  # voxels
+_BATCH = 2000
+_NAMED = 5
+
+
+def carry_points(chain: Chain, points: Points) -> tuple[Points, int]:
+    """With the number that lay beyond a warp's reach. Refuses a point that has no single place on the fixed side."""
+    positions, beyond = points.positions, np.zeros(len(points.names), bool)
+    for link in reversed(chain.links):
+        if not isinstance(link, Warp):
+            positions = transform_points(np.linalg.inv(link), positions)
+        elif link.backwards:
+            _refuse(points, link.in_gap(positions), f"{chain.name} is undefined there")
+            beyond |= ~link.covers(positions)
+            positions = link.inverted()(positions)
+        else:
+            batches = [_origins(link, part) for part in np.split(positions, range(_BATCH, len(positions), _BATCH))]
+            origins, found, several = map(np.concatenate, zip(*batches, strict=True))
+            _refuse(points, several, f"{chain.name} folds there, so several places of the fixed image match")
+            _refuse(points, ~found & link.covers(positions), f"no place on the grid of {chain.name} leads there")
+            beyond |= ~found
+            positions = np.where(found[:, None], origins, positions)
+    return Points(positions, points.names), int(beyond.sum())
+
+
+def _origins(warp: Warp, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each came from, whether it did, and whether also from elsewhere: the search starts from all around."""
+    guesses = transform_points(np.linalg.inv(warp.linear), targets)[:, None] + _STARTS @ warp.domain.axes.T
+    wanted = np.broadcast_to(targets[:, None], guesses.shape)
+    reached = invert_points(warp.smooth, wanted, guesses)
+    hits = (np.linalg.norm(warp.smooth(reached) - wanted, axis=-1) < _HIT) & warp.covers(reached)
+    hits &= ~warp.in_gap(reached)
+    origins = reached[np.arange(len(targets)), hits.argmax(1)]
+    elsewhere = np.linalg.norm(reached - origins[:, None], axis=-1) > _APART
+    return origins, hits.any(1), (hits & elsewhere).any(1)
+
+
+def _refuse(points: Points, chosen: np.ndarray, cause: str) -> None:
+    names = [repr(name) for name in itertools.compress(points.names, chosen)]
+    if names:
+        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+        raise InputError(f"cannot carry {', '.join(names[:_NAMED])}{more}: {cause}")

@@ -1,0 +1,1 @@
+"""The process that does long jobs for Slicer, and the files through which the two talk."""
