@@ -10,7 +10,7 @@ from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleWidget
 
 from AttGANRegistrationLib.cine.observers import watch_cines
-from AttGANRegistrationLib.jobs.leftovers import watch_deletions
+from AttGANRegistrationLib.leftovers import watch_deletions
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.panel import Panel, load_form
 from AttGANRegistrationLib.scene.layer_guard import watch_layers

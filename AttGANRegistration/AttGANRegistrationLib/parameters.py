@@ -8,10 +8,10 @@ from typing import Any
 import slicer
 
 from attgan.inspection.tolerances import Tolerances
+from attgan.migrations import scene_version
 from attgan.settings import LINEAR_METHODS, Settings
 from AttGANRegistrationLib.results import (
     OUTPUTS,
-    SCENE_FORMAT_VERSION,
     InspectionResult,
     RegistrationResult,
     all_results,
@@ -40,9 +40,9 @@ _OF_THE_REFINEMENT = ("metric", "guiding")
 class Parameters:
     def __init__(self, node: slicer.vtkMRMLScriptedModuleNode) -> None:
         self.node = node
-        # The earlier formats need no conversion: each only lacks what the next one added.
-        if node.GetParameter("formatVersion") in ("", "1", "2", "3", "4"):
-            node.SetParameter("formatVersion", SCENE_FORMAT_VERSION)
+        stored = node.GetParameter("formatVersion")
+        if scene_version(stored) != stored:
+            node.SetParameter("formatVersion", scene_version(stored))
 
     @property
     def inputs(self) -> InputNodes:

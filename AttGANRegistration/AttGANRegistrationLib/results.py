@@ -9,9 +9,10 @@ from typing import Any
 import slicer
 
 from attgan.inspection.versions import upgraded
+from attgan.migrations import SCENE_FORMAT
 from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
 
-SCENE_FORMAT_VERSION = "5"  # of the attributes, references and parameters that the module stores in a scene
+SCENE_FORMAT_VERSION = str(SCENE_FORMAT)
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
 TABLES = ("summary", "pass_fail", "volume_change", "structures", "landmarks", "folds", "histogram")
 PREFIX = "AttGANRegistration."

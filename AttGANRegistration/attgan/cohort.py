@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from attgan.errors import InputError
+from attgan.migrations import RELIABILITY_FORMAT
 from attgan.report.tables import Cell, Table
 
-FORMAT_VERSION = 1
 MARKS = (0.8, 0.85, 0.9)
 LEVELS = np.arange(101) / 100
 MEAN = "Mean of structures"
@@ -39,7 +39,7 @@ def summarise(dice: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
         cases = {case: scores | {MEAN: float(np.mean(list(scores.values())))} for case, scores in cases.items()}
     columns = {name: [scores[name] for scores in cases.values() if name in scores] for name in names}
     structures = {name: _figures(column) for name, column in columns.items()}
-    return {"format_version": FORMAT_VERSION, "cases": cases, "levels": LEVELS.tolist(), "structures": structures}
+    return {"format_version": RELIABILITY_FORMAT, "cases": cases, "levels": LEVELS.tolist(), "structures": structures}
 
 
 def _figures(dice: list[float]) -> dict[str, Any]:

@@ -79,6 +79,11 @@ class Settings:
         choices=tuple(METHODS),
     )
     refine: bool = setting(True, "refine the generator's field on this pair")
+    perceptual: str = setting(
+        "auto",
+        "match two T1 brains by the perceptual network's features too; auto: with the method attgan",
+        choices=("auto", "on", "off"),
+    )
     metric: str = setting(
         "auto",
         "ncc: correlation; mi: mutual information; mind: local structure; auto: ncc, or mi+mind if contrasts differ",
@@ -119,6 +124,8 @@ class Settings:
             raise InputError(f"a model was given, but the method {self.method} uses none")
         if self.metric not in ("auto", "ncc") and self.method not in LINEAR_METHODS and not self.refines:
             raise InputError(f"the metric {self.metric} needs the refinement: the networks compare like intensities")
+        if self.perceptual == "on" and not self.perceives:
+            raise InputError("the perceptual network serves only the methods attgan and refine, in the default recipe")
         if self.attention and self.method != "attgan":
             raise InputError(f"attention maps were asked for, but the method {self.method} has no generator")
 
@@ -129,6 +136,17 @@ class Settings:
     @property
     def refines(self) -> bool:
         return self.method in ("attgan", "refine", "symmetric") and self.refine and self.recipe != "published"
+
+    @property
+    def perceives(self) -> bool:
+        served = {"auto": ("attgan",), "on": ("attgan", "refine"), "off": ()}[self.perceptual]
+        return self.method in served and self.recipe != "published"
+
+    def usable_metric(self, metric: str) -> str:
+        """What this method makes of a metric. MIND has a part only in the refinement."""
+        if metric in ("auto", "ncc"):
+            return "ncc"
+        return metric if self.refines and self.method != "symmetric" else "mi"
 
     @property
     def most_voxels(self) -> int:

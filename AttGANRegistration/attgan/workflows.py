@@ -10,7 +10,7 @@ from pathlib import Path
 from attgan.errors import InputError
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer
-from attgan.io.dicom.series import read_patient
+from attgan.io.dicom.patients import read_patient
 from attgan.io.images.volumes import read_structures
 from attgan.io.inputs import read_fixed_labels, read_inputs
 from attgan.io.results.pair import PAGE

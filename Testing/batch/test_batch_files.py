@@ -8,9 +8,9 @@ import SimpleITK as sitk
 from pydicom import uid
 
 from attgan.batch.folder import folder_name
-from attgan.batch.subjects import find_subjects
 from attgan.errors import InputError
 from attgan.io.input_parts import fingerprint_of
+from attgan.io.subject_folder import find_subjects
 from files.dicom_samples import dataset, image, save, save_volume
 
 DICOM = bytes(128) + b"DICM"

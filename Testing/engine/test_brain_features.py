@@ -7,18 +7,17 @@ import torch
 from attgan import io
 from attgan.geometry import Volume
 from attgan.images.intensity import scale_intensities
-from attgan.methods.gan.loading import load_perception
 from attgan.methods.grids import working_grid
-from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.pyramid import Pyramid
 from attgan.phantom import make_pair
+from attgan.pipeline.decisions.t1_brain import find_t1_brains
 from engine.trainees import KERNELS
 
 
 def seen_in(fixed, moving=None):
     fixed, moving = scale_intensities(fixed), scale_intensities(moving or fixed)
     pair = Pyramid.from_volumes(fixed, moving, working_grid(fixed, 2), KERNELS)
-    return PerceivedBrains.seen_in(pair, np.eye(4), load_perception(3, KERNELS.device))
+    return find_t1_brains(pair, np.eye(4), "ncc", min(fixed.grid.shape))[0]
 
 
 @pytest.mark.parametrize(

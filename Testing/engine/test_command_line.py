@@ -73,7 +73,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(folder, capsys, monkeypat
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     torch.save({"weights": torch.zeros(3)}, "pickled.pt")
     (folder / "cut.safetensors").write_bytes(weights.SHIPPED_MODEL.read_bytes()[:-1000])
-    future = {"format_version": weights.FORMAT_VERSION + 1}
+    future = {"format_version": weights.MODEL_FORMAT + 1}
     weights.write_tensors(folder / "future.safetensors", {"weights": torch.zeros(3)}, future)
     (folder / "one.csv").write_text("label,l,p,s\na,1,2,3\n")
     (folder / "two.csv").write_text("label,l,p,s\na,1,2,3\nb,4,5,6\n")

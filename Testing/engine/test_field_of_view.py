@@ -6,7 +6,7 @@ import pytest
 from attgan import io
 from attgan.geometry import Grid, Volume
 from attgan.images.field_of_view import beyond_view
-from attgan.pipeline.decisions.same_patient import bone_of
+from attgan.pipeline.decisions.ct import bone_of
 from engine.scenes import make_grid
 
 GRID = make_grid(np.eye(3), (1.5, 1.5, 3), (150, 130, 120))
@@ -69,9 +69,9 @@ def test_no_stripped_brain_or_head_has_any(shared_data):
 @pytest.mark.parametrize("shift", [-100, 0, 150])
 def test_bone_is_found_whatever_the_shift_of_the_units(shift):
     bone = np.hypot(X, Y) < 12
-    found = bone_of(Volume(np.where(bone, 500, BODY) + NOISE + shift, GRID)).array
+    found = bone_of("fixed", Volume(np.where(bone, 500, BODY) + NOISE + shift, GRID))[0].array
     assert (found[bone].min(), found[~bone].mean() < 0.001) == (1, True)
 
 
 def test_an_mr_scan_has_no_bone_to_find():
-    assert bone_of(Volume(BODY + NOISE + 1000, GRID)) is None
+    assert bone_of("fixed", Volume(BODY + NOISE + 1000, GRID))[0] is None

@@ -7,9 +7,9 @@ from torch import nn
 
 from attgan.geometry import Grid
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.gan.loading import load_perception
 from attgan.methods.layers import convolution
 from attgan.methods.perceptual.features import Perceived, half_grid
+from attgan.methods.perceptual.network import load_perception
 from attgan.training import losses
 from attgan.training.sample import Sample
 from engine.scenes import smooth_field

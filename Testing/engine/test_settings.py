@@ -9,7 +9,7 @@ from attgan import io, settings
 from attgan.errors import InputError
 from attgan.job import Inputs
 from attgan.pipeline import register
-from attgan.pipeline.decisions.cardiac import for_a_heartbeat
+from attgan.pipeline.decisions.cardiac import choose_method
 from attgan.settings import Settings
 from attgan.training import recipe
 from attgan.training.recipe import Recipe
@@ -48,7 +48,7 @@ def heart(shared_data):
     ids=str,
 )
 def test_tuning_does_not_change_a_hearts_method(heart, tuning):
-    assert for_a_heartbeat(heart, Settings(**tuning)) == Settings(method="fcnet", **{"linear": "none"} | tuning)
+    assert choose_method(heart, Settings(**tuning))[0] == Settings(method="fcnet", **{"linear": "none"} | tuning)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_tuning_does_not_change_a_hearts_method(heart, tuning):
     ids=str,
 )
 def test_what_fcnet_cannot_do_is_not_given_to_it(heart, choice):
-    assert for_a_heartbeat(heart, Settings(**choice)) is None
+    assert choose_method(heart, Settings(**choice)) == (Settings(**choice), [])
 
 
 def test_a_setting_that_had_no_effect_is_named(heart):

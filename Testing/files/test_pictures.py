@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from attgan import io
-from attgan.batch.subjects import find_subjects
+from attgan.io.subject_folder import find_subjects
 from attgan.io.training_files import find_scans
 from engine.commands import apply, array_of, refused
 from files.dicom_samples import FRAMES, save_volume

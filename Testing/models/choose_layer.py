@@ -19,9 +19,8 @@ from attgan.geometry import Mapping, Volume
 from attgan.images.intensity import scale_intensities
 from attgan.job import Inputs
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.gan.loading import load_perception
 from attgan.methods.grids import working_grid
-from attgan.methods.perceptual.network import SPACING
+from attgan.methods.perceptual.network import SPACING, load_perception
 from attgan.methods.resampling import resample_image
 from attgan.pipeline import register
 from attgan.settings import Settings

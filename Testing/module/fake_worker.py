@@ -117,6 +117,7 @@ def known_result(inputs, settings):
     quality |= guide_figures(inputs)
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "quality": quality}
     report["metric"] = "ncc" if settings.metric == "auto" else settings.metric
+    report["decisions"] = [{"name": "metric", "value": "ncc", "evidence": {"correlation": 0.9}, "rule": "A rule."}]
     report["notices"] = []
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']

@@ -41,3 +41,11 @@ def test_the_panels_defaults_are_the_engines_by_which_it_knows_to_look_for_a_hea
     ui.guidingCheckBox.checked = False
     ui.fixedGuidesSelector.setCurrentNode(None)
     assert Settings.from_preset(**Parameters(logic.getParameterNode()).settings) == Settings.from_preset()
+
+
+def test_the_panel_lists_the_decisions_with_their_evidence(ui, logic, pair):
+    choose(ui, pair)
+    apply_and_wait(ui)
+    pick(ui.figuresComboBox, "decisions")
+    cells = [ui.figuresTable.item(0, column).text() for column in range(ui.figuresTable.columnCount)]
+    assert cells[:3] == ["Metric", "ncc", "correlation: 0.9"]

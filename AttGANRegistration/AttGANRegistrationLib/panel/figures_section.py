@@ -10,14 +10,22 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from attgan.report.decisions import decisions_table
 from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.table_view import fill_table
 from AttGANRegistrationLib.parameters import Parameters
-from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
 
 Attempt = Callable[[Callable[[], str]], None]
 """Runs a short action, and tells the user what it returns or why it failed."""
+
+
+def _tables_of(result: InspectionResult) -> list[Table]:
+    found = tables(result.figures) if result.figures else []
+    if isinstance(result, RegistrationResult) and (decisions := result.report.get("decisions")):
+        found.append(decisions_table(decisions))
+    return found
 
 
 class FiguresSection:
@@ -37,7 +45,7 @@ class FiguresSection:
         if (result, figures) != (self._result, self._figures):
             listed = box.currentData if result == self._result else None
             self._result, self._figures = result, figures
-            self._tables = tables(result.figures) if result and result.figures else []
+            self._tables = _tables_of(result) if result else []
             if listed:  # judged anew, so its tables are the same ones
                 self._list_chosen(box.currentIndex)
             else:

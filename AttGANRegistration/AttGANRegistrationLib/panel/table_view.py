@@ -20,7 +20,7 @@ def fill_table(widget: Any, table: Table) -> None:
         for column, cell in enumerate(cells):
             mark = "\N{BALLOT X} " if (row, column) in table.failed else ""
             widget.setItem(row, column, qt.QTableWidgetItem(mark + _text(cell)))
-    header, is_prose = widget.horizontalHeader(), table.key == "summary"
+    header, is_prose = widget.horizontalHeader(), table.key in ("summary", "decisions")
     header.setSectionResizeMode(qt.QHeaderView.Stretch if is_prose else qt.QHeaderView.Interactive)
     widget.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)  # sentences wrap
     widget.resizeColumnsToContents()

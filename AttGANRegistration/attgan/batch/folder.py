@@ -35,9 +35,9 @@ from attgan.io.results.stored_reports import (
     read_document,
     read_report,
 )
+from attgan.migrations import BATCH_FORMAT
 from attgan.system.atomic import recover, staging_folder
 
-FORMAT_VERSION = 1
 INDEX, SUMMARY, VOLUMES = BATCH, "summary.csv", "volumes.csv"
 _LOCK, _STAGING = ".attgan-batch.lock", ".attgan-batch"
 _LONGEST_NAME = 60  # characters, of up to four bytes each
@@ -57,7 +57,7 @@ def add_record(folder: Path, record: dict[str, Any]) -> None:
     """Mark staged results as a batch's. The record lies in their report, so that the two cannot part."""
     report = read_report(folder)
     sizes = {name: (folder / name).stat().st_size for name in report["files"] if name != REPORT}
-    report["batch"] = {"format_version": FORMAT_VERSION, **record, "bytes": sizes}
+    report["batch"] = {"format_version": BATCH_FORMAT, **record, "bytes": sizes}
     write_report(report, folder / REPORT)
 
 
@@ -100,7 +100,7 @@ class BatchFolder:
         `results` are the names of the files to come, by subfolder.
         """
         index = read_document(self.path / INDEX)
-        if isinstance(index, dict) and index.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        if isinstance(index, dict) and index.get("format_version", BATCH_FORMAT) != BATCH_FORMAT:
             raise InputError(f"{self.path}: a newer attgan wrote this batch; update, or choose another output folder")
         self._in_the_way(self.path, [INDEX, SUMMARY, VOLUMES])
         check_folder(self.path, [], True, inputs, INDEX)
@@ -165,7 +165,7 @@ class BatchFolder:
     def publish_tables(self, tables: Mapping[str, bytes], index: dict[str, Any]) -> None:
         writers: Writers = {name: partial(write_content, content) for name, content in tables.items()}
         with staging_folder(self.path) as staging:
-            stage_files(staging, writers, INDEX, {"format_version": FORMAT_VERSION, **index})
+            stage_files(staging, writers, INDEX, {"format_version": BATCH_FORMAT, **index})
             publish(staging, INDEX, partial(self._in_the_way, self.path))
 
 

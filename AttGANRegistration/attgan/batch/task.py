@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from attgan import __version__
-from attgan.batch.folder import FORMAT_VERSION
 from attgan.inspection.reporting import Reporting
 from attgan.io.input_parts import digest, fingerprint_of
 from attgan.io.results.stored_reports import AFFINE, POINTS, REPORT
+from attgan.migrations import BATCH_FORMAT
 from attgan.settings import Settings
 from attgan.workflows import report_names
 
@@ -51,7 +51,7 @@ class Request:
         if self.settings.model:
             asked["settings"]["model"] = of_file(Path(self.settings.model))
         contents = {role: of_file(path) for role, path in files.items()}
-        return digest(json.dumps([__version__, FORMAT_VERSION, asked, contents], sort_keys=True))
+        return digest(json.dumps([__version__, BATCH_FORMAT, asked, contents], sort_keys=True))
 
 
 @dataclass(frozen=True, eq=False)

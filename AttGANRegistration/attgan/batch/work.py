@@ -16,7 +16,7 @@ from attgan.workflows import read_with_layers, report_files
 def device_for(settings: Settings) -> str:
     """Refuses a device or a model that would fail every pair."""
     from attgan.kernels.devices import choose_device
-    from attgan.methods.gan.stage import model_for
+    from attgan.methods.gan.loading import model_for
 
     device = choose_device(settings.device)
     if settings.model:

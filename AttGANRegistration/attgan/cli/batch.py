@@ -97,8 +97,8 @@ def _batch(arguments: argparse.Namespace) -> tuple[Batch, list[str]]:
 
 def _pairs(arguments: argparse.Namespace) -> tuple[list[ListedPair], list[str]]:
     """With the names of what a folder holds besides subjects."""
-    from attgan.batch.subjects import find_subjects
     from attgan.io.inputs import read_input
+    from attgan.io.subject_folder import find_subjects
     from attgan.io.tables.pairs import read_batch_pairs
 
     source: Path = arguments.pairs

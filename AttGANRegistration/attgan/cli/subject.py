@@ -14,7 +14,7 @@ from attgan.images.intensity import intensity_range
 from attgan.images.notices import sentences_by_role
 from attgan.inspection.sample import display_range
 from attgan.inspection.subject import LabelLayer, Subject
-from attgan.io.dicom.series import read_patient
+from attgan.io.dicom.patients import read_patient
 from attgan.job import Tick
 from attgan.transforms.chain import Chain
 

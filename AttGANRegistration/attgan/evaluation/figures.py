@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from attgan.migrations import EVALUATION_FORMAT
 from attgan.report.tables import Cell, Table
 
-FORMAT_VERSION = 1
 STAGES = {"unregistered": "Unregistered", "linear": "Linear part", "registered": "Registered"}
 _FIGURES = {
     "nmse": "NMSE",
@@ -45,7 +45,7 @@ def summarise(pairs: dict[str, dict[str, Any]], names: Mapping[int, str]) -> dic
         for label in sorted({label for pair in results for label in pair["structure_ml"]})
     ]
     structures.sort(key=lambda structure: -structure["volume_ml"])
-    return {"format_version": FORMAT_VERSION, "summary": summary, "structures": structures, "pairs": pairs}
+    return {"format_version": EVALUATION_FORMAT, "summary": summary, "structures": structures, "pairs": pairs}
 
 
 def dice_of(results: Iterable[dict[str, Any]], stage: str, label: int) -> list[float]:

@@ -9,7 +9,6 @@ from attgan.geometry import Volume
 
 AIR_HU = -1000.0
 _AIR = (-1100, -900)
-_CONE_BEAM_AIR = -750  # its units are often off by a hundred or two
 
 
 def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None, ceiling: float = 1) -> Volume:
@@ -20,12 +19,6 @@ def scale_intensities(volume: Volume, limits: tuple[float, float] | None = None,
     if volume.array.dtype.kind == "f":
         array[np.isinf(array)] = np.nan
     return Volume(array.clip(0, ceiling, out=array), volume.grid, volume.name)
-
-
-def is_ct(image: Volume) -> bool:
-    """Whether it is in Hounsfield units, to judge by the air in it or around it."""
-    some = image.array[::3, ::3, ::3]
-    return bool(np.count_nonzero(some < _CONE_BEAM_AIR) > 0.005 * some.size)
 
 
 def is_padded_ct(values: np.ndarray) -> bool:

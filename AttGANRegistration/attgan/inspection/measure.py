@@ -18,8 +18,8 @@ from attgan.inspection.stages import stage
 from attgan.inspection.structures import structure_figures
 from attgan.inspection.subject import Inspection, Known, Subject
 from attgan.inspection.verdict import judge
-from attgan.inspection.versions import FORMAT_VERSION
 from attgan.job import Progress, no_progress
+from attgan.migrations import INSPECTION_FORMAT
 from attgan.transforms.sampling import check_mapping, overall_affine
 
 
@@ -58,7 +58,7 @@ def inspect(
     errors = np.array([row["error_mm"] for row in landmarks.get("landmarks", [])])
     survey = Survey(subject, jacobian, fold_map, overall, errors)
     figures: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": INSPECTION_FORMAT,
         "name": "",  # `reported` fills in the names, of the images that were given
         "fixed_name": subject.fixed and "",
         "moving_name": subject.moving and "",

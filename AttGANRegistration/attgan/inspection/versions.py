@@ -1,4 +1,4 @@
-"""The format of the figures, and stored figures of an earlier one in today's."""
+"""Stored figures of any version, judged as today's are."""
 
 from __future__ import annotations
 
@@ -6,18 +6,11 @@ from typing import Any
 
 from attgan.inspection.pass_fail import CHECKS
 from attgan.inspection.reporting import Reporting, reported
-
-FORMAT_VERSION = 2
+from attgan.migrations import inspection_from_format_1
 
 
 def upgraded(figures: dict[str, Any]) -> dict[str, Any]:
-    """What format 1 did not measure stays unmeasured, so none of its structures passes. Its names are hidden."""
+    """Format 1 had no pass or fail table and no choice of identifiers. It gets the default of each."""
     if figures.get("format_version") != 1:
         return figures
-    unmeasured: dict[str, Any] = {**{check.key: None for check in CHECKS}, "folded_cells": None, "flags": []}
-    # Its Jacobian's range was of the whole grid, padding and all.
-    whole = {key: figures.get(key) for key in unmeasured if key.startswith(("landmark", "inverse"))}
-    added = {"format_version": FORMAT_VERSION, "whole_image": unmeasured | whole}
-    if "structures" in figures:
-        added["structures"] = [unmeasured | {"volume_change_ml": None} | row for row in figures["structures"]]
-    return reported(figures | added, Reporting())
+    return reported(inspection_from_format_1(figures, (check.key for check in CHECKS)), Reporting())

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from attgan.geometry import Grid, Mapping, Volume, transform_points
-from attgan.images.metrics import distances
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.estimate import Estimate
@@ -58,11 +58,6 @@ class Guides:
             angle = np.arctan2(np.linalg.norm(axis), right[0] @ left[:, 0])
             turn = rotation(axis * angle / max(float(np.linalg.norm(axis)), 1e-9))
         return taking(here, there, turn)
-
-    def allow(self, linear: np.ndarray, grid: Grid) -> bool:
-        """Whether an alignment of the images is one that the landmarks can have meant."""
-        best, found = (distances(Mapping(it)(self.fixed), self.moving).mean() for it in (self.rigid_fit(), linear))
-        return bool(found < 2 * best + self.tolerance + 0.1 * max(grid.spacing * grid.shape))
 
     def correction_on(self, grid: Grid, linear: np.ndarray, kernels: Kernels) -> Callable[[Tensor], Tensor]:
         """From a field, a smooth change of at most a voxel that brings the landmarks nearer their partners."""
@@ -117,3 +112,8 @@ class Incompressibility:
             return kernels.gradient(kernels.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_().mul_(firmness), ones)
 
         return pressure
+
+
+class Constraints(NamedTuple):
+    guides: Guides | None = None
+    held: Incompressibility | None = None

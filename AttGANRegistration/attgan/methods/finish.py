@@ -1,8 +1,6 @@
 """The last stage: the field goes onto the fixed grid, is freed of folds, and gets its inverse on the moving grid.
 
 Resampling can fold a field, so the check comes after it, on exactly the values that will be saved.
-
-Slices that were taken in different breaths need not join up, so nothing here reaches across them.
 """
 
 from __future__ import annotations
@@ -26,7 +24,7 @@ from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
 _SAMPLE = 30_000
-ATTEMPTS = 12
+_ATTEMPTS = 12
 
 _MOVES = 0.25  # of the longest displacement
 
@@ -65,6 +63,7 @@ class Finished:
     inverse_error: float = 0.0
     repaired_voxels: int = 0
     extra_smoothing: float = 0.0  # sigma in mm
+    unsmoothed_error: float = 0.0  # the inverse error without that
 
 
 def finish(
@@ -83,7 +82,8 @@ def finish(
     if estimate.field is None:
         transform = Transform(Mapping(linear), Mapping(back))
         return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
-    for _ in range(ATTEMPTS):
+    errors = []
+    for _ in range(_ATTEMPTS):
         forward, repaired = _smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels), 0
         if not raw:
             forward, repaired = without_folds(forward, kernels, lambda: tick(0.2))
@@ -99,7 +99,8 @@ def finish(
         )
         inside = moving.contains(landed := transform.forward(anatomy))
         error = float(distances(transform.inverse(landed[inside]), anatomy[inside]).mean()) if inside.any() else 0.0
-        finished = Finished(transform, float(inside.mean()), error, repaired, sigma)
+        errors.append(error)
+        finished = Finished(transform, float(inside.mean()), error, repaired, sigma, errors[0])
         if raw or error <= AIM:
             break
         # The moving grid is too coarse to hold the inverse of so fine a field.
@@ -127,12 +128,14 @@ def _anatomy_points(level: Level) -> np.ndarray:
 def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, *, raw: bool = False) -> Finished:
     """The estimate's grid has the slices on its first axis. `onto` holds its voxels, in any order of axes.
 
+    Each slice is finished by itself: slices that were taken in different breaths need not join up.
     A `raw` field is left as it is, with the best inverse that can be found.
     """
     field, grid, sigma = estimate.field, estimate.grid, 0.0
     assert field is not None
     assert grid is not None
-    for _ in range(ATTEMPTS):
+    errors = []
+    for _ in range(_ATTEMPTS):
         forward = kernels.smooth(field, [taps.gaussian(it) for it in (0, sigma, sigma)]) if sigma else field
         repaired = 0
         if not raw:
@@ -141,11 +144,12 @@ def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, 
         if not raw:
             backward, _ = without_folds(backward, kernels, lambda: tick(0.8), within_slices=True)
         error, smoothing = _inverse_error(forward, backward, grid, kernels), sigma * float(grid.spacing[1:].max())
+        errors.append(error)
         if raw or error <= AIM:
             break
         sigma = 1.3 * sigma or 0.6
     fields = (Field(to_array(steps), grid).on_voxels_of(onto) for steps in (forward, backward))
-    return Finished(Transform(*(Mapping(np.eye(4), it) for it in fields)), 1.0, error, repaired, smoothing)
+    return Finished(Transform(*(Mapping(np.eye(4), it) for it in fields)), 1.0, error, repaired, smoothing, errors[0])
 
 
 def _inverse_error(there: Tensor, back: Tensor, grid: Grid, kernels: Kernels) -> float:

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 _SLOW_UP_TO = 20_480  # channels times n0 times n1, in torch's `use_mkldnn`
 
+FEWEST_SLICES = 16  # for a 3D network
 LEAK = 0.2
 
 

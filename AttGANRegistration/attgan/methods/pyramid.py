@@ -101,11 +101,12 @@ class Level:
         offset = VARIANCE_FLOOR if metric == "ncc" else 0
         return self.kernels.match(self.fixed, self.warp(linear, field), WINDOW, offset)
 
-    def beats_linear(self, estimate: Estimate, metric: str = "ncc") -> bool:
-        """Whether the field matches better than the linear part alone."""
+    def gain_over_linear(self, estimate: Estimate, metric: str = "ncc") -> float:
+        """How much better the field matches than the linear part alone: in local NCC, over the whole grid."""
         fields = estimate.field_on(self.grid, self.kernels), self.kernels.no_field(self.grid.shape)
         with_field, without = (self.local_match(estimate.linear, field, metric) for field in fields)
-        return bool(with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1])).sum() > 0)
+        gain = with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1]))
+        return float(gain.sum()) / gain.numel()
 
     def reduced(self, spacing: float, finest: Level) -> Level:
         """A coarser level. Its grids are laid over the finest ones, or they would grow at each step."""

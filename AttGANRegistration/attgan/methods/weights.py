@@ -8,17 +8,17 @@ from typing import Any
 
 import safetensors
 from safetensors.numpy import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from attgan.errors import InputError, is_out_of_memory
 from attgan.kernels.bridge import to_array
+from attgan.migrations import MODEL_FORMAT, model_tensor
 from attgan.system.atomic import staging_folder
 from attgan.system.json_text import parse_json
 
 SHIPPED = Path(__file__).parents[1] / "models"
 SHIPPED_MODEL = SHIPPED / "brain.safetensors"
 PUBLISHED_MODEL = SHIPPED / "brain-published.safetensors"
-FORMAT_VERSION = 2
 _KEY = "attgan"
 _NOT_OURS = "this is not a whole model file from `attgan train`"
 
@@ -26,7 +26,7 @@ _NOT_OURS = "this is not a whole model file from `attgan train`"
 def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str, Any]) -> None:
     """Replace the file in one step, so that a kill leaves the old one whole."""
     arrays = {name: to_array(tensor) for name, tensor in tensors.items()}
-    content = save(arrays, {_KEY: json.dumps({"format_version": FORMAT_VERSION, **description})})
+    content = save(arrays, {_KEY: json.dumps({"format_version": MODEL_FORMAT, **description})})
     with staging_folder(path.parent) as staging:
         (staging / path.name).write_bytes(content)
         (staging / path.name).replace(path)
@@ -52,7 +52,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise InputError(f"{path}: {_NOT_OURS}: it is truncated, or not in the safetensors format") from error
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path}: {_NOT_OURS}: it lacks attgan's description of the network") from error
-    if version > FORMAT_VERSION:
+    if version > MODEL_FORMAT:
         raise InputError(f"{path}: this model has format version {version} and needs a newer attgan")
     return tensors, description
 
@@ -60,3 +60,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 def with_prefix(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     """The tensors whose names start with the prefix, named without it."""
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
+def fill(network: nn.Module, tensors: dict[str, Tensor], description: dict[str, Any], prefix: str = "") -> None:
+    wanted = network.state_dict().items()
+    network.load_state_dict({name: model_tensor(tensors[prefix + name], like, description) for name, like in wanted})

@@ -11,8 +11,7 @@ import torch
 from attgan.geometry import Grid, Volume
 from attgan.job import Inputs
 from attgan.kernels import Kernels
-from attgan.methods.fcnet.stage import across_slices
-from attgan.methods.grids import working_grid
+from attgan.pipeline.decisions.slices import across_slices
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.system.memory import memory_at_hand
 
@@ -54,18 +53,6 @@ class Budget:
         while math.prod(coarse := (-((1 - shape) // strides) + 1).tolist()) > self.field_voxels:
             strides[np.argmin(np.where(np.array(coarse) > 2, strides * image.spacing, np.inf).round(4))] += 1
         return image if strides.max() == 1 else Grid(tuple(coarse), image.index_to_world @ np.diag([*strides, 1]))
-
-    def notices(self, fixed: Volume, settings: Settings, working: Grid, coarse_fields: bool) -> list[str]:
-        """What the lack of memory changed."""
-        changes = ["the transform has a coarser grid than the images"] * coarse_fields
-        if self.working_voxels < settings.most_voxels:
-            usual = working_grid(fixed, settings.finest_spacing, most_voxels=settings.most_voxels).spacing[0]
-            if working.spacing[0] > usual:
-                changes.insert(0, f"the working voxels were {working.spacing[0]:.3g} mm instead of {usual:.3g} mm")
-        return [f"With only {self.gigabytes:.2g} GB of memory, {', and '.join(changes)}."] if changes else []
-
-    def notice_across_contrasts(self, spacing: float) -> str:
-        return f"With only {self.gigabytes:.2g} GB of memory, the contrasts were matched at {spacing:.3g} mm."
 
 
 def _cost_of(inputs: Inputs, settings: Settings) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -19,24 +19,40 @@ from attgan.job import Inputs, Progress, Tick, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
+from attgan.methods.fcnet.fit import FieldOf
 from attgan.methods.fcnet.frames import FrameSeries
-from attgan.methods.fcnet.stage import across_slices, fit_frames
+from attgan.methods.fcnet.register import fit_frames
 from attgan.methods.finish import Finished, finish, finish_slices
 from attgan.methods.pyramid import Level, fill_missing
+from attgan.pipeline.decisions.decision import Decision, notices_of
+from attgan.pipeline.decisions.resolution import smoothing_for_the_inverse
+from attgan.pipeline.decisions.slices import across_slices, slice_by_slice
 from attgan.pipeline.fallback import on_a_working_device
-from attgan.pipeline.progress import Stopwatch
-from attgan.pipeline.summary import describe_run, fold_figures, smoothing_notices
-from attgan.pipeline.warnings import field_doubts
+from attgan.pipeline.stage import Stage, run_stages
+from attgan.pipeline.summary import describe_run, fold_figures
+from attgan.pipeline.warnings import field_warnings
 from attgan.settings import Settings
 
 _POOR_MATCH = 0.8
+
+
+@dataclass(eq=False)
+class _State:
+    cine: Cine
+    reference: int
+    settings: Settings
+    kernels: Kernels
+    series: FrameSeries = field(init=False)
+    field_of: FieldOf = field(init=False)
+    finished: dict[int, Finished] = field(default_factory=dict)
+    figures: list[dict[str, Any]] = field(default_factory=list)
 
 
 def register_cine(
     cine: Cine, reference: int = 0, settings: Settings | None = None, progress: Progress = no_progress
 ) -> Motion:
     """Whatever the preset, the method is FCNet and there is no linear stage. Raises `InputError` for unusable input."""
-    settings = replace(settings or Settings.from_preset("cardiac"), method="fcnet", linear="none")
+    settings = replace(settings or Settings("cardiac"), method="fcnet", linear="none")
     cine.check_frame(reference)
     if len(cine) < 2:
         raise InputError(f"{cine.name or 'the cine'} has only one frame")
@@ -50,31 +66,58 @@ def register_cine(
 def _run(
     cine: Cine, reference: int, settings: Settings, progress: Progress, kernels: Kernels, notices: list[str]
 ) -> Motion:
-    watch = Stopwatch(["prepare", "fcnet", "finish"], progress)
-    with watch.stage("prepare") as tick:
-        across = across_slices(cine.grid, settings)
-        frames, known = _scaled_frames(cine, reference, across, kernels, tick)
-        series = FrameSeries.of(frames, known, reference, cine.grid, across, settings.finest_spacing)
-        del frames, known
-    with watch.stage("fcnet") as tick:
-        field_of = fit_frames(series, settings, kernels, tick)
-    with watch.stage("finish") as tick:
-        part, finished, figures = cine.grid.part_under(series.grid), {}, []
-        for done, frame in enumerate(series.others):
-            step = partial(_tell, tick, done / len(series.others))
-            step(0)
-            finished[frame] = _finish(field_of(frame), series, frame, part, settings, kernels, step)
-            figures.append(_frame_figures(finished[frame], series, frame, kernels))
+    state = _State(cine, reference, settings, kernels)
+    decisions, seconds = run_stages(_STAGES, state, progress)
+    series, finished = state.series, state.finished
+    part = cine.grid.part_under(series.grid)
     still = Mapping(np.eye(4), Field(np.zeros((3, *part.shape), np.float32), part))
     transforms = [finished[it].transform if it in finished else Transform(still, still) for it in range(len(cine))]
-    smoothing = max(it.extra_smoothing for it in finished.values())
-    quality, notices = _together(figures), sentences("The cine", cine) + notices + smoothing_notices(smoothing)
-    report = describe_run(
-        settings, kernels, float((series.pixel * series.grid.spacing[-len(series.pixel) :])[0]), smoothing
-    )
-    report |= {"reference": reference, "frames": len(cine), "by_slice": series.by_slice, "quality": quality}
-    report |= {"warnings": notices + _doubts(quality, series), "notices": notices, "seconds": watch.seconds()}
+    spacing = float((series.pixel * series.grid.spacing[-len(series.pixel) :])[0])
+    quality = _together(state.figures)
+    notices = sentences("The cine", cine) + notices + notices_of(decisions)
+    report = {
+        **describe_run(settings, kernels, spacing, max(it.extra_smoothing for it in finished.values())),
+        "reference": reference,
+        "frames": len(cine),
+        "by_slice": series.by_slice,
+        "decisions": [decision.record() for decision in decisions],
+        "quality": quality,
+        "warnings": notices + _warnings(quality, series),
+        "notices": notices,
+        "seconds": seconds,
+    }
     return Motion(reference, tuple(transforms), report)
+
+
+def _prepare(state: _State, tick: Tick) -> list[Decision]:
+    cine, settings = state.cine, state.settings
+    across = across_slices(cine.grid, settings)
+    frames, known = _scaled_frames(cine, state.reference, across, state.kernels, tick)
+    state.series = FrameSeries.of(frames, known, state.reference, cine.grid, across, settings.finest_spacing)
+    return [slice_by_slice(cine.grid, settings)]
+
+
+def _fit(state: _State, tick: Tick) -> list[Decision]:
+    state.field_of = fit_frames(state.series, state.settings, state.kernels, tick)
+    return []
+
+
+def _finish_frames(state: _State, tick: Tick) -> list[Decision]:
+    series, settings, kernels = state.series, state.settings, state.kernels
+    part = state.cine.grid.part_under(series.grid)
+    for done, frame in enumerate(series.others):
+        step = partial(_tell, tick, done / len(series.others))
+        step(0)
+        state.finished[frame] = _finish(state.field_of(frame), series, frame, part, settings, kernels, step)
+        state.figures.append(_frame_figures(state.finished[frame], series, frame, kernels))
+    return [] if settings.recipe == "published" else [smoothing_for_the_inverse(list(state.finished.values()))]
+
+
+_STAGES = [
+    Stage("prepare", "Preparing the images", 4, _prepare),
+    Stage("fcnet", "Fitting FCNet", 60, _fit),
+    Stage("finish", "Checking folds and inverting", 15, _finish_frames),
+]
 
 
 def _tell(tick: Tick, share: float, _within_frame: float) -> None:
@@ -127,16 +170,16 @@ def _together(frames: list[dict[str, Any]]) -> dict[str, Any]:
     return {name: ways.get(name, min)(frame[name] for frame in frames) for name in frames[0]}  # type: ignore[operator]
 
 
-def _doubts(quality: dict[str, Any], series: FrameSeries) -> list[str]:
+def _warnings(quality: dict[str, Any], series: FrameSeries) -> list[str]:
     found = []
     if series.blank:
         frame, part = series.blank[0]
         found.append(
-            f"Slice {part} of frame {frame} is blank, unlike in other frames ({len(scene.blank)} such in all). "
+            f"Slice {part} of frame {frame} is blank, unlike in other frames ({len(series.blank)} such in all). "
             "The nearest frame's image was registered in its place."
         )
     if quality["correlation_after"] < _POOR_MATCH:
         found.append(
             "A frame still matches the reference poorly. Its contrast or its anatomy may differ: look at the result."
         )
-    return found + field_doubts(quality)
+    return found + field_warnings(quality)

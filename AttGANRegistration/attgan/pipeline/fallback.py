@@ -14,7 +14,7 @@ from attgan.errors import NumbaFailure
 from attgan.job import Progress
 from attgan.kernels import Kernels, kernels_for, torch_kernels_for
 from attgan.kernels.devices import choose_device
-from attgan.pipeline.progress import telling_of_compilation
+from attgan.pipeline.compilation import telling_of_compilation
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[Progress, Kernels, list[str]], Outcome]

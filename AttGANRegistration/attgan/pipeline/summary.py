@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from attgan import __version__
-from attgan.geometry import Grid, Mapping, Volume
+from attgan.geometry import Mapping, Volume
 from attgan.images.metrics import dice_by_label, distances
 from attgan.images.notices import sentences_by_role
 from attgan.job import Inputs, Points, Result
@@ -19,55 +19,47 @@ from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.finish import Finished
 from attgan.methods.resampling import resample_labels
-from attgan.pipeline.warnings import doubts
+from attgan.migrations import RESULTS_FORMAT
+from attgan.pipeline.decisions.decision import Decision, notices_of, warnings_of
+from attgan.pipeline.state import State
+from attgan.pipeline.warnings import pair_warnings
 from attgan.settings import Settings
 from attgan.transforms.jacobian import JACOBIAN_MEANING, count_folds
 
-FORMAT_VERSION = 1
 
-
-@dataclass
-class Findings:
-    """What the stages notice on the way."""
-
-    kernels: Kernels
-    working_grid: Grid
-    match_before: float
-    notices: list[str]  # how the run departed from what was asked; they cast no doubt on the result
-    doubts: list[str]
-    match_after: float = 0.0
-    metric: str = "ncc"
-    generator: str = "not asked for"
-    perceived: bool = False
-    coarse_inverse: bool = False  # for lack of memory
-
-
-def summarise(
-    inputs: Inputs, result: Result, settings: Settings, finished: Finished, found: Findings
-) -> dict[str, Any]:
-    kernels = found.kernels
-    notices = sentences_by_role({role: part for role, part in vars(inputs).items() if isinstance(part, Volume)})
-    notices += found.notices + smoothing_notices(finished.extra_smoothing, found.coarse_inverse)
-    quality = {
-        "correlation_before": found.match_before,
-        "correlation_after": found.match_after,
-        "overlap": finished.overlap,
-        **fold_figures(finished, kernels),
+def quality_figures(state: State, match_after: float) -> dict[str, Any]:
+    inputs, result, kernels = state.inputs, state.result, state.kernels
+    return {
+        "correlation_before": state.match_before,
+        "correlation_after": match_after,
+        "overlap": state.finished.overlap,
+        **fold_figures(state.finished, kernels),
         "jacobian_min": float(result.jacobian.array.min()),
         "jacobian_max": float(result.jacobian.array.max()),
         "jacobian_meaning": JACOBIAN_MEANING,
         **_label_figures(inputs, result, kernels),
         **_point_figures(inputs, result),
     }
-    notices += _missing_label_notices(quality)
+
+
+def pair_report(
+    state: State, decisions: list[Decision], of_the_device: list[str], seconds: dict[str, float]
+) -> dict[str, Any]:
+    """A notice says how the run departed from what was asked. The other warnings cast doubt on the result."""
+    settings, quality = state.settings, state.quality
+    decided = {decision.name: decision.value for decision in decisions}
+    notices = sentences_by_role({role: part for role, part in vars(state.inputs).items() if isinstance(part, Volume)})
+    notices += of_the_device + notices_of(decisions) + settings.notices() + _missing_label_notices(quality)
     return {
-        **describe_run(settings, kernels, float(found.working_grid.spacing[0]), finished.extra_smoothing),
-        "metric": found.metric,
-        "generator": found.generator,
-        "perceptual_features": found.perceived,
+        **describe_run(settings, state.kernels, float(state.working_grid.spacing[0]), state.finished.extra_smoothing),
+        "metric": state.metric,
+        "generator": decided.get("generator", "not asked for"),
+        "perceptual_features": decided.get("t1_brains", False),
+        "decisions": [decision.record() for decision in decisions],
         "quality": quality,
-        "warnings": notices + found.doubts + doubts(quality, result),
+        "warnings": notices + warnings_of(decisions) + pair_warnings(quality, state.result),
         "notices": notices,
+        "seconds": seconds,
     }
 
 
@@ -76,7 +68,7 @@ def describe_run(
 ) -> dict[str, Any]:
     libraries = ["numpy", "torch", *(["numba"] if kernels.name == "numba" else [])]
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": RESULTS_FORMAT,
         # Without its folder: a report gets passed on, and a path names its owner.
         "settings": {**asdict(settings), "model": Path(settings.model).name},
         "versions": {"attgan": __version__, **{name: metadata.version(name) for name in libraries}},
@@ -98,17 +90,6 @@ def fold_figures(finished: Finished, kernels: Kernels) -> dict[str, Any]:
         "repaired_voxels": finished.repaired_voxels,
         "inverse_error_mm": finished.inverse_error,
     }
-
-
-def smoothing_notices(extra_smoothing: float, coarse_inverse: bool = False) -> list[str]:
-    grid, cure = "the moving image's grid", "A moving image resampled to smaller voxels"
-    if coarse_inverse:
-        grid, cure = "the coarser grid", "More memory"
-    notice = (
-        f"The field was smoothed by up to {extra_smoothing:.2g} mm, so that {grid} can hold its inverse. "
-        f"{cure} keeps more detail."
-    )
-    return [notice] if extra_smoothing else []
 
 
 def _least_determinant(mapping: Mapping, kernels: Kernels) -> np.ndarray:

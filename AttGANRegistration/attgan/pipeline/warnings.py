@@ -13,7 +13,7 @@ _POOR_MATCH = 0.3
 _PLAUSIBLE_STRETCH = 1.5
 
 
-def doubts(quality: dict[str, Any], result: Result) -> list[str]:
+def pair_warnings(quality: dict[str, Any], result: Result) -> list[str]:
     forward, match = result.transform.forward, quality["correlation_after"]
     stretch = np.exp(np.abs(np.log(np.linalg.svd(forward.linear[:3, :3], compute_uv=False))).max())
     found = []
@@ -26,7 +26,7 @@ def doubts(quality: dict[str, Any], result: Result) -> list[str]:
         found.append(f"The affine stretches by a factor of {stretch:.1f}. Check that the images show the same region.")
     if quality["overlap"] < 0.5:
         found.append(f"Only {quality['overlap']:.0%} of the fixed anatomy lands inside the moving image.")
-    found += field_doubts(quality)
+    found += field_warnings(quality)
     if result.labels and not result.labels.array.any():
         found.append("The moving labels lie outside the fixed image, or are empty.")
     if quality.get("dice", 0) is None:
@@ -34,7 +34,7 @@ def doubts(quality: dict[str, Any], result: Result) -> list[str]:
     return found
 
 
-def field_doubts(quality: dict[str, Any]) -> list[str]:
+def field_warnings(quality: dict[str, Any]) -> list[str]:
     found = []
     if quality["folded_cells"]:
         found.append(

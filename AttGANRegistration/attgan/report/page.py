@@ -16,6 +16,7 @@ from attgan.inspection.identifiers import STAND_INS
 from attgan.inspection.subject import Inspection, Subject
 from attgan.inspection.verdict import shown_level, with_warnings
 from attgan.report import plots
+from attgan.report.decisions import decisions_table
 from attgan.report.html_tables import LEGEND, html_table, pass_fail_html
 from attgan.report.pass_fail_table import EXPLANATION
 from attgan.report.pictures import pictures
@@ -95,7 +96,10 @@ def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
     title = escape(f"Registration report: {figures['name']}" if named else "Registration report")
     by_key = {table.key: table for table in tables(figures)}
     summary = Table("summary", "Summary", ("Figure", "Value"), figure_rows(figures))
-    shown = [summary, *filter(None, map(by_key.get, ("landmarks", "folds"))), _settings(run)]
+    shown = [summary, *filter(None, map(by_key.get, ("landmarks", "folds")))]
+    if run.get("decisions"):
+        shown.append(decisions_table(run["decisions"]))
+    shown.append(_settings(run))
     folded_away = filter(None, map(by_key.get, ("structures", "histogram")))
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",

@@ -11,7 +11,9 @@ from torch import Tensor
 from attgan import __version__
 from attgan.errors import InputError
 from attgan.methods import weights
-from attgan.methods.gan.loading import fill, load_model, upgraded
+from attgan.methods.gan.loading import load_model
+from attgan.methods.weights import fill
+from attgan.migrations import model_tensor
 from attgan.training.gan import Gan, architecture_of
 from attgan.training.recipe import Recipe
 from attgan.training.schedule import History
@@ -62,7 +64,7 @@ def restore(gan: Gan, tensors: dict[str, Tensor], description: dict[str, Any]) -
         for key, tensor in weights.with_prefix(tensors, f"optimisers.{number}.").items():
             place, name = key.split(".")
             parameter = optimiser.param_groups[0]["params"][int(place)]
-            state.setdefault(int(place), {})[name] = upgraded(tensor, parameter, description)
+            state.setdefault(int(place), {})[name] = model_tensor(tensor, parameter, description)
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     return History(**description["history"])
 

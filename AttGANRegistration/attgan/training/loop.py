@@ -16,7 +16,7 @@ import torch
 from attgan.errors import InputError
 from attgan.job import Progress, no_progress
 from attgan.kernels import Kernels
-from attgan.methods.gan.loading import fill
+from attgan.methods.weights import fill
 from attgan.pipeline.fallback import on_working_kernels
 from attgan.training import checkpoint
 from attgan.training.cache import Source, digest

@@ -18,9 +18,8 @@ from attgan.kernels import Kernels
 from attgan.methods.estimate import Estimate
 from attgan.methods.gan.generator import describe
 from attgan.methods.gan.inference import pass_count, propose
-from attgan.methods.gan.loading import load_perception
 from attgan.methods.perceptual.features import Perceived
-from attgan.methods.perceptual.network import LAYER
+from attgan.methods.perceptual.network import LAYER, load_perception
 from attgan.methods.pyramid import Level, Pyramid
 from attgan.training import augment, losses
 from attgan.training.recipe import Recipe

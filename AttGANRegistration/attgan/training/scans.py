@@ -19,13 +19,13 @@ from attgan.job import Tick, no_tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.methods.gan.loading import load_perception
 from attgan.methods.grids import cubic_grid, working_grid
 from attgan.methods.linear.optimise import align_affine, align_rigid
-from attgan.methods.perceptual.features import can_perceive, half_grid, shows_brain
-from attgan.methods.perceptual.network import SPACING
+from attgan.methods.perceptual.features import can_perceive, half_grid
+from attgan.methods.perceptual.network import SPACING, load_perception
 from attgan.methods.pyramid import Pyramid
 from attgan.methods.resampling import reduce_image, resample_labels
+from attgan.pipeline.decisions.t1_brain import shows_brain
 from attgan.training import augment
 from attgan.training.cache import Arrays, Source, cached
 from attgan.training.sample import Sample

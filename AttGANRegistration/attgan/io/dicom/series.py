@@ -1,4 +1,4 @@
-"""Which DICOM images make up a volume or a cine, in what order, and whose they are."""
+"""Which DICOM images make up a volume or a cine, and in what order."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.images.label_maps import looks_like_labels, whole_numbers
 from attgan.images.slice_sorting import Slice, arrange, arrange_volume, evenly_spaced, listed
-from attgan.inspection.identifiers import Patient
 from attgan.io.dicom.headers import (
     CLOCKS,
     Image,
@@ -23,7 +22,6 @@ from attgan.io.dicom.headers import (
     series_names,
 )
 from attgan.io.dicom.pixels import read_pixels
-from attgan.io.formats import reading_image
 from attgan.io.images import limits
 
 
@@ -124,16 +122,3 @@ def _clock(images: list[Image], series: dict[tuple[str, str], str]) -> str:
         untimed = dict.fromkeys(series[image.series] for image in images if "TriggerTime" not in image.tags)
         raise InputError(f"images of series {', '.join(untimed)} have no trigger time, so they are not of a cine")
     return next((tag for tag in shared if len({image.tags[tag][0] for image in images}) > 1), shared[0])
-
-
-def read_patient(path: str | Path | None) -> Patient:
-    """Empty for any other format."""
-    if path is None:
-        return Patient()
-    with reading_image(path) as (file, kind):
-        if kind != "dicom":
-            return Patient()
-        from attgan.io.dicom.series import find_series
-
-        owner = find_series(file).images[0].owner
-    return Patient(owner["PatientName"], owner["PatientID"])

@@ -7,20 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from attgan.migrations import is_report_without_checksums
 from attgan.system.json_text import parse_json
 
 REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
 INSPECTION, RELIABILITY, EVALUATION, BATCH = "inspection.json", "reliability.json", "evaluation.json", "batch.json"
 SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
 CHECKSUMS, FRAMES = "attgan_checksums", "frames_of_reference"
-# What shows a report to be ours if it has no checksums, as before version 0.7.
-_OLDER_KEYS = {
-    REPORT: {"versions", "kernels", "quality"},
-    INSPECTION: {"verdict", "folded_cells"},
-    RELIABILITY: {"cases", "levels", "structures"},
-    EVALUATION: {"pairs", "summary", "structures"},
-    BATCH: {"source", "pairs", "atlas"},
-}
 _BLOCK = 1 << 20
 _COPYING_SECONDS = 60  # A copy of the folder may date its files in any order.
 
@@ -38,7 +31,7 @@ def read_report(folder: Path, name: str = REPORT) -> dict[str, Any]:
     report = read_document(folder / name)
     if not isinstance(report, dict) or not isinstance(files := report.get("files"), list):
         return {}
-    is_marked = isinstance(report.get(CHECKSUMS), dict) or {"format_version", *_OLDER_KEYS[name]} <= report.keys()
+    is_marked = isinstance(report.get(CHECKSUMS), dict) or is_report_without_checksums(name, report)
     return report if is_marked and all(isinstance(file, str) for file in files) else {}
 
 

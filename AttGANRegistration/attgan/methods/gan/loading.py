@@ -1,4 +1,4 @@
-"""Networks from model files."""
+"""Generators from model files."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import nn
 
 from attgan.errors import InputError, is_out_of_memory
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.published import UNet
-from attgan.methods.perceptual.network import Perception
-from attgan.methods.weights import SHIPPED, read_tensors
+from attgan.methods.weights import PUBLISHED_MODEL, SHIPPED_MODEL, fill, read_tensors
+from attgan.migrations import model_architecture
+from attgan.settings import Settings
 
 COARSE_TO_FINE, PUBLISHED = "coarse-to-fine attention U-Net", "published attention U-Net"
 
@@ -30,8 +30,7 @@ class Architecture:
 
     @classmethod
     def described_by(cls, description: dict[str, Any]) -> Architecture:
-        stored = description["architecture"]
-        return cls(stored["name"]) if description["format_version"] == 1 else cls(**stored)
+        return cls(**model_architecture(description))
 
     def generators(self) -> nn.ModuleList:
         """One for each way, untrained."""
@@ -66,20 +65,10 @@ def load_model(path: Path, device: torch.device | str) -> Model:
     return Model(architecture, generators.to(device).eval(), spacing)
 
 
-def load_perception(dimensions: int, device: torch.device) -> Perception:
-    network = Perception(dimensions)
-    fill(network, *read_tensors(SHIPPED / f"perception-{dimensions}d.safetensors"))
-    return network.requires_grad_(False).eval().to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-
-
-def fill(network: nn.Module, tensors: dict[str, Tensor], description: dict[str, Any], prefix: str = "") -> None:
-    wanted = network.state_dict().items()
-    network.load_state_dict({name: upgraded(tensors[prefix + name], like, description) for name, like in wanted})
-
-
-def upgraded(stored: Tensor, like: Tensor, description: dict[str, Any]) -> Tensor:
-    """Format 1 lacks the generator's last inputs and its last output. With zeros there, it computes what it did."""
-    if description["format_version"] > 1 or stored.ndim != like.ndim:
-        return stored
-    missing = [max(wanted - size, 0) for size, wanted in zip(stored.shape, like.shape, strict=True)]
-    return functional.pad(stored, [amount for count in reversed(missing) for amount in (0, count)])
+def model_for(settings: Settings, device: torch.device) -> Model:
+    published = settings.recipe == "published"
+    path = Path(settings.model or (PUBLISHED_MODEL if published else SHIPPED_MODEL))
+    model = load_model(path, device)
+    if published and model.architecture.name != PUBLISHED:
+        raise InputError(f"{path} holds a {model.architecture}, which the published recipe cannot run")
+    return model

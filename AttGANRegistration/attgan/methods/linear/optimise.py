@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from attgan.job import Tick
+from attgan.job import Tick, no_tick
 from attgan.kernels.bridge import to_array
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import voxel_size
@@ -28,6 +28,29 @@ _LOPSIDED = 1.5
 # Each row is one degree of freedom, as a flattened 3 x 4 change of the matrix.
 _ENTRIES = np.eye(12)
 _RIGID = np.array([*_ENTRIES[3::4], *(_ENTRIES[4 * a + b] - _ENTRIES[4 * b + a] for a, b in ((1, 2), (2, 0), (0, 1)))])
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """The linear stages of one pair. `mutual` is for mutual information, in place of correlation."""
+
+    pyramid: Pyramid
+    start: np.ndarray
+    kind: str  # none, rigid or affine
+    trusted: bool = False  # such a start has no rivals
+
+    def rigid(self, mutual: bool, tick: Tick) -> Estimate:
+        last = self.kind == "rigid"
+        return align_rigid(self.pyramid, Estimate(self.start), tick, finish=last, mutual=mutual, alone=self.trusted)
+
+    def affine(self, rigid: Estimate, mutual: bool, tick: Tick) -> Estimate:
+        return align_affine(self.pyramid, rigid, tick, given=None if self.trusted else self.start, mutual=mutual)
+
+    def run(self, mutual: bool, tick: Tick = no_tick) -> np.ndarray:
+        if self.kind == "none":
+            return self.start
+        rigid = self.rigid(mutual, tick)
+        return rigid.linear if self.kind == "rigid" else self.affine(rigid, mutual, tick).linear
 
 
 def align_rigid(
@@ -146,7 +169,7 @@ class _Search:
         coverage = min(2 * sums[0, 1] / self.smaller_mass, 1)
         if self.mutual:
             histogram = JointHistogram(self.level.fixed, warped, weight, self.level.kernels)
-            return _Fit(linear, warped, weight, coverage * histogram.likeness(), histogram)
+            return _Fit(linear, warped, weight, coverage * histogram.as_correlation(), histogram)
         return _Fit(linear, warped, weight, coverage * spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1]))
 
     def _direction(self, fit: _Fit, freedoms: np.ndarray) -> np.ndarray:

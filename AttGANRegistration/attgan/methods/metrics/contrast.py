@@ -1,4 +1,4 @@
-"""Whether two images have different contrasts, and the translation of one's intensities into the other's."""
+"""How the intensities of two images relate, and the translation of one's intensities into the other's."""
 
 from __future__ import annotations
 
@@ -14,14 +14,11 @@ from attgan.geometry import Grid
 from attgan.images.metrics import correlation
 from attgan.kernels.bridge import constant, to_array
 from attgan.methods.estimate import Estimate
-from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.pyramid import Level
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 500, 400_000
-_FAINT, _FIRM = 0.15, 0.7
-_BENT, _CURVED, _STRAIGHT = 0.8, 0.955, 0.97  # the line's correlation, as a share of the curve's
 _BACKGROUND = 0.05
 _BINS = 64
-_TRANSLATION_GAIN = 1.05  # in local correlation; a T1 and a proton-density head gain nothing, and would lose by it
 
 
 @dataclass(frozen=True)
@@ -41,39 +38,15 @@ class Relation:
         by_curve = max(_predictable(fixed[inner], warped[inner]), _predictable(warped[inner], fixed[inner]))
         return cls(correlation(fixed, warped, shared), correlation(fixed, warped, inner), by_curve)
 
-    @property
-    def differs(self) -> bool:
-        return self.overall < -_FAINT or (self.by_curve > _FAINT and self.by_line < _CURVED * self.by_curve)
 
-    @property
-    def firm(self) -> bool:
-        return self.overall > _FIRM
-
-    @property
-    def nearly_straight(self) -> bool:
-        return self.overall > 0 and self.by_line > _BENT * self.by_curve
-
-    @property
-    def straight(self) -> bool:
-        return self.by_line > max(_STRAIGHT * self.by_curve, _FAINT)
-
-    @property
-    def doubtful(self) -> bool:
-        """Whether correlation may have failed."""
-        return self.differs or not self.firm or self.by_line < _FAINT
-
-
-def translated(pyramid: Pyramid, estimate: Estimate) -> Pyramid | None:
-    """The pair with one image in the other's contrast, if a curve can do that so well that they correlate better."""
-    finest = pyramid.levels[-1]
+def translated(finest: Level, estimate: Estimate) -> Level:
+    """The level with one image passed through the curve that best gives it the other's contrast."""
     samples = _samples(finest, estimate)
     fixed, warped, weight, inner = (image.ravel() for image in (*samples, _within_anatomy(*samples)))
     # A curve that turns back has no inverse, so it can be followed only one way: the way in which it shows.
     if _turning(fixed, warped, inner) >= _turning(warped, fixed, inner):
-        alike = replace(finest, fixed=_through(_curve(fixed, warped, weight), finest.fixed, finest))
-    else:
-        alike = replace(finest, moving=_through(_curve(warped, fixed, weight), finest.moving, finest))
-    return Pyramid(alike) if alike.match(estimate) > _TRANSLATION_GAIN * finest.match(estimate) else None
+        return replace(finest, fixed=_through(_curve(fixed, warped, weight), finest.fixed, finest))
+    return replace(finest, moving=_through(_curve(warped, fixed, weight), finest.moving, finest))
 
 
 def _turning(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> float:

@@ -31,7 +31,7 @@ class JointHistogram:
         joint = self._joint
         return (joint / joint.sum(0) / joint.sum(1, keepdim=True)).log_()
 
-    def likeness(self) -> float:
+    def as_correlation(self) -> float:
         """The correlation that a normal distribution with this much mutual information would have."""
         return math.sqrt(max(1 - math.exp(-2 * float((self._joint * self._surprise()).sum())), 0))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +13,9 @@ from torch import Tensor
 from attgan.geometry import Grid
 from attgan.kernels import Kernels
 from attgan.methods.grids import cubic_grid
-from attgan.methods.perceptual.network import CLASSES, SPACING, SUMMARY_CHANNELS, Perception
+from attgan.methods.perceptual.network import CLASSES, SPACING, SUMMARY_CHANNELS
 from attgan.methods.perceptual.tissue_maps import Brightness
-from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.pyramid import Level
 from attgan.methods.resampling import reduce_image, reduce_stack
 
 FINEST_SPACING = 2.8  # mm; on finer levels the intensities say more than the features do
@@ -22,9 +23,6 @@ _NARROWEST, _MOST_VOXELS = 32, 3_000_000  # at the network's spacing
 # Small classes count for more: their edges are faint, where the cortex is plain to see in the intensities.
 _WEIGHTS = (0, 2, 0.3, 0.3, 3, 1, 3, *[1] * SUMMARY_CHANNELS)
 _HALVING = np.array([[2, 0, 0, 0.5], [0, 2, 0, 0.5], [0, 0, 2, 0.5], [0, 0, 0, 1]])
-# In mL, with wide margins round the brains of children and adults. The network takes some of a neck for brain too.
-_BRAIN = {"cortex": (250, 1600), "white matter": (200, 1500), "deep grey matter": (25, 110), "brain stem": (15, 90)}
-
 _TOO_COARSE = 5.6  # mm; where gyri blur together, the features can pull one onto its neighbour
 
 
@@ -39,10 +37,18 @@ def half_grid(grid: Grid) -> Grid:
     return Grid(tuple(((np.array(grid.shape) + 1) // 2).tolist()), grid.index_to_world @ _HALVING)
 
 
-def shows_brain(features: Tensor) -> bool:
-    """The network finds classes in any image, but in these amounts only in a whole T1 brain."""
-    volumes = dict(zip(CLASSES, (features.sum((1, 2, 3)) * (2 * SPACING) ** 3 / 1000).tolist(), strict=False))
-    return all(low < volumes[name] < high for name, (low, high) in _BRAIN.items())
+def tissue_volumes(features: Tensor) -> dict[str, float]:
+    """Of each class, in mL."""
+    return dict(zip(CLASSES, (features.sum((1, 2, 3)) * (2 * SPACING) ** 3 / 1000).tolist(), strict=False))
+
+
+def aligned_images(level: Level, finest: Level, linear: np.ndarray) -> Iterator[tuple[str, Tensor]]:
+    """The fixed image on the level's grid, and then the moving one there."""
+    yield "fixed", level.fixed * level.fixed_known
+    # From the finest level, or the moving image would be more blurred than the fixed one.
+    still = finest.kernels.no_field(finest.grid.shape)
+    aligned = finest.warp(linear, still).mul_(finest.overlap(linear, still))
+    yield "moving", reduce_image(aligned, finest.grid, level.grid, finest.kernels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,27 +89,12 @@ class PerceivedBrains:
     linear: np.ndarray
 
     @classmethod
-    def seen_in(cls, pyramid: Pyramid, linear: np.ndarray, network: Perception) -> PerceivedBrains | None:
-        """None unless both images show what the network was trained on."""
-        finest, kernels = pyramid.levels[-1], pyramid.kernels
-        if not can_perceive(finest.grid):
-            return None
-        level, still = pyramid.level_at(SPACING), kernels.no_field(finest.grid.shape)
-
-        def look(image: Tensor) -> tuple[Tensor, Brightness] | None:
-            shares, features = network.describe(image)
-            brightness = Brightness.measure(image, shares, level.grid, kernels) if shows_brain(features) else None
-            return (features, brightness) if brightness else None
-
-        if not (fixed := look(level.fixed * level.fixed_known)):
-            return None
-        # From the finest level, or the moving image would be more blurred than the fixed one.
-        aligned = finest.warp(linear, still).mul_(finest.overlap(linear, still))
-        if not (moving := look(reduce_image(aligned, finest.grid, level.grid, kernels))):
-            return None
-        return cls(
-            Perceived(fixed[0], moving[0], half_grid(level.grid), kernels), (fixed[1], moving[1]), finest, linear
-        )
+    def of(
+        cls, fixed: tuple[Tensor, Brightness], moving: tuple[Tensor, Brightness], finest: Level, linear: np.ndarray
+    ) -> PerceivedBrains:
+        """From the features and the brightness of each of `aligned_images`."""
+        features = Perceived(fixed[0], moving[0], half_grid(fixed[1].grid), finest.kernels)
+        return cls(features, (fixed[1], moving[1]), finest, linear)
 
     def features_on(self, level: Level) -> Perceived | None:
         """The features that pull on a coarse level."""

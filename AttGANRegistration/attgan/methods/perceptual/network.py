@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from attgan.methods.layers import LEAK, convolution, cropped, enlarged, padded
+from attgan.methods.weights import SHIPPED, fill, read_tensors
 
 SPACING = 2.0  # mm
 CLASSES = ("outside", "ventricles", "cortex", "white matter", "deep grey matter", "cerebellar cortex", "brain stem")
@@ -59,3 +60,9 @@ class Perception(nn.Module):
     def _block(self, inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
         layer = convolution(self.dimensions, inputs, outputs, stride=stride, bias=False)
         return nn.Sequential(layer, nn.BatchNorm3d(outputs), nn.LeakyReLU(LEAK, inplace=True))
+
+
+def load_perception(dimensions: int, device: torch.device) -> Perception:
+    network = Perception(dimensions)
+    fill(network, *read_tensors(SHIPPED / f"perception-{dimensions}d.safetensors"))
+    return network.requires_grad_(False).eval().to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]

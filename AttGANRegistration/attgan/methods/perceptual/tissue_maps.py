@@ -19,7 +19,6 @@ _NEIGHBOURHOOD = [taps.gaussian(6.0)] * 3  # in the network's voxels: wider than
 _TISSUE_EDGE, _TISSUE_RAMP = 0.72, 0.29  # as shares of grey matter's brightness
 _WHITE_RAMP = 0.42  # as a share of the step from grey to white matter
 _HEIGHT = 2.0  # of a tissue map, whose pull grows with the square of this
-_LEAST_CONTRAST = 1.25  # T1 has 1.4 or more; the network takes a proton-density head for a T1 one with 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +28,18 @@ class Brightness:
     stack: Tensor
     grid: Grid
     kernels: Kernels
+    white_to_grey: float  # their ratio over the whole brain
 
     @classmethod
-    def measure(cls, image: Tensor, shares: Tensor, grid: Grid, kernels: Kernels) -> Brightness | None:
-        """From each class's share of each voxel. None unless white matter is the brighter, as it is in T1."""
+    def measure(cls, image: Tensor, shares: Tensor, grid: Grid, kernels: Kernels) -> Brightness:
+        """From each class's share of each voxel."""
         share = dict(zip(CLASSES, shares, strict=True))
         pure = torch.stack([share["cortex"] + share["cerebellar cortex"], share["white matter"]]).square_().square_()
         overall = (pure * image).sum((1, 2, 3), keepdim=True) / pure.sum((1, 2, 3), keepdim=True)
-        if not overall[1] > _LEAST_CONTRAST * overall[0]:
-            return None
         sums, weights = (kernels.smooth(stack, _NEIGHBOURHOOD) for stack in (pure * image, pure))
         local = (sums + 0.01 * overall) / (weights + 0.01)  # far from any such tissue, the overall value
         brain = (1 - share["outside"]).mul_(3).clamp_(0, 1)
-        return cls(torch.cat([brain[None], local]), grid, kernels)
+        return cls(torch.cat([brain[None], local]), grid, kernels, float(overall[1] / overall[0]))
 
     def with_tissue_maps(self, image: Tensor, grid: Grid, linear: np.ndarray | None = None) -> Tensor:
         """The image, how far each voxel is tissue, and how far white matter. `linear` leads from `grid` to here."""

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from torch import Tensor
 
 from attgan.job import Tick
 from attgan.kernels import taps
-from attgan.methods.constraints import Guides, Incompressibility
+from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
-from attgan.methods.metrics.contrast import translated
 from attgan.methods.metrics.forces import MOST_STIFFNESS, Force, contrast_free_force, correlation_force
 from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.pyramid import WINDOW, Level, Pyramid
 from attgan.methods.refine.blending import better_of
-from attgan.methods.refine.search import cell_size, search
+from attgan.methods.refine.search import cell_size, search_shifts
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
@@ -24,71 +22,62 @@ _SETTLING_SHARE = 0.4
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
-_TRANSLATIONS = 2  # the second curve is sharper, since the images match better by then
 _AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
 
 
-class Constraints(NamedTuple):
-    """What acts on the field besides the metric."""
+class Refinement:
+    """One run, which may take several calls. Its progress goes by the levels that `coarse_to_fine` was told of."""
 
-    guides: Guides | None = None
-    held: Incompressibility | None = None
-    brains: PerceivedBrains | None = None
+    def __init__(
+        self,
+        settings: Settings,
+        tick: Tick,
+        constraints: Constraints | None = None,
+        brains: PerceivedBrains | None = None,
+    ) -> None:
+        constraints = constraints or Constraints()
+        self.settings = settings
+        self.tick = tick
+        self.guides = constraints.guides if settings.guiding else None
+        self.held = constraints.held
+        self.brains = brains
+        self._done = 0
+        self._total = 1
 
-
-_UNCONSTRAINED = Constraints()
-
-
-def refine(
-    pyramid: Pyramid,
-    start: Estimate,
-    tick: Tick,
-    *,
-    settings: Settings,
-    metric: str = "ncc",
-    constraints: Constraints = _UNCONSTRAINED,
-) -> Estimate:
-    guides, brains = constraints.guides if settings.guiding else None, constraints.brains
-    levels, estimate, descent = pyramid.levels, start, _Descent(settings, brains, guides, constraints.held, tick)
-    joined = None
-    if settings.search and not brains:
-        joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(levels[-1]))
-    rounds = _TRANSLATIONS * (metric == "mi+mind")
-    descent.plan([*levels, *[joined] * (1 + (joined is levels[-1])), *levels[-2:] * rounds])
-    images = brains.images_on(levels) if brains else [None] * len(levels)
-    for level in levels:
-        estimate = descent.on(level, estimate, metric, level is levels[-1], images.pop(0))
-        if level is joined:
-            searched = descent.on(level, search(pyramid, start.linear), metric, level is levels[-1])
-            if (better := better_of(estimate, searched, level, metric)) is not None:
-                estimate = descent.on(level, better, metric, True) if level is levels[-1] else better
-    for _ in range(rounds):
-        if not (alike := translated(pyramid, estimate)):
-            break
-        levels = alike.levels[-2:]
+    def coarse_to_fine(
+        self,
+        pyramid: Pyramid,
+        start: Estimate,
+        metric: str,
+        *,
+        search: bool = False,
+        still_to_come: Sequence[Level] = (),
+    ) -> tuple[Estimate, bool]:
+        """The refined estimate, and whether the `search` for large motion found a better match anywhere."""
+        levels, finest = pyramid.levels, pyramid.levels[-1]
+        planned, joined = [*levels, *still_to_come], None
+        if search:
+            joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(finest))
+            planned += [joined, joined] if joined is finest else [joined]
+        self._total = sum(level.fixed.numel() * self._steps_on(level) for level in planned)
+        images = self.brains.images_on(levels) if self.brains else [None] * len(levels)
+        estimate, search_helped = start, False
         for level in levels:
-            estimate = descent.on(level, estimate, "ncc", level is levels[-1])
-        metric = "ncc"
-    if guides or levels[-1].beats_linear(estimate, metric):
+            estimate = self._descend(level, estimate, metric, level is finest, images.pop(0))
+            if level is joined:
+                searched = self._descend(level, search_shifts(pyramid, start.linear), metric, level is finest)
+                if better := better_of(estimate, searched, level, metric):
+                    estimate = self._descend(level, better, metric, True) if level is finest else better
+                    search_helped = True
+        return estimate, search_helped
+
+    def polish(self, finest: Level, estimate: Estimate) -> Estimate:
+        """By local NCC, on this level and the next coarser one."""
+        for level in Pyramid(finest).levels[-2:]:
+            estimate = self._descend(level, estimate, "ncc", level is finest)
         return estimate
-    # What the linear part aligns already can only get worse, but a part may still have moved.
-    return better_of(Estimate(start.linear), estimate, levels[-1], metric) or Estimate(start.linear)
 
-
-@dataclass
-class _Descent:
-    settings: Settings
-    brains: PerceivedBrains | None
-    guides: Guides | None
-    held: Incompressibility | None
-    tick: Tick
-    _done: int = 0
-    _total: int = 1
-
-    def plan(self, levels: list[Level | None]) -> None:
-        self._total = sum(level.fixed.numel() * self._steps_on(level) for level in levels if level)
-
-    def on(
+    def _descend(
         self, level: Level, start: Estimate, metric: str, settle: bool, images: tuple[Tensor, Tensor] | None = None
     ) -> Estimate:
         kernels, linear, steps = level.kernels, start.linear, self._steps_on(level)

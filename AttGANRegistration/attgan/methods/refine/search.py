@@ -32,7 +32,7 @@ def cell_size(finest: Level) -> float:
     return float(finest.grid.spacing[0] * max((finest.fixed.numel() / _CELLS[dimensions]) ** (1 / dimensions), 2))
 
 
-def search(pyramid: Pyramid, linear: np.ndarray) -> Estimate:
+def search_shifts(pyramid: Pyramid, linear: np.ndarray) -> Estimate:
     kernels, finest, spacing = pyramid.kernels, pyramid.levels[-1], cell_size(pyramid.levels[-1])
     level = pyramid.level_at(max(spacing / _VOXELS_IN_A_CELL, finest.grid.spacing[0]))
     cells, still = cubic_grid(finest.grid, spacing), kernels.no_field(level.grid.shape)

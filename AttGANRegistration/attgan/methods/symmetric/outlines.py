@@ -8,7 +8,6 @@ from attgan.kernels import taps
 from attgan.methods.symmetric.halfway import Knots, Scan
 from attgan.methods.symmetric.similarity import LocalNcc
 
-_TELLING = 0.5  # mean local correlation
 _DOUBTED = 1e-5
 _CONFIRMED = 0.03
 _TOLERANCE, _REACH = 0.1, 8  # voxels between the outlines, on average over so many knots
@@ -19,13 +18,13 @@ def rim_of(fixed: Tensor, moving: Tensor, knots: Knots) -> Tensor:
     return knots.kernels.smooth((fixed * moving)[None], [taps.box(5)] * 3)[0].lt_(0.97)
 
 
-def inside_suffices(fixed: Scan, moving: Scan, knots: Knots) -> bool:
-    """Whether the scans can be matched without their outlines. A shape that is even inside cannot."""
+def agreement_inside(fixed: Scan, moving: Scan, knots: Knots) -> float:
+    """The mean local correlation well within both outlines."""
     one, other = (scan.seen(knots.voxels, knots.kernels.no_field(knots.voxels.shape)) for scan in (fixed, moving))
     if one.outline is None or other.outline is None:
-        return False
+        return 0.0
     inside = (1 - rim_of(one.outline, other.outline, knots)).mul_(one.known).mul_(other.known)
-    return bool(LocalNcc(one.values, other.values, inside, knots, either_sign=True).agreement > _TELLING)
+    return float(LocalNcc(one.values, other.values, inside, knots, either_sign=True).agreement)
 
 
 def doubting(rim: Tensor) -> Tensor:

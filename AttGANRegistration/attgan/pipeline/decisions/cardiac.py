@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -12,41 +13,69 @@ from attgan.images.cine import slice_axis
 from attgan.images.intensity import scale_intensities
 from attgan.images.masks import masked
 from attgan.job import Inputs
+from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
 
-NOTICE = (
+_NOTICE = (
     "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
     "within those slices. For motion through them, choose the method refine."
 )
-_CHOICES_OF_METHOD = ("preset", "method", "refine", "recipe", "model", "attention")
+_CHOICES_OF_METHOD = ("preset", "method", "refine", "recipe", "model", "attention", "perceptual")
 _THINNEST = 4.9  # mm
 _MOST_SLICES = 22  # a short-axis stack has no more; an abdomen or a head has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
 _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
+_RULE = (
+    f"FCNet in place of the GAN for a heartbeat: one grid of up to {_MOST_SLICES} slices, 5 mm or more apart, "
+    "with most of the change in a box the size of a heart."
+)
 
 
-def for_a_heartbeat(inputs: Inputs, settings: Settings) -> Settings | None:
+class _Change(NamedTuple):
+    """Of the squared difference between the images, and the box that holds most of it."""
+
+    size_of_change: float  # as a share of the anatomy's variance
+    share_of_change_in_box: float
+    share_of_edges_in_box: float
+
+
+def choose_method(inputs: Inputs, settings: Settings) -> tuple[Settings, list[Decision]]:
     """The cardiac preset's method, where the images call for it and the user has chosen nothing that it would undo."""
     usual = Settings()
     is_chosen = any(getattr(settings, name) != getattr(usual, name) for name in _CHOICES_OF_METHOD)
     if is_chosen or settings.metric not in ("auto", "ncc") or inputs.initial or inputs.fixed_guides:
-        return None
-    if not _on_thick_shared_slices(inputs.fixed, inputs.moving):
-        return None
+        return settings, []
+    heartbeat = is_heartbeat(inputs)
+    if heartbeat.value:
+        linear = "none" if settings.linear == usual.linear else settings.linear
+        settings = replace(settings, method="fcnet", linear=linear)
+    return settings, [heartbeat]
+
+
+def is_heartbeat(inputs: Inputs) -> Decision:
+    grid, other = inputs.fixed.grid, inputs.moving.grid
+    axis = slice_axis(grid)
+    one_grid = grid.shape == other.shape and np.allclose(grid.index_to_index(other), np.eye(4), atol=1e-6)
+    decision = Decision("heartbeat", False, {"one_grid": one_grid, "stack_of_slices": axis is not None}, _RULE)
+    if not one_grid or axis is None:
+        return decision
+    decision = decision.with_evidence(slices=grid.shape[axis], slice_spacing_mm=grid.spacing[axis])
+    if not (1 < grid.shape[axis] <= _MOST_SLICES and grid.spacing[axis] > _THINNEST):
+        return decision
     fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
-    if not _changes_in_one_place(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore)):
-        return None
-    return replace(settings, method="fcnet", linear="none" if settings.linear == usual.linear else settings.linear)
+    change = _measure_change(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
+    decision = decision.with_evidence(**change._asdict())
+    return replace(decision, value=True, notice=_NOTICE) if _is_confined(change) else decision
 
 
-def _on_thick_shared_slices(fixed: Volume, moving: Volume) -> bool:
-    axis, grid = slice_axis(fixed.grid), fixed.grid
-    same = grid.shape == moving.grid.shape and np.allclose(grid.index_to_index(moving.grid), np.eye(4), atol=1e-6)
-    return bool(same and axis is not None and 1 < grid.shape[axis] <= _MOST_SLICES and grid.spacing[axis] > _THINNEST)
+def _is_confined(change: _Change) -> bool:
+    """Whether the box holds most of the change, and far more than its share of the edges."""
+    size, share, expected = change
+    stands_out = share * (1 - expected) > _CONFINED * (1 - share) * expected
+    return 1e-4 < size < 0.3 and share > 0.5 and expected < 0.8 and stands_out
 
 
-def _changes_in_one_place(fixed: Volume, moving: Volume) -> bool:
-    """Whether most of the difference lies in a box the size of a heart, far more than its share of the edges."""
+def _measure_change(fixed: Volume, moving: Volume) -> _Change:
     axis = int(fixed.grid.spacing.argmax())
     pixel = np.delete(fixed.grid.spacing, axis)
     missing = ~np.isfinite(fixed.array) | ~np.isfinite(moving.array)
@@ -54,12 +83,12 @@ def _changes_in_one_place(fixed: Volume, moving: Volume) -> bool:
     first, second = (ndimage.gaussian_filter(stack, (0, *(_BLUR / pixel))) for stack in stacks)
     anatomy = first + second > 0.1
     if not first[anatomy].any() or not second[anatomy].any():
-        return False
+        return _Change(0, 0, 0)
     second *= first[anatomy].sum() / second[anatomy].sum()
     maps = np.square(first - second).sum(0), np.square(np.gradient(first, axis=(1, 2))).sum((0, 1))
-    if not 1e-4 < maps[0].sum() / (first[anatomy].var() * anatomy.sum() + 1e-9) < 0.3:
-        return False
-    size = np.maximum(np.rint(_HEART / pixel), 1)
-    changed, edged = (ndimage.uniform_filter(it * size.prod() / it.sum(), size, mode="constant") for it in maps)
-    share, expected = changed.max(), edged.flat[changed.argmax()]
-    return bool(share > 0.5 and expected < 0.8 and share * (1 - expected) > _CONFINED * (1 - share) * expected)
+    amount = float(maps[0].sum() / (first[anatomy].var() * anatomy.sum() + 1e-9))
+    if not all(it.any() for it in maps):
+        return _Change(amount, 0, 0)
+    box = np.maximum(np.rint(_HEART / pixel), 1)
+    changed, edged = (ndimage.uniform_filter(it * box.prod() / it.sum(), box, mode="constant") for it in maps)
+    return _Change(amount, float(changed.max()), float(edged.flat[changed.argmax()]))

@@ -1,49 +1,87 @@
-"""What is decided for two scans of one patient."""
+"""What the symmetric method decides, for two scans of one patient."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from attgan.geometry import Volume
-from attgan.images.intensity import is_ct
-from attgan.job import Inputs, Tick
-from attgan.methods.symmetric.stage import HalfwayResult
+from attgan.geometry import Volume, transform_points
+from attgan.job import Inputs
+from attgan.methods.estimate import Estimate
+from attgan.methods.pyramid import Pyramid
+from attgan.pipeline.decisions.ct import is_ct
+from attgan.pipeline.decisions.decision import Decision
+from attgan.pipeline.decisions.skull_stripped import is_cut_out
 from attgan.settings import Settings
 
-KEPT_STIFF = (
+_AGREEMENT = 0.05  # of the fixed grid's width
+_ONE_CONTRAST = 0.95  # a T1 and a proton-density head reach 0.84
+_TELLING = 0.5  # mean local correlation
+_KEPT_STIFF = (
     "The contrasts differ, so the field was kept stiff: it cannot measure small changes, nor follow large ones. "
     "If the scans have one contrast after all, choose the metric ncc."
 )
-_TRIAL_VOXELS = 300_000
-_ONE_CONTRAST = 0.95  # a T1 and a proton-density head reach 0.84
-
-_MUSCLE, _SOFT = 60, 300  # HU; soft tissue lies within this much of water
-_ABOVE_MUSCLE, _RAMP = 90, 100
 
 
-def for_one_patient(inputs: Inputs, settings: Settings) -> Settings:
-    if settings.linear == "rigid" and inputs.initial:  # the user's own alignment is kept as it is
+def settle_for_one_patient(inputs: Inputs, settings: Settings) -> tuple[Settings, list[Decision]]:
+    if settings.method != "symmetric":
+        return settings, []
+    decisions = []
+    if settings.linear == "rigid" and inputs.initial:
         settings = replace(settings, linear="none")
-    if settings.metric == "auto" and is_ct(inputs.fixed) and is_ct(inputs.moving):
+        rule = "For one patient, the user's own alignment is kept as it is."
+        decisions.append(Decision("linear_stage", "none", {"initial_transform": True}, rule))
+    if settings.metric == "auto" and is_ct("fixed", inputs.fixed).value and is_ct("moving", inputs.moving).value:
         settings = replace(settings, metric="ncc")
-    return settings
+        decisions.append(Decision("metric", "ncc", {"both_are_ct": True}, "Two CTs of one patient have one contrast."))
+    return settings, decisions
 
 
-def alike_after_all(meet: Callable[..., HalfwayResult], tick: Tick) -> bool:
+def both_stripped(fixed: Volume, moving: Volume, unscaled_fixed: Volume) -> Decision:
+    """Of scaled images. The air around a CT can be blank too, but there the outline is the skin."""
+    cut_out = is_cut_out(fixed.array) and is_cut_out(moving.array)
+    ct = bool(is_ct("fixed", unscaled_fixed).value)
+    rule = "Two images that float in a blank background, and are no CT, were cut out by a tool."
+    return Decision("both_stripped", cut_out and not ct, {"blank_around_both": cut_out, "ct": ct}, rule)
+
+
+def join_both_ways(
+    forward: np.ndarray, backward: np.ndarray, pyramid: Pyramid, swapped: Pyramid
+) -> tuple[np.ndarray, Decision]:
+    """Of two fits from fixed to moving, the second of which was made with the images swapped."""
+    from scipy.linalg import sqrtm  # slow to load, and seldom needed
+
+    grid = pyramid.levels[0].grid
+    points = grid.points()
+    apart = np.linalg.norm(transform_points(forward, points) - transform_points(backward, points), axis=-1).mean()
+    limit = _AGREEMENT * max(grid.spacing * grid.shape)
+    rule = "The alignments of the two directions are averaged. If they lie too far apart, the better match is taken."
+    evidence = {"apart_mm": apart, "limit_mm": limit}
+    if apart < limit:
+        mean = forward @ sqrtm(np.linalg.inv(forward) @ backward).real
+        return mean, Decision("alignment_of_both_ways", "averaged", evidence, rule)
+
+    def match(linear: np.ndarray) -> float:
+        return pyramid.levels[-1].match(Estimate(linear)) + swapped.levels[-1].match(Estimate(np.linalg.inv(linear)))
+
+    better = max(forward, backward, key=match)
+    return better, Decision("alignment_of_both_ways", "forward" if better is forward else "backward", evidence, rule)
+
+
+def one_contrast_after_all(agreement: float) -> Decision:
     """A cone beam's clipped, shifted units can pass for another contrast, so a coarse trial has the last word."""
-    return meet(lambda _: tick(0), alike=True, most_voxels=_TRIAL_VOXELS).agreement > _ONE_CONTRAST
+    rule = f"The metric is ncc after all if a coarse trial with it reaches a local correlation of {_ONE_CONTRAST}."
+    return Decision("one_contrast_after_all", agreement > _ONE_CONTRAST, {"reached_in_trial": agreement}, rule)
 
 
-def bone_of(image: Volume) -> Volume | None:
-    """From 0 to 1; None unless the image is a CT. A cone-beam scan whose units are too high gets a higher threshold."""
-    if not is_ct(image):
-        return None
-    some = image.array[::3, ::3, ::3]
-    soft = some[np.abs(some) < _SOFT]
-    least = max(_MUSCLE, np.percentile(soft, 75) if soft.size else 0) + _ABOVE_MUSCLE
-    shares = np.subtract(image.array, least, dtype=np.float32)
-    shares /= _RAMP
-    return Volume(np.fmax(shares, 0, out=shares).clip(max=1, out=shares), image.grid)
+def stiff_across_contrasts(metric: str) -> Decision:
+    stiff = metric != "ncc"
+    rule = "Across contrasts the field is kept stiff, or it would follow edges that only one image has."
+    return Decision("stiff_field", stiff, {"metric": metric}, rule, _KEPT_STIFF if stiff else "")
+
+
+def distrust_outlines(agreement_inside: float) -> Decision:
+    """A shape that is even inside cannot be matched without its outline."""
+    rule = f"Outlines that a tool drew hardly count, if the local correlation inside them is over {_TELLING}."
+    return Decision("outlines_distrusted", agreement_inside > _TELLING, {"correlation_inside": agreement_inside}, rule)

@@ -17,11 +17,11 @@ from torch import Tensor
 from attgan.geometry import Volume
 from attgan.job import Tick
 from attgan.kernels import Kernels, taps
+from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
 from attgan.methods.finish import without_folds
-from attgan.methods.refine.descent import Constraints
 from attgan.methods.symmetric.halfway import OUT_OF_STEP, Knots, Scan, midway_grids
-from attgan.methods.symmetric.outlines import confirmed_rim, doubting, inside_suffices, rim_of
+from attgan.methods.symmetric.outlines import agreement_inside, confirmed_rim, doubting, rim_of
 from attgan.methods.symmetric.regulariser import Elastic, Rigidity, Springs
 from attgan.methods.symmetric.similarity import LocalNcc, even_shading
 from attgan.settings import Settings
@@ -38,49 +38,65 @@ class HalfwayResult(NamedTuple):
     agreement: float  # the mean local correlation that was reached
 
 
-def register_halfway(
-    scaled: tuple[Volume, Volume],
-    linear: np.ndarray,
-    kernels: Kernels,
-    tick: Tick,
-    *,
-    settings: Settings,
-    constraints: Constraints,
-    alike: bool,
-    stripped: bool,
-    most_voxels: int,
-) -> HalfwayResult:
-    """`alike` says that the scans have one contrast, and `stripped` that both were cut out by a mask."""
-    grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels, holding=bool(constraints.held))
-    spacings = [grid.spacing[0] / OUT_OF_STEP for grid in grids]
-    held = (constraints.held.fixed, constraints.held.moving) if constraints.held else (None, None)
-    sides = zip(scaled, held, (np.eye(4), linear), strict=True)
-    finest = [Scan.of(*side, spacings[-1], kernels, stripped=stripped) for side in sides]
-    if stripped and not inside_suffices(finest[0], finest[1], Knots(grids[-1], kernels)):
-        finest = [replace(scan, outline=None) for scan in finest]
-    pyramid = [finest]
-    for spacing in spacings[-2::-1]:
-        pyramid.append([scan.reduced(spacing, first.grid) for scan, first in zip(pyramid[-1], finest, strict=True)])
-    counts = [math.ceil(settings.effort * _STEPS[min(depth, 2)]) for depth in reversed(range(len(grids)))]
-    works = np.repeat([math.prod(grid.shape) for grid in grids], counts)
-    shares = iter((works.cumsum() - works) / works.sum())
-    stiffness = 10**-settings.closeness * (1 if alike else _STIFFER_ACROSS_CONTRASTS)
-    half = Estimate(np.eye(4))
-    for grid, count in zip(grids, counts, strict=True):
-        knots, last = Knots(grid, kernels), grid is grids[-1]
-        springs = Springs(constraints.guides, linear, knots) if constraints.guides and settings.guiding else None
-        firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
-        # Where the images say little, a free scale would run away.
-        elastic = Elastic(knots.grid.shape, firmness, kernels.device, scales_freely=alike and grid in grids[-2:])
-        fixed, moving = pyramid.pop()
-        level = _Level(fixed, moving, knots, elastic, springs, alike=alike, finest=last)
-        field = level.descend(2 * half.field_on(knots.grid, kernels), count, lambda: tick(next(shares)))
-        half = Estimate(np.eye(4), field / 2, knots.grid)
-    # From a fixed point to its half-way point, and as far again.
-    to_fixed = without_folds(-half.field_on(grid, kernels), kernels, lambda: tick(1))[0]
-    return HalfwayResult(
-        Estimate(linear, kernels.invert(to_fixed, grid.shape, np.eye(4)).mul_(2), grid), float(level.agreement)
-    )
+class Halfway:
+    """Two scaled scans in the space half way between them. `stripped` says that both were cut out by a mask."""
+
+    def __init__(
+        self,
+        scaled: tuple[Volume, Volume],
+        linear: np.ndarray,
+        kernels: Kernels,
+        settings: Settings,
+        constraints: Constraints,
+        *,
+        most_voxels: int,
+        stripped: bool,
+    ) -> None:
+        self._linear = linear
+        self._kernels = kernels
+        self._settings = settings
+        self._guides = constraints.guides if settings.guiding else None
+        held = constraints.held
+        self._grids = midway_grids(scaled, linear, settings.finest_spacing, most_voxels, holding=bool(held))
+        spacing = self._grids[-1].spacing[0] / OUT_OF_STEP
+        sides = zip(scaled, (held.fixed, held.moving) if held else (None, None), (np.eye(4), linear), strict=True)
+        self._scans = [Scan.of(*side, spacing, kernels, stripped=stripped) for side in sides]
+
+    def agreement_inside(self) -> float:
+        return agreement_inside(self._scans[0], self._scans[1], Knots(self._grids[-1], self._kernels))
+
+    def trust_outlines(self) -> None:
+        """Match them like any other edge."""
+        self._scans = [replace(scan, outline=None) for scan in self._scans]
+
+    def register(self, tick: Tick, *, alike: bool) -> HalfwayResult:
+        """`alike` says that the scans have one contrast."""
+        linear, kernels, settings = self._linear, self._kernels, self._settings
+        grids, finest = self._grids, self._scans
+        spacings = [grid.spacing[0] / OUT_OF_STEP for grid in grids]
+        pyramid = [finest]
+        for spacing in spacings[-2::-1]:
+            pyramid.append([scan.reduced(spacing, first.grid) for scan, first in zip(pyramid[-1], finest, strict=True)])
+        counts = [math.ceil(settings.effort * _STEPS[min(depth, 2)]) for depth in reversed(range(len(grids)))]
+        works = np.repeat([math.prod(grid.shape) for grid in grids], counts)
+        shares = iter((works.cumsum() - works) / works.sum())
+        stiffness = 10**-settings.closeness * (1 if alike else _STIFFER_ACROSS_CONTRASTS)
+        half = Estimate(np.eye(4))
+        for grid, count in zip(grids, counts, strict=True):
+            knots, last = Knots(grid, kernels), grid is grids[-1]
+            springs = Springs(self._guides, linear, knots) if self._guides else None
+            firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
+            # Where the images say little, a free scale would run away.
+            elastic = Elastic(knots.grid.shape, firmness, kernels.device, scales_freely=alike and grid in grids[-2:])
+            fixed, moving = pyramid.pop()
+            level = _Level(fixed, moving, knots, elastic, springs, alike=alike, finest=last)
+            field = level.descend(2 * half.field_on(knots.grid, kernels), count, lambda: tick(next(shares)))
+            half = Estimate(np.eye(4), field / 2, knots.grid)
+        # From a fixed point to its half-way point, and as far again.
+        to_fixed = without_folds(-half.field_on(grid, kernels), kernels, lambda: tick(1))[0]
+        return HalfwayResult(
+            Estimate(linear, kernels.invert(to_fixed, grid.shape, np.eye(4)).mul_(2), grid), float(level.agreement)
+        )
 
 
 @dataclass

@@ -1,0 +1,63 @@
+"""How fine the matching and the saved field are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from attgan.geometry import Grid, Volume
+from attgan.job import Inputs
+from attgan.methods.finish import AIM, Finished
+from attgan.methods.grids import voxel_size, working_grid
+from attgan.pipeline.budget import Budget
+from attgan.pipeline.decisions.decision import Decision
+from attgan.settings import Settings
+
+
+def working_resolution(budget: Budget, settings: Settings, inputs: Inputs, scaled: Volume, working: Grid) -> Decision:
+    """Records the working grid that was laid over the `scaled` fixed image, and what a lack of memory changed."""
+    spacing, changes = float(working.spacing[0]), []
+    if budget.working_voxels < settings.most_voxels:
+        usual = working_grid(scaled, settings.finest_spacing, most_voxels=settings.most_voxels).spacing[0]
+        if spacing > usual:
+            changes.append(f"the working voxels were {spacing:.3g} mm instead of {usual:.3g} mm")
+    coarse_fields = any(budget.field_grid(image.grid) is not image.grid for image in (inputs.fixed, inputs.moving))
+    if coarse_fields:
+        changes.append("the transform has a coarser grid than the images")
+    return Decision(
+        "working_spacing_mm",
+        spacing,
+        {
+            "finest_fixed_voxel_mm": voxel_size(inputs.fixed.grid).min(),
+            "most_voxels": budget.working_voxels,
+            "coarse_fields": coarse_fields,
+        },
+        "The match is made on cubic voxels, as fine as the fixed image, the settings and the free memory allow.",
+        f"With only {budget.gigabytes:.2g} GB of memory, {', and '.join(changes)}." if changes else "",
+    )
+
+
+def resolution_across_contrasts(budget: Budget, working: Grid) -> Decision:
+    spacing = float(working.spacing[0])
+    return Decision(
+        "spacing_across_contrasts_mm",
+        spacing,
+        {"memory_gb": budget.gigabytes, "most_voxels": int(budget.voxels_across_contrasts)},
+        "MIND's descriptors take more memory, so levels that do not fit are left out.",
+        f"With only {budget.gigabytes:.2g} GB of memory, the contrasts were matched at {spacing:.3g} mm.",
+    )
+
+
+def smoothing_for_the_inverse(finished: Sequence[Finished], *, coarse_inverse: bool = False) -> Decision:
+    """Records the most that `finish` had to smooth any of these transforms."""
+    sigma = max(it.extra_smoothing for it in finished)
+    grid, cure = "the moving image's grid", "A moving image resampled to smaller voxels"
+    if coarse_inverse:
+        grid, cure = "the coarser grid", "More memory"
+    notice = f"The field was smoothed by up to {sigma:.2g} mm, so that {grid} can hold its inverse."
+    return Decision(
+        "extra_smoothing_mm",
+        sigma,
+        {"inverse_error_without_it_mm": max(it.unsmoothed_error for it in finished)},
+        f"The field is smoothed until its inverse is off by at most {AIM:.2g} mm on average.",
+        f"{notice} {cure} keeps more detail." if sigma else "",
+    )

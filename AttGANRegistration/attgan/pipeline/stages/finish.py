@@ -1,0 +1,70 @@
+"""The last stages of every method: a transform without folds and its inverse, and then all that it carries."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.job import Points, Result, Tick
+from attgan.kernels import Kernels
+from attgan.kernels.bridge import to_array, to_tensor
+from attgan.methods.estimate import Estimate
+from attgan.methods.finish import finish, finish_slices
+from attgan.methods.gan.inference import attention_maps
+from attgan.methods.resampling import resample_image, resample_labels
+from attgan.pipeline.decisions.decision import Decision
+from attgan.pipeline.decisions.resolution import smoothing_for_the_inverse
+from attgan.pipeline.stage import Stage
+from attgan.pipeline.state import State
+from attgan.pipeline.summary import quality_figures
+
+
+def _finish(state: State, tick: Tick) -> list[Decision]:
+    fixed, moving = state.inputs.fixed.grid, state.inputs.moving.grid
+    field_grid, inverse_grid = state.budget.field_grid(fixed), state.budget.field_grid(moving)
+    raw = state.settings.recipe == "published"
+    if state.bend:
+        state.estimate = state.bend.after(state.estimate, field_grid)
+    if state.within_slices:
+        state.finished = finish_slices(state.estimate, fixed, state.kernels, tick, raw=raw)
+    else:
+        state.finished = finish(
+            state.estimate, state.finest, field_grid, inverse_grid, tick, raw=raw, given_inverse=state.generated_inverse
+        )
+    if raw or state.estimate.field is None:
+        return []
+    return [smoothing_for_the_inverse([state.finished], coarse_inverse=inverse_grid is not moving)]
+
+
+def _outputs(state: State, tick: Tick) -> list[Decision]:
+    """Everything of the moving image's, brought onto the fixed image, and the figures of that."""
+    inputs, kernels, transform = state.inputs, state.kernels, state.finished.transform
+    grid, labels, points = inputs.fixed.grid, inputs.moving_labels, inputs.moving_points
+    match_after = state.finest.match(Estimate.from_mapping(transform.forward, kernels))
+    state.result = Result(
+        transform=transform,
+        warped=resample_image(inputs.moving, grid, kernels, transform.forward),
+        jacobian=_jacobian(transform.forward, grid, kernels),
+        labels=labels and resample_labels(labels, grid, kernels, transform.forward),
+        points=points and Points(transform.inverse(points.positions), points.names),
+        report={},
+    )
+    if state.settings.attention:
+        state.result.attention.update(attention_maps(state.gates, state.model.architecture.dimensions, grid, kernels))
+    tick(0.6)
+    state.quality = quality_figures(state, match_after)
+    return []
+
+
+def _jacobian(forward: Mapping, grid: Grid, kernels: Kernels) -> Volume:
+    size = float(np.linalg.det(forward.linear))
+    if forward.field is None:
+        return Volume(np.full(grid.shape, size, np.float32), grid, "Jacobian")
+    sizes = kernels.jacobian(to_tensor(forward.field.steps, kernels.device)).mul_(size)
+    if forward.field.grid is not grid:
+        sizes = kernels.resample(sizes[None], grid.shape, grid.index_to_index(forward.field.grid))[0]
+    return Volume(to_array(sizes), grid, "Jacobian")
+
+
+FINISH = Stage("finish", "Checking folds and inverting", 15, _finish, ("estimate",))
+OUTPUTS = Stage("outputs", "Warping and measuring", 10, _outputs)

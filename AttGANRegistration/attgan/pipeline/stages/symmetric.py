@@ -1,0 +1,94 @@
+"""The stages of the symmetric method, for two scans of one patient. Swapping the scans gives the inverse."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from attgan.job import Tick
+from attgan.methods.estimate import Estimate
+from attgan.methods.grids import working_grid
+from attgan.methods.linear.optimise import LinearFit
+from attgan.methods.pyramid import Pyramid
+from attgan.methods.symmetric.optimise import Halfway, HalfwayResult
+from attgan.pipeline.decisions.decision import Decision
+from attgan.pipeline.decisions.metric import align, metric_of_both_ways
+from attgan.pipeline.decisions.same_patient import (
+    both_stripped,
+    distrust_outlines,
+    join_both_ways,
+    one_contrast_after_all,
+    stiff_across_contrasts,
+)
+from attgan.pipeline.stage import Stage
+from attgan.pipeline.stages.linear import linear_fit
+from attgan.pipeline.stages.prepare import preparing, scaled_images
+from attgan.pipeline.state import State
+
+_ROOM_FOR_SHADING = 2  # under a bias field, clipping would take other tissue from one scan than from the other
+_TRIAL_VOXELS = 300_000
+
+
+def _prepare(state: State, tick: Tick) -> list[Decision]:
+    most_voxels = state.budget.working_voxels
+    grid = working_grid(state.scaled[1], state.settings.finest_spacing, most_voxels=most_voxels)
+    state.swapped = Pyramid.from_volumes(state.scaled[1], state.scaled[0], grid, state.kernels, most_voxels)
+    del state.scaled  # before the next are made
+    fixed, moving = scaled_images(state.amended, _ROOM_FOR_SHADING)
+    stripped = both_stripped(fixed, moving, state.amended.fixed)
+    state.both_stripped = bool(stripped.value)
+    state.scaled = fixed, state.bend.apply_to(moving) if state.bend else moving
+    return [stripped]
+
+
+def _align_both_ways(state: State, tick: Tick) -> list[Decision]:
+    settings, forward = state.settings, linear_fit(state)
+    backward = LinearFit(state.swapped, np.linalg.inv(forward.start), forward.kind, forward.trusted)
+    there, metric_there = align(forward, settings.metric, lambda _: tick(0))
+    back, metric_back = align(backward, settings.metric, lambda _: tick(0.5))
+    decisions = []
+    state.metric = settings.usable_metric(settings.metric)
+    if metric_there and metric_back:
+        decisions.append(metric_of_both_ways(metric_there, metric_back))
+        state.metric = str(decisions[-1].value)
+    if forward.kind != "none":
+        linear, joined = join_both_ways(there, np.linalg.inv(back), state.pyramid, state.swapped)
+        state.estimate = Estimate(linear)
+        decisions.append(joined)
+    return decisions
+
+
+def _match_halfway(state: State, tick: Tick) -> list[Decision]:
+    decisions = []
+    if state.metric != "ncc" and state.settings.metric == "auto":
+        trial, _ = _register(state, lambda _: tick(0), _TRIAL_VOXELS, alike=True)
+        decisions.append(one_contrast_after_all(trial.agreement))
+        del trial
+        if decisions[-1].value:
+            state.metric = "ncc"
+    result, of_outlines = _register(state, tick, state.budget.working_voxels, alike=state.metric == "ncc")
+    state.estimate = result.estimate
+    state.working_grid = result.estimate.grid or state.working_grid
+    return [*decisions, stiff_across_contrasts(state.metric), *of_outlines]
+
+
+def _register(state: State, tick: Tick, most_voxels: int, *, alike: bool) -> tuple[HalfwayResult, list[Decision]]:
+    halfway = Halfway(
+        state.scaled,
+        state.estimate.linear,
+        state.kernels,
+        state.settings,
+        state.constraints,
+        most_voxels=most_voxels,
+        stripped=state.both_stripped,
+    )
+    decisions = []
+    if state.both_stripped:
+        decisions.append(distrust_outlines(halfway.agreement_inside()))
+        if not decisions[-1].value:
+            halfway.trust_outlines()
+    return halfway.register(tick, alike=alike), decisions
+
+
+PREPARE = preparing(_prepare, 2, "amended", "scaled")
+BOTH_WAYS = Stage("both ways", "Aligning in both directions", 12, _align_both_ways, ("pyramid", "swapped"))
+HALFWAY = Stage("symmetric", "Matching half way between the scans", 70, _match_halfway, ("scaled", "estimate"))

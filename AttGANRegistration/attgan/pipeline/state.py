@@ -1,0 +1,61 @@
+"""What the stages of a pair's registration hand on to each other."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+
+from attgan.geometry import Grid, Volume
+from attgan.job import Inputs, Result
+from attgan.kernels import Kernels
+from attgan.methods.constraints import Constraints
+from attgan.methods.estimate import Estimate
+from attgan.methods.finish import Finished
+from attgan.methods.gan.inference import Gate
+from attgan.methods.gan.loading import Model
+from attgan.methods.initial import NonlinearInitial
+from attgan.methods.perceptual.features import PerceivedBrains
+from attgan.methods.pyramid import Level, Pyramid
+from attgan.pipeline.budget import Budget
+from attgan.settings import Settings
+
+# A stage that needs one of these names it under `reads`.
+LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "brains", "estimate")
+
+
+@dataclass(eq=False)
+class State:
+    inputs: Inputs  # as the user gave them
+    settings: Settings
+    kernels: Kernels
+
+    # Preparation
+    budget: Budget = field(init=False)
+    model: Model = field(init=False)
+    amended: Inputs = field(init=False)  # cut to the scanner's view, and with any mask or start that was found
+    scaled: tuple[Volume, Volume] = field(init=False)  # masked and in 0..1; the moving one is past `bend`
+    pyramid: Pyramid = field(init=False)
+    swapped: Pyramid = field(init=False)  # with the moving image as the fixed one
+    finest: Level = field(init=False)  # judges the whole transform, so here nothing is bent
+    working_grid: Grid = field(init=False)
+    match_before: float = field(init=False)
+    bend: NonlinearInitial | None = None  # the non-linear part of the user's initial transform
+    trusted_start: bool = False  # whether the start is known to be near, so that no other need be tried
+    both_stripped: bool = False
+    constraints: Constraints = field(default_factory=Constraints)
+
+    # Registration
+    start: Estimate = field(init=False)
+    estimate: Estimate = field(init=False)
+    metric: str = "ncc"
+    brains: PerceivedBrains | None = None
+    gates: dict[float, Gate] = field(default_factory=dict)
+    generated_inverse: Tensor | None = None  # on the estimate's grid
+    within_slices: bool = False  # whether the field stays within slices that both images share
+
+    # Outcome
+    finished: Finished = field(init=False)
+    result: Result = field(init=False)
+    quality: dict[str, Any] = field(init=False)
