@@ -89,7 +89,8 @@ class AttGANRegistrationLogic(CineLogic):
     ) -> Run:
         """`options` are further nodes (see `InputNodes`), those of `_run` and `updateReport`, and `Settings`."""
         require_packages()
-        nodes, running = InputNodes(fixed, moving, **take(options, INPUT_ROLES)), take(options, RUN_OPTIONS)
+        nodes = InputNodes(fixed, moving, **take(options, INPUT_ROLES))
+        running = take(options, RUN_OPTIONS)
         reporting = changed_reporting(Reporting(), take(options, REPORT_OPTIONS))
         task = Registration(nodes, engine_settings(options), initial, outputs, replace).task()
         return self._run(_reported(task, reporting), **running)
@@ -97,7 +98,8 @@ class AttGANRegistrationLogic(CineLogic):
     def startInspection(
         self, transform: Node, fixed: Node | None = None, moving: Node | None = None, **options: Any
     ) -> Run:
-        nodes, inverse = InputNodes(fixed, moving, **take(options, INPUT_ROLES)), options.pop("inverse", None)
+        nodes = InputNodes(fixed, moving, **take(options, INPUT_ROLES))
+        inverse = options.pop("inverse", None)
         reporting = changed_reporting(Reporting(), take(options, REPORT_OPTIONS))
         return self._run(_reported(Inspection(transform, nodes, inverse).task(), reporting), **options)
 
@@ -172,7 +174,8 @@ class AttGANRegistrationLogic(CineLogic):
 
     def loadExample(self, kind: str = "generated") -> tuple[Node, Node, Node | None]:
         """Add a pair, choose it in the panel, and return its fixed volume, moving volume and moving labels."""
-        nodes, parameters = examples.add_example(kind), Parameters(self.getParameterNode())
+        nodes = examples.add_example(kind)
+        parameters = Parameters(self.getParameterNode())
         parameters.inputs = nodes
         parameters.node.SetNodeReferenceID("initial", None)
         self._clear_views()

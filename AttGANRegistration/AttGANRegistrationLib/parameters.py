@@ -105,7 +105,8 @@ class Parameters:
         """If replacing is asked for: the result of this pair that is shown, or else its latest."""
         if not self.replacing:
             return None
-        inputs, candidates = self.inputs, (self.result, *reversed(all_results()))
+        inputs = self.inputs
+        candidates = (self.result, *reversed(all_results()))
         ours = (result for result in candidates if isinstance(result, RegistrationResult))
         return next((it for it in ours if it.fixed is inputs.fixed and it.moving is inputs.moving), None)
 

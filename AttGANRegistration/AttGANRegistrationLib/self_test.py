@@ -79,7 +79,8 @@ class AttGANRegistrationTest(ScriptedLoadableModuleTest):
         layouts = slicer.app.layoutManager()  # None under --no-main-window
         own_layout = layouts and layouts.layout
         volumes = make_pair(32).inputs
-        fixed, moving = add_volume(volumes.fixed, "fixed"), add_volume(volumes.moving, "moving")
+        fixed = add_volume(volumes.fixed, "fixed")
+        moving = add_volume(volumes.moving, "moving")
         result = self.logic.inspect(_add_fold(), fixed, moving)
         self.assertGreater(result.figures["folded_cells"], 0)
         self.assertLess(np.linalg.norm(result.figures["fold_clusters"][0]["position"]), 12)
@@ -112,7 +113,8 @@ class AttGANRegistrationTest(ScriptedLoadableModuleTest):
         result = self.logic.register(add_volume(pair.inputs.fixed, "fixed"), add_volume(pair.inputs.moving, "moving"))
         found = result.transform.GetTransformFromParent()
         points = pair.inputs.fixed.grid.points()[pair.inputs.fixed.array > 0]
-        before, after = points, np.array([found.TransformPoint(point) for point in points])
+        before = points
+        after = np.array([found.TransformPoint(point) for point in points])
         misses = [np.linalg.norm(mapped - pair.truth(points), axis=-1).mean() for mapped in (before, after)]
         self.assertLess(misses[1], misses[0] / 3)
         self.assertEqual(result.figures["folded_cells"], 0)

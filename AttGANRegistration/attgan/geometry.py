@@ -33,7 +33,9 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _vectors(steps: np.ndarray, axes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Piece by piece: one huge product would wake BLAS's threads, which then fight the kernels for the cores."""
     out = np.empty((*steps.shape[1:], 3), np.float32) if out is None else out
-    parts, vectors, turn = steps.reshape(3, -1), out.reshape(-1, 3), axes.T.astype(np.float32)
+    parts = steps.reshape(3, -1)
+    vectors = out.reshape(-1, 3)
+    turn = axes.T.astype(np.float32)
 
     def fill(span: slice) -> None:
         for start in range(span.start, span.stop, _PIECE):
@@ -152,7 +154,8 @@ class Field:
     def on_voxels_of(self, grid: Grid) -> Field:
         """Without interpolation, on a grid that holds this one's voxels, in any order of axes. Elsewhere it is 0."""
         matrix = np.rint(self.grid.index_to_index(grid)).astype(int)
-        order, steps = matrix[:3, :3].argmax(1), np.zeros((3, *grid.shape), np.float32)
+        order = matrix[:3, :3].argmax(1)
+        steps = np.zeros((3, *grid.shape), np.float32)
         box = tuple(
             slice(start, start + self.grid.shape[axis]) for start, axis in zip(matrix[:3, 3], order, strict=True)
         )

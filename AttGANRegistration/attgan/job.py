@@ -104,7 +104,8 @@ class Inputs:
         if bool(self.fixed_guides) != bool(self.moving_guides):
             raise InputError("guide landmarks come in pairs, so give both the fixed and the moving ones")
         for side in ("fixed", "moving"):
-            image, guides = getattr(self, side), getattr(self, f"{side}_guides")
+            image = getattr(self, side)
+            guides = getattr(self, f"{side}_guides")
             if guides and not 0 < len(guides.positions) <= _MOST_GUIDES:
                 raise InputError(f"there must be 1 to {_MOST_GUIDES} guide landmarks, not {len(guides.positions)}")
             if guides and not (inside := image.grid.contains(guides.positions)).all():

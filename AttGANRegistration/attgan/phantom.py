@@ -27,7 +27,8 @@ class Phantom:
 
 def _waves(points: np.ndarray, wavelength: float, count: int, seed: int) -> np.ndarray:
     """Smooth noise of unit size that can be evaluated anywhere, so no image is ever interpolated."""
-    random, total = np.random.default_rng(seed), np.zeros(points.shape[:-1], np.float32)
+    random = np.random.default_rng(seed)
+    total = np.zeros(points.shape[:-1], np.float32)
     coordinates = np.moveaxis(points, -1, 0).astype(np.float32, order="C")
     for direction, phase in zip(random.normal(size=(count, 3)), random.uniform(0, 2 * np.pi, count), strict=True):
         a, b, c = (direction * (2 * np.pi / wavelength / np.linalg.norm(direction))).tolist()
@@ -43,14 +44,16 @@ def anatomy(points: np.ndarray, edge: float = 3) -> tuple[np.ndarray, np.ndarray
         mirrored = np.concatenate([np.abs(points[..., :1]), points[..., 1:]], -1)
         return (1 - np.linalg.norm((mirrored - centre) / radii, axis=-1)) * min(radii)
 
-    depth, folds = within((0, 0, 0), _RADII), _waves(points, 24, 14, 1)
+    depth = within((0, 0, 0), _RADII)
+    folds = _waves(points, 24, 14, 1)
     layers = [
         (depth + 1.5 * folds - 1, 450),
         (depth + 7 * folds - 13, 800),
         (within((9, 6, 2), (6, 26, 11)), 150),
         (within((25, -4, -2), (8, 14, 10)), 580),
     ]
-    image, labels = np.zeros(depth.shape), np.zeros(depth.shape, np.uint8)
+    image = np.zeros(depth.shape)
+    labels = np.zeros(depth.shape, np.uint8)
     for label, (inside, brightness) in enumerate(layers, 1):
         image += (brightness - image) * np.clip(0.5 + inside / edge, 0, 1)
         labels[inside > 0] = label

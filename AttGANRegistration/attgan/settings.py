@@ -47,8 +47,10 @@ def fill_settings(settings: Any, values: dict[str, Any]) -> None:
     if unknown := sorted(set(values) - set(known)):
         raise InputError(f"there is no setting {unknown[0]!r}; the settings are {', '.join(known)}")
     for declared in fields(settings):
-        value, kind = values.get(declared.name, declared.default), type(declared.default)
-        choices, limits = declared.metadata["choices"], declared.metadata["limits"]
+        value = values.get(declared.name, declared.default)
+        kind = type(declared.default)
+        choices = declared.metadata["choices"]
+        limits = declared.metadata["limits"]
         if not isinstance(value, (int, float) if kind is float else kind):
             raise InputError(f"{declared.name} must be of type {kind.__name__}, not {value!r}")
         if choices and value not in choices:

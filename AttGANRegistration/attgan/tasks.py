@@ -94,7 +94,9 @@ def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Re
     )
     judged = replace(subject, fixed=fixed, moving=moving, unmasked=(subject.fixed, subject.moving))
     inspection = inspect(judged, part_of(progress, 0, 0.85))
-    grid, warped, labels = inspection.jacobian.grid, inspection.warped, None
+    grid = inspection.jacobian.grid
+    warped = inspection.warped
+    labels = None
 
     def tick(share: float) -> None:
         progress("Warping", 0.85 + 0.1 * share)
@@ -113,7 +115,8 @@ def repair(
     forward = subject.forward
     if stored_backwards and subject.inverse and forward.field:
         # The folds are in the stored direction. The other was found by iteration, and tears where they lie.
-        backward, guess = mend(subject.inverse, part_of(progress, 0, 0.2)), forward
+        backward = mend(subject.inverse, part_of(progress, 0, 0.2))
+        guess = forward
         forward = sample_mapping(
             lambda points: invert_points(backward.forward, points, guess(points)),
             forward.field.grid,

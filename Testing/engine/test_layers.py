@@ -49,6 +49,7 @@ LIBRARIES = {
     "safetensors": ("methods.weights", "worker.checkup"),
     **dict.fromkeys(("SimpleITK", "nibabel", "pydicom", "h5py", "bs4", "tensorboardX"), ("io",)),
     **dict.fromkeys(("distributed", "filelock"), ("batch",)),
+    "matplotlib": ("report.charts",),
     "tqdm": ("cli",),
 }
 OF_SLICER = {"AttGANRegistrationLib", "slicer", "qt", "vtk", "ctk", "SampleData", "PyTorchUtils", "packaging"}

@@ -45,7 +45,9 @@ def file_in_study(
     copy: slicer.vtkMRMLScalarVolumeNode, dose: slicer.vtkMRMLScalarVolumeNode, target: slicer.vtkMRMLVolumeNode | None
 ) -> None:
     """Put the copy in the target's study; or in a new one, if that lacks or would give some dose the wrong units."""
-    tree, units, study = slicer.mrmlScene.GetSubjectHierarchyNode(), _units(study_of(dose)), study_of(target)
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    units = _units(study_of(dose))
+    study = study_of(target)
     if not study and not units:
         return
     if not study or not _suits(study, dose, units):
@@ -68,7 +70,8 @@ def describe_dose(copy: slicer.vtkMRMLNode, target: slicer.vtkMRMLVolumeNode | N
 
 
 def _suits(study: int, dose: slicer.vtkMRMLScalarVolumeNode, units: dict[str, str]) -> bool:
-    theirs, name = _units(study), units.get(_UNIT, "").casefold()
+    theirs = _units(study)
+    name = units.get(_UNIT, "").casefold()
     if _UNIT not in theirs:  # ours would then be taken for the units of its other doses too
         volumes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
         if name and any(is_dose(node) and study_of(node) == study for node in volumes):

@@ -60,7 +60,8 @@ def flags_on(node: slicer.vtkMRMLNode) -> dict[int | str, str]:
     """The words for each flagged structure of a copy, by label value or by segment ID."""
     if not node.IsA("vtkMRMLSegmentationNode"):
         return {int(label): words for label, words in json.loads(node.GetAttribute(TAG) or "{}").items()}
-    segmentation, words = node.GetSegmentation(), vtk.reference("")
+    segmentation = node.GetSegmentation()
+    words = vtk.reference("")
     return {key: str(words) for key in segmentation.GetSegmentIDs() if segmentation.GetSegment(key).GetTag(TAG, words)}
 
 
@@ -78,7 +79,8 @@ def _name(node: slicer.vtkMRMLNode, key: int | str) -> str:
 def _voxel_flags(
     copy: slicer.vtkMRMLSegmentationNode, node: slicer.vtkMRMLSegmentationNode, node_route: NodeRoute, view: View | None
 ) -> dict[str, Flags]:
-    found, kept = {}, set()
+    found = {}
+    kept = set()
     for layer in segment_layers(copy):
         present = np.unique(layer.labels.array) if layer.labels else ()
         kept |= {key for key, value in layer.values.items() if value in present}
@@ -101,7 +103,8 @@ def _inside(surface: vtk.vtkPolyData) -> np.ndarray:
     step = (high - low) / _CELLS_ACROSS
     if not step.all():
         return np.zeros((0, 3))
-    stencil, image = vtk.vtkPolyDataToImageStencil(), vtk.vtkImageStencilToImage()
+    stencil = vtk.vtkPolyDataToImageStencil()
+    image = vtk.vtkImageStencilToImage()
     stencil.SetInputData(surface)
     stencil.SetOutputOrigin(low + step / 2)
     stencil.SetOutputSpacing(step)

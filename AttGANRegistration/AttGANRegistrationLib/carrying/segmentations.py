@@ -31,11 +31,13 @@ Shapes = dict[str, vtk.vtkDataObject]
 def carry_segmentation(
     node: slicer.vtkMRMLSegmentationNode, node_route: NodeRoute, grid: Grid | None, name: str
 ) -> slicer.vtkMRMLSegmentationNode:
-    original, surfaces = node.GetSegmentation(), _as_surfaces(node)
+    original = node.GetSegmentation()
+    surfaces = _as_surfaces(node)
     if surfaces is None:
         shapes, values, grid = _carry_voxels(node, node_route, grid)
     else:
-        shapes, values = _carry_surfaces(surfaces, node_route), {}
+        shapes = _carry_surfaces(surfaces, node_route)
+        values = {}
     kind = LABELMAP if surfaces is None else SURFACE
 
     copy = add_like(node, name)
@@ -74,7 +76,8 @@ def _carry_surfaces(segmentation: slicer.vtkSegmentation, node_route: NodeRoute)
     for key in segmentation.GetSegmentIDs():
         surface = segmentation.GetSegment(key).GetRepresentation(SURFACE)
         if surface.GetNumberOfPolys() and not node_route.direct.is_linear:  # a large face could not bend
-            triangles, finer = vtk.vtkTriangleFilter(), vtk.vtkAdaptiveSubdivisionFilter()
+            triangles = vtk.vtkTriangleFilter()
+            finer = vtk.vtkAdaptiveSubdivisionFilter()
             triangles.SetInputData(surface)
             finer.SetInputConnection(triangles.GetOutputPort())
             finer.SetMaximumEdgeLength(surface.GetLength() / _EDGES_ACROSS)

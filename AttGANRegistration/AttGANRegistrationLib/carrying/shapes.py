@@ -65,9 +65,11 @@ def _pin_course(
 def _box(node: slicer.vtkMRMLMarkupsNode) -> Grid | None:
     """The extent of an ROI or a plane, in the node's own coordinates."""
     if node.IsA("vtkMRMLMarkupsROINode"):
-        object_to_node, size = node.GetObjectToNodeMatrix(), np.array(node.GetSize())
+        object_to_node = node.GetObjectToNodeMatrix()
+        size = np.array(node.GetSize())
     elif node.IsA("vtkMRMLMarkupsPlaneNode") and node.GetIsPlaneValid():
-        object_to_node, size = vtk.vtkMatrix4x4(), np.array([*node.GetSize(), 0])
+        object_to_node = vtk.vtkMatrix4x4()
+        size = np.array([*node.GetSize(), 0])
         node.GetObjectToNodeMatrix(object_to_node)
     else:
         return None
@@ -113,7 +115,8 @@ def push_mesh(mesh: vtk.vtkPointSet, node_route: NodeRoute) -> vtk.vtkPointSet:
 
 
 def _through(mesh: vtk.vtkPointSet, route: Route) -> vtk.vtkPointSet:
-    mover, copy = vtk.vtkTransformFilter(), mesh.NewInstance()
+    mover = vtk.vtkTransformFilter()
+    copy = mesh.NewInstance()
     mover.SetInputData(mesh)
     mover.SetTransform(route.as_vtk())
     with no_vtk_warnings():

@@ -26,10 +26,12 @@ def carry_volume(
     check_voxels(node)
     if node.GetVoxelVectorType() in (node.VoxelVectorTypeSpatial, node.VoxelVectorTypeSpatialCovariant):
         raise InputError(_('"{name}" holds directions, which carrying would not turn').format(name=node.GetName()))
-    source, values = own_grid(node), array_of(node.GetImageData())
+    source = own_grid(node)
+    values = array_of(node.GetImageData())
     if is_dose(node):
         # Far beyond a small view, a stored inverse need not undo the transform that the dose is pulled through.
-        grid, values = dose_grid(source, replace(node_route, stored=None).landing, grid), dose_values(values)
+        grid = dose_grid(source, replace(node_route, stored=None).landing, grid)
+        values = dose_values(values)
     grid = grid or node_route.cover(source, node_route.lattice_like(source))
     channels = np.moveaxis(values.reshape(*source.shape, -1), -1, 0)
     carried = np.stack([_pull(Volume(channel, source), node_route, grid, node) for channel in channels], -1)

@@ -54,7 +54,8 @@ def _summarise(result: CineNodes, summary: Table, figures: dict[str, Any] | None
 
 def _plot(result: CineNodes, key: str, name: str, axis: str, colors: dict[str, Color]) -> None:
     """`colors` has one for each column that is plotted. A chart stays when it has none, as a view may show it."""
-    chart, table = result.node(f"plot.{key}"), result.node("table.curves")
+    chart = result.node(f"plot.{key}")
+    table = result.node("table.curves")
     if chart is None:
         if not colors:
             return

@@ -18,7 +18,8 @@ _COLORS = ((0.9, 0.25, 0.2), (0.95, 0.7, 0.1), (0.25, 0.6, 1.0))
 
 def add_beating_heart() -> tuple[Node, Node, CineRoles]:
     """The cine, its outlines on the first frame, and their roles."""
-    heart, segments = contracting_heart(16, (5, 112, 112), noise=0.02), {}
+    heart = contracting_heart(16, (5, 112, 112), noise=0.02)
+    segments = {}
     names = (_("Cavity"), _("Myocardium"), _("Right ventricle"))
     for role, name, color, value in zip(STRUCTURE_ROLES, names, _COLORS, heart.roles.labels.values(), strict=True):
         segment = segments[role] = slicer.vtkSegment()

@@ -28,7 +28,8 @@ def transform_node(mapping: Mapping) -> Node:
 
 
 def read_motion(result: CineNodes) -> Motion:
-    forward, inverse = result.frames_of(result.transforms), result.frames_of(result.inverses)
+    forward = result.frames_of(result.transforms)
+    inverse = result.frames_of(result.inverses)
     if not (forward and inverse):
         raise InputError(_("transforms of this result have been deleted"))
     transforms = (Transform(*map(_mapping, pair)) for pair in zip(forward, inverse, strict=True))

@@ -41,7 +41,8 @@ class CineLogic(ScriptedLoadableModuleLogic):
     def startCine(self, cine: Any, labels: Node | None = None, reference: int | None = None, **options: Any) -> Run:
         """`options` are the fields of `CineRoles` and `CineRequest`, those of `_run`, and settings."""
         require_packages()
-        roles, running = CineRoles(**take(options, [it.name for it in fields(CineRoles)])), take(options, RUN_OPTIONS)
+        roles = CineRoles(**take(options, [it.name for it in fields(CineRoles)]))
+        running = take(options, RUN_OPTIONS)
         second = take(options, ("endSystoleLabels", "endSystoleFrame"))
         request = CineRequest(CineSource(cine), labels, reference, roles, **second)
         return self._run(request.task(engine_settings({"preset": DEFAULT_PRESET, **options})), **running)
@@ -84,7 +85,8 @@ class CineLogic(ScriptedLoadableModuleLogic):
 
     def exportCurves(self, result: CineResult, path: str | Path, overwrite: bool = False) -> Path:
         """Volumes and strains as CSV, with a row for each frame."""
-        path, text = Path(path), csv_text(next(it for it in tables(result.figures) if it.key == "curves"))
+        path = Path(path)
+        text = csv_text(next(it for it in tables(result.figures) if it.key == "curves"))
         return write_whole(path.parent, {path.name: text.encode("utf-8-sig")}, (path.name,), overwrite)[0]
 
     def loadCineExample(self) -> tuple[Node, Node]:

@@ -39,11 +39,15 @@ def note_as_measured(result: CineNodes) -> None:
 
 def apply_roles(result: CineNodes, roles: CineRoles) -> None:
     """Roles that do not fit raise `InputError`, and change nothing."""
-    run, grid, frames = result.recall("run"), result.grid, result.frames_of(result.segmentations)
+    run = result.recall("run")
+    grid = result.grid
+    frames = result.frames_of(result.segmentations)
     if run["drawn"] and not frames:
         raise InputError(_("outlines of this result have been deleted"))
-    segments, motion = segments_in(result), read_motion(result)
-    values, owner = values_of(segments), _("{name} outlines").format(name=run["name"])
+    segments = segments_in(result)
+    motion = read_motion(result)
+    values = values_of(segments)
+    owner = _("{name} outlines").format(name=run["name"])
     own = roles.for_engine(segments, owner)
     outlines = [read_outline(node, grid, values) for node in frames]
     drawn = {int(frame): {values[key] for key in keys if key in values} for frame, keys in run["drawn"].items()}
@@ -64,7 +68,8 @@ def segments_in(result: CineNodes) -> Segments:
 
 def _redo_jacobians(result: CineNodes, motion: Motion, end_diastole: int) -> None:
     if result.frames_of(result.jacobians):
-        run, grid = result.recall("run"), result.grid
+        run = result.recall("run")
+        grid = result.grid
         blank = Cine(np.broadcast_to(0, (len(run["times"]), *grid.shape)), grid, np.array(run["times"]))
         sizes = jacobians(blank, Tracks(motion, grid), end_diastole)
         with slicer.util.NodeModify(result.jacobians):

@@ -32,7 +32,8 @@ def described(segmentations: list[Node]) -> Segments:
     segments: Segments = {}
     for segmentation in (node.GetSegmentation() for node in segmentations):
         for key in (key for key in segmentation.GetSegmentIDs() if key not in segments):
-            taken, original = {it.GetLabelValue() for it in segments.values()}, segmentation.GetSegment(key)
+            taken = {it.GetLabelValue() for it in segments.values()}
+            original = segmentation.GetSegment(key)
             segments[key] = slicer.vtkSegment()
             segments[key].DeepCopyMetadata(original)
             segments[key].SetLabelValue(max(taken) + 1 if (own := original.GetLabelValue()) in taken else own)
@@ -61,7 +62,8 @@ def read_outline(node: Node, grid: Grid, values: dict[str, int]) -> Outline:
         layers = [(it.labels, it.values) for it in segment_layers(node, grid.spacing.min())]
         pull = route_to(node, None).inverse()
     else:
-        layers, pull = [(read_structures(node, None)[0].labels, values_of(_segments_of_label_map(node)))], Route()
+        layers = [(read_structures(node, None)[0].labels, values_of(_segments_of_label_map(node)))]
+        pull = Route()
     outline = []
     for labels, own in layers:
         renumbered = np.zeros(grid.shape, np.min_scalar_type(max(values.values(), default=0)))
@@ -75,13 +77,15 @@ def read_outline(node: Node, grid: Grid, values: dict[str, int]) -> Outline:
 
 def segmentation_node(outline: Outline, segments: Segments) -> Node:
     """Outside the scene. It has every segment, be it empty in this frame."""
-    node, grid = slicer.vtkMRMLSegmentationNode(), outline[0].grid
+    node = slicer.vtkMRMLSegmentationNode()
+    grid = outline[0].grid
     segmentation = node.GetSegmentation()
     segmentation.SetSourceRepresentationName(LABELMAP)
     segmentation.SetConversionParameter(GEOMETRY, geometry_text(grid))
     images = [_image_of(layer) for layer in outline]
     for key, like in segments.items():
-        segment, value = slicer.vtkSegment(), like.GetLabelValue()
+        segment = slicer.vtkSegment()
+        value = like.GetLabelValue()
         segment.DeepCopyMetadata(like)
         segment.SetLabelValue(value)
         holders = (image for image, layer in zip(images, outline, strict=True) if (layer.array == value).any())
@@ -99,7 +103,8 @@ def _image_of(layer: Volume) -> slicer.vtkOrientedImageData:
 
 def _segments_of_label_map(node: Node) -> Segments:
     (layer,) = read_structures(node, None)
-    table, segments = node.GetDisplayNode() and node.GetDisplayNode().GetColorNode(), {}
+    table = node.GetDisplayNode() and node.GetDisplayNode().GetColorNode()
+    segments = {}
     for value in map(int, np.unique(layer.labels.array[layer.labels.array != 0])):
         if value < 0:
             raise InputError(_('"{name}" has negative labels').format(name=node.GetName()))

@@ -34,7 +34,8 @@ class CineRequest:
 
     def check(self) -> None:
         """Raise `InputError` for the first reason why this cannot run, as far as that shows without the voxels."""
-        segments, reference = self._segments(), self._reference()
+        segments = self._segments()
+        reference = self._reference()
         self.roles.resolved(segments, self.labels.GetName() if segments else "")
         if self.endSystoleLabels is None:
             if self.endSystoleFrame is not None:
@@ -52,9 +53,12 @@ class CineRequest:
     def task(self, settings: Settings) -> Task:
         """Takes copies of the inputs now, so changing them during the run does no harm."""
         self.check()
-        reference, segments = self._reference(), self._segments()
-        owner, values = self.labels.GetName() if segments else "", values_of(segments)
-        drawn, nodes = {}, {}
+        reference = self._reference()
+        segments = self._segments()
+        owner = self.labels.GetName() if segments else ""
+        values = values_of(segments)
+        drawn = {}
+        nodes = {}
         if self.labels is not None:
             drawn[reference], nodes["drawnLabels"] = self._read(self.labels, reference, values), self.labels
         if (node := self.endSystoleLabels) is not None:
@@ -62,7 +66,8 @@ class CineRequest:
             drawn[frame] = self._read(node, frame, self._end_systolic_values(segments))
         held = {frame: labels_of(outline) for frame, outline in drawn.items()}
         keys = {frame: [key for key, value in values.items() if value in held[frame]] for frame in drawn}
-        cine, roles = self.source.read(), self.roles.resolved(segments, owner)
+        cine = self.source.read()
+        roles = self.roles.resolved(segments, owner)
         job = partial(tasks.sequence, cine, reference, settings, drawn, roles.for_engine(segments, owner))
         origin = Origin(cine, self.source.sequence, nodes, segments, keys, roles)
         needed = (*self.source.nodes, *nodes.values())
@@ -87,7 +92,8 @@ class CineRequest:
     def _end_systolic_values(self, segments: Segments) -> dict[str, int]:
         """Two label maps agree in their values. A segment's ID means nothing in another node, so names must agree."""
         by_value = not any(node.IsA("vtkMRMLSegmentationNode") for node in (self.labels, self.endSystoleLabels))
-        own, values = segments_of(self.endSystoleLabels), values_of(segments)
+        own = segments_of(self.endSystoleLabels)
+        values = values_of(segments)
         wanted = {key: it.GetLabelValue() if by_value else it.GetName() for key, it in own.items()}
         return {key: values[key_of(segments, name, self.labels.GetName())] for key, name in wanted.items()}
 

@@ -20,7 +20,8 @@ _ROOM_AROUND_OUTLINES, _LEAST_SPAN_MM = 1.6, 120
 
 def face_the_heart(result: CineNodes) -> None:
     """Zoom to the outlines, or without any to the part that moves."""
-    grid, drawn = result.grid, result.frames_of(result.segmentations)[result.reference :][:1]
+    grid = result.grid
+    drawn = result.frames_of(result.segmentations)[result.reference :][:1]
     boxes = [layer.labels.grid for node in drawn for layer in segment_layers(node) if layer.labels is not None]
     fields = [
         link for node in result.frames_of(result.inverses)[:1] for link in field_links(node.GetTransformFromParent())
@@ -37,12 +38,14 @@ def _face(grid: Grid, centre: np.ndarray, span: float) -> None:
     poses = [slicer.util.arrayFromVTKMatrix(view.GetSliceNode().GetSliceToRAS()) for view in views]
     if not views:
         return
-    across, pose = slice_axis(grid), poses[0]
+    across = slice_axis(grid)
+    pose = poses[0]
     if across is not None:
         normal = np.cross(*np.delete(grid.axes, across, 1).T)
         normal /= np.linalg.norm(normal)
         pose = max(poses, key=lambda it: abs(it[:3, 2] @ normal))
-        index, own = grid.index_of(centre), round(grid.index_of(pose[:3, 3])[across])
+        index = grid.index_of(centre)
+        own = round(grid.index_of(pose[:3, 3])[across])
         if abs(pose[:3, 2] @ normal) > _PARALLEL and 0 <= own < grid.shape[across]:
             index[across] = own
         else:

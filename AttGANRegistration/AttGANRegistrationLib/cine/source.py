@@ -106,7 +106,8 @@ class CineSource:
         first = self.series[0]
         self.name, self._images = first.name, [(it, n) for it in self.series for n in range(len(it.grids))]
         if len(self.series) == 1 and all(_alike(first.grids[0], grid) for grid in first.grids):
-            self.grid, self._order = first.grids[0], first.times.argsort(kind="stable")[:, None]
+            self.grid = first.grids[0]
+            self._order = first.times.argsort(kind="stable")[:, None]
             self.times = np.sort(first.times)
         elif all(grid.shape[0] == 1 for it in self.series for grid in it.grids):
             self._order, self.grid, self.times = arrange([_slice(it, n) for it, n in self._images])
@@ -145,7 +146,8 @@ class CineSource:
 
     def with_other_slices(self) -> list[Node]:
         """This single slice and those of its study that are parallel to it and as long, or nothing without any."""
-        first, found = self.series[0], []
+        first = self.series[0]
+        found = []
         if self.grid.shape[0] > 1:
             return []
         for node in slicer.mrmlScene.GetNodes():

@@ -23,7 +23,8 @@ class TissueMotion:
     """Takes points of end-diastole to the frame shown."""
 
     def __init__(self, result: CineNodes) -> None:
-        self._result, self._transforms = result, read_motion(result).transforms
+        self._result = result
+        self._transforms = read_motion(result).transforms
         self.extent = self.lattice = result.grid
         self.frames = self._frames()
         steps = (it.inverse.field.steps for it in self._transforms if it.inverse.field)

@@ -49,7 +49,8 @@ def show(result: CineResult, chosen: CineLayers) -> None:
         _arrange(result)
     wanted = {name for name, on in asdict(chosen).items() if on and not chosen.corrected}
     plan = stacking.deal(wanted)
-    heatmap, image = proxy_of(result.jacobians), proxy_of(result.corrected if chosen.corrected else result.cine)
+    heatmap = proxy_of(result.jacobians)
+    image = proxy_of(result.corrected if chosen.corrected else result.cine)
     if heatmap is not None and heatmap.GetNumberOfDisplayNodes() == 1:  # the browser has replaced a deleted one
         style_jacobian(heatmap)
     for view in framing.slice_views():

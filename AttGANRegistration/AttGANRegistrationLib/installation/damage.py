@@ -16,7 +16,8 @@ from AttGANRegistrationLib.installation.packages import BUNDLED
 
 def damaged(names: Iterable[str]) -> dict[str, str]:
     """The version of each damaged package, among these and all that they depend on, but for Slicer's own."""
-    found, seen = {}, set()
+    found = {}
+    seen = set()
     waiting = [(name, "") for name in names]
     while waiting:
         name, extra = entry = waiting.pop()

@@ -25,7 +25,8 @@ def guarded() -> Iterator[None]:
     The options travel in the environment, because the PyTorch extension takes none to pass on.
     """
     with tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath, ignore_cleanup_errors=True) as folder:
-        pins, log = Path(folder, "constraints.txt").absolute(), Path(folder, "pip.log").absolute()
+        pins = Path(folder, "constraints.txt").absolute()
+        log = Path(folder, "pip.log").absolute()
         bundled = (package for name in BUNDLED for package in importlib.metadata.distributions(name=name))
         pins.write_text("\n".join(f"{package.name}=={package.version}" for package in bundled))
         log.touch()

@@ -26,7 +26,8 @@ def can_be_added() -> bool:
 def add() -> bool:
     """Download the extension without asking again. It loads at the next start, and restarting is left to the user."""
     manager = slicer.app.extensionsManagerModel()
-    was_interactive, manager.interactive = manager.interactive, False
+    was_interactive = manager.interactive
+    manager.interactive = False
     try:
         return manager.installExtensionFromServer(NAME, False)
     finally:

@@ -27,7 +27,8 @@ def remember_guides(transform: slicer.vtkMRMLTransformNode, guides: list[Guides]
 
 def guides_behind(transform: slicer.vtkMRMLTransformNode) -> list[Guides]:
     """Those of the results among the transform and its parents. An inverse has them the other way round."""
-    found, chain = [], lineage(transform)
+    found = []
+    chain = lineage(transform)
     for result in all_results():
         if stored := result.anchor.GetAttribute(_POSITIONS):
             fixed, moving = (Points(side, ("",) * len(side)) for side in np.array(json.loads(stored)))

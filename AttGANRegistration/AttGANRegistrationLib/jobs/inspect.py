@@ -115,7 +115,8 @@ class Inspection:
         frame = moving and moving.GetParentTransformNode()
         if is_under(moving, transform):  # it is shown aligned, by all of its parents together
             ours = result_at(frame)
-            transform, frame = frame, ours and ours.movingFrame
+            transform = frame
+            frame = ours and ours.movingFrame
         ours = result_at(transform)
         # A matrix has an exact inverse, while the stored one goes stale when the user moves its sliders.
         as_made = transform.GetParentTransformNode() is None and not transform.IsLinear()
@@ -138,7 +139,8 @@ class Inspection:
         if parts["fixed_points"]:
             scored = scored_points(parts["fixed_points"], parts["moving_points"], self._guides(transform, frame))
             parts["fixed_points"], parts["moving_points"], left_out = scored
-        forward, stored_inverse = TransformCopy(transform), TransformCopy(inverse) if inverse else None
+        forward = TransformCopy(transform)
+        stored_inverse = TransformCopy(inverse) if inverse else None
         fixed_grid, moving_grid = (parts[side] and parts[side].grid for side in ("fixed", "moving"))
         before = unregistered_position(frame)
 

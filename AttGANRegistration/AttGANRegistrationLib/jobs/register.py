@@ -122,7 +122,8 @@ class Registration:
     def task(self) -> Task:
         """Takes copies of the inputs now, so changing them during the run does no harm."""
         self.check()
-        parent, start = self.nodes.moving.GetParentTransformNode(), self.initial
+        parent = self.nodes.moving.GetParentTransformNode()
+        start = self.initial
         if start is not None and is_under(self.nodes.moving, start):
             start = parent  # the rest of the chain counts too
         # A start takes the place of the moving volume's parent, so with one the engine works below that parent.

@@ -70,7 +70,8 @@ def _add_warped(volume: Volume, source: slicer.vtkMRMLVolumeNode, name: str) -> 
     node = add_volume_without_window(volume, name)
     node.SetVoxelValueQuantity(source.GetVoxelValueQuantity())
     node.SetVoxelValueUnits(source.GetVoxelValueUnits())
-    display, original = node.GetDisplayNode(), source.GetDisplayNode()
+    display = node.GetDisplayNode()
+    original = source.GetDisplayNode()
     if isinstance(original, slicer.vtkMRMLScalarVolumeDisplayNode):
         display.SetAndObserveColorNodeID(original.GetColorNodeID())
         display.SetWindowLevel(original.GetWindow(), original.GetLevel())
@@ -91,7 +92,8 @@ def _add_labels(volume: Volume | None, source: slicer.vtkMRMLNode, result: Inspe
     node = add_volume(volume, name, "vtkMRMLLabelMapVolumeNode")
     node_route = NodeRoute.on(source, route["transform"], route["inverse"], route["source_frame"])
     flag_label_map(node, source, node_route, view_of(result.fixed, volume.grid, backwards=False))
-    display, original = node.GetDisplayNode(), source.GetDisplayNode()
+    display = node.GetDisplayNode()
+    original = source.GetDisplayNode()
     display.SetSliceIntersectionThickness(1)
     if isinstance(original, slicer.vtkMRMLLabelMapVolumeDisplayNode):
         display.SetAndObserveColorNodeID(original.GetColorNodeID())  # it holds the names too

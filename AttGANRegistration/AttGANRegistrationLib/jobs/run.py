@@ -52,7 +52,10 @@ class Run:
         self.result: Any = None
         self.error: Exception | None = None
         self.finished = False
-        self._worker, self._task, self._on_progress, self._on_finished = worker, task, on_progress, on_finished
+        self._worker = worker
+        self._task = task
+        self._on_progress = on_progress
+        self._on_finished = on_finished
         self._folder: Path | None = None
         self._until_finished = ExitStack()
         self._dropped_for: Exception | None = None
@@ -133,7 +136,8 @@ class Run:
                 logger.exception("The result could not be added to the scene")
                 error = failure
             self._until_finished.close()
-        self.error, self.finished = error, True
+        self.error = error
+        self.finished = True
         del self._task  # it may hold copies of whole volumes
         self._waiting.quit()
         if self._on_finished:

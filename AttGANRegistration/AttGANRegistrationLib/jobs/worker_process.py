@@ -74,7 +74,8 @@ class WorkerProcess:
 
     def stop(self) -> None:
         """End the process now. A job that it was running is cancelled."""
-        listener, self._listener = self._listener, None
+        listener = self._listener
+        self._listener = None
         if self._process.state() != qt.QProcess.NotRunning:
             self._process.closeWriteChannel()  # ends a worker that is too young to have told its ID
             if self.pid is not None:

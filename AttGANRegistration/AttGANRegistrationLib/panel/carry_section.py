@@ -16,7 +16,8 @@ from AttGANRegistrationLib.parameters import Parameters
 
 class CarrySection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Attempt) -> None:
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         ui.carryToFixedButton.connect("clicked()", lambda: attempt(lambda: self._carry(backwards=False)))
         ui.carryToMovingButton.connect("clicked()", lambda: attempt(lambda: self._carry(backwards=True)))
 

@@ -22,7 +22,9 @@ _LISTED_SETTINGS = ("preset", "method", "linear", "metric", "device")
 
 class ChoicesSection:
     def __init__(self, ui: Any, parameters: Callable[[], Parameters], scene_is_settled: Callable[[], bool]) -> None:
-        self._ui, self._parameters, self._scene_is_settled = ui, parameters, scene_is_settled
+        self._ui = ui
+        self._parameters = parameters
+        self._scene_is_settled = scene_is_settled
         self._refreshing = False
         self._selectors = {role: getattr(ui, f"{role}Selector") for role in _ROLES}
         self._segment_boxes = {role: getattr(ui, f"{role}SegmentComboBox") for role in MASK_ROLES}
@@ -64,17 +66,22 @@ class ChoicesSection:
             box.currentIndex = box.findData(settings[name])
         for name in OUTPUTS:
             self._switches[f"output.{name}"].checked = name in parameters.outputs
-        ui.refineCheckBox.checked, ui.replaceCheckBox.checked = settings["refine"], parameters.replacing
-        ui.attentionOutputCheckBox.checked, ui.guidingCheckBox.checked = settings["attention"], settings["guiding"]
+        ui.refineCheckBox.checked = settings["refine"]
+        ui.replaceCheckBox.checked = parameters.replacing
+        ui.attentionOutputCheckBox.checked = settings["attention"]
+        ui.guidingCheckBox.checked = settings["guiding"]
         ui.closenessSlider.value = round(settings["closeness"] * ui.closenessSlider.maximum)
         if ui.modelPathEdit.currentPath != settings["model"]:
             ui.modelPathEdit.currentPath = settings["model"]
 
         unused = parameters.unused_settings
-        ui.linearComboBox.enabled, ui.closenessSlider.enabled = "linear" not in unused, "closeness" not in unused
-        ui.refineCheckBox.enabled, ui.modelPathEdit.enabled = "refine" not in unused, "model" not in unused
+        ui.linearComboBox.enabled = "linear" not in unused
+        ui.closenessSlider.enabled = "closeness" not in unused
+        ui.refineCheckBox.enabled = "refine" not in unused
+        ui.modelPathEdit.enabled = "model" not in unused
         ui.attentionOutputCheckBox.enabled = "attention" not in unused
-        ui.metricComboBox.enabled, ui.guidingCheckBox.enabled = "metric" not in unused, "guiding" not in unused
+        ui.metricComboBox.enabled = "metric" not in unused
+        ui.guidingCheckBox.enabled = "guiding" not in unused
         # A choice in a collapsed section still counts, so its header says so.
         chosen = parameters.inputs.by_role()
         masks = sum(role in chosen for role in MASK_ROLES)
@@ -98,7 +105,8 @@ class ChoicesSection:
     def _store_node(self, role: str) -> None:
         if not self._changed_by_user():
             return
-        parameters, chosen = self._parameters().node, self._selectors[role].currentNode()
+        parameters = self._parameters().node
+        chosen = self._selectors[role].currentNode()
         with slicer.util.NodeModify(parameters):
             parameters.SetNodeReferenceID(role, chosen and chosen.GetID())
             if role in MASK_ROLES:
@@ -124,7 +132,8 @@ class ChoicesSection:
             parameters.node.SetNodeReferenceID(side, volume.GetID())
 
     def _swap(self) -> None:
-        parameters, other = self._parameters(), {"fixed": "moving", "moving": "fixed"}
+        parameters = self._parameters()
+        other = {"fixed": "moving", "moving": "fixed"}
         given = vars(parameters.inputs)
         swapped = {
             other[side] + role[len(side) :]: given[role] for side in other for role in given if role.startswith(side)

@@ -31,7 +31,10 @@ class CineChoicesSection:
         scene_is_settled: Callable[[], bool],
         attempt: Callable[..., None],
     ) -> None:
-        self._ui, self._logic, self._scene_is_settled, self._attempt = ui, logic, scene_is_settled, attempt
+        self._ui = ui
+        self._logic = logic
+        self._scene_is_settled = scene_is_settled
+        self._attempt = attempt
         self._refreshing = False
         self._selectors = {
             "source": ui.cineSelector,
@@ -63,7 +66,8 @@ class CineChoicesSection:
             self._refreshing = False
 
     def _show(self, choices: CineChoices) -> None:
-        ui, frames = self._ui, 0
+        ui = self._ui
+        frames = 0
         for role, selector in self._selectors.items():
             selector.setCurrentNode(choices.node(role))
         with suppress(InputError):  # the line under Apply tells
@@ -106,7 +110,8 @@ class CineChoicesSection:
             self._attempt(measure, self._ui.cineResultStatusLabel)
 
     def _store_node(self, role: str) -> None:
-        choices, chosen = self._choices(), self._selectors[role].currentNode()
+        choices = self._choices()
+        chosen = self._selectors[role].currentNode()
         if not self._changed_by_user() or chosen is choices.node(role):
             return
         with slicer.util.NodeModify(choices.parameters):

@@ -25,7 +25,8 @@ from AttGANRegistrationLib.views.layers import can_restore
 class CineResultSection(slicer.util.VTKObservationMixin):
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Callable[..., None]) -> None:
         super().__init__()
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         self._switches = {name: getattr(ui, f"cine{name.title()}CheckBox") for name in asdict(CineLayers())}
         self._plot_buttons = {"volumes": ui.volumesPlotButton, "strain": ui.strainPlotButton}
         for name, switch in self._switches.items():
@@ -38,7 +39,9 @@ class CineResultSection(slicer.util.VTKObservationMixin):
         ui.exportCurvesButton.connect("clicked()", lambda: attempt(self._save_curves, ui.cineResultStatusLabel))
 
     def refresh(self) -> None:
-        ui, results, result = self._ui, self._logic.cineResults(), self._result()
+        ui = self._ui
+        results = self._logic.cineResults()
+        result = self._result()
         self.removeObservers()
         ui.cineResultSection.visible = bool(results) or is_up()
         ui.cineRestoreButton.enabled = can_restore()
@@ -70,7 +73,8 @@ class CineResultSection(slicer.util.VTKObservationMixin):
     def _show_figures(self, *_event: Any) -> None:
         if (result := self._result()) is None:
             return
-        ui, figures = self._ui, result.recall("figures")
+        ui = self._ui
+        figures = result.recall("figures")
         for label, text in zip((ui.ejectionLabel, ui.agreementLabel), cine_wording.ejection(result), strict=True):
             say(label, text)
         say(ui.cineWarningsLabel, "\n".join(f"\N{BULLET} {warning}" for warning in cine_wording.warnings(result)))

@@ -27,7 +27,9 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         self, ui: Any, logic: AttGANRegistrationLogic, launcher: Launcher, attempt: Callable[..., None]
     ) -> None:
         super().__init__()
-        self._ui, self._logic, self._launcher = ui, logic, launcher
+        self._ui = ui
+        self._logic = logic
+        self._launcher = launcher
         self._source: CineSource | None = None
         self._to_stack: list[Node] = []
         self._frame = -1
@@ -39,7 +41,8 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         ui.frameSlider.connect("valueChanged(int)", self._go_to_frame)
 
     def refresh(self) -> None:
-        ui, self._source = self._ui, None
+        ui = self._ui
+        self._source = None
         self.removeObservers()
         with suppress(InputError):  # the line under Apply tells
             self._source = CineSource(self._choices().node("source"))
@@ -73,11 +76,13 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         say(ui.cineDescriptionLabel, _describe(source) if source else "")
         ui.frameSlider.visible = bool(source and source.sequence and source.series[0].browser)
         was_blocked = ui.frameSlider.blockSignals(True)
-        ui.frameSlider.maximum, ui.frameSlider.value = len(source.times) - 1 if source else 0, self._frame
+        ui.frameSlider.maximum = len(source.times) - 1 if source else 0
+        ui.frameSlider.value = self._frame
         ui.frameSlider.blockSignals(was_blocked)
 
     def _show_obstacle(self) -> None:
-        ui, against = self._ui, obstacle(lambda: self._choices().request().check())
+        ui = self._ui
+        against = obstacle(lambda: self._choices().request().check())
         ui.cineApplyButton.enabled = not self._launcher.busy and not against
         self._launcher.tell(ui.cineStatusLabel, against)
 
@@ -133,7 +138,8 @@ class CineRunSection(slicer.util.VTKObservationMixin):
 
 def _describe(source: CineSource) -> str:
     size = _("1 slice x {phases} phases") if source.slices == 1 else _("{slices} slices x {phases} phases")
-    frame, time = source.frame_shown, source.times[source.frame_shown]
+    frame = source.frame_shown
+    time = source.times[source.frame_shown]
     if source.unit:
         reference = _("Reference: the frame shown, {frame} ({time:.4g} {unit})")
     else:

@@ -22,14 +22,16 @@ def ejection(result: CineResult) -> tuple[str, str]:
 
 
 def warnings(result: CineResult) -> list[str]:
-    figures, found = result.recall("figures"), result.report["warnings"]
+    figures = result.recall("figures")
+    found = result.report["warnings"]
     if figures and figures["single_slice"]:
         found.append(_("The volumes are those of one slice, not of the whole heart."))
     return found
 
 
 def summary(result: CineResult) -> str:
-    figures, report = result.recall("figures"), result.report
+    figures = result.recall("figures")
+    report = result.report
     quality = _("Folded cells: {folded_cells:,}; inverse error: {inverse_error_mm:.3f} mm").format(**report["quality"])
     run = _("Registered to frame {frame} in {seconds:.1f} s on {device}")
     run = run.format(frame=result.reference, seconds=report["seconds"]["total"], device=report["device"])

@@ -30,7 +30,8 @@ def _tables_of(result: InspectionResult) -> list[Table]:
 
 class FiguresSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Attempt) -> None:
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         self._result: InspectionResult | None = None
         self._tables: list[Table] = []
         self._figures = ""
@@ -44,7 +45,8 @@ class FiguresSection:
         figures = result.stored_figures if result else ""
         if (result, figures) != (self._result, self._figures):
             listed = box.currentData if result == self._result else None
-            self._result, self._figures = result, figures
+            self._result = result
+            self._figures = figures
             self._tables = _tables_of(result) if result else []
             if listed:  # judged anew, so its tables are the same ones
                 self._list_chosen(box.currentIndex)

@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 
 class InstallationSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         self._check = BackgroundCheck(self.refresh)
         self._checked = self._installing = self._closed = False
         self._outcome = ""  # why the last attempt left something missing or broken
@@ -33,7 +34,8 @@ class InstallationSection:
             return
         missing = packages.missing()
         if missing:
-            self._checked, self._check.findings = False, None
+            self._checked = False
+            self._check.findings = None
         elif not self._checked and not self._installing:
             self._checked = True
             self._check.start()
@@ -86,10 +88,12 @@ class InstallationSection:
 
     def _install_if_allowed(self) -> bool:
         """Whether every package works afterwards."""
-        missing, installed = packages.missing(), False
+        missing = packages.missing()
+        installed = False
         if not _has_consent(missing or list(self._broken()), repair=not missing):
             return False
-        self._installing, self._outcome = True, ""
+        self._installing = True
+        self._outcome = ""
         self._check.stop()  # it holds files open, and its answer would be out of date
         self.refresh()
         try:
@@ -103,7 +107,8 @@ class InstallationSection:
         except Exception as error:
             logger.exception("The packages could not be installed")
             self._outcome = _("The installation failed: {reason}").format(reason=error)
-        self._installing, self._checked = False, installed
+        self._installing = False
+        self._checked = installed
         self.refresh()
         return installed
 

@@ -41,7 +41,9 @@ class Launcher:
         self._outcome = ""
 
     def launch(self, start: Callable[..., Run | None], label: Any) -> None:
-        self._outcome, self._outcome_label, self.busy = "", label, True
+        self._outcome = ""
+        self._outcome_label = label
+        self.busy = True
         self._refresh()
         self._show_progress(_("Starting"), 0.0)
         try:
@@ -69,7 +71,8 @@ class Launcher:
             bar.value = round(100 * share)
 
     def _finish(self, run: Run) -> None:
-        self._run, self.busy = None, False
+        self._run = None
+        self.busy = False
         self._outcome = "" if run.error is None else describe_error(run.error)
         self._refresh()
         if run.error is not None and not isinstance(run.error, (Cancelled, InputError)):
@@ -85,4 +88,5 @@ def obstacle(check: Callable[[], object]) -> str:
 
 
 def say(label: Any, text: str) -> None:
-    label.text, label.visible = text, bool(text)
+    label.text = text
+    label.visible = bool(text)

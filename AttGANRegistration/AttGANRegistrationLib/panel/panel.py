@@ -40,7 +40,8 @@ def load_form(resource_path: Callable[[str], str]) -> qt.QWidget:
         holder.layout().addWidget(slicer.util.loadUI(resource_path(f"UI/{name}.ui")))
     form.setMRMLScene(slicer.mrmlScene)
     tabs = qt.QTabWidget()
-    tabs.objectName, tabs.documentMode = "tabs", True
+    tabs.objectName = "tabs"
+    tabs.documentMode = True
     tabs.addTab(form, _("Two volumes"))
     tabs.addTab(slicer.util.loadUI(resource_path("UI/Cine.ui")), _("Cine"))
     return tabs
@@ -49,7 +50,8 @@ def load_form(resource_path: Callable[[str], str]) -> qt.QWidget:
 class Panel(slicer.util.VTKObservationMixin):
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
         super().__init__()
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         self._input_observers: list[tuple[slicer.vtkMRMLNode, int]] = []
         self._removals = 0  # nodes that are leaving the scene just now
         self._installation = InstallationSection(ui, logic)
@@ -149,7 +151,8 @@ class Panel(slicer.util.VTKObservationMixin):
             words = describe_error(error)
         if words:
             label = label or self._ui.resultStatusLabel
-            label.text, label.visible = words, True
+            label.text = words
+            label.visible = True
 
 
 def _changes(node: slicer.vtkMRMLNode) -> list[int]:

@@ -14,7 +14,9 @@ from AttGANRegistrationLib.parameters import Parameters
 
 class ReportSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
-        self._ui, self._logic, self._refreshing = ui, logic, False
+        self._ui = ui
+        self._logic = logic
+        self._refreshing = False
         self._boxes = {
             it.name: getattr(ui, f"tolerance{it.name.title().replace('_', '')}") for it in fields(Tolerances)
         }

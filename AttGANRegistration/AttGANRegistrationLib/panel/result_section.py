@@ -20,14 +20,17 @@ _VERDICT_COLORS = {"good": "#1e7a3c", "check": "#9a6200", "bad": "#b3261e", "": 
 
 class ResultSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         self._described: InspectionResult | None = None
         self._figures = ""
         ui.resultComboBox.connect("activated(int)", self._show_chosen)
         ui.foldsTable.connect("cellClicked(int,int)", self._jump_to_fold)
 
     def refresh(self) -> None:
-        ui, results, shown = self._ui, self._logic.results(), Parameters(self._logic.getParameterNode()).result
+        ui = self._ui
+        results = self._logic.results()
+        shown = Parameters(self._logic.getParameterNode()).result
         ui.resultSection.visible = ui.viewsSection.visible = bool(results) or can_restore()
         ui.resultComboBox.clear()
         for result in results:
@@ -42,10 +45,12 @@ class ResultSection:
             ui.reasonsLabel.visible = ui.foldsSection.visible = False
         elif (shown, shown.stored_figures) != (self._described, self._figures):
             self._describe(shown)
-        self._described, self._figures = shown, shown.stored_figures if shown else ""
+        self._described = shown
+        self._figures = shown.stored_figures if shown else ""
 
     def _describe(self, result: InspectionResult) -> None:
-        ui, verdict = self._ui, verdict_of(result)
+        ui = self._ui
+        verdict = verdict_of(result)
         ui.verdictLabel.text = verdict["headline"]
         ui.verdictLabel.styleSheet = f"color: white; padding: 6px; background: {_VERDICT_COLORS[shown_level(verdict)]}"
         ui.reasonsLabel.text = "\n".join(f"\N{BULLET} {reason}" for reason in verdict["reasons"])

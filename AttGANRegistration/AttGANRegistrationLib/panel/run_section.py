@@ -15,20 +15,24 @@ from AttGANRegistrationLib.parameters import Parameters
 
 class RunSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic, launcher: Launcher) -> None:
-        self._ui, self._logic, self._launcher = ui, logic, launcher
+        self._ui = ui
+        self._logic = logic
+        self._launcher = launcher
         launcher.add_tab(ui.statusLabel, ui.progressBar, ui.cancelButton, self.refresh)
         ui.applyButton.connect("clicked()", lambda: launcher.launch(self._register, ui.statusLabel))
         ui.inspectButton.connect("clicked()", lambda: launcher.launch(self._inspect, ui.statusLabel))
         ui.repairButton.connect("clicked()", lambda: launcher.launch(self._repair, ui.statusLabel))
 
     def refresh(self) -> None:
-        ui, idle = self._ui, not self._launcher.busy
+        ui = self._ui
+        idle = not self._launcher.busy
         for part in (ui.inputsSection, ui.scoringSection, ui.masksSection, ui.settingsSection, ui.inspectSection):
             part.enabled = idle
         against_apply = obstacle(lambda: self._registration().check())
         against_inspect = obstacle(lambda: self._inspection().check())
         ui.applyButton.enabled = idle and not against_apply
-        ui.inspectButton.enabled, ui.repairButton.enabled = not against_inspect, idle
+        ui.inspectButton.enabled = not against_inspect
+        ui.repairButton.enabled = idle
         say(ui.inspectStatusLabel, against_inspect)
         self._launcher.tell(ui.statusLabel, against_apply)
 
@@ -37,7 +41,8 @@ class RunSection:
 
     def _registration(self) -> Registration:
         chosen = self._parameters()
-        settings, initial = Settings.from_preset(**chosen.settings), chosen.node.GetNodeReference("initial")
+        settings = Settings.from_preset(**chosen.settings)
+        initial = chosen.node.GetNodeReference("initial")
         return Registration(chosen.inputs, settings, initial, chosen.outputs, chosen.replaced)
 
     def _inspection(self) -> Inspection:

@@ -13,14 +13,16 @@ _MOST_ROWS_IN_SIGHT = 9
 
 def fill_table(widget: Any, table: Table) -> None:
     widget.clear()
-    widget.columnCount, widget.rowCount = len(table.columns), len(table.rows)
+    widget.columnCount = len(table.columns)
+    widget.rowCount = len(table.rows)
     widget.setHorizontalHeaderLabels([_in_two_lines(title) for title in table.columns])
     widget.verticalHeader().hide()
     for row, cells in enumerate(table.rows):
         for column, cell in enumerate(cells):
             mark = "\N{BALLOT X} " if (row, column) in table.failed else ""
             widget.setItem(row, column, qt.QTableWidgetItem(mark + _text(cell)))
-    header, is_prose = widget.horizontalHeader(), table.key in ("summary", "decisions")
+    header = widget.horizontalHeader()
+    is_prose = table.key in ("summary", "decisions")
     header.setSectionResizeMode(qt.QHeaderView.Stretch if is_prose else qt.QHeaderView.Interactive)
     widget.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)  # sentences wrap
     widget.resizeColumnsToContents()

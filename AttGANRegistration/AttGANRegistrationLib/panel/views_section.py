@@ -25,7 +25,8 @@ _NO_OVERLAYS: dict[str, Any] = dict.fromkeys(OVERLAYS, False)
 
 class ViewsSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
-        self._ui, self._logic = ui, logic
+        self._ui = ui
+        self._logic = logic
         self._set_aside: dict[str, Any] = {}  # the overlays that were on when a comparison began
         switches = {name: getattr(ui, f"{name}CheckBox") for name in SWITCHES}
         modes = {mode: getattr(ui, f"{mode}CompareButton") for mode in COMPARISONS}
@@ -44,9 +45,11 @@ class ViewsSection:
         on = switched_on(result, parameters.layers) if result and parameters.shown else set()
         for name, control in self._controls.items():
             was_blocked = control.blockSignals(True)
-            control.enabled, control.checked = name in available, name in on
+            control.enabled = name in available
+            control.checked = name in on
             control.blockSignals(was_blocked)
-        scales, box = list(result.attention) if result else [], self._ui.attentionScaleComboBox
+        scales = list(result.attention) if result else []
+        box = self._ui.attentionScaleComboBox
         box.clear()
         for scale in scales:
             box.addItem(scale)
@@ -71,10 +74,12 @@ class ViewsSection:
     def _compare(self, mode: str, checked: bool) -> None:
         """Overlays would hide a comparison, so they step aside until it ends. A second click ends it too."""
         parameters = self._parameters()
-        mode, overlays = mode if checked else "off", {}
+        mode = mode if checked else "off"
+        overlays = {}
         was_comparing = parameters.shown and parameters.layers.compare != "off"
         if mode == "off":
-            overlays, self._set_aside = self._set_aside, {}
+            overlays = self._set_aside
+            self._set_aside = {}
         elif parameters.shown and not was_comparing:
             self._set_aside = {name: True for name in OVERLAYS if getattr(parameters.layers, name)}
             overlays = _NO_OVERLAYS

@@ -25,14 +25,16 @@ def frame_of_reference_of(node: slicer.vtkMRMLNode | None) -> str:
         return ""
     if noted := tree.GetItemAttribute(item, _FRAME_OF_REFERENCE):
         return noted
-    database, series = getattr(slicer, "dicomDatabase", None), tree.GetItemUID(item, _NAMES.GetDICOMUIDName())
+    database = getattr(slicer, "dicomDatabase", None)
+    series = tree.GetItemUID(item, _NAMES.GetDICOMUIDName())
     files = database.filesForSeries(series) if series and database and database.isOpen else ()
     return database.fileValue(files[0], _FRAME_OF_REFERENCE_TAG) if database and files else ""
 
 
 def read_patient(node: slicer.vtkMRMLNode | None) -> Patient:
     """From the patient that the DICOM module put above the volume in the subject hierarchy."""
-    tree, constants = slicer.mrmlScene.GetSubjectHierarchyNode(), slicer.vtkMRMLSubjectHierarchyConstants
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    constants = slicer.vtkMRMLSubjectHierarchyConstants
     item = node and tree.GetItemByDataNode(node)
     patient = item and tree.GetItemAncestorAtLevel(item, constants.GetDICOMLevelPatient())
     if not patient:

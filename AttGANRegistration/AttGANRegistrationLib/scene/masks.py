@@ -58,7 +58,8 @@ def _from_roi(node: slicer.vtkMRMLMarkupsROINode, like: Volume, frame: Frame | N
 
 def _from_segments(node: slicer.vtkMRMLSegmentationNode, segment_id: str, like: Volume) -> Volume:
     check_in_scene(node)
-    chosen, parts = _chosen_segments(node, segment_id), []
+    chosen = _chosen_segments(node, segment_id)
+    parts = []
     for layer in segment_layers(node, like.grid.spacing.min()):
         if layer.labels is not None:
             inside = np.isin(layer.labels.array, [value for key, value in layer.values.items() if key in chosen])

@@ -41,7 +41,8 @@ def add_volume_without_window(volume: Volume, name: str) -> slicer.vtkMRMLScalar
 def all_or_nothing() -> Iterator[None]:
     """If the block raises, take out every node and folder that it added."""
     scene = slicer.mrmlScene
-    before, items_before = set(scene.GetNodes()), _top_items()
+    before = set(scene.GetNodes())
+    items_before = _top_items()
     try:
         yield
     except BaseException:
@@ -52,7 +53,8 @@ def all_or_nothing() -> Iterator[None]:
 
 
 def _top_items() -> set[int]:
-    tree, items = slicer.mrmlScene.GetSubjectHierarchyNode(), vtk.vtkIdList()
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    items = vtk.vtkIdList()
     tree.GetItemChildren(tree.GetSceneItemID(), items)
     return {items.GetId(index) for index in range(items.GetNumberOfIds())}
 

@@ -29,7 +29,8 @@ class Route:
     @classmethod
     def between(cls, source: Frame | None, target: Frame | None, *, share: bool = False) -> Route:
         """Parents that both frames have are left out, so they cost no accuracy. For `share`, see `copy_links`."""
-        up, down = lineage(source), lineage(target)
+        up = lineage(source)
+        down = lineage(target)
         steps = [(node.GetTransformToParent(), node) for node in up if node not in down]
         steps += [(node.GetTransformFromParent(), node) for node in reversed(down) if node not in up]
         return cls(tuple(link for step, node in steps for link in copy_links(step, node.GetName(), share=share)))
@@ -38,7 +39,8 @@ class Route:
         return Route(self.links + later.links)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        source, landed = vtk.vtkPoints(), vtk.vtkPoints()
+        source = vtk.vtkPoints()
+        landed = vtk.vtkPoints()
         source.SetData(numpy_to_vtk(np.asarray(points, float).reshape(-1, 3)))
         landed.SetDataTypeToDouble()
         landed.Allocate(source.GetNumberOfPoints())
@@ -80,7 +82,8 @@ class Route:
         misses = np.zeros(np.shape(points)[:-1])
         for link in self.links:
             step = Route((link,))
-            start, points = points, step(points)
+            start = points
+            points = step(points)
             if step.searches:
                 misses = np.maximum(misses, np.linalg.norm(step.inverse()(points) - start, axis=-1))
         return points, misses

@@ -68,7 +68,8 @@ def _give_geometry(segmentation: slicer.vtkSegmentation, spacing: float) -> None
     segmentation.GetBounds(bounds)
     sizes = bounds[1::2] - bounds[::2]
     if sizes.max() <= 0:
-        bounds, sizes = np.zeros(6), np.ones(3)
+        bounds = np.zeros(6)
+        sizes = np.ones(3)
     spacing = np.clip(spacing, sizes.max() / _VOXELS_ACROSS[1], sizes.max() / _VOXELS_ACROSS[0])
     matrix = np.diag([spacing, spacing, spacing, 1])
     matrix[:3, 3] = bounds[::2] + spacing / 2
@@ -79,7 +80,8 @@ def _give_geometry(segmentation: slicer.vtkSegmentation, spacing: float) -> None
 def _cut_out(image: slicer.vtkOrientedImageData, values: dict[str, int], name: str) -> Volume | None:
     if image is None or image.IsEmpty() or image.GetPointData().GetScalars() is None:
         return None
-    array, matrix = array_of(image), vtk.vtkMatrix4x4()
+    array = array_of(image)
+    matrix = vtk.vtkMatrix4x4()
     inside = np.isin(array, list(values.values()))  # a layer can hold voxels that no segment owns
     if not inside.any():
         return None
@@ -111,7 +113,8 @@ def read_points(node: slicer.vtkMRMLMarkupsNode, frame: Frame | None = None) -> 
     if not isinstance(node, slicer.vtkMRMLMarkupsNode):
         raise InputError(_("points must be a markups node, not a {kind}").format(kind=type(node).__name__))
     check_in_scene(node)
-    name, rows = node.GetName(), range(node.GetNumberOfControlPoints())
+    name = node.GetName()
+    rows = range(node.GetNumberOfControlPoints())
     if not rows:
         raise InputError(_('"{name}" has no points').format(name=name))
     labels = tuple(map(node.GetNthControlPointLabel, rows))
@@ -126,7 +129,8 @@ def _from_segmentation(
     node: slicer.vtkMRMLSegmentationNode, like: Volume | None, frame: Frame | None
 ) -> tuple[LabelLayer, ...]:
     check_in_scene(node)
-    segmentation, push = node.GetSegmentation(), route_to(node, frame)
+    segmentation = node.GetSegmentation()
+    push = route_to(node, frame)
     layers = tuple(
         LabelLayer(
             harden(layer.labels, push, nearest=True, fill=0),

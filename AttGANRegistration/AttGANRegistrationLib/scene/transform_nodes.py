@@ -69,7 +69,8 @@ def _linear_link(matrix: np.ndarray) -> vtk.vtkTransform:
 
 
 def field_link(field: Field) -> slicer.vtkOrientedGridTransform:
-    ijk_to_ras, spacing = field.grid.ijk_to_ras, field.grid.spacing[::-1]
+    ijk_to_ras = field.grid.ijk_to_ras
+    spacing = field.grid.spacing[::-1]
     vectors = vtk.vtkImageData()
     vectors.SetDimensions(field.grid.shape[::-1])
     vectors.SetSpacing(spacing)

@@ -41,7 +41,8 @@ def own_domain(route: Route) -> Grid:
         raise InputError(_("this kind of transform has no grid of its own; choose a fixed volume"))
     place = max(domains, key=lambda place: (route.links[place].IsA("vtkGridTransform"), np.prod(domains[place].shape)))
     before = Route(route.links[: place + is_iterative(route.links[place])])  # a stored domain is then at its far side
-    back, domain = before.inverse(), domains[place]
+    back = before.inverse()
+    domain = domains[place]
     return covering(back.reach(probes(domain)), Grid(domain.shape, back.matrix @ domain.index_to_world))
 
 
@@ -105,7 +106,8 @@ def _as_mapping(route: Route, grid: Grid | None, tick: Tick) -> Mapping:
     if len(bent) == 1 and bent[0].IsA("vtkGridTransform") and not route.searches:
         place = route.links.index(bent[0])
         linear = best_affine(route, stored_grid(bent[0])) if len(route.links) == 1 else np.eye(4)
-        first, last = Route(route.links[:place]), Route(route.links[place + 1 :])
+        first = Route(route.links[:place])
+        last = Route(route.links[place + 1 :])
         return _stored_field(bent[0], linear, tick).between(first.matrix, last.matrix)
     grid = grid or own_domain(route)
     return _sampled(route, grid, _linear_part(route, grid), tick)
@@ -123,8 +125,10 @@ def _linear_part(route: Route, grid: Grid) -> np.ndarray:
 
 def _stored_field(link: Link, linear: np.ndarray, tick: Tick) -> Mapping:
     """The field on its own grid, with `linear` taken out of it."""
-    grid, vectors = stored_grid(link), array_of(stored_vectors(link))
-    steps, undo = np.empty((3, *grid.shape), np.float32), np.linalg.inv(linear)
+    grid = stored_grid(link)
+    vectors = array_of(stored_vectors(link))
+    steps = np.empty((3, *grid.shape), np.float32)
+    undo = np.linalg.inv(linear)
     for rows, slab in slabs(grid, tick):
         rest = Mapping(undo, Field.from_millimetres(vectors[rows], slab)).displacement(slab)
         steps[:, rows] = Field.from_millimetres(rest, slab).steps
@@ -133,12 +137,14 @@ def _stored_field(link: Link, linear: np.ndarray, tick: Tick) -> Mapping:
 
 def _sampled(route: Route, grid: Grid, linear: np.ndarray, tick: Tick) -> Mapping:
     """A slab can take seconds where VTK searches, so it ticks within slabs too."""
-    done, ticked = 0.0, time.monotonic()
+    done = 0.0
+    ticked = time.monotonic()
 
     def note(share: float) -> None:
         nonlocal done, ticked
         tick(share)
-        done, ticked = share, time.monotonic()
+        done = share
+        ticked = time.monotonic()
 
     def move(points: np.ndarray) -> np.ndarray:
         landed = np.array(points, float, order="C").reshape(-1, 3)

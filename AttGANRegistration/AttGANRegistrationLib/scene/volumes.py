@@ -43,7 +43,8 @@ def check_in_scene(node: slicer.vtkMRMLNode) -> None:
 
 def read_volume(node: slicer.vtkMRMLScalarVolumeNode, frame: Frame | None = None) -> Volume:
     """A copy in the frame: the same voxels if the way there is linear, and otherwise hardened."""
-    volume, push = own_volume(node), route_to(node, frame)
+    volume = own_volume(node)
+    push = route_to(node, frame)
     is_labels = bool(node.IsA("vtkMRMLLabelMapVolumeNode"))
     fill = 0 if is_labels or push.is_linear else background(volume.array, volume.modality)
     return harden(volume, push, nearest=is_labels, fill=fill)

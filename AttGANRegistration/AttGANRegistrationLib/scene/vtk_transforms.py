@@ -55,7 +55,8 @@ def stored_vectors(link: Link) -> vtk.vtkImageData | None:
 
 def stored_grid(link: Link) -> Grid:
     """Where `stored_vectors` lie."""
-    image, matrix = stored_vectors(link), np.eye(4)
+    image = stored_vectors(link)
+    matrix = np.eye(4)
     assert image is not None
     matrix[:3, :3] = _optional_matrix(link, "GetGridDirectionMatrix")[:3, :3] * image.GetSpacing()
     matrix[:3, 3] = image.GetOrigin()
@@ -85,14 +86,17 @@ def _copy(link: Link, name: str, share: bool) -> list[Link]:
 def _copy_gridded(link: Link, name: str, share: bool) -> list[Link]:
     """The link as it is stored. A B-spline's bulk matrix becomes a link of its own, or a chain could not be saved."""
     link.Update()
-    bulk, image = _usable(_optional_matrix(link, "GetBulkTransformMatrix"), name), stored_vectors(link)
+    bulk = _usable(_optional_matrix(link, "GetBulkTransformMatrix"), name)
+    image = stored_vectors(link)
     after = [] if np.array_equal(bulk, np.eye(4)) else [linear_link(bulk)]
     if image is None or image.GetPointData().GetScalars() is None or not image.GetNumberOfPoints():
         return after
-    vectors, scale = array_of(image), link.GetDisplacementScale()
+    vectors = array_of(image)
+    scale = link.GetDisplacementScale()
     if vectors.shape[3:] != (3,):
         raise InputError(_('"{name}" does not hold three components for each displacement').format(name=name))
-    stored, vectors = vectors, _without_gaps(vectors, stored_grid(link), name)
+    stored = vectors
+    vectors = _without_gaps(vectors, stored_grid(link), name)
     if link.IsA("vtkGridTransform"):
         copy = slicer.vtkOrientedGridTransform()
         copy.SetInterpolationMode(link.GetInterpolationMode())

@@ -32,7 +32,8 @@ def combined(result: InspectionResult, mode: str) -> slicer.vtkMRMLVolumeNode:
 
 def matched(fixed: np.ndarray, warped: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Both in the fixed image's units, with the same histogram where both have tissue, and without outliers."""
-    some_fixed, some_warped = sample_of(fixed), sample_of(warped)
+    some_fixed = sample_of(fixed)
+    some_warped = sample_of(warped)
     empty = some_warped == some_warped.min()
     tissue = ~empty & (some_fixed > some_fixed.min())
     if not tissue.any():

@@ -74,5 +74,6 @@ def _ticks(deformation: Bending, window: Window, size: float, margin: float) -> 
     """Plane coordinates along each axis of the window, which pass through the middle voxel."""
     lattice = deformation.lattice
     anchor = window.to_plane(transform_points(lattice.index_to_world, np.array(lattice.shape) // 2))
-    first, last = np.floor((-margin - anchor) / size), np.ceil((window.size + margin - anchor) / size)
+    first = np.floor((-margin - anchor) / size)
+    last = np.ceil((window.size + margin - anchor) / size)
     return [anchor[axis] + size * np.arange(first[axis], last[axis] + 1) for axis in range(2)]

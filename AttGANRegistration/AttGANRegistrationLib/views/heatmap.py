@@ -112,7 +112,8 @@ def _layer(
 
     def make() -> slicer.vtkMRMLScalarVolumeNode:
         own = read_volume(source)
-        grid, values = own.grid, own.array.astype(np.float32, copy=False)
+        grid = own.grid
+        values = own.array.astype(np.float32, copy=False)
         values /= np.float32(divisor)
         if images:
             np.putmask(values, ~within_anatomy(images, grid), np.nan)

@@ -9,13 +9,15 @@ import slicer
 from AttGANRegistrationLib.results import PREFIX
 from AttGANRegistrationLib.scene.nodes import remove_nodes
 
-_PROP, _SOURCE = PREFIX + "Prop", PREFIX + "source"
+_PROP = PREFIX + "Prop"
+_SOURCE = PREFIX + "source"
 
 
 def add(
     class_name: str, display_class_name: str, views: Iterable[slicer.vtkMRMLSliceNode], source: slicer.vtkMRMLNode
 ) -> slicer.vtkMRMLDisplayableNode:
-    node, display = getattr(slicer, class_name)(), getattr(slicer, display_class_name)()
+    node = getattr(slicer, class_name)()
+    display = getattr(slicer, display_class_name)()
     for view in views:
         display.AddViewNodeID(view.GetID())
     display.SetVisibility2D(True)

@@ -91,7 +91,8 @@ def jump_to_fold(result: InspectionResult, number: int) -> None:
         return
     user_views.remember()
     centre = np.array(cluster["position"], float)
-    points, margin = centre[None], _CELLS_AROUND_FOLD * (cluster["volume_mm3"] / cluster["cells"]) ** (1 / 3)
+    points = centre[None]
+    margin = _CELLS_AROUND_FOLD * (cluster["volume_mm3"] / cluster["cells"]) ** (1 / 3)
     if result.folds:
         cells = folds.FoldedCells(result.folds)
         points = np.concatenate([points, cells.centres[cells.clusters == number]])

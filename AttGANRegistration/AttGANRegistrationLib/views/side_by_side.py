@@ -94,14 +94,16 @@ def before_volume(result: InspectionResult) -> slicer.vtkMRMLVolumeNode:
         voxels.ShallowCopy(moving.GetImageData())
         volume.SetAndObserveImageData(voxels)
         volume.CreateDefaultDisplayNodes()
-        display, like = volume.GetDisplayNode(), result.warped.GetDisplayNode()
+        display = volume.GetDisplayNode()
+        like = result.warped.GetDisplayNode()
         display.SetAndObserveColorNodeID(like.GetColorNodeID())
         display.AutoWindowLevelOff()
         display.SetWindowLevel(like.GetWindow(), like.GetLevel())
         return volume
 
     volume = derived.node(result, "before", make, moving)
-    frame, parent = result.movingFrame, moving.GetParentTransformNode()
+    frame = result.movingFrame
+    parent = moving.GetParentTransformNode()
     if result.figures is None and not result_at(parent):  # a scene of format 1 did not note the parent
         frame = frame or parent
     volume.SetAndObserveTransformNodeID(frame and frame.GetID())

@@ -60,7 +60,8 @@ class _Drawing:
     observer: int = 0
 
     def follow(self, *_: object) -> None:
-        model, window = slicer.mrmlScene.GetNodeByID(self.model_id), Window(self.view)
+        model = slicer.mrmlScene.GetNodeByID(self.model_id)
+        window = Window(self.view)
         pose = (*window.plane_to_world.flat, *window.size, window.pixel)
         if model and model.GetDisplayVisibility() and pose != self.pose and window.size.min() > 0:
             self.pose = pose

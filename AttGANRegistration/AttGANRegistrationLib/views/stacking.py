@@ -33,7 +33,8 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
     images = dict.fromkeys(side_by_side.VIEWS)
     if "sideBySide" in plan:
         images.update(zip(images, (side_by_side.before_volume(result), result.warped, result.fixed), strict=True))
-    colors, colored = None, [view for part in COLOR_MAPS for view in plan.get(part, ())]
+    colors = None
+    colored = [view for part in COLOR_MAPS for view in plan.get(part, ())]
     if colored and "attention" in plan:
         colors = result.attention[attention_scale]
     elif colored and "inverseError" in plan:
@@ -43,7 +44,8 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
 
     outlined = [view for view in framing.slice_views() if framing.name_of(view) in plan.get("labels", ())]
     for view in framing.slice_views():
-        name, layers = framing.name_of(view), view.GetSliceCompositeNode()
+        name = framing.name_of(view)
+        layers = view.GetSliceCompositeNode()
         labels, fill = (
             structures.label_map(it) if view in outlined else None for it in (result.labels, result.fixedLabels)
         )

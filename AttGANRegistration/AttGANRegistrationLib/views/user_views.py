@@ -101,7 +101,8 @@ def bring_back() -> None:
 
 def store_for_next_start() -> None:
     """The main window has just stored the layout that it shows, unless it is set to store none."""
-    layouts, settings = side_by_side.layout_node(), qt.QSettings()
+    layouts = side_by_side.layout_node()
+    settings = qt.QSettings()
     if layouts and str(settings.value(_SETTING)) == str(layouts.GetViewArrangement()):
         settings.setValue(_SETTING, _own(layouts))
 

@@ -13,7 +13,8 @@ from AttGANRegistrationLib.scene.volumes import own_volume
 
 def values_on(node: slicer.vtkMRMLVolumeNode, grid: Grid) -> np.ndarray:
     """A float32 copy, resampled onto the grid. Where the volume has no number, it gives its lowest."""
-    own, pull = own_volume(node), Route.between(None, node.GetParentTransformNode())
+    own = own_volume(node)
+    pull = Route.between(None, node.GetParentTransformNode())
     strides = np.rint((matrix := grid.index_to_index(own.grid, pull.matrix)).diagonal()[:3]).astype(int).clip(1)
     picked = own.array[:: strides[0], :: strides[1], :: strides[2]]
     if pull.is_linear and picked.shape == grid.shape and np.allclose(matrix, np.diag([*strides, 1]), 0, 1e-6):

@@ -38,7 +38,9 @@ from attgan.io.results.stored_reports import (
 from attgan.migrations import BATCH_FORMAT
 from attgan.system.atomic import recover, staging_folder
 
-INDEX, SUMMARY, VOLUMES = BATCH, "summary.csv", "volumes.csv"
+INDEX = BATCH
+SUMMARY = "summary.csv"
+VOLUMES = "volumes.csv"
 _LOCK, _STAGING = ".attgan-batch.lock", ".attgan-batch"
 _LONGEST_NAME = 60  # characters, of up to four bytes each
 _PLAIN_NAME = re.compile(r"\w([\w .,+()-]*[\w)-])?")

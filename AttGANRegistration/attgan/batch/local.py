@@ -40,10 +40,12 @@ def _most_voxels(images: Iterable[Path]) -> int:
 class LocalRunner:
     def __init__(self, jobs: int | None) -> None:
         self._cores = usable_cores()
-        self._asked, self._jobs = jobs, jobs or 1
+        self._asked = jobs
+        self._jobs = jobs or 1
         self._started: list[Worker] = []
         self._idle: list[Worker] = []
-        self._lock, self._closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._closed = False
 
     def prepare(self, settings: Settings, pairs: Sequence[dict[str, Path]]) -> str:
         """Say where the pairs will run. They are all counted, so that a resumed run has the same threads."""

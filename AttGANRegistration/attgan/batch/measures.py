@@ -28,7 +28,8 @@ def log_jacobian(inputs: Inputs, result: Result, atlas_side: str) -> Volume:
 
 def volume_change(inputs: Inputs, result: Result) -> dict[str, float]:
     """Over the fixed anatomy: its volume in the moving image relative to its own, and how uneven that is."""
-    forward, fixed = result.transform.forward, masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
+    forward = result.transform.forward
+    fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
     sample = take_sample(Subject(forward, fixed=fixed), fixed.grid)
     sizes = _sizes(result.jacobian.array[sample.picks][sample.anatomy], forward).astype(float)
     return {"moving_to_fixed_volume": float(sizes.mean()), "jacobian_sd_log": float(np.log(sizes).std())}
@@ -44,7 +45,8 @@ def structure_volumes(inputs: Inputs, result: Result, layers: dict[str, tuple[La
 
     `layers` are by the role of a label map. Either image may turn out to be the subject as the table grows.
     """
-    ways, found = (result.transform.forward, result.transform.inverse), {}
+    ways = (result.transform.forward, result.transform.inverse)
+    found = {}
     for (side, other), (inward, outward) in zip((SIDES, SIDES[::-1]), (ways, ways[::-1]), strict=True):
         role = next((it for it in (f"{other}_labels", f"{side}_labels") if it in layers), None)
         structures = []
@@ -61,7 +63,8 @@ def structure_volumes(inputs: Inputs, result: Result, layers: dict[str, tuple[La
 
 def _carried(source: Volume, arrived: Volume, outward: Mapping) -> dict[int, float | None]:
     """None for a structure that the edge of the image cuts, since a part would pass for a small whole."""
-    volumes, cut = _millilitres(arrived), _cut_off(source, outward, arrived.grid)
+    volumes = _millilitres(arrived)
+    cut = _cut_off(source, outward, arrived.grid)
     return {label: None if label in cut else volumes.get(label, 0.0) for label in _millilitres(source)}
 
 
@@ -78,7 +81,8 @@ def _cut_off(labels: Volume, outward: Mapping, grid: Grid) -> set[int]:
     labelled = labelled[np.argsort(labels.array.flat[labelled], kind="stable")]
     values, starts = np.unique(labels.array.flat[labelled], return_index=True)
     # Each structure gets as many probes, or a small one might get none.
-    most, random = max(_MOST_PROBES // len(values), 100), np.random.default_rng(0)
+    most = max(_MOST_PROBES // len(values), 100)
+    random = np.random.default_rng(0)
     cut = set()
     for value, voxels in zip(values, np.split(labelled, starts[1:]), strict=True):
         probes = np.column_stack(np.unravel_index(random.permutation(voxels)[:most], labels.grid.shape))

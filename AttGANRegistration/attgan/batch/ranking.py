@@ -66,7 +66,8 @@ def ranked(members: Sequence[Member], subject_side: str) -> list[Standing]:
 
 
 def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
-    standing, report = Standing(member), member.report
+    standing = Standing(member)
+    report = member.report
     if not report:
         standing.flag(*(("failed", f"{member.failure}.") if member.failure else ("unfinished", "Not registered yet.")))
         if member.left_stale:

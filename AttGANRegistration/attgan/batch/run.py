@@ -47,7 +47,8 @@ class Batch:
         with self.folder.locked(), closing(runner):
             self._check(overwrite)
             if waiting := self._unfinished():
-                done, place = sum(bool(member.report) for member in members), place or self._prepare(runner)
+                done = sum(bool(member.report) for member in members)
+                place = place or self._prepare(runner)
                 say(f"Pairs: {len(members)}. Up to date: {done}. To register: {len(waiting)}, {place}.")
                 self._write_tables()  # A kill must not leave the rows of results that are out of date.
             try:
@@ -95,7 +96,8 @@ class Batch:
     def _register(self, members: list[Member], runner: Runner, progress: Progress, alone: bool) -> list[Member]:
         """Returns those that failed through no fault of their input."""
         tasks = {Task(one.files, self.request, one.fingerprint, self.folder.new_staging()): one for one in members}
-        again, stage = [], "Trying again" if alone else "Registering"
+        again = []
+        stage = "Trying again" if alone else "Registering"
         progress(stage, 0)
         for count, (task, failure) in enumerate(runner.run(list(tasks), alone), 1):
             member = tasks[task]
@@ -112,7 +114,8 @@ class Batch:
             self.folder.publish_pair(task.staging, member.folder)
         except (InputError, OSError) as error:
             return Failure(str(error), isinstance(error, InputError))
-        member.report, member.left_stale = self.folder.report_of(member.folder), False
+        member.report = self.folder.report_of(member.folder)
+        member.left_stale = False
         return None
 
     def _write_tables(self) -> None:

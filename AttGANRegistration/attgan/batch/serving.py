@@ -21,7 +21,8 @@ _NO_ROOM_FOR_AN_ANSWER = pickle.dumps(Failure(NO_MEMORY))
 
 def serve() -> None:
     tune_process()
-    source, answers = os.fdopen(os.dup(_STDIN), "rb"), os.fdopen(os.dup(_STDOUT), "wb")
+    source = os.fdopen(os.dup(_STDIN), "rb")
+    answers = os.fdopen(os.dup(_STDOUT), "wb")
     os.dup2(_STDERR, _STDOUT)  # for whatever a library prints
     os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)  # Windows cannot load a library while a thread reads this
     calls: SimpleQueue[Any] = SimpleQueue()

@@ -61,7 +61,8 @@ class Cohort:
     def _summary(self, folder: Path) -> Table:
         rows: list[tuple[Cell, ...]] = []
         for rank, one in enumerate(self.standings(), 1):
-            member, figures = one.member, (_rounded(one.figures.get(figure.key)) for figure in FIGURES)
+            member = one.member
+            figures = (_rounded(one.figures.get(figure.key)) for figure in FIGURES)
             reason = _without_folders(" ".join(one.reasons), member, folder)
             rows.append((member.name, rank, one.status, reason, *figures, member.folder if member.report else None))
         columns = ("ID", "Rank", "Status", "Reason", *(figure.heading for figure in FIGURES), "Folder")

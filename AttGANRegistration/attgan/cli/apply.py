@@ -108,7 +108,8 @@ def _apply_to_voxels(chain: Chain, arguments: argparse.Namespace) -> str:
 def _require_the_moving_scans(
     stack: Stack, chain: Chain, reference: Reference | None, arguments: argparse.Namespace
 ) -> None:
-    frames, frame = chain.frames, frame_key(stack.frame_of_reference)
+    frames = chain.frames
+    frame = frame_key(stack.frame_of_reference)
     if not frames.fixed and reference and not arguments.reference.samefile(arguments.input):
         frames = frames._replace(fixed=frame_key(reference.frame_of_reference))
     if is_on_the_fixed_scan(frame, frames, is_dose=bool(stack.dose_units or arguments.dose)):
@@ -127,7 +128,8 @@ def _apply_to_dose(stack: Stack, chain: Chain, target: Grid | None, arguments: a
     from attgan.io.images.dose_notes import UNKNOWN_UNITS
     from attgan.io.images.stack_writing import check_stack_format
 
-    interpolation, units = arguments.interpolation or "linear", stack.dose_units or UNKNOWN_UNITS
+    interpolation = arguments.interpolation or "linear"
+    units = stack.dose_units or UNKNOWN_UNITS
     if stack.is_segmentation:
         raise InputError(f"{stack.name}: this is a segmentation, not a dose; leave out --dose")
     if arguments.fill or interpolation == "label":
@@ -135,7 +137,8 @@ def _apply_to_dose(stack: Stack, chain: Chain, target: Grid | None, arguments: a
     route, grid = dose_route(chain, stack.grid, target)
     check_stack_format(replace(stack, dose_units=units), grid, arguments.output)
     with progress_bar() as progress:
-        values, tick = dose_values(stack.frames), partial(progress, "Warping")
+        values = dose_values(stack.frames)
+        tick = partial(progress, "Warping")
         frames = pull_frames(values, stack.volume(), grid, route, interpolation, 0, tick)
         carried = replace(stack, frames=frames, grid=grid, dose_units=units)
         write_stack(carried, arguments.output, overwrite=arguments.overwrite)

@@ -111,7 +111,8 @@ def _pairs(arguments: argparse.Namespace) -> tuple[list[ListedPair], list[str]]:
     if source.is_dir():
         pairs, passed_over = find_subjects(source, [*atlas.values(), arguments.output])
     else:
-        pairs, passed_over = read_batch_pairs(source, bool(atlas)), []
+        pairs = read_batch_pairs(source, bool(atlas))
+        passed_over = []
     return [replace(pair, files=pair.files | atlas) for pair in pairs], passed_over
 
 
@@ -120,7 +121,8 @@ def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
     from attgan.batch.ranking import usual_notices
     from attgan.batch.tables import LOG_JACOBIAN_MEANING
 
-    cohort, standings = batch.cohort, batch.cohort.standings()
+    cohort = batch.cohort
+    standings = batch.cohort.standings()
     remarks = {
         "Not taken as subjects": passed_over,
         "Kept, but no longer listed": batch.left_out(),

@@ -31,7 +31,8 @@ def flag_lines(inputs: Inputs, result: Result, folder: Path) -> list[str]:
     if labels is None or warped is None:
         return []
     if isinstance(labels, Segmentation) and labels.stack:
-        source, carried = labels.stack, read_stack(folder / SEGMENTS)
+        source = labels.stack
+        carried = read_stack(folder / SEGMENTS)
     else:
         source, carried = (Stack(volume.array[None], volume.grid) for volume in (labels, warped))
     found = _named_words(source, carried, result.transform.inverse, View.of(inputs.fixed))

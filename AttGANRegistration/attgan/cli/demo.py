@@ -36,7 +36,8 @@ def run(arguments: argparse.Namespace) -> None:
         phantom = make_pair()
         inputs = phantom.inputs
         result = register(inputs, settings, progress)
-        before, after = phantom.error(Mapping(np.eye(4))), phantom.error(result.transform.forward)
+        before = phantom.error(Mapping(np.eye(4)))
+        after = phantom.error(result.transform.forward)
         result.report["quality"] |= {"true_error_before_mm": before, "true_error_mm": after}
         extras: dict[str, Volume | bytes] = {"fixed.nrrd": inputs.fixed, "moving.nrrd": inputs.moving}
         extras["picture.png"] = draw_picture(inputs, result)

@@ -49,8 +49,10 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.io.tables.label_names import read_label_names
     from attgan.io.tables.pairs import read_pairs
 
-    settings, smoothing = Settings.from_preset(**given_settings(arguments, Settings)), _smoothing(arguments)
-    folder, pairs = arguments.output, read_pairs(arguments.pairs)
+    settings = Settings.from_preset(**given_settings(arguments, Settings))
+    smoothing = _smoothing(arguments)
+    folder = arguments.output
+    pairs = read_pairs(arguments.pairs)
     names = read_label_names(arguments.label_names) if arguments.label_names else {}
     sources = [arguments.pairs, arguments.label_names, *(path for pair in pairs for path in pair.files.values())]
     check_folder(folder, FILES, arguments.overwrite, sources, REPORT)
@@ -90,7 +92,8 @@ def _evaluate(
     from attgan.evaluation.pair import evaluate_pair, evaluate_simulated  # now, so that no refusal waits for torch
 
     evaluate = evaluate_pair if smoothing is None else partial(evaluate_simulated, smoothing_mm=smoothing)
-    results, overall = {}, part_of(progress, 0.05, 1)
+    results = {}
+    overall = part_of(progress, 0.05, 1)
     for number, pair in enumerate(pairs):
 
         def of_pair(stage: str, share: float, done: int = number) -> None:

@@ -43,7 +43,8 @@ def add_settings(
     for declared in fields(kind):
         if only and declared.name not in only:
             continue
-        name, text = declared.name.replace("_", "-"), (texts or {}).get(declared.name, declared.metadata["help"])
+        name = declared.name.replace("_", "-")
+        text = (texts or {}).get(declared.name, declared.metadata["help"])
         default = (defaults or {}).get(declared.name, declared.default)
         common: dict[str, Any] = {"dest": declared.name, "default": argparse.SUPPRESS}
         if default is True:

@@ -23,11 +23,13 @@ def progress_bar() -> Iterator[Progress]:
 
     There it begins only once some work is done, so that a refused input leaves nothing but its message.
     """
-    watched, bars = sys.stderr.isatty(), list[tqdm]()
+    watched = sys.stderr.isatty()
+    bars = list[tqdm]()
     layout = "{percentage:3.0f}% |{bar:30}| {elapsed} {desc}"
     pace = {"mininterval": 0.1 if watched else 60, "maxinterval": 60, "miniters": 0}
     with ExitStack() as stack:
-        log, handler = logging.getLogger("attgan"), _AboveTheBar()
+        log = logging.getLogger("attgan")
+        handler = _AboveTheBar()
         log.addHandler(handler)
         stack.callback(log.removeHandler, handler)
 

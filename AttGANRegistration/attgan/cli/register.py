@@ -66,7 +66,8 @@ def run(arguments: argparse.Namespace) -> None:
             inputs, layers = read_with_layers(paths, later_starts)
             require_drawn(*layers.values())
         else:
-            inputs, layers = read_inputs(paths, later_starts, by_name=True), {}
+            inputs = read_inputs(paths, later_starts, by_name=True)
+            layers = {}
         if settings.method not in LINEAR_METHODS and not settings.memory:
             fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
         from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
@@ -95,7 +96,8 @@ def print_summary(report: dict[str, Any], folder: Path, flagged: Sequence[str] =
     if quality.get("dice") is not None:
         print(f"Mean Dice: {quality['dice']:.3f}")
     if "landmark_error_mm" in quality:
-        before, after = quality["landmark_error_before_mm"], quality["landmark_error_mm"]
+        before = quality["landmark_error_before_mm"]
+        after = quality["landmark_error_mm"]
         print(f"Landmark error: {before:.2f} mm before, {after:.2f} mm after")
     if "guide_error_mm" in quality:
         print(f"Distance left at the guides: {quality['guide_error_mm']:.2f} mm")

@@ -41,7 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.io.results.cine import check_sequence_folder, write_sequence_results
 
     settings = Settings.from_preset(**_DEFAULTS | given_settings(arguments, Settings), method="fcnet")
-    folder, sources = arguments.output, [arguments.cine, *label_files(arguments).values()]
+    folder = arguments.output
+    sources = [arguments.cine, *label_files(arguments).values()]
     with progress_bar() as progress:
         progress("Reading", 0)
         stack = read_cine_stack(arguments.cine)
@@ -69,7 +70,8 @@ def _documents(figures: dict[str, Any]) -> dict[str, bytes]:
 
 
 def _print_summary(cine: Cine, report: dict[str, Any], figures: dict[str, Any], arguments: argparse.Namespace) -> None:
-    quality, slices = report["quality"], cine.grid.shape[slice_axis(cine.grid) or 0]
+    quality = report["quality"]
+    slices = cine.grid.shape[slice_axis(cine.grid) or 0]
     size = f"{slices} {'slice' if slices == 1 else 'slices'} x {len(cine)} phases"
     print(f"{size}, registered in {report['seconds']['total']:.1f} s on {report['device']}.")
     if arguments.labels:

@@ -38,8 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from attgan.cli.progress import progress_bar
 
-    recipe, model = Recipe.from_preset(**given_settings(arguments, Recipe)), arguments.output
-    sources, own_cache = _sources(arguments.data, recipe), model.with_name(model.name + ".cache")
+    recipe = Recipe.from_preset(**given_settings(arguments, Recipe))
+    model = arguments.output
+    sources = _sources(arguments.data, recipe)
+    own_cache = model.with_name(model.name + ".cache")
     from attgan.io.training_files import Curves
     from attgan.training.checkpoint import checkpoint_path
     from attgan.training.distributed import joined
@@ -48,8 +50,10 @@ def run(arguments: argparse.Namespace) -> None:
     with joined(recipe.device) as group, ExitStack() as held:
         progress = no_progress if group.rank else held.enter_context(progress_bar())
         claim = group.from_leader(partial(_claim_output, held, model, recipe, arguments.overwrite))
-        curves, cache = Curves(model.with_name(model.name + ".curves")), arguments.cache or own_cache
-        log, finished = partial(_log, curves, claim), False
+        curves = Curves(model.with_name(model.name + ".curves"))
+        cache = arguments.cache or own_cache
+        log = partial(_log, curves, claim)
+        finished = False
         try:
             history = train(sources, model, recipe, group, cache=cache, progress=progress, log=log, notify=warn)
             finished = True

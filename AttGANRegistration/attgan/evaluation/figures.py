@@ -54,13 +54,16 @@ def dice_of(results: Iterable[dict[str, Any]], stage: str, label: int) -> list[f
 
 def _spread(values: Iterable[float | None]) -> dict[str, Any]:
     known = [value for value in values if value is not None]
-    mean, sd = float(np.mean(known)) if known else None, float(np.std(known, ddof=1)) if known[1:] else None
+    mean = float(np.mean(known)) if known else None
+    sd = float(np.std(known, ddof=1)) if known[1:] else None
     return {"pairs": len(known), "mean": mean, "sd": sd}
 
 
 def tables(figures: dict[str, Any]) -> list[Table]:
     """Those that have rows. Their keys name the CSV files."""
-    summary, structures, pairs = figures["summary"], figures["structures"], figures["pairs"].items()
+    summary = figures["summary"]
+    structures = figures["structures"]
+    pairs = figures["pairs"].items()
     means = [(_FIGURES[key], *_count_means_and_sds(stages)) for key, stages in summary.items()]
     by_pair = [(name, STAGES[stage], *map(pair[stage].get, summary)) for name, pair in pairs for stage in STAGES]
     by_structure = [(one["label"], one["name"], one["volume_ml"], *_count_means_and_sds(one)) for one in structures]

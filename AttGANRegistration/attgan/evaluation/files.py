@@ -20,7 +20,8 @@ def files(figures: dict[str, Any]) -> dict[str, bytes]:
 def _dice_plot(figures: dict[str, Any]) -> bytes:
     rows = []
     for structure in figures["structures"]:
-        label, name = structure["label"], structure["name"]
+        label = structure["label"]
+        name = structure["name"]
         dice = [dice_of(figures["pairs"].values(), stage, label) for stage in ("linear", "registered")]
         rows.append((f"{name} ({label})" if name else f"Label {label}", dice))
     count = figures["summary"]["dice"]["registered"]["pairs"]

@@ -63,7 +63,8 @@ def evaluate_simulated(
     # None of the settings under test shape the truth, so that every method meets the same simulated pair.
     plain = Settings.from_preset(method="refine", device=settings.device if settings else "auto")
     result = register(_images(inputs, "fixed", "moving"), plain, part_of(progress, 0, 0.3))
-    field, fallbacks = result.transform.forward.field, of_fallbacks(result.report["notices"])
+    field = result.transform.forward.field
+    fallbacks = of_fallbacks(result.report["notices"])
     del result
     progress("Simulating", 0.3)
     grid = inputs.fixed.grid

@@ -29,7 +29,8 @@ def scaled_images(inputs: Inputs) -> tuple[Volume, Volume]:
 
 def pulled(image: Volume, grid: Grid, mapping: Mapping) -> np.ndarray:
     """Unlike in `warp_volume`, what is masked stays NaN. What the image does not cover is its background."""
-    fill, to_index = background(image.array), image.grid.world_to_index
+    fill = background(image.array)
+    to_index = image.grid.world_to_index
     parts = [read_at(image.array, landing_indices(mapping, grid, rows, to_index), 1, fill) for rows, _ in slabs(grid)]
     return np.concatenate(parts, dtype=np.float32)
 
@@ -40,7 +41,9 @@ class Scorer:
     def __init__(self, inputs: Inputs, truth: Mapping | None = None) -> None:
         inputs.check()
         self._fixed, self._moving = scaled_images(inputs)
-        self._truth, self._moving_labels, grid = truth, inputs.moving_labels, inputs.fixed.grid
+        self._truth = truth
+        self._moving_labels = inputs.moving_labels
+        grid = inputs.fixed.grid
         sample = take_sample(Subject(IDENTITY, fixed=self._fixed), grid)
         self.anatomy = sample.points[sample.anatomy]
         self.structure_ml: dict[int, float] = {}  # of the fixed labels

@@ -43,7 +43,8 @@ def analyse(
 
     if len(motion.transforms) != len(cine):
         raise InputError(f"the motion has {len(motion.transforms)} frames, and the cine {len(cine)}")
-    drawn, tracks = checked(cine, drawn, roles), Tracks(motion, cine.grid)
+    drawn = checked(cine, drawn, roles)
+    tracks = Tracks(motion, cine.grid)
     outlines = propagate(drawn, tracks, stage("Propagating the outlines", 0, 0.5)) if drawn else []
     progress("Measuring", 0.5)
     told = roles.end_diastole is not None or any(role in roles.labels for role in VENTRICLES)

@@ -23,7 +23,10 @@ class Family:
     """
 
     def __init__(self, labels: list[int], drawn: dict[int, Outline], tracks: Tracks, box: Box) -> None:
-        self.labels, self.frames, self._tracks, self._box = labels, sorted(drawn), tracks, box
+        self.labels = labels
+        self.frames = sorted(drawn)
+        self._tracks = tracks
+        self._box = box
         self.masks = {n: {label: mask_of(outline, label, box) for label in labels} for n, outline in drawn.items()}
         self._staying, self._leaving = functools.cache(self._find_staying), functools.cache(self._find_leaving)
 
@@ -34,7 +37,8 @@ class Family:
         after = min(self.frames, key=lambda drawn: (drawn - frame) % count)
         if before == after:
             return {before: 1.0}
-        whole, gone = states[after] - states[before], states[frame] - states[before]
+        whole = states[after] - states[before]
+        gone = states[frame] - states[before]
         pull = _CLOCK_SHARE * np.square(states - states[before]).sum(1).max() + 1e-6
         clock = (frame - before) % count / ((after - before) % count)
         share = float(np.clip((gone @ whole + pull * clock) / (whole @ whole + pull), 0, 1))
@@ -57,7 +61,8 @@ class Family:
 
     def _dwindled(self, origins: Indices, distances: Distances, anchor: Indices, share: float) -> np.ndarray:
         """Scaled about the anchor to this share of its area, which keeps the structures side by side."""
-        scaled, inside = list(origins), np.ones((), bool)
+        scaled = list(origins)
+        inside = np.ones((), bool)
         for axis in self._tracks.axes:
             scaled[axis] = anchor[axis] + (origins[axis] - anchor[axis]) / share**0.5
             inside = inside & (scaled[axis] > -1) & (scaled[axis] < self._tracks.grid.shape[axis])
@@ -68,7 +73,9 @@ class Family:
 
     def _find_leaving(self, source: int, other: int) -> list[tuple[Distances, Indices]]:
         """Each cluster, with its anchor in each slice: the middle of where it touches what stays, or else its own."""
-        shared, axes, found = self._shared(source, (other,)), self._tracks.axes, []
+        shared = self._shared(source, (other,))
+        axes = self._tracks.axes
+        found = []
         for cluster in _clusters({label: mask & ~shared[label] for label, mask in self.masks[source].items()}, axes):
             touching = _union(cluster) & ndimage.maximum_filter(_union(shared), 3, axes=axes)
             chosen = np.where(touching.any(axes, keepdims=True), touching, _union(cluster))
@@ -99,7 +106,9 @@ def _clusters(masks: dict[int, np.ndarray], axes: tuple[int, ...]) -> list[dict[
     clusters: list[dict[int, np.ndarray]] = []
     for label, mask in masks.items():
         if mask.any():
-            near, joined, apart = ndimage.maximum_filter(mask, 3, axes=axes), {label: mask}, []
+            near = ndimage.maximum_filter(mask, 3, axes=axes)
+            joined = {label: mask}
+            apart = []
             for cluster in clusters:
                 if (near & _union(cluster)).any():
                     joined |= cluster

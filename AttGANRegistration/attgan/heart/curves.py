@@ -47,7 +47,8 @@ def measure(
     outlines = [outline or (Volume(np.zeros(grid.shape, np.uint8), grid),) for outline in outlines]
     if not all(layer.grid is grid or same_grid(layer.grid, grid) for outline in outlines for layer in outline):
         raise InputError("the outlines do not all lie on the cine's grid")
-    tracks, labels = Tracks(motion, grid), sorted(set().union(*map(labels_of, outlines)))
+    tracks = Tracks(motion, grid)
+    labels = sorted(set().union(*map(labels_of, outlines)))
     if outlines or roles.labels:
         roles.check(labels, outlines, grid, count)
     voxel_ml = abs(np.linalg.det(grid.axes)) / 1000
@@ -101,7 +102,8 @@ def _end_diastole(
 
 
 def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: int, drawn: list[int]) -> Figures:
-    full, empty = float(volumes[end_diastole]), float(volumes[end_systole])
+    full = float(volumes[end_diastole])
+    empty = float(volumes[end_systole])
     own = end_diastole in drawn and end_systole in drawn
     return {
         "end_diastole": end_diastole,

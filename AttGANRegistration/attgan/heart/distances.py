@@ -24,7 +24,8 @@ def signed_distance(mask: np.ndarray, spacing: np.ndarray, across: int | None) -
 def nearest(distances: Distances) -> np.ndarray:
     """The label map. The union says where there is any structure, so those that touch leave no gap."""
     first, *others = (label for label in distances if label != UNION)
-    found, best = np.full(distances[UNION].shape, first), distances[first]
+    found = np.full(distances[UNION].shape, first)
+    best = distances[first]
     for label in others:
         np.putmask(found, distances[label] > best, label)
         best = np.maximum(best, distances[label])

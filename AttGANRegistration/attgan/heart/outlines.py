@@ -27,7 +27,8 @@ def mask_of(outline: Outline, label: int, box: Box = ()) -> np.ndarray:
 
 def box_around(indices: np.ndarray, margin: int, shape: tuple[int, ...]) -> Box:
     """The part of an array that holds the indices, shaped [3, count], and a margin of voxels."""
-    low, high = np.floor(indices.min(1)) - margin, np.ceil(indices.max(1)) + margin + 1
+    low = np.floor(indices.min(1)) - margin
+    high = np.ceil(indices.max(1)) + margin + 1
     return tuple(slice(int(max(a, 0)), int(min(b, size))) for a, b, size in zip(low, high, shape, strict=True))
 
 

@@ -16,7 +16,9 @@ from attgan.images.cine import Cine, Motion
 RIGHT_VENTRICLE, MYOCARDIUM, CAVITY = 1, 2, 3
 REACH = 68.0  # nothing moves beyond this radius
 _WALL, _RIND = 9.0, 2.0  # the wall's thickness, and that of the tissue outside it that moves as it does
-_RIGHT_WIDTH, _RIGHT_ANGLE, _RIGHT_EJECTION = 18.0, np.radians(65), 0.55
+_RIGHT_WIDTH = 18.0
+_RIGHT_ANGLE = np.radians(65)
+_RIGHT_EJECTION = 0.55
 
 _SYSTOLE = 0.4  # of the cycle
 _CYCLE = 800.0  # ms
@@ -58,7 +60,8 @@ class Shape:
         return _along(radius, self._knots(angle, share), self._knots(angle, 0)), angle
 
     def _knots(self, angle: np.ndarray, share: float) -> list[np.ndarray]:
-        ejected, rind = share * self.ejection * self.inner**2, (self.outer + _RIND) ** 2
+        ejected = share * self.ejection * self.inner**2
+        rind = (self.outer + _RIND) ** 2
         right = ((self.outer + _RIND + self._right_width(angle)) ** 2 - rind) * (1 - share * _RIGHT_EJECTION)
         moving = [(0.9 * self.inner) ** 2 - ejected, rind - ejected, rind - ejected + right + 1e-6]
         return [np.zeros(()), *moving, np.array(REACH**2)]
@@ -133,7 +136,8 @@ def contracting_heart(
     `noise` is a share of the blood's brightness. Each slice is shifted by up to `breath_hold_mm` along each of its
     axes. The ejection fraction is at most 0.75.
     """
-    random, matrix = np.random.default_rng(seed), np.diag([*spacing[::-1], 1.0])
+    random = np.random.default_rng(seed)
+    matrix = np.diag([*spacing[::-1], 1.0])
     matrix[:3, 3] = -(np.array(shape[::-1]) - 1) / 2 * spacing[::-1]
     grid = Grid.from_ijk(shape, matrix)
     depth = np.linspace(0, 1, shape[0])[:, None, None]
@@ -142,7 +146,8 @@ def contracting_heart(
     shifts = random.uniform(-breath_hold_mm, breath_hold_mm, (shape[0], 1, 1, 2))
     places = (points[..., :2] - shifts) @ (1, 1j)
     # End-systole falls on a frame.
-    phase, systole = (np.arange(frames) - end_diastole) % frames, max(round(_SYSTOLE * frames), 1)
+    phase = (np.arange(frames) - end_diastole) % frames
+    systole = max(round(_SYSTOLE * frames), 1)
     contraction = np.sin(np.pi / 2 * np.interp(phase, (0, systole, frames), (0, 1, 0))) ** 2
     waves = random.normal(0, 0.2, (12, 2)) @ (1, 1j), random.uniform(0, 2 * np.pi, 12)
     images = np.empty((frames, *shape), np.int16)
@@ -169,7 +174,8 @@ def _image(anatomy: Shape, radius: np.ndarray, angle: np.ndarray, waves: tuple[n
     def within(edge: np.ndarray) -> np.ndarray:
         return special.expit((edge - radius) / _EDGE_BLUR)
 
-    image, right = _BODY + 35 * texture, anatomy.right_edge(angle)
+    image = _BODY + 35 * texture
+    right = anatomy.right_edge(angle)
     image = image + (_BLOOD - image) * within(right) * (right > anatomy.outer)
     image += (_MUSCLE + 15 * texture - image) * within(anatomy.outer)
     return image + (_BLOOD - image) * within(anatomy.inner)
@@ -182,7 +188,9 @@ def _volumes(anatomy: Shape, contraction: np.ndarray, thickness: float) -> dict[
         squares = [(anatomy.contracted(edge, angle, share)[0] ** 2).mean(-1).sum() for share in contraction]
         return np.pi * thickness / 1000 * np.array(squares)
 
-    cavity, left, both = within(anatomy.inner), within(anatomy.outer), within(anatomy.right_edge(angle))
+    cavity = within(anatomy.inner)
+    left = within(anatomy.outer)
+    both = within(anatomy.right_edge(angle))
     return {RIGHT_VENTRICLE: both - left, MYOCARDIUM: left - cavity, CAVITY: cavity}
 
 

@@ -20,8 +20,10 @@ def extreme_frame(volumes: np.ndarray, sign: int, drawn: Collection[int]) -> int
 
     Whoever drew several frames wants the figure from those, however long the plateau that they lie on.
     """
-    count, signed = len(volumes), sign * volumes
-    best, reach = int(signed.argmax()), count if len(drawn) > 1 else max(_NEIGHBOURHOOD * count, 1)
+    count = len(volumes)
+    signed = sign * volumes
+    best = int(signed.argmax())
+    reach = count if len(drawn) > 1 else max(_NEIGHBOURHOOD * count, 1)
     rivals = [
         frame
         for frame in drawn
@@ -39,7 +41,8 @@ def fullest_frame(cine: Cine | None, tracks: Tracks) -> int:
     """
     some = slice(None, None, -(-int(np.prod(tracks.shape)) // _MOST_VOXELS))
     sizes = np.array([tracks.sizes(frame).ravel()[some] for frame in range(len(tracks))], float).clip(_LEAST_SIZE)
-    change, deviations = np.ptp(sizes, axis=0), sizes - sizes.mean(0)
+    change = np.ptp(sizes, axis=0)
+    deviations = sizes - sizes.mean(0)
     if not change.any():
         return tracks.reference
     course = np.linalg.eigh(deviations @ deviations.T)[1][:, -1]

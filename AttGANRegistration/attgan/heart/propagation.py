@@ -71,7 +71,8 @@ def propagate(drawn: dict[int, Outline], tracks: Tracks, tick: Tick = no_tick) -
 
 def _follow(drawn: dict[int, Outline], tracks: Tracks) -> tuple[Box, np.ndarray]:
     """The box that the outlines stay in, and for each frame the positions of some of their tissue as one row."""
-    corners, states = [], []
+    corners = []
+    states = []
     for frame, outline in drawn.items():
         marked = np.logical_or.reduce([layer.array != 0 for layer in outline])
         inner = marked.copy()

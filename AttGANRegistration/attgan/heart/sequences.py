@@ -15,7 +15,8 @@ _LEAST_SIZE = 0.01  # a field that folds has sizes of 0 and less, and nothing ca
 
 def corrected(cine: Cine, tracks: Tracks, tick: Tick = no_tick) -> Cine:
     """Every frame pulled onto the reference frame, in the cine's own type."""
-    frames, precise = cine.frames.copy(), np.result_type(cine.frames.dtype, np.float32)
+    frames = cine.frames.copy()
+    precise = np.result_type(cine.frames.dtype, np.float32)
     for number, frame in enumerate(frames):
         tick(number / len(frames))
         if number != tracks.reference:
@@ -27,7 +28,8 @@ def corrected(cine: Cine, tracks: Tracks, tick: Tick = no_tick) -> Cine:
 
 def jacobians(cine: Cine, tracks: Tracks, end_diastole: int, tick: Tick = no_tick) -> Cine:
     """On each frame's own voxels, the tissue's size there over its size at end-diastole."""
-    frames, full = np.ones(cine.frames.shape, np.float32), np.maximum(tracks.sizes(end_diastole), _LEAST_SIZE)
+    frames = np.ones(cine.frames.shape, np.float32)
+    full = np.maximum(tracks.sizes(end_diastole), _LEAST_SIZE)
     for number, frame in enumerate(frames):
         tick(number / len(frames))
         if number != end_diastole:

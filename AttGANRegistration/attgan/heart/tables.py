@@ -42,7 +42,9 @@ def _summary(figures: dict[str, Any]) -> Iterator[tuple[Cell, ...]]:
 
 def _curves(figures: dict[str, Any]) -> Table:
     """Frame and time come first, then the volumes in the order of `figures["structures"]`, then the strains."""
-    times, unit, structures = figures["times"], figures["time_unit"], figures["structures"]
+    times = figures["times"]
+    unit = figures["time_unit"]
+    structures = figures["structures"]
     columns = {"Frame": list(range(len(times))), f"Time ({unit})" if unit else "Time": times}
     names = [structure["name"] for structure in structures]
     for name, structure in zip(names, structures, strict=True):

@@ -21,7 +21,8 @@ class Reader:
         self._first: np.ndarray = np.zeros((), np.intp)
         self._blends: list[tuple[int, np.ndarray]] = []
         for axis, (along, size) in enumerate(zip(indices, shape, strict=True)):
-            along, stride = along.clip(0, size - 1), int(np.prod(shape[axis + 1 :]))
+            along = along.clip(0, size - 1)
+            stride = int(np.prod(shape[axis + 1 :]))
             if axis in axes and size > 1:
                 below = np.minimum(np.floor(along), size - 2)
                 self._blends.append((stride, along - below))
@@ -36,7 +37,8 @@ class Reader:
         if not blends:
             return flat.take(self._first)
         (stride, share), *others = blends
-        low, high = self._read(flat, others), self._read(flat[stride:], others)
+        low = self._read(flat, others)
+        high = self._read(flat[stride:], others)
         high -= low
         high *= share
         high += low
@@ -47,7 +49,8 @@ class Tracks:
     """`forward[n]` and `inverse[n]` are the steps of frame n's fields, which cover `box` of the cine's grid."""
 
     def __init__(self, motion: Motion, grid: Grid) -> None:
-        self.grid, self.reference = grid, motion.reference
+        self.grid = grid
+        self.reference = motion.reference
         field = motion.transforms[0].forward.field
         assert field is not None
         start = np.rint(field.grid.index_to_index(grid)[:3, 3]).astype(int)

@@ -41,8 +41,10 @@ def _beyond_cylinder(array: np.ndarray, padding: float, spacing: np.ndarray) -> 
     used = np.flatnonzero((array[:, ::8, ::8] != padding).any((1, 2)))
     if len(used) < 3:
         return None
-    length, voxel = used[-1] - used[0], float(spacing.max())
-    sampled, circles = [round(used[0] + share * length) for share in _SAMPLED], []
+    length = used[-1] - used[0]
+    voxel = float(spacing.max())
+    sampled = [round(used[0] + share * length) for share in _SAMPLED]
+    circles = []
     for row in sampled:
         if (circle := _enclosing_arc(array[row] != padding, spacing)) is None:
             return None
@@ -55,7 +57,8 @@ def _beyond_cylinder(array: np.ndarray, padding: float, spacing: np.ndarray) -> 
         return None
     content = array != padding
     drift = (circles[-1].centre - circles[0].centre) / max(sampled[-1] - sampled[0], 1)
-    beyond, reaches = ~content, np.zeros(len(content))
+    beyond = ~content
+    reaches = np.zeros(len(content))
     rows, columns = (np.arange(size) * step for size, step in zip(content.shape[1:], spacing, strict=True))
     for row in used:
         centre = circles[1].centre + drift * (row - sampled[1])
@@ -73,10 +76,12 @@ def _beyond_cylinder(array: np.ndarray, padding: float, spacing: np.ndarray) -> 
 
 def _enclosing_arc(content: np.ndarray, spacing: np.ndarray) -> _Circle | None:
     """The circle that holds all of a slice's content, if a good part of its outline runs along one."""
-    points, voxel = _outline(content) * spacing, float(spacing.max())
+    points = _outline(content) * spacing
+    voxel = float(spacing.max())
     if len(points) < _SECTORS:
         return None
-    terms, squares = np.column_stack([2 * points, np.ones(len(points))]), np.square(points).sum(1)
+    terms = np.column_stack([2 * points, np.ones(len(points))])
+    squares = np.square(points).sum(1)
     picks = np.random.default_rng(0).integers(len(points), size=(_TRIALS, 3))
     centres = np.linalg.solve(terms[picks] + 1e-6 * np.eye(3), squares[picks][..., None])[:, :2]
     distances = np.hypot(points[:, 0] - centres[:, 0], points[:, 1] - centres[:, 1])
@@ -96,7 +101,8 @@ def _outline(content: np.ndarray) -> np.ndarray:
     """The first and the last voxel of each row and column, unless the grid ends there."""
     found = []
     for axis in (0, 1):
-        lines, size = np.flatnonzero(content.any(axis)), content.shape[axis]
+        lines = np.flatnonzero(content.any(axis))
+        size = content.shape[axis]
         for ends in (content.argmax(axis)[lines], size - 1 - np.flip(content, axis).argmax(axis)[lines]):
             found.append(np.roll(np.column_stack([ends, lines]), axis, 1)[(ends > 0) & (ends < size - 1)])
     return np.concatenate(found)

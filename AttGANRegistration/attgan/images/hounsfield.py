@@ -8,7 +8,8 @@ from attgan.images.intensity import is_padded_ct
 
 AIR_RANGE = (-1100, -900)
 _BELOW_AIR = (-1400, -1200)  # empty in a CT, whose padding lies lower still
-_GAS, _ABOVE_GAS = (-1100, -700), (-450, -200)
+_GAS = (-1100, -700)
+_ABOVE_GAS = (-450, -200)
 _BELOW_FAT, _FAT, _ABOVE_FAT = -170, -100, -40
 _SOFT_TISSUE = (20, 160)  # from white matter to an enhanced liver
 _PLAIN_TISSUE = 80  # the most without contrast agent
@@ -43,7 +44,8 @@ def _shows_tissues(sample: np.ndarray, middle: np.ndarray) -> bool:
         return True
     if _share(sample, *_GAS) > max(_share(sample, *_ABOVE_GAS) / 2, 4 * _share(sample, *_BELOW_AIR)):
         return True
-    bone, below_fat = _share(sample, max(_BONE, 5 * peak), np.inf), _share(sample, -np.inf, _BELOW_FAT)
+    bone = _share(sample, max(_BONE, 5 * peak), np.inf)
+    below_fat = _share(sample, -np.inf, _BELOW_FAT)
     ends_in_gas = _GAS[0] <= sample.min() <= _GAS[1]
     stands_apart = _near(sample, peak) > 5 * _near(sample, peak + 3 * _WIDTH)
     if bone > 0.001 and stands_apart and (ends_in_gas or bone > 3 * below_fat):

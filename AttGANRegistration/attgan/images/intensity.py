@@ -25,7 +25,8 @@ def is_padded_ct(values: np.ndarray) -> bool:
     """CT scanners pad the corners of their field of view with a value far below air."""
     if not np.nanmin(values) <= _AIR[0]:
         return False
-    padding, unpadded = np.count_nonzero(values <= _AIR[0]), np.count_nonzero(values > _AIR[0])
+    padding = np.count_nonzero(values <= _AIR[0])
+    unpadded = np.count_nonzero(values > _AIR[0])
     return bool(np.count_nonzero(values < _AIR[1]) - padding > 0.05 * unpadded)
 
 

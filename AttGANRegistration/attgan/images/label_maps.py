@@ -33,19 +33,26 @@ def looks_like_labels(values: np.ndarray, modality: str = "") -> bool:
     distinct, counts = np.unique(values, return_counts=True)
     if distinct.size <= _FEW_VALUES:
         return True
-    busy, pairs, changes, gradual = values != distinct[counts.argmax()], 0, 0, 0
+    busy = values != distinct[counts.argmax()]
+    pairs = 0
+    changes = 0
+    gradual = 0
     for axis in range(values.ndim):
-        along, inside = np.moveaxis(values, axis, 0), np.moveaxis(busy, axis, 0)
+        along = np.moveaxis(values, axis, 0)
+        inside = np.moveaxis(busy, axis, 0)
         both = inside[1:] & inside[:-1]
         steps = np.abs(np.subtract(along[1:][both], along[:-1][both], dtype=np.float32))
-        pairs, changes = pairs + steps.size, changes + int(np.count_nonzero(steps))
+        pairs = pairs + steps.size
+        changes = changes + int(np.count_nonzero(steps))
         gradual += int(np.count_nonzero((steps > 0) & (steps <= _SMALL_STEP)))
     return bool(pairs - changes >= _FLAT_SHARE * pairs and gradual <= _GRADUAL_SHARE * changes)
 
 
 def vote_labels(labels: Volume, nearest: Volume, mapping: PointMap, tick: Tick) -> Volume:
     """`nearest` with smooth borders: each voxel takes the label with the most linear weight among its neighbours."""
-    grid, voted, last = nearest.grid, nearest.array.copy(), np.array(labels.grid.shape)[:, None] - 1
+    grid = nearest.grid
+    voted = nearest.array.copy()
+    last = np.array(labels.grid.shape)[:, None] - 1
     corners = np.array(list(itertools.product((0, 1), repeat=3)))[..., None]
     for rows, _ in slabs(grid, tick):
         indices = landing_indices(mapping, grid, rows, labels.grid.world_to_index).reshape(3, -1)
@@ -79,7 +86,8 @@ def has_lost_labels(values: np.ndarray) -> bool:
 
 def smallest_integers(whole: np.ndarray) -> np.ndarray:
     """As uint8, int16 or int32. The very same array if none of them holds it."""
-    lowest, highest = float(whole.min()), float(whole.max())
+    lowest = float(whole.min())
+    highest = float(whole.max())
     for dtype in ("uint8", "int16", "int32"):
         if np.iinfo(dtype).min <= lowest and highest <= np.iinfo(dtype).max:
             return whole.astype(dtype)

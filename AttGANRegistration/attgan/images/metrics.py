@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 
 _WINDOW = 5
 _FAINT = 0.02**2  # a variance too small to be told from noise
@@ -44,7 +43,9 @@ def local_correlation(first: np.ndarray, second: np.ndarray, region: np.ndarray)
 
     count = total(np.ones(region.shape))
     a, b, aa, bb, ab = (total(values) / count for values in (first, second, first**2, second**2, first * second))
-    aa, bb, ab = np.maximum(aa - a * a, 1e-12), np.maximum(bb - b * b, 1e-12), ab - a * b
+    aa = np.maximum(aa - a * a, 1e-12)
+    bb = np.maximum(bb - b * b, 1e-12)
+    ab = ab - a * b
     detail = (aa + bb) / (aa + bb + _FAINT)
     return float(np.average(np.minimum(ab**2 / (aa * bb), 1), weights=detail))
 
@@ -68,6 +69,8 @@ def surface(mask: np.ndarray) -> np.ndarray:
 
 def surface_distances(first: np.ndarray, second: np.ndarray, axes: np.ndarray) -> tuple[float, float, float] | None:
     """HD95, the mean and the greatest distance, on a grid with these `axes`. None if either mask has no surface."""
+    from scipy.spatial import KDTree  # slow to load, and seldom needed
+
     skins = surface(first), surface(second)
     if not (skins[0].any() and skins[1].any()):
         return None

@@ -22,7 +22,8 @@ _NO_SCANNER = ("", "OT", "SC")  # unknown, other, secondary capture
 
 def slabs(grid: Grid, tick: Tick = no_tick, least_rows: int = 1) -> Iterator[tuple[slice, Grid]]:
     """The grid in parts along its first axis, each small enough to hold its points and to be done in a moment."""
-    count, thickness = grid.shape[0], max(_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]), least_rows)
+    count = grid.shape[0]
+    thickness = max(_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]), least_rows)
     for start in range(0, count, thickness):
         tick(start / count)
         stop = min(start + thickness, count)
@@ -109,7 +110,8 @@ def warp_volume(
     tick: Tick = no_tick,
 ) -> Volume:
     """The volume on `grid`, with its type and range. What it does not cover gets `fill`, or else its background."""
-    values, order = volume.array, INTERPOLATIONS[interpolation]
+    values = volume.array
+    order = INTERPOLATIONS[interpolation]
     fill = background(values, volume.modality) if fill is None else fill
     whole = values.dtype.kind != "f"
     if whole:
@@ -121,7 +123,8 @@ def warp_volume(
         values = np.where(np.isfinite(values), values, background(values) if order > 1 and np.isnan(fill) else fill)
     source = values.astype(np.float32) if values.dtype == np.float16 else values  # scipy has no half floats
     if order > 1:
-        limits, source = (float(values.min()), float(values.max())), ndimage.spline_filter(source, order, mode="mirror")
+        limits = (float(values.min()), float(values.max()))
+        source = ndimage.spline_filter(source, order, mode="mirror")
     warped = np.empty(grid.shape, values.dtype)
     for rows, _ in slabs(grid, tick):
         indices = landing_indices(mapping, grid, rows, volume.grid.world_to_index)

@@ -109,7 +109,9 @@ def arrange_volume(slices: Sequence[Slice], is_one_file: bool = False) -> tuple[
             "put the files of one volume in a folder of their own"
         )
     order = np.concatenate(places)
-    first, stack, heights = slices[order[0]].grid, origins[order][None], origins[order] @ normal
+    first = slices[order[0]].grid
+    stack = origins[order][None]
+    heights = origins[order] @ normal
     if not _unevenness(heights[None], names):
         return order, _grid(first, normal, stack, names, np.arange(len(order))), None
     gaps = np.diff(heights)
@@ -181,7 +183,8 @@ def _wide_gaps(wide: Iterable[int], gaps: np.ndarray, usual: float, names: list[
 
 def _grid(first: Grid, normal: np.ndarray, origins: np.ndarray, names: list[str], places: np.ndarray) -> Grid:
     """`origins` is indexed [phase, slice], and `places` are indices on the grid. One slice keeps its thickness."""
-    count, pixel = round(places[-1]) + 1, first.spacing[1:].min()
+    count = round(places[-1]) + 1
+    pixel = first.spacing[1:].min()
     step = (origins[0, -1] - origins[0, 0]) / (count - 1) if count > 1 else normal * first.spacing[0]
     misses = origins - origins[0, 0] - places[:, None] * step
     aside = np.linalg.norm(np.cross(misses, normal), axis=-1).max(0)

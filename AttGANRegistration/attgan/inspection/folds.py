@@ -45,8 +45,10 @@ def find_folds(mapping: Mapping | None, tick: Tick) -> Folds | None:
     """The cells that are flat, or turned against the mapping as a whole. None if there are none."""
     if mapping is None or mapping.field is None:
         return None
-    field, found = mapping.field, []
-    grid, mirrored = cell_grid(field.grid), bool(np.linalg.det(field_trend(field)) < 0)
+    field = mapping.field
+    found = []
+    grid = cell_grid(field.grid)
+    mirrored = bool(np.linalg.det(field_trend(field)) < 0)
     for rows, _ in slabs(grid, tick, least_rows=3):
         least = least_determinant(field.steps[:, rows.start : rows.stop + 1], mirrored)
         if (folded := ~(least > 0)).any():
@@ -66,7 +68,8 @@ def fold_figures(
     subject: Subject, sample: Sample, grid: Grid, forward: Folds | None, inverse: Folds | None, tick: Tick
 ) -> tuple[dict[str, Any], Volume | None]:
     """The figures and the map of clusters: the forward field's, or the inverse's if only that folds."""
-    stay, back = Mapping(np.eye(4)), subject.inverse
+    stay = Mapping(np.eye(4))
+    back = subject.inverse
     figures: dict[str, Any] = {
         **_counts("", forward, stay, sample, tick),
         "folded_volume_ml": len(forward.cells) * forward.cell_volume / 1000 if forward else 0.0,
@@ -105,7 +108,8 @@ def fold_figures(
 
 
 def _counts(prefix: str, folds: Folds | None, to_fixed: Mapping, sample: Sample, tick: Tick) -> dict[str, int]:
-    count, in_anatomy = len(folds.cells) if folds else 0, 0
+    count = len(folds.cells) if folds else 0
+    in_anatomy = 0
     for start in range(0, count, _CHUNK):
         assert folds is not None
         tick(start / count)

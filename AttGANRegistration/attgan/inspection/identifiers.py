@@ -30,7 +30,8 @@ class Identifiers:
 
 def identifier_figures(figures: dict[str, Any], shown: Identifiers | None) -> dict[str, Any]:
     """With None, stand-ins. An image that was not given stays without a name."""
-    known, found = shown or Identifiers(), dict[str, Any](identifiers=shown is not None)
+    known = shown or Identifiers()
+    found = dict[str, Any](identifiers=shown is not None)
     for key, stand_in in STAND_INS.items():
         found[key] = None if figures[key] is None else _base_name(getattr(known, key)) or stand_in
     for side, patient in (("fixed", known.fixed_patient), ("moving", known.moving_patient)):

@@ -15,7 +15,8 @@ from attgan.inspection.placing import Region, Structure
 from attgan.inspection.sample import Sample
 from attgan.inspection.subject import Subject
 
-_TRIPS_IN_ALL, _TRIPS_OF_EACH = 250_000, (2000, 20_000)
+_TRIPS_IN_ALL = 250_000
+_TRIPS_OF_EACH = (2000, 20_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,8 @@ class Survey:
     landmark_errors: np.ndarray
 
     def within(self, structure: Structure, structure_count: int) -> dict[str, Any]:
-        region, errors = structure.regions[0], self.landmark_errors
+        region = structure.regions[0]
+        errors = self.landmark_errors
         return {
             **_jacobian_range(region.values(self.jacobian.array)),
             "folded_cells": int(np.count_nonzero(read_at(region.codes, self._folded, 0, 0) == region.code)),
@@ -66,7 +68,8 @@ class Survey:
         """At the structure's own voxels, since the whole image's sample may miss a small one."""
         if region.box is None:
             return np.empty(0)
-        mask, most = region.mask(region.box), int(np.clip(_TRIPS_IN_ALL // structure_count, *_TRIPS_OF_EACH))
+        mask = region.mask(region.box)
+        most = int(np.clip(_TRIPS_IN_ALL // structure_count, *_TRIPS_OF_EACH))
         if len(voxels := np.flatnonzero(mask)) > most:
             voxels = np.sort(np.random.default_rng(0).choice(voxels, most, replace=False))
         indices = np.column_stack(np.unravel_index(voxels, mask.shape)) + np.array([span.start for span in region.box])

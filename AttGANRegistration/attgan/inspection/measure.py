@@ -27,7 +27,9 @@ def inspect(
     subject: Subject, progress: Progress = no_progress, known: Known | None = None, reporting: Reporting | None = None
 ) -> Inspection:
     """Measure what the subject allows. Raises `InputError` for a transform or labels that cannot be used."""
-    known, forward, grid = known or Known(), subject.forward, subject.grid
+    known = known or Known()
+    forward = subject.forward
+    grid = subject.grid
     if grid is None:
         raise InputError("a linear transform has no grid of its own, so it needs a reference image")
     for mapping in filter(None, (forward, subject.inverse)):
@@ -37,7 +39,8 @@ def inspect(
     stage(progress, "Comparing the images", 0, 0.1)
     sample = take_sample(subject, grid)
     overall = overall_affine(forward)
-    mirrored, match = bool(np.linalg.det(overall) < 0), match_figures(subject, sample)
+    mirrored = bool(np.linalg.det(overall) < 0)
+    match = match_figures(subject, sample)
 
     tick = stage(progress, "Measuring volume change", 0.1, 0.2)
     jacobian = known.jacobian or jacobian_map(forward, grid, tick)

@@ -29,10 +29,13 @@ def mend(forward: Mapping, progress: Progress = no_progress) -> Repaired:
     """A mapping without folds is returned as it is. Distances moved are in the moving image."""
     check_mapping(forward)
     folds = find_folds(forward, stage(progress, "Looking for folds", 0, 0.1))
-    mended, left, moves = forward, None, np.zeros(0)
+    mended = forward
+    left = None
+    moves = np.zeros(0)
     if folds and (field := forward.field):
         steps = _unfolded(field, stage(progress, "Repairing folds", 0.1, 0.9))
-        mended, moved = Mapping(forward.linear, Field(steps, field.grid)), (steps != field.steps).any(0)
+        mended = Mapping(forward.linear, Field(steps, field.grid))
+        moved = (steps != field.steps).any(0)
         moves = np.linalg.norm(forward.linear[:3, :3] @ field.grid.axes @ (steps - field.steps)[:, moved], axis=0)
         left = find_folds(mended, stage(progress, "Checking the repair", 0.9, 1))
     progress("Checking the repair", 1.0)
@@ -48,10 +51,12 @@ def mend(forward: Mapping, progress: Progress = no_progress) -> Repaired:
 
 def _unfolded(field: Field, tick: Tick) -> np.ndarray:
     # Repair pulls a field towards no change, which would undo a turn or a mirror that is baked into it.
-    grid, trend = field.grid, field_trend(field)
+    grid = field.grid
+    trend = field_trend(field)
     rest = sample_mapping(Mapping(np.eye(4), field), grid, trend, lambda share: tick(0.1 * share)).field
     assert rest is not None
-    rounds, reached = itertools.count(), 0.1
+    rounds = itertools.count()
+    reached = 0.1
 
     # Both work in parts, so that a large field can be cancelled at any moment.
     def check(steps: np.ndarray) -> np.ndarray:
@@ -75,6 +80,7 @@ def _unfolded(field: Field, tick: Tick) -> np.ndarray:
     least = check(rest.steps)
     floor = np.where(least > _NEARLY_FLAT, np.minimum(least / 2, SAFE_JACOBIAN), np.float32(SAFE_JACOBIAN))
     change = repair_folds(rest.steps, check, blur, on_round, floor) - rest.steps
-    steps, moved = field.steps.copy(), change.any(0)
+    steps = field.steps.copy()
+    moved = change.any(0)
     steps[:, moved] += grid.index_to_index(grid, trend)[:3, :3] @ change[:, moved]
     return steps

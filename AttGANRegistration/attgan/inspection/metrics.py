@@ -73,7 +73,8 @@ def round_trip(
     subject: Subject, sample: Sample, overall: np.ndarray, tick: Tick
 ) -> tuple[dict[str, Any], Volume | None]:
     """The figures and the map. `overall` is the affine that is nearest to the mapping."""
-    inverse, errors = subject.inverse, misses(subject, sample.points, sample.landed, overall, tick)
+    inverse = subject.inverse
+    errors = misses(subject, sample.points, sample.landed, overall, tick)
     figures: dict[str, Any] = {"inverse": "stored" if inverse else "computed"}
     if (counted := errors[~np.isnan(errors) & sample.anatomy]).size:
         figures |= {"inverse_error_mm": float(counted.mean()), "inverse_error_max_mm": float(counted.max())}
@@ -85,7 +86,9 @@ def misses(
     subject: Subject, points: np.ndarray, landed: np.ndarray, overall: np.ndarray, tick: Tick = no_tick
 ) -> np.ndarray:
     """NaN where no inverse is owed: beyond the moving image's view, or the grid of the stored inverse."""
-    inverse, errors, undo = subject.inverse, np.full(points.shape[:-1], np.nan, np.float32), np.linalg.inv(overall)
+    inverse = subject.inverse
+    errors = np.full(points.shape[:-1], np.nan, np.float32)
+    undo = np.linalg.inv(overall)
     owed = in_moving_view(subject, landed)
     if inverse and inverse.field:
         owed &= inverse.field.grid.contains(landed)
@@ -102,13 +105,16 @@ def jacobian_map(forward: Mapping, grid: Grid, tick: Tick) -> Volume:
     values = np.full(grid.shape, np.linalg.det(forward.linear), np.float32)
     if field := forward.field:
         own_grid = same_grid(field.grid, grid)
-        held, first = np.empty((3, 0, *grid.shape[1:]), np.float32), 0
+        held = np.empty((3, 0, *grid.shape[1:]), np.float32)
+        first = 0
         for rows, _ in slabs(grid, tick, least_rows=6):
             # Differences need a row on either side. Those that the last slab sampled are kept.
-            start, stop = max(rows.start - 1, 0), min(rows.stop + 1, grid.shape[0])
+            start = max(rows.start - 1, 0)
+            stop = min(rows.stop + 1, grid.shape[0])
             new = slice(first + held.shape[1], stop)
             steps = field.steps[:, new] if own_grid else sample_steps(forward, grid, new, forward.linear)
-            held, first = np.concatenate([held[:, start - first :], steps], 1), start
+            held = np.concatenate([held[:, start - first :], steps], 1)
+            first = start
             values[rows] *= jacobian(held)[rows.start - start : rows.stop - start]
     return Volume(values, grid, "Jacobian")
 

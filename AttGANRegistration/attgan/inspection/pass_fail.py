@@ -47,7 +47,8 @@ def pass_fail_figures(figures: dict[str, Any], tolerances: Tolerances) -> dict[s
     """The keys of `figures` that depend on the tolerances."""
     limits = {name: float(value) for name, value in asdict(tolerances).items()}
     rows = [_judged(row, limits) for row in figures.get("structures", [])]
-    whole, counts = _judged(figures["whole_image"], limits), Counter(row["result"] for row in rows)
+    whole = _judged(figures["whole_image"], limits)
+    counts = Counter(row["result"] for row in rows)
     totals = {result: counts[result] for result in (PASS, FAIL, FLAGGED, INCOMPLETE)}
     return {
         **({"structures": rows} if "structures" in figures else {}),
@@ -59,7 +60,8 @@ def pass_fail_figures(figures: dict[str, Any], tolerances: Tolerances) -> dict[s
 
 def shortfall(figures: dict[str, Any]) -> str:
     """What fails or is flagged, for a headline. Empty if nothing is."""
-    counts, fails = figures["pass_fail"]["counts"], figures["whole_image"]["result"] == FAIL
+    counts = figures["pass_fail"]["counts"]
+    fails = figures["whole_image"]["result"] == FAIL
     clause = ", ".join(_counted(counts, (FAIL, FLAGGED)) + ["the whole image fails"] * fails)
     return f"Tolerances not met: {clause}" if fails or counts[FAIL] else clause
 
@@ -95,7 +97,8 @@ def _summary(counts: dict[str, int], whole: str) -> str:
 
 
 def _counted(counts: dict[str, int], results: tuple[str, ...]) -> list[str]:
-    total, present = sum(counts.values()), [result for result in results if counts[result]]
+    total = sum(counts.values())
+    present = [result for result in results if counts[result]]
     of_all = f" of {total} {'structure' if total == 1 else 'structures'}"
     return [f"{counts[it]}{of_all * (it == present[0])} {_verb(it, counts[it])}" for it in present]
 

@@ -63,7 +63,8 @@ def without_overlap(layers: tuple[LabelLayer, ...], tick: Tick) -> tuple[LabelLa
     """Each layer without what an earlier one covers."""
     kept = []
     for count, layer in enumerate(layers):
-        array, grid = layer.labels.array.copy(), layer.labels.grid
+        array = layer.labels.array.copy()
+        grid = layer.labels.grid
         for earlier in layers[:count]:
             array[warp_volume(earlier.labels, grid, _STAY, "nearest", 0, tick).array != 0] = 0
         kept.append(LabelLayer(Volume(array, grid)))
@@ -81,11 +82,14 @@ def _structures(subject: Subject, side: str, layer: LabelLayer, grid: Grid, tick
         mappings.append(Mapping(subject.before))
     warped = [warp_volume(codes, grid, mapping, "nearest", 0, tick) for mapping in mappings]
     boxes = [ndimage.find_objects(part.array, len(labels)) for part in warped]
-    flags, points = _flags(subject, side, codes, warped[0]), getattr(subject, f"{side}_points")
+    flags = _flags(subject, side, codes, warped[0])
+    points = getattr(subject, f"{side}_points")
     at_landmarks = values_at(codes, points.positions, 0, 0) if points else np.empty(0)
     for code, (label, count) in enumerate(zip(labels, counts, strict=True), 1):
         regions = [Region(part.array, code, found[code - 1]) for part, found in zip(warped, boxes, strict=True)]
-        name, size, flagged = layer.names.get(label), count * voxel_ml(codes.grid), flags.get(code, Flags(empty=True))
+        name = layer.names.get(label)
+        size = count * voxel_ml(codes.grid)
+        flagged = flags.get(code, Flags(empty=True))
         yield Structure(side, name, label, size, regions, flagged, at_landmarks == code)
 
 

@@ -44,7 +44,8 @@ class Sample:
 def take_sample(subject: Subject, grid: Grid) -> Sample:
     picks, coarse = thinned(grid)
     points = coarse.points()
-    landed, masked = _landed(subject.forward, grid, picks, points), np.zeros(coarse.shape, bool)
+    landed = _landed(subject.forward, grid, picks, points)
+    masked = np.zeros(coarse.shape, bool)
     fixed = before = after = None
     padding = _in_padding(subject.fixed, subject.views[0], points)
     if subject.fixed and (limits := display_range(subject.fixed)):
@@ -86,10 +87,12 @@ def _landed(forward: Mapping, grid: Grid, picks: tuple[slice, ...], points: np.n
 
 def thinned(grid: Grid) -> tuple[tuple[slice, ...], Grid]:
     """Every nth voxel along each axis, about equally far apart in millimetres, and the grid that they form."""
-    shape, strides = np.array(grid.shape), np.ones(3, int)
+    shape = np.array(grid.shape)
+    strides = np.ones(3, int)
     while np.prod(-(-shape // strides)) > _MOST_VOXELS:
         strides[np.argmin(np.where(strides < shape, strides * grid.spacing, np.inf).round(4))] += 1
-    starts, matrix = (shape - 1) % strides // 2, np.diag([*strides, 1.0])
+    starts = (shape - 1) % strides // 2
+    matrix = np.diag([*strides, 1.0])
     matrix[:3, 3] = starts
     picks = tuple(slice(start, None, stride) for start, stride in zip(starts, strides, strict=True))
     return picks, Grid(tuple((-(-shape // strides)).tolist()), grid.index_to_world @ matrix)

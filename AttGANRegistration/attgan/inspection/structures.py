@@ -30,9 +30,11 @@ def volume_change(structures: list[Structure], jacobian: Volume) -> dict[str, An
         values = structure.regions[0].values(jacobian.array)
         mean = float(values.mean(dtype=float)) if values.size else 0.0
         if structure.side == "fixed" and values.size:
-            in_fixed, in_moving = in_fixed + structure.volume_ml, in_moving + structure.volume_ml * mean
+            in_fixed = in_fixed + structure.volume_ml
+            in_moving = in_moving + structure.volume_ml * mean
         elif mean > 0:  # a moving structure that is wholly folded has no size in the fixed image
-            in_fixed, in_moving = in_fixed + structure.volume_ml / mean, in_moving + structure.volume_ml
+            in_fixed = in_fixed + structure.volume_ml / mean
+            in_moving = in_moving + structure.volume_ml
     if not in_fixed:
         return dict.fromkeys(("volume_change_percent", "volume_change_ml", "volume_change"))
     change = 100 * (in_moving / in_fixed - 1)
@@ -47,7 +49,8 @@ def structure_figures(survey: Survey, tick: Tick) -> dict[str, Any]:
     by_name = any(layer.paired_by_name for layer in layers)
     fixed = _keyed(placed(subject, "fixed", subject.fixed_structures, grid, lambda _: tick(0)), by_name)
     moving = _keyed(placed(subject, "moving", subject.moving_structures, grid, lambda _: tick(0.2)), by_name)
-    rows, keys = [], list(fixed | moving) if by_name else sorted(fixed | moving)
+    rows = []
+    keys = list(fixed | moving) if by_name else sorted(fixed | moving)
     for done, key in enumerate(keys):
         tick(0.4 + 0.6 * done / len(keys))
         rows.append(_row(fixed.get(key), moving.get(key), survey, len(keys)))
@@ -76,7 +79,8 @@ def structures_at(subject: Subject, points: np.ndarray) -> list[str | None]:
 
 def _keyed(structures: list[Structure], by_name: bool) -> dict[tuple[Any, int], Structure]:
     """By what pairs them. Those that share a name or a value are paired in their order."""
-    found, seen = {}, Counter[Any]()
+    found = {}
+    seen = Counter[Any]()
     for structure in structures:
         key = structure.title if by_name else structure.label
         found[key, seen[key]] = structure
@@ -89,7 +93,9 @@ def _drawn(*structures: Structure | None) -> list[Structure]:
 
 
 def _row(fixed: Structure | None, moving: Structure | None, survey: Survey, count: int) -> dict[str, Any]:
-    given, drawn, grid = list(filter(None, (fixed, moving))), _drawn(fixed, moving), survey.jacobian.grid
+    given = list(filter(None, (fixed, moving)))
+    drawn = _drawn(fixed, moving)
+    grid = survey.jacobian.grid
     measured = (drawn or given)[0]
     row: dict[str, Any] = {
         "name": given[0].name or given[-1].name or given[0].title,
@@ -112,7 +118,8 @@ def _row(fixed: Structure | None, moving: Structure | None, survey: Survey, coun
 
 def _together(structures: list[Structure], survey: Survey, tick: Tick) -> dict[str, Any]:
     """All the structures of one image, with what several of them cover counted once."""
-    side, flagged = structures[0].side, sum(bool(structure.flags) for structure in structures)
+    side = structures[0].side
+    flagged = sum(bool(structure.flags) for structure in structures)
     if len(layers := getattr(survey.subject, f"{side}_structures")) > 1:
         structures = placed(survey.subject, side, without_overlap(layers, tick), survey.jacobian.grid, tick)
     return {

@@ -19,7 +19,9 @@ _LITTLE_OVERLAP, _HARDLY_ANY_OVERLAP = 0.5, 0.05
 _LOOSE_INVERSE, _WRONG_INVERSE = 0.5, 3  # voxels
 # Local correlation and shared information. A linear map cannot match different people closely, while a flexible
 # field can make anything correlate somewhat.
-_NO_MATCH, _FAIR_IF_LINEAR, _FAIR_IF_DEFORMED = (0.1, 0.05), (0.15, 0.05), (0.3, 0.15)
+_NO_MATCH = (0.1, 0.05)
+_FAIR_IF_LINEAR = (0.15, 0.05)
+_FAIR_IF_DEFORMED = (0.3, 0.15)
 _CLOSE_CORRELATION, _MUCH_INFORMATION = 0.95, 0.4
 _DEFORMS = 0.01  # SD of log J
 _GAIN = 0.05  # of what was left to gain
@@ -35,7 +37,8 @@ def judge(figures: Figures) -> dict[str, Any]:
 
 def with_warnings(verdict: dict[str, Any], warnings: Sequence[str], notices: Sequence[str] = ()) -> dict[str, Any]:
     """With the registration's own warnings among the reasons. Any that is not a mere notice rules out "good"."""
-    level, reasons = verdict["level"], verdict["reasons"]
+    level = verdict["level"]
+    reasons = verdict["reasons"]
     if level == "good" and set(warnings) - set(notices):
         return _verdict("check", [*warnings, *reasons])
     return verdict | {"reasons": list(dict.fromkeys([*reasons, *warnings]))}
@@ -82,7 +85,8 @@ def _shape(figures: Figures) -> Findings:
 
 
 def _inverse(figures: Figures) -> Findings:
-    error, voxel = figures.get("inverse_error_mm", 0), figures["voxel_size_mm"]
+    error = figures.get("inverse_error_mm", 0)
+    voxel = figures["voxel_size_mm"]
     if error > _LOOSE_INVERSE * voxel:
         level = "bad" if error > _WRONG_INVERSE * voxel and figures["inverse"] == "stored" else "check"
         yield level, f"A point that is carried there and back misses its start by {error:.2g} mm on average."

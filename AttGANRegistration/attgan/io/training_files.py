@@ -70,7 +70,8 @@ class Curves:
     """Nothing on disk changes before the first `write`."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._written = folder, 0
+        self._folder = folder
+        self._written = 0
         self._writer: SummaryWriter | None = None
 
     def write(self, log: list[dict[str, float]]) -> None:

@@ -56,17 +56,20 @@ class GpuKernels(Kernels):
     def positions(self, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         if field[0].numel() > _MOST_VOXELS:
             return super().positions(field, matrix)
-        rows, moved = constant(matrix[:3], self.device), field + self._indices(tuple(field.shape[1:]))
+        rows = constant(matrix[:3], self.device)
+        moved = field + self._indices(tuple(field.shape[1:]))
         return torch.addmm(rows[:, 3:], rows[:, :3], moved.flatten(1)).view(field.shape)
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
-        sizes, normalising = np.array(stack.shape[1:]), np.eye(4)
+        sizes = np.array(stack.shape[1:])
+        normalising = np.eye(4)
         normalising[:3] = np.column_stack([np.diag(2 / sizes), 1 / sizes - 1])[::-1]
         places = self.positions(field, normalising @ matrix).movedim(0, -1)[None]
         return functional.grid_sample(stack[None], places, padding_mode="border", align_corners=False)[0]
 
     def inside(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> Tensor:
-        places, counts = self.positions(field, matrix), constant(np.reshape(size, (3, 1, 1, 1)), self.device)
+        places = self.positions(field, matrix)
+        counts = constant(np.reshape(size, (3, 1, 1, 1)), self.device)
         return torch.minimum(places + 1, counts - places).clamp_(0, 1).prod(0)
 
     def _filter(self, stack: Tensor, axis: int, weights: Taps | None) -> Tensor:
@@ -79,7 +82,8 @@ class GpuKernels(Kernels):
 
     def _make_banded(self, size: int, weights: Taps | None) -> Tensor:
         """Without weights, the derivative that is one-sided at the ends."""
-        rows, matrix = np.arange(size), np.zeros((size, size), np.float32)
+        rows = np.arange(size)
+        matrix = np.zeros((size, size), np.float32)
         for offset, weight in enumerate(weights or _CENTRAL, -(len(weights or _CENTRAL) // 2)):
             matrix[rows, (rows + offset).clip(0, size - 1)] += weight
         if weights is None:

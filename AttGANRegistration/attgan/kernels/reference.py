@@ -83,7 +83,8 @@ class Kernels:
     def nearest(self, size: Sequence[int], field: Tensor, matrix: np.ndarray) -> np.ndarray:
         """The flat index of the voxel where each lands in a grid of `size`, or -1 outside it."""
         places = self.positions(field, matrix).add_(0.5).floor_()
-        flat, found = torch.zeros_like(places[0], dtype=torch.int32), torch.ones_like(places[0], dtype=torch.bool)
+        flat = torch.zeros_like(places[0], dtype=torch.int32)
+        found = torch.ones_like(places[0], dtype=torch.bool)
         for along, count in zip(places, size, strict=True):
             found &= (along >= 0) & (along < count)
             flat.mul_(count).add_(along.int())
@@ -166,7 +167,8 @@ class Kernels:
 
         The matrix works about the grid's centre, in units of `radius` voxels.
         """
-        centred, ones = np.eye(4), torch.ones_like(fixed)
+        centred = np.eye(4)
+        ones = torch.ones_like(fixed)
         centred[:3, 3] = (1 - np.array(fixed.shape)) / 2
         places = torch.cat([self.positions(self.no_field(fixed.shape), centred), radius * ones[None]])
         changes = (self.gradient(warped, ones)[:, None] * places).flatten(0, 1)
@@ -287,12 +289,14 @@ def _interpolate(stack: Tensor, positions: Tensor) -> Tensor:
 
 
 def _pad(tensor: Tensor, axis: int, width: int) -> Tensor:
-    first, last = tensor.narrow(axis, 0, 1), tensor.narrow(axis, -1, 1)
+    first = tensor.narrow(axis, 0, 1)
+    last = tensor.narrow(axis, -1, 1)
     return torch.cat([first] * width + [tensor] + [last] * width, axis)
 
 
 def _central_difference(image: Tensor, axis: int) -> Tensor:
-    padded, size = _pad(image, axis, 1), image.shape[axis]
+    padded = _pad(image, axis, 1)
+    size = image.shape[axis]
     return (padded.narrow(axis, 2, size) - padded.narrow(axis, 0, size)) / 2
 
 
@@ -306,12 +310,14 @@ def _determinant(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
 
 def _search(field: Tensor, target: Tensor, best: Tensor, steps: int) -> tuple[Tensor, Tensor]:
     """The points that come closest to the target after so many steps from `best`, and their squared misses."""
-    miss, stride = target - best - _interpolate(field, best), torch.ones_like(target[0])
+    miss = target - best - _interpolate(field, best)
+    stride = torch.ones_like(target[0])
     for _ in range(steps):
         trial = best + stride * _newton_step(field, best, miss)
         trial_miss = target - trial - _interpolate(field, trial)
         better = trial_miss.square().sum(0) < miss.square().sum(0)
-        best, miss = trial.where(better, best), trial_miss.where(better, miss)
+        best = trial.where(better, best)
+        miss = trial_miss.where(better, miss)
         stride = torch.where(better, 1.0, stride / 2)
     return best.contiguous(), miss.square().sum(0)
 
@@ -320,7 +326,8 @@ def _newton_step(field: Tensor, at: Tensor, miss: Tensor) -> Tensor:
     """Solve for the move that undoes `miss`, by Cramer's rule. Where the map is folded, move by the miss itself."""
     columns = []
     for axis in range(3):
-        below, above = at.clone(), at.clone()
+        below = at.clone()
+        above = at.clone()
         below[axis] = at[axis].floor()
         above[axis] = below[axis] + 1
         columns.append(_interpolate(field, above) - _interpolate(field, below))

@@ -50,7 +50,8 @@ class Guides:
 
     def rigid_fit(self) -> np.ndarray:
         """With the least turn that will do, where the landmarks leave it open."""
-        here, there = self.fixed.mean(0), self.moving.mean(0)
+        here = self.fixed.mean(0)
+        there = self.moving.mean(0)
         left, spreads, right = np.linalg.svd((self.moving - there).T @ (self.fixed - here))
         turn = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
         if not self.fix_the_turn():
@@ -96,7 +97,8 @@ class Incompressibility:
 
     def pressure_on(self, level: Level, start: Estimate) -> Callable[[Tensor], Tensor]:
         """From a field, the force that lowers the squared log Jacobian within the masks."""
-        kernels, ones = level.kernels, torch.ones_like(level.fixed)
+        kernels = level.kernels
+        ones = torch.ones_like(level.fixed)
         firmness = torch.zeros_like(ones)
         if self.fixed:
             firmness += reduce_image(to_tensor(self.fixed.array, kernels.device), self.fixed.grid, level.grid, kernels)

@@ -40,7 +40,8 @@ def without_folds(
     least = kernels.least_determinant(field)
     if least.min() >= SAFE_JACOBIAN:
         return field, 0
-    host, given = kernels.on_host(), to_array(field)
+    host = kernels.on_host()
+    given = to_array(field)
 
     def check(steps: np.ndarray) -> np.ndarray:
         return to_array(host.least_determinant(to_tensor(steps)))
@@ -77,14 +78,18 @@ def finish(
     given_inverse: Tensor | None = None,
 ) -> Finished:
     """A `raw` field is left as it is, with the best inverse that can be found or one given on the estimate's grid."""
-    linear, back, kernels = estimate.linear, np.linalg.inv(estimate.linear), level.kernels
-    anatomy, sigma = _anatomy_points(level), 0.0
+    linear = estimate.linear
+    back = np.linalg.inv(estimate.linear)
+    kernels = level.kernels
+    anatomy = _anatomy_points(level)
+    sigma = 0.0
     if estimate.field is None:
         transform = Transform(Mapping(linear), Mapping(back))
         return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
     errors = []
     for _ in range(_ATTEMPTS):
-        forward, repaired = _smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels), 0
+        forward = _smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels)
+        repaired = 0
         if not raw:
             forward, repaired = without_folds(forward, kernels, lambda: tick(0.2))
         tick(0.5)
@@ -131,7 +136,9 @@ def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, 
     Each slice is finished by itself: slices that were taken in different breaths need not join up.
     A `raw` field is left as it is, with the best inverse that can be found.
     """
-    field, grid, sigma = estimate.field, estimate.grid, 0.0
+    field = estimate.field
+    grid = estimate.grid
+    sigma = 0.0
     assert field is not None
     assert grid is not None
     errors = []
@@ -143,7 +150,8 @@ def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, 
         backward = invert_field(forward, grid.shape, np.eye(4), kernels)
         if not raw:
             backward, _ = without_folds(backward, kernels, lambda: tick(0.8), within_slices=True)
-        error, smoothing = _inverse_error(forward, backward, grid, kernels), sigma * float(grid.spacing[1:].max())
+        error = _inverse_error(forward, backward, grid, kernels)
+        smoothing = sigma * float(grid.spacing[1:].max())
         errors.append(error)
         if raw or error <= AIM:
             break

@@ -66,7 +66,8 @@ def _cubic_grid_under(voxels: int, grid: Grid, spacing: float) -> Grid:
 
 
 def foreground_box(scaled: Volume, margin_mm: float) -> Grid:
-    grid, foreground = scaled.grid, scaled.array > _BACKGROUND
+    grid = scaled.grid
+    foreground = scaled.array > _BACKGROUND
     used = [np.flatnonzero(foreground.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     margin = np.ceil(margin_mm / grid.spacing - 0.01).astype(int)
     first = np.maximum([indices[0] for indices in used] - margin, 0)

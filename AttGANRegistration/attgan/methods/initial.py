@@ -20,11 +20,14 @@ class NonlinearInitial:
     def __init__(self, start: Mapping, kernels: Kernels) -> None:
         field = start.between(np.linalg.inv(start.linear), np.eye(4)).field
         assert field is not None
-        self._steps, self._grid, self._kernels = to_tensor(field.steps, kernels.device), field.grid, kernels
+        self._steps = to_tensor(field.steps, kernels.device)
+        self._grid = field.grid
+        self._kernels = kernels
 
     def apply_to(self, moving: Volume) -> Volume:
         """The bent image, on a grid wide enough to hold it. What the image does not cover is NaN."""
-        kernels, shape = self._kernels, np.array(moving.grid.shape)
+        kernels = self._kernels
+        shape = np.array(moving.grid.shape)
         longest = kernels.rotate(self._steps, self._grid.index_to_index(moving.grid)).abs().amax((1, 2, 3))
         margin = np.minimum(np.rint(to_array(longest)).astype(int), shape // 4)
         grid = moving.grid.part(-margin, shape + margin)
@@ -37,7 +40,8 @@ class NonlinearInitial:
 
     def after(self, estimate: Estimate, grid: Grid) -> Estimate:
         """The estimate and then the bend, as one field on `grid`."""
-        kernels, to_bend = self._kernels, grid.index_to_index(self._grid, estimate.linear)
+        kernels = self._kernels
+        to_bend = grid.index_to_index(self._grid, estimate.linear)
         field = estimate.field_on(grid, kernels)
         bend = kernels.rotate(kernels.sample(self._steps, field, to_bend), np.linalg.inv(to_bend))
         return Estimate(estimate.linear, bend.add_(field), grid)

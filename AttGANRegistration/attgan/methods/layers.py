@@ -30,7 +30,8 @@ class Convolution(nn.Conv3d):
         return self._in_halves(batch) if small else super().forward(batch)
 
     def _slice_by_slice(self, batch: Tensor) -> Tensor:
-        slices, padding = batch.transpose(1, 2).flatten(0, 1), tuple(map(int, self.padding[1:]))
+        slices = batch.transpose(1, 2).flatten(0, 1)
+        padding = tuple(map(int, self.padding[1:]))
         output = functional.conv2d(slices, self.weight[:, :, 0], self.bias, self.stride[1:], padding, self.dilation[1:])
         return output.unflatten(0, (len(batch), -1)).transpose(1, 2)
 

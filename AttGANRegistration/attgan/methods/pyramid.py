@@ -110,7 +110,8 @@ class Level:
 
     def reduced(self, spacing: float, finest: Level) -> Level:
         """A coarser level. Its grids are laid over the finest ones, or they would grow at each step."""
-        grid, moving_grid = cubic_grid(finest.grid, spacing), self.moving_grid
+        grid = cubic_grid(finest.grid, spacing)
+        moving_grid = self.moving_grid
         if voxel_size(moving_grid).min() < spacing:
             moving_grid = cubic_grid(finest.moving_grid, spacing)
         fixed = reduce_image(self.fixed, self.grid, grid, self.kernels)
@@ -124,7 +125,8 @@ class Pyramid:
     """Two images scaled to 0..1. `levels` runs from coarse to fine, halving the spacing each time."""
 
     def __init__(self, finest: Level) -> None:
-        self.kernels, self.levels = finest.kernels, [finest]
+        self.kernels = finest.kernels
+        self.levels = [finest]
         while np.median(self.levels[0].grid.shape) >= 2 * _COARSEST_SIZE:
             self.levels.insert(0, self.levels[0].reduced(2 * self.levels[0].grid.spacing[0], finest))
 

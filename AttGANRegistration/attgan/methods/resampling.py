@@ -40,8 +40,10 @@ def reduce_stack(stack: Tensor, source: Grid, target: Grid, kernels: Kernels) ->
 
 def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping) -> Volume:
     """Linear interpolation that keeps the type and units. What the image does not cover gets its background."""
-    values, kind = image.array.astype(np.float32, order="C"), image.array.dtype
-    fill, out = background(image.array, image.modality), np.empty(grid.shape, kind)
+    values = image.array.astype(np.float32, order="C")
+    kind = image.array.dtype
+    fill = background(image.array, image.modality)
+    out = np.empty(grid.shape, kind)
     if kind.kind == "f":
         values[~np.isfinite(values)] = fill
     source = to_tensor(values, kernels.device)
@@ -58,7 +60,8 @@ def resample_image(image: Volume, grid: Grid, kernels: Kernels, mapping: Mapping
 
 def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mapping = _IDENTITY) -> Volume:
     """Nearest neighbours, so no new value appears. What the labels do not cover is 0."""
-    out, values = np.empty(grid.shape, labels.array.dtype), labels.array.ravel()
+    out = np.empty(grid.shape, labels.array.dtype)
+    values = labels.array.ravel()
     for rows, field, matrix in _slabs(mapping, grid, labels.grid, kernels):
         indices = kernels.nearest(labels.grid.shape, field, matrix)
         out[rows] = values[indices]

@@ -34,7 +34,8 @@ class Budget:
 
     @classmethod
     def of(cls, inputs: Inputs, settings: Settings, kernels: Kernels) -> Budget:
-        at_hand, wanted = settings.memory * 1e9 or 0.9 * memory_at_hand(), settings.most_voxels
+        at_hand = settings.memory * 1e9 or 0.9 * memory_at_hand()
+        wanted = settings.most_voxels
         if settings.method == "fcnet" and across_slices(inputs.fixed.grid, settings) is not None:
             return cls(at_hand / 1e9, wanted, math.inf)  # a stack is taken on its own slices
         room = (at_hand - _LIBRARIES - _cost_of(inputs, settings)) / (1 if kernels.name == "numba" else _TORCH_KERNELS)
@@ -49,7 +50,8 @@ class Budget:
 
     def field_grid(self, image: Grid) -> Grid:
         """The image's own grid; or every nth voxel of it, on to the first one at or beyond its end."""
-        shape, strides = np.array(image.shape), np.ones(3, int)
+        shape = np.array(image.shape)
+        strides = np.ones(3, int)
         while math.prod(coarse := (-((1 - shape) // strides) + 1).tolist()) > self.field_voxels:
             strides[np.argmin(np.where(np.array(coarse) > 2, strides * image.spacing, np.inf).round(4))] += 1
         return image if strides.max() == 1 else Grid(tuple(coarse), image.index_to_world @ np.diag([*strides, 1]))
@@ -58,9 +60,13 @@ class Budget:
 def _cost_of(inputs: Inputs, settings: Settings) -> int:
     """The bytes that no coarser grid would spare."""
     bend = inputs.initial.field if inputs.initial else None
-    masked = any((inputs.fixed_mask, inputs.moving_mask, inputs.fixed_ignore, inputs.moving_ignore))
     given = sum(part.array.nbytes for part in vars(inputs).values() if isinstance(part, Volume))
-    per_voxel = _IMAGE + _MASKED * masked + (_BENT if bend else 0) + _SYMMETRIC * (settings.method == "symmetric")
-    return (
-        given + (bend.steps.nbytes if bend else 0) + per_voxel * max(inputs.fixed.array.size, inputs.moving.array.size)
-    )
+    per_voxel = _IMAGE
+    if any((inputs.fixed_mask, inputs.moving_mask, inputs.fixed_ignore, inputs.moving_ignore)):
+        per_voxel += _MASKED
+    if bend:
+        given += bend.steps.nbytes
+        per_voxel += _BENT
+    if settings.method == "symmetric":
+        per_voxel += _SYMMETRIC
+    return given + per_voxel * max(inputs.fixed.array.size, inputs.moving.array.size)

@@ -128,7 +128,8 @@ def _scaled_frames(
     cine: Cine, reference: int, across: int | None, kernels: Kernels, tick: Tick
 ) -> tuple[Tensor, Tensor]:
     """All on the reference frame's scale; and 1 where every frame is known."""
-    limits, frames = intensity_range(cine.frame(reference)), np.empty(cine.frames.shape, np.float32)
+    limits = intensity_range(cine.frame(reference))
+    frames = np.empty(cine.frames.shape, np.float32)
     known = np.ones(cine.grid.shape, bool)
     for number in range(len(cine)):
         tick(number / len(cine))

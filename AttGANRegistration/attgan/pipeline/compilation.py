@@ -15,7 +15,9 @@ COMPILING = "{stage} (compiling kernels for this computer; later runs reuse them
 @contextmanager
 def telling_of_compilation(progress: Progress, kernels: Kernels) -> Iterator[Progress]:
     """A progress whose words say so while a stage has to compile."""
-    stage, share, compiling = "", 0.0, False
+    stage = ""
+    share = 0.0
+    compiling = False
 
     def tell(new_stage: str, new_share: float) -> None:
         nonlocal stage, share, compiling

@@ -22,7 +22,8 @@ _SO = ", so this ran on the"
 
 
 def on_a_working_device(name: str, progress: Progress, work: Work[Outcome]) -> Outcome:
-    device, notices = choose_device(name), []
+    device = choose_device(name)
+    notices = []
     if device.type == "cuda":
         try:
             return on_working_kernels(device, progress, work)
@@ -37,7 +38,8 @@ def on_working_kernels(
     device: torch.device, progress: Progress, work: Work[Outcome], notices: Sequence[str] = ()
 ) -> Outcome:
     """It starts again, rather than going on, because the torch kernels need more memory than was planned for."""
-    choose, of_numba = kernels_for, list[str]()
+    choose = kernels_for
+    of_numba = list[str]()
     while True:
         try:
             kernels = choose(device)
@@ -45,7 +47,8 @@ def on_working_kernels(
                 return work(told, kernels, [*notices, *of_numba])
         except NumbaFailure as failure:  # in training it may be another process's, and so come a second time
             cause = failure.__cause__ or failure
-            choose, of_numba = torch_kernels_for, of_numba or [_notice_of(cause)]
+            choose = torch_kernels_for
+            of_numba = of_numba or [_notice_of(cause)]
             for error in (failure, cause):  # the compiler keeps its errors, and they the arrays of this attempt
                 traceback.clear_frames(error.__traceback__)
 

@@ -14,7 +14,8 @@ _PLAUSIBLE_STRETCH = 1.5
 
 
 def pair_warnings(quality: dict[str, Any], result: Result) -> list[str]:
-    forward, match = result.transform.forward, quality["correlation_after"]
+    forward = result.transform.forward
+    match = quality["correlation_after"]
     stretch = np.exp(np.abs(np.log(np.linalg.svd(forward.linear[:3, :3], compute_uv=False))).max())
     found = []
     # Different people never match closely under a linear map, so less is expected of one.

@@ -46,7 +46,8 @@ def draw_charts(charts: Sequence[Chart]) -> bytes:
 
 def _draw(chart: Chart) -> Image.Image:
     image = Image.new("RGB", (_FINER * _WIDTH, _FINER * _HEIGHT), "white")
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(_FINER * 14)
+    pen = ImageDraw.Draw(image)
+    font = ImageFont.load_default(_FINER * 14)
 
     def text(x: float, y: float, words: str, anchor: str) -> None:
         pen.text((_FINER * x, _FINER * y), words, "#222", font, anchor)
@@ -55,7 +56,8 @@ def _draw(chart: Chart) -> Image.Image:
         pen.line((_FINER * np.column_stack([x, y])).ravel().tolist(), colour, width, "curve")
 
     xs, ys = (np.concatenate([one[axis] for one in chart.lines]) for axis in (1, 2))
-    x_range, y_ticks = (xs.min(), xs.max()), _ticks(min(ys.min(), 0), max(ys.max(), 0))
+    x_range = (xs.min(), xs.max())
+    y_ticks = _ticks(min(ys.min(), 0), max(ys.max(), 0))
 
     def across(x: np.ndarray | float) -> np.ndarray:
         return np.asarray(np.interp(x, x_range, (_LEFT, _RIGHT)))
@@ -99,7 +101,8 @@ def box_plot(title: str, series: tuple[str, str], rows: Sequence[tuple[str, Sequ
     font = ImageFont.load_default(_BOX_FINER * 13)
     names = [_drawable(name) for name, _ in rows]
     columns = math.ceil(len(rows) / _MOST_ROWS)
-    depth, indent = math.ceil(len(rows) / columns), _MARGIN + max(map(font.getlength, names)) / _BOX_FINER + 10
+    depth = math.ceil(len(rows) / columns)
+    indent = _MARGIN + max(map(font.getlength, names)) / _BOX_FINER + 10
     width = indent + _AXIS
     full_width = max(columns * width, _MARGIN + max(map(font.getlength, (title, _KEY))) / _BOX_FINER) + _MARGIN
     image = Image.new(
@@ -122,7 +125,8 @@ def box_plot(title: str, series: tuple[str, str], rows: Sequence[tuple[str, Sequ
         x += 50 + font.getlength(name) / _BOX_FINER
     for number, (name, (_, groups)) in enumerate(zip(names, rows, strict=True)):
         column, row = divmod(number, depth)
-        zero, y = column * width + indent, _BOX_TOP + (row + 0.5) * _ROW
+        zero = column * width + indent
+        y = _BOX_TOP + (row + 0.5) * _ROW
         if row % 2 == 0:
             block(column * width + _MARGIN - 4, zero + _AXIS, y, _ROW / 2, "#f3f3f3")
         text(zero - 10, y, name, "rm")
@@ -151,7 +155,9 @@ def _drawable(name: str) -> str:
 
 def curve_plot(figures: dict[str, Any]) -> bytes:
     """From `attgan.heart.curves.measure`, with at least one structure. Of many, those with a role come first."""
-    times, unit, strain = np.array(figures["times"]), figures["time_unit"], figures["strain"]
+    times = np.array(figures["times"])
+    unit = figures["time_unit"]
+    strain = figures["strain"]
     x_title = f"Time ({unit})" if unit else "Frame" if (times == np.arange(len(times))).all() else "Time"
     marks = {"ED": times[figures["end_diastole"]]}
     if (ventricle := figures["cavity"] or figures["right_ventricle"]) and ventricle["stroke_volume_ml"]:

@@ -21,7 +21,8 @@ _LABEL_COLOURS = np.array([[0, 0, 0], [230, 160, 60], [235, 235, 215], [70, 150,
 def draw_picture(inputs: Inputs, result: Result) -> bytes:
     """A PNG of a phantom's result. Its images share one cubic grid."""
     assert result.labels is not None
-    grid, shade_moving = inputs.fixed.grid, shading(inputs.moving)
+    grid = inputs.fixed.grid
+    shade_moving = shading(inputs.moving)
     axial = planes(grid, grid.centre, box_corners(grid, np.zeros(3), np.array(grid.shape) - 1), _SIDE)[0]
     fixed, moving, warped = (shading(image)(axial.points) for image in (inputs.fixed, inputs.moving, result.warped))
     jacobian = heat(values_at(result.jacobian, axial.points)) * (fixed > 0.04)[..., None]
@@ -38,7 +39,8 @@ def draw_picture(inputs: Inputs, result: Result) -> bytes:
     }
     sheet = Image.new("RGB", (4 * (_SIDE + _GAP) - _GAP, 2 * (_SIDE + _CAPTION)), (30, 30, 30))
     for number, (caption, tile) in enumerate(tiles.items()):
-        left, top = number % 4 * (_SIDE + _GAP), number // 4 * (_SIDE + _CAPTION)
+        left = number % 4 * (_SIDE + _GAP)
+        top = number // 4 * (_SIDE + _CAPTION)
         sheet.paste(tile, (left, top + _CAPTION))
         ImageDraw.Draw(sheet).text((left + 6, top + 6), caption, "white", ImageFont.load_default(16))
     sheet.save(file := io.BytesIO(), "PNG")

@@ -12,7 +12,8 @@ from attgan.report.planes import Plane
 JACOBIAN_LIMIT = 4.0  # the colours run from 1 / JACOBIAN_LIMIT to JACOBIAN_LIMIT
 JACOBIAN_RAMP = ((0.0, 0.75, 1.0), (0.0, 0.3, 1.0), (0.1, 0.1, 0.1), (1.0, 0.1, 0.05), (1.0, 0.65, 0.0))
 FOLD_COLOUR = (1.0, 0.0, 1.0)
-YELLOW, CYAN = (255, 220, 60), (70, 210, 255)
+YELLOW = (255, 220, 60)
+CYAN = (70, 210, 255)
 _MARGIN, _CAPTION, _GAP = 16, 18, 14
 
 
@@ -54,10 +55,14 @@ def strip(planes: list[Plane], tiles: list[Image.Image]) -> Image.Image:
     """The slices side by side, each with its name above and its directions around it."""
     widths = [max(tile.width, 90) + 2 * _MARGIN + _GAP for tile in tiles]
     height = max(tile.height for tile in tiles)
-    sheet, font = Image.new("RGB", (sum(widths), height + 2 * _MARGIN + _CAPTION)), ImageFont.load_default(12)
-    pen, y = ImageDraw.Draw(sheet), _CAPTION + _MARGIN + height // 2
+    sheet = Image.new("RGB", (sum(widths), height + 2 * _MARGIN + _CAPTION))
+    font = ImageFont.load_default(12)
+    pen = ImageDraw.Draw(sheet)
+    y = _CAPTION + _MARGIN + height // 2
     for plane, tile, width, end in zip(planes, tiles, widths, np.cumsum(widths).tolist(), strict=True):
-        x, across, down = end - width // 2, (tile.width + _MARGIN) // 2, (tile.height + _MARGIN) // 2
+        x = end - width // 2
+        across = (tile.width + _MARGIN) // 2
+        down = (tile.height + _MARGIN) // 2
         sheet.paste(tile, (x - tile.width // 2, y - tile.height // 2))
         pen.text((x, _CAPTION // 2 + 1), plane.name, "silver", font, "mm")
         places = ((x - across, y), (x + across, y), (x, y - down), (x, y + down))

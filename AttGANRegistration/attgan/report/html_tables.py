@@ -14,7 +14,8 @@ LEGEND = f"{_CROSS} marks a figure that is out of tolerance."
 
 def html_table(table: Table) -> str:
     """Without the columns that are empty."""
-    head, body = "", [""] * len(table.rows)
+    head = ""
+    body = [""] * len(table.rows)
     for name, cells in zip(table.columns, zip(*table.rows, strict=True), strict=True):
         if any(cell is not None for cell in cells):
             style = "" if any(isinstance(cell, str) for cell in cells) else ' class="number"'

@@ -132,7 +132,8 @@ def _direction_and_review(figures: dict[str, Any]) -> Iterator[str]:
 
 def _judged(figures: dict[str, Any], by_key: dict[str, Table]) -> Iterator[str]:
     """Pass or fail, and volume change. With nothing to judge the structures by, their change comes first."""
-    table, notes = by_key["pass_fail"], f"{LEGEND} {EXPLANATION} {_COMPUTED * (figures['inverse'] == 'computed')}"
+    table = by_key["pass_fail"]
+    notes = f"{LEGEND} {EXPLANATION} {_COMPUTED * (figures['inverse'] == 'computed')}"
     parts = [
         f"<h2>{table.title}</h2><p><b>{figures['pass_fail']['summary']}</b></p>{pass_fail_html(table)}<p>{notes}</p>"
     ]

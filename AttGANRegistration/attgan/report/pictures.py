@@ -19,7 +19,9 @@ from attgan.report.warped_grid import Shading, close_up, grid_tile
 from attgan.transforms.sampling import overall_affine
 
 _SIDE, _SQUARE, _LINE_GAP = 300, 30, 12  # pixels
-_FIXED_OUTLINE, _MOVING_OUTLINE, _BOTH_OUTLINES = (0.1, 1.0, 0.2), (1.0, 0.55, 0.0), (1.0, 1.0, 1.0)
+_FIXED_OUTLINE = (0.1, 1.0, 0.2)
+_MOVING_OUTLINE = (1.0, 0.55, 0.0)
+_BOTH_OUTLINES = (1.0, 1.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +35,11 @@ def pictures(subject: Subject, inspection: Inspection) -> Iterator[Picture]:
     """Those that the subject allows."""
     through, framed = _framing(subject, inspection)
     views = planes(inspection.jacobian.grid, through, framed, _SIDE)
-    shade_fixed, shade_moving = shading(subject.fixed), shading(subject.moving)
+    shade_fixed = shading(subject.fixed)
+    shade_moving = shading(subject.moving)
     landed = [subject.forward(view.points) for view in views]
-    fixed, after = [shade_fixed(view.points) for view in views], list(map(shade_moving, landed))
+    fixed = [shade_fixed(view.points) for view in views]
+    after = list(map(shade_moving, landed))
 
     def picture(key: str, caption: str, colours: Iterator[np.ndarray]) -> Picture:
         return Picture(key, caption, drawing.strip(views, list(map(drawing.as_image, colours))))
@@ -53,7 +57,8 @@ def pictures(subject: Subject, inspection: Inspection) -> Iterator[Picture]:
     caption = "Local change of volume (the Jacobian determinant), linear part included."
     yield picture("jacobian", caption, map(_heatmap, itertools.repeat(inspection), views, backdrop))
     if subject.forward.field:
-        overall, gap = overall_affine(subject.forward), _LINE_GAP * views[0].pixel_mm
+        overall = overall_affine(subject.forward)
+        gap = _LINE_GAP * views[0].pixel_mm
         tiles = [grid_tile(view, subject.forward, overall, shade_moving, _LINE_GAP) for view in views]
         caption = f"A {gap:.2g} mm grid on the fixed image, where it lands on the moving one, without the linear part."
         yield Picture("grid", caption, drawing.strip(views, tiles))
@@ -69,7 +74,9 @@ def shading(image: Volume | None) -> Shading:
 
 def _framing(subject: Subject, inspection: Inspection) -> tuple[np.ndarray, np.ndarray]:
     """The voxel that the slices go through, and the corners of a box around it and the anatomy."""
-    grid, image, figures = inspection.jacobian.grid, subject.fixed or inspection.warped, inspection.figures
+    grid = inspection.jacobian.grid
+    image = subject.fixed or inspection.warped
+    figures = inspection.figures
     last = np.array(grid.shape) - 1
     indices = np.array([(0, 0, 0), last])
     if image and (limits := display_range(image)):

@@ -55,14 +55,18 @@ def planes(grid: Grid, through: np.ndarray, framed: np.ndarray, side: int) -> li
     order = np.argsort(-np.array(grid.shape), kind="stable")  # on a sheared grid, the slices' plane is kept exactly
     axes = np.linalg.qr(grid.axes[:, order])[0]
     chosen = linear_sum_assignment(np.abs(axes), maximize=True)[1]
-    axes, sizes = axes[:, chosen], np.array(grid.shape)[order][chosen]
+    axes = axes[:, chosen]
+    sizes = np.array(grid.shape)[order][chosen]
     axes = axes * np.where(np.diag(axes) < 0, -1, 1)  # column n now points to R, A or S, as nearly as the grid allows
     along = (framed - through) @ axes
-    high, extent = along.max(0), np.ptp(along, axis=0)
-    pixel, found = extent.max() / side, []
+    high = along.max(0)
+    extent = np.ptp(along, axis=0)
+    pixel = extent.max() / side
+    found = []
     for name, (left, up, letters) in _VIEWS.items():
         if min(sizes[left], sizes[up]) > 1 or (np.count_nonzero(sizes > 1) < 2 and name == "Axial"):
-            edges, across = axes[:, [left, up]].T, 3 - left - up
+            edges = axes[:, [left, up]].T
+            across = 3 - left - up
             width, height = np.maximum(np.rint(extent[[left, up]] / pixel), 1).astype(int).tolist()
             title = name if axes[across, across] > _OBLIQUE else f"{name}, oblique"
             origin = through + (high[[left, up]] - pixel / 2) @ edges

@@ -30,8 +30,10 @@ def jacobian_legend() -> str:
 
 
 def histogram_plot(histogram: dict[str, list[float]]) -> str:
-    values, shares = np.array(histogram["jacobian"]), np.array(histogram["share"])
-    pitch, heights = (_WIDTH - 80) / len(values), 150 * shares / shares.max()
+    values = np.array(histogram["jacobian"])
+    shares = np.array(histogram["share"])
+    pitch = (_WIDTH - 80) / len(values)
+    heights = 150 * shares / shares.max()
     parts = [_text(48, 16, f"{shares.max():.0%}", "end"), _text(48, 164, "0", "end"), _line(54, 160, _WIDTH - 20, 160)]
     for step, (value, height, colour) in enumerate(zip(values, heights, heat(values), strict=True)):
         left = 60 + step * pitch
@@ -44,14 +46,17 @@ def histogram_plot(histogram: dict[str, list[float]]) -> str:
 def dice_plot(structures: list[dict[str, Any]]) -> str:
     """Of the structures with the lowest Dice, worst first."""
     rows = sorted(structures, key=lambda row: row["dice"])[:MOST_STRUCTURES]
-    bottom, parts = 18 * len(rows) + 8, []
+    bottom = 18 * len(rows) + 8
+    parts = []
     for mark in np.linspace(0, 1, 6):
         parts += [
             _line(260 + 660 * mark, 0, 260 + 660 * mark, bottom),
             _text(260 + 660 * mark, bottom + 16, f"{mark:g}"),
         ]
     for step, row in enumerate(rows):
-        y, before, after = 13 + 18 * step, 260 + 660 * row["dice_before"], 260 + 660 * row["dice"]
+        y = 13 + 18 * step
+        before = 260 + 660 * row["dice_before"]
+        after = 260 + 660 * row["dice"]
         name = row["name"] if len(row["name"]) <= 34 else row["name"][:33] + "…"
         parts += [_text(248, y + 4, name, "end"), _line(before, y, after, y)]
         parts.append(f'<circle cx="{before:.1f}" cy="{y}" r="4" fill="white" stroke="#666"/>')

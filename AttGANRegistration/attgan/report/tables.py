@@ -94,7 +94,8 @@ def tables(figures: dict[str, Any]) -> list[Table]:
 def all_tables(figures: dict[str, Any]) -> list[Table]:
     """A table's columns are always the same; a cell that does not apply is None."""
     clusters = [row | dict(zip("RAS", row["position"], strict=True)) for row in figures["fold_clusters"]]
-    count, histogram = figures["fold_cluster_count"], figures["jacobian_histogram"]
+    count = figures["fold_cluster_count"]
+    histogram = figures["jacobian_histogram"]
     folds_title = "Fold clusters" + (f" (the largest {len(clusters)} of {count})" if count > len(clusters) else "")
     bins = [tuple(map(rounded, row)) for row in zip(histogram["jacobian"], histogram["share"], strict=True)]
     structures = figures.get("structures", [])

@@ -34,12 +34,16 @@ def grid_tile(view: Plane, mapping: Mapping, overall: np.ndarray, shade: Shading
 def close_up(mapping: Mapping, centre: np.ndarray, shade: Shading, side: int) -> Image.Image:
     """The lines through every voxel around the folded cell at `centre`, in two colours, with a ring on that cell."""
     assert mapping.field is not None
-    grid, overall = mapping.field.grid, overall_affine(mapping)
+    grid = mapping.field.grid
+    overall = overall_affine(mapping)
     bend = mapping.between(np.eye(4), np.linalg.inv(overall))
     corner = _worst_corner(bend, grid, centre)
     reach = np.clip(np.rint(_CLOSE_UP * np.median(grid.spacing) / grid.spacing), 1, 2 * _CLOSE_UP)
-    low, high = np.maximum(corner - reach, 0), np.minimum(corner + reach, np.array(grid.shape) - 1)
-    fold, views, tiles = bend(transform_points(grid.index_to_world, corner)), [], []
+    low = np.maximum(corner - reach, 0)
+    high = np.minimum(corner + reach, np.array(grid.shape) - 1)
+    fold = bend(transform_points(grid.index_to_world, corner))
+    views = []
+    tiles = []
     for flat in planes(grid, centre, box_corners(grid, low - 1, high + 1), side):
         across = np.argmax(np.abs(np.cross(*flat.steps) @ grid.axes) / grid.spacing)
         spans = [corner[[axis]] if axis == across else np.arange(low[axis], high[axis] + 1) for axis in range(3)]
@@ -67,6 +71,7 @@ def _worst_corner(bend: PointMap, grid: Grid, centre: np.ndarray) -> np.ndarray:
     """The indices of the cell's corner with the least determinant: slices through it hold the edges that turned."""
     offsets = np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * (np.array(grid.shape) > 1)
     indices = np.rint(grid.index_of(centre) + offsets)
-    corners, inwards = transform_points(grid.index_to_world, indices), np.where(offsets > 0, -1, 1)[..., None]
+    corners = transform_points(grid.index_to_world, indices)
+    inwards = np.where(offsets > 0, -1, 1)[..., None]
     edges = (bend(corners[:, None] + inwards * grid.axes.T) - bend(corners)[:, None]) * inwards
     return indices[np.argmin(np.linalg.det(edges) / np.linalg.det(grid.axes))]

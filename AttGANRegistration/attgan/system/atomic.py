@@ -72,7 +72,8 @@ def recover(folder: Path) -> None:
 
 def wait_for_turn(staging: Path, task: str = "") -> None:
     """From now on, no other run has this task in the folder. The usual task is to swap files in."""
-    tries, hand = 0, f".task-{task}" if task else _JOURNAL
+    tries = 0
+    hand = f".task-{task}" if task else _JOURNAL
     while True:
         # Of two runs that both raise a hand and then look, at least one sees the other's.
         (staging / hand).touch()
@@ -99,7 +100,8 @@ def swap_in(staging: Path, new: Sequence[str], old: Sequence[str], renamed: Mapp
     Those of `old` that are `renamed` stay, under their other names. The last of `new` is there only while the folder
     is whole. A name may lead into a subfolder, which is made as needed and goes with its last file.
     """
-    folder, journal = staging.parent, staging / _JOURNAL
+    folder = staging.parent
+    journal = staging / _JOURNAL
     leaving = sorted(old, key=lambda name: name != new[-1])
     moves = [(name, (renamed or {}).get(name, f"{staging.name}/{_EARLIER}/{name}")) for name in leaving]
     moves += [(f"{staging.name}/{name}", name) for name in new]
@@ -154,7 +156,9 @@ def _clear_leftovers(own: Path) -> list[Path]:
 
 def _undo_killed(staging: Path) -> None:
     """What it had moved in may have been corrected since."""
-    folder, moves, begun = staging.parent, _moves_of(staging), (staging / _JOURNAL).stat().st_mtime
+    folder = staging.parent
+    moves = _moves_of(staging)
+    begun = (staging / _JOURNAL).stat().st_mtime
     try:
         for source, target in moves:
             has_arrived = source.startswith(_PREFIX) and not (folder / source).exists() and (folder / target).exists()

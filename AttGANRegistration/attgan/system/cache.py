@@ -17,7 +17,8 @@ def read_entry(path: Path) -> bytes | None:
         stored = path.read_bytes()
     except OSError:
         return None
-    content, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
+    content = stored[:-_CHECKSUM_BYTES]
+    checksum = stored[-_CHECKSUM_BYTES:]
     return content if checksum == _checksum(path, content) else None
 
 

@@ -50,7 +50,8 @@ def cached(folder: Path | None, key: object, prepare: Callable[[], Arrays]) -> A
     if content := read_entry(path):
         with np.load(io.BytesIO(content)) as file:
             return dict(file)
-    arrays, packed = prepare(), io.BytesIO()
+    arrays = prepare()
+    packed = io.BytesIO()
     np.savez(packed, **arrays)  # type: ignore[arg-type]
     write_entry(path, packed.getvalue(), _ROOM_FOR_THE_RUN)
     return arrays

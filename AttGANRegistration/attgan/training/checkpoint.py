@@ -73,7 +73,8 @@ def read_start(recipe: Recipe) -> Stored:
     """The model to fine-tune."""
     shipped = weights.PUBLISHED_MODEL if recipe.preset == "published" else weights.SHIPPED_MODEL
     path = shipped if recipe.start_from == "shipped" else Path(recipe.start_from)
-    found, wanted = load_model(path, "cpu").architecture, architecture_of(recipe)
+    found = load_model(path, "cpu").architecture
+    wanted = architecture_of(recipe)
     if found != wanted:
         raise InputError(f"{path} holds a {found}, and these settings train a {wanted}")
     return weights.read_tensors(path)

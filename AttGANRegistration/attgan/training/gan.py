@@ -33,7 +33,9 @@ def architecture_of(recipe: Recipe) -> Architecture:
 class Gan(nn.Module):
     def __init__(self, recipe: Recipe, kernels: Kernels, group: ProcessGroup | None = None) -> None:
         super().__init__()
-        self.recipe, self.kernels, self.group = recipe, kernels, group or ProcessGroup(kernels.device)
+        self.recipe = recipe
+        self.kernels = kernels
+        self.group = group or ProcessGroup(kernels.device)
         self.objective = OnePass(recipe, kernels) if recipe.preset == "published" else CoarseToFine(recipe, kernels)
         self.generators = architecture_of(recipe).generators()
         self.discriminators = nn.ModuleList(Discriminator(recipe.dimensions) for _ in range(2))
@@ -84,7 +86,8 @@ class Gan(nn.Module):
             self.objective.register(self.generators[s], sample, s, box, random, warm_up=False) for s in (0, 1)
         ]
         terms = {name: (directions[0].losses[name] + directions[1].losses[name]) / 2 for name in directions[0].losses}
-        cycle, verdicts = [], []
+        cycle = []
+        verdicts = []
         for own, other, whole, judge in zip(
             directions, directions[::-1], sample.images, self.discriminators, strict=True
         ):
@@ -101,7 +104,8 @@ class Gan(nn.Module):
         return terms
 
     def _stays_inside(self, field: Tensor) -> Tensor:
-        places, sizes = self.kernels.positions(field), field.new_tensor(field.shape[1:])[:, None, None, None]
+        places = self.kernels.positions(field)
+        sizes = field.new_tensor(field.shape[1:])[:, None, None, None]
         return ((places > -0.5) & (places < sizes - 0.5)).all(0)
 
     def _reinterpolate(self, image: Tensor, random: np.random.Generator) -> Tensor:

@@ -71,16 +71,19 @@ def _train(
     count = len(sources) - (held_out if held_out >= 2 or recipe.dimensions == 2 else 0)  # validation needs a pair
     # No file names: they often name patients, and models get passed around.
     data: dict[str, Any] = {"scans": count, "held_out": len(sources) - count, "credit": recipe.credit}
-    fingerprint, saved = digest([source.key for source in sources]), checkpoint.checkpoint_path(model)
+    fingerprint = digest([source.key for source in sources])
+    saved = checkpoint.checkpoint_path(model)
     common = replace(recipe, device="auto", bfloat16=False, start_from=Path(recipe.start_from).name)
     if not group.agrees_on((fingerprint, common)):
         raise InputError("the processes of this run were given different scans or settings")
 
     torch.manual_seed(recipe.seed)
-    gan, history = Gan(recipe, kernels, group), History()
+    gan = Gan(recipe, kernels, group)
+    history = History()
     if group.from_leader(saved.exists):
         tensors, description = group.from_leader(lambda: checkpoint.read_checkpoint(saved, recipe, data, fingerprint))
-        history, data = checkpoint.restore(gan, tensors, description), description["training_data"]
+        history = checkpoint.restore(gan, tensors, description)
+        data = description["training_data"]
     elif recipe.start_from:
         tensors, description = group.from_leader(lambda: checkpoint.read_start(recipe))
         fill(gan, tensors, description)
@@ -90,7 +93,8 @@ def _train(
     progress("Preparing the scans", 0)
     scans = kind(sources, recipe.spacing, kernels, cache, lambda share: progress("Preparing the scans", share))
     while not history.finished(recipe):
-        steps, until = [], history.seconds + np.clip(3 * recipe.minutes, *_CHECKPOINT_SECONDS)
+        steps = []
+        until = history.seconds + np.clip(3 * recipe.minutes, *_CHECKPOINT_SECONDS)
         while history.seconds < until and not history.finished(recipe):
             progress("Warming up" if history.warming_up(recipe) else "Training the GAN", history.share(recipe))
             steps.append(_step(gan, scans, count, history))
@@ -109,9 +113,11 @@ def _train(
 
 
 def _step(gan: Gan, scans: ScanSet | SliceSet, count: int, history: History) -> dict[str, float]:
-    recipe, started = gan.recipe, time.monotonic()
+    recipe = gan.recipe
+    started = time.monotonic()
     random = np.random.default_rng([recipe.seed, history.steps, gan.group.rank])
-    warm_up, rate = history.warming_up(recipe), history.learning_rate(recipe)
+    warm_up = history.warming_up(recipe)
+    rate = history.learning_rate(recipe)
     if not warm_up and history.warm_up_steps and not history.adversarial_steps:
         gan.end_warm_up()
     gan.set_learning_rate(rate)

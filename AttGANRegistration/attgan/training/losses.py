@@ -24,7 +24,8 @@ _KEEP_LABEL = 0.9
 class _Warp(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, warped: Tensor, update: Tensor, kernels: Kernels) -> Tensor:
-        context.kernels, context.warped = kernels, warped.detach()
+        context.kernels = kernels
+        context.warped = warped.detach()
         return warped.clone()
 
     @staticmethod

@@ -40,21 +40,27 @@ class CoarseToFine:
     box_size = 40
 
     def __init__(self, recipe: Recipe, kernels: Kernels) -> None:
-        self.recipe, self.kernels = recipe, kernels
+        self.recipe = recipe
+        self.kernels = kernels
 
     def register(
         self, generator: nn.Module, sample: Sample, side: int, box: Box, random: np.random.Generator, *, warm_up: bool
     ) -> Registered:
         """`propose`, with a loss after every pass, so that each pass learns to improve on whatever it is handed."""
-        kernels, estimate, images = self.kernels, Estimate(_LINEAR), (sample.images[side], sample.images[1 - side])
+        kernels = self.kernels
+        estimate = Estimate(_LINEAR)
+        images = (sample.images[side], sample.images[1 - side])
         fixed, moving = (augment.alter_intensities(image, random, kernels) for image in images)
         seen_levels = Pyramid.on_one_grid(fixed, moving, sample.grid, kernels).levels
         clean_levels = Pyramid.on_one_grid(*images, sample.grid, kernels).levels
         seen_levels[-1], clean_levels[-1] = _crop(seen_levels[-1], box), _crop(clean_levels[-1], box)
-        perceived, blind = self._perceived(sample, side), random.random() < _BLIND_SHARE
+        perceived = self._perceived(sample, side)
+        blind = random.random() < _BLIND_SHARE
         terms: dict[str, Tensor] = {}
         for seen, clean in zip(seen_levels, clean_levels, strict=True):
-            field, known, finest = estimate.field_on(seen.grid, kernels), seen.fixed_known, seen is seen_levels[-1]
+            field = estimate.field_on(seen.grid, kernels)
+            known = seen.fixed_known
+            finest = seen is seen_levels[-1]
             weight = (1 if finest else _COARSE_WEIGHT) / pass_count(seen)
             features = perceived and perceived.on(seen.grid)
             pull = features.pull(field, known) if features else None
@@ -97,7 +103,9 @@ class CoarseToFine:
 
 class OnePass:
     def __init__(self, recipe: Recipe, kernels: Kernels) -> None:
-        self.recipe, self.kernels, self.box_size = recipe, kernels, 64 if recipe.dimensions == 3 else 128
+        self.recipe = recipe
+        self.kernels = kernels
+        self.box_size = 64 if recipe.dimensions == 3 else 128
         self.perception = load_perception(recipe.dimensions, kernels.device)
 
     def register(
@@ -127,6 +135,7 @@ class OnePass:
 
 
 def _crop(level: Level, box: Box) -> Level:
-    fixed, known = level.fixed[box].contiguous(), level.fixed_known[box].contiguous()
+    fixed = level.fixed[box].contiguous()
+    known = level.fixed_known[box].contiguous()
     corner = np.array([part.start for part in box])
     return replace(level, fixed=fixed, fixed_known=known, grid=level.grid.part(corner, corner + tuple(fixed.shape)))

@@ -57,7 +57,8 @@ class ScanSet:
     ) -> None:
         if len(sources) < 2:
             raise InputError("training needs at least two scans")
-        self.kernels, self.scans = kernels, list[Scan]()
+        self.kernels = kernels
+        self.scans = list[Scan]()
         self._reference = _scaled(*sources[0].read(), kernels)[1]
         self.grid = _common_grid(self._reference, spacing)
         self._perception, self._perceived_grid = load_perception(3, kernels.device), cubic_grid(self.grid, SPACING)
@@ -84,10 +85,14 @@ class ScanSet:
     def draw_pair(self, count: int, random: np.random.Generator) -> Sample:
         """Two of the first `count` scans, each in a pose and shape of its own."""
         strip, widen, mirror = random.random(3) < (_STRIPPED_SHARE, 0.3, 0.5)
-        images, features, kernels, coarse = [], [], self.kernels, half_grid(self._perceived_grid)
+        images = []
+        features = []
+        kernels = self.kernels
+        coarse = half_grid(self._perceived_grid)
         for index in random.choice(count, 2, replace=False):
             scan = self.scans[index]
-            image, field = scan.image, augment.random_bend(self.grid, random, kernels)
+            image = scan.image
+            field = augment.random_bend(self.grid, random, kernels)
             if scan.mask is not None and strip:
                 image = image * (augment.widen_mask(scan.mask, kernels) if widen else scan.mask)
             if scan.mask is not None and random.random() < _SWOLLEN_SHARE:
@@ -107,7 +112,8 @@ class ScanSet:
         return Sample(torch.stack(images), self.grid, stacked, half_grid(self._perceived_grid))
 
     def _plain(self, scan: Scan, grid: Grid | None = None) -> Tensor:
-        image, grid = scan.image if scan.mask is None else scan.image * scan.mask, grid or self.grid
+        image = scan.image if scan.mask is None else scan.image * scan.mask
+        grid = grid or self.grid
         return self.kernels.resample(image[None], grid.shape, grid.index_to_index(scan.grid, scan.linear))[0]
 
     def _prepare(self, source: Source[LabelledScan]) -> Arrays:
@@ -121,7 +127,8 @@ class ScanSet:
             for array in (np.nan_to_num(scaled.array), inside)
         )
         assert image is not None
-        scan, features = Scan(image, mask, grid, linear, None), None
+        scan = Scan(image, mask, grid, linear, None)
+        features = None
         if can_perceive(self.grid):
             features = self._perception.describe(self._plain(scan, self._perceived_grid))[1]
         tensors = {"image": image, "mask": mask, "features": features}
@@ -142,7 +149,8 @@ def _scaled(image: Volume, labels: Volume | None, kernels: Kernels) -> tuple[Vol
 
 def _part_seen(grid: Grid, common: Grid, linear: np.ndarray) -> Grid:
     corners = np.array(list(itertools.product(*((0, size - 1) for size in common.shape))))
-    reached, shape = transform_points(common.index_to_index(grid, linear), corners), np.array(grid.shape)
+    reached = transform_points(common.index_to_index(grid, linear), corners)
+    shape = np.array(grid.shape)
     start = (reached.min(0) - _MARGIN).astype(int).clip(0, shape - 1)
     return grid.part(start, (reached.max(0) + _MARGIN + 1).astype(int).clip(start + 1, shape))
 

@@ -30,8 +30,10 @@ class SliceSet:
     def __init__(
         self, sources: Sequence[Source[Cine]], spacing: float, kernels: Kernels, cache: Path | None, tick: Tick
     ) -> None:
-        self.kernels, self.grid = kernels, Grid((1, _SIZE, _SIZE), np.diag([spacing, spacing, spacing, 1]))
-        self.scans, self._centres = list[Tensor](), list[np.ndarray]()
+        self.kernels = kernels
+        self.grid = Grid((1, _SIZE, _SIZE), np.diag([spacing, spacing, spacing, 1]))
+        self.scans = list[Tensor]()
+        self._centres = list[np.ndarray]()
         for source in sources:
             tick(len(self.scans) / len(sources))
             frames = cached(cache, (source.key, spacing), partial(self._prepare, source))["frames"].astype(np.float32)
@@ -45,9 +47,11 @@ class SliceSet:
 
     def draw_pair(self, count: int, random: np.random.Generator) -> Sample:
         """Turned, mirrored, scaled and shifted, both frames alike."""
-        frames, centre = self.scans[index := random.integers(count)], self._centres[index]
+        frames = self.scans[index := random.integers(count)]
+        centre = self._centres[index]
         moments = random.choice(len(frames), 2, replace=False).tolist()
-        angle, size = random.uniform(0, 2 * np.pi), np.exp(random.normal(0, 0.1))
+        angle = random.uniform(0, 2 * np.pi)
+        size = np.exp(random.normal(0, 0.1))
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * (1, random.choice((-1, 1)))
         pair = frames[moments, int(random.integers(frames.shape[1]))]
         return self._sample(pair, centre + random.normal(0, _SIZE / 8, 2), size * turn, random)
@@ -55,7 +59,8 @@ class SliceSet:
     def _sample(
         self, pair: Tensor, centre: np.ndarray, axes: np.ndarray, random: np.random.Generator | None = None
     ) -> Sample:
-        matrix, kernels = np.eye(4), self.kernels
+        matrix = np.eye(4)
+        kernels = self.kernels
         matrix[1:3, 1:3], matrix[1:3, 3] = axes, centre - axes.sum(1) * (_SIZE - 1) / 2
         bend = augment.random_bend(self.grid, random, kernels) if random else kernels.zero_field(self.grid.shape)
         return Sample(kernels.sample(pair[:, None].contiguous(), bend, matrix), self.grid)

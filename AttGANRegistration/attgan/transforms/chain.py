@@ -44,7 +44,8 @@ class Warp:
             start = invert_points(self.smooth, points, start)
             landed = np.where((self.covers(start) | self.covers(points))[..., None], start, points)
         else:
-            start, landed = points, self.smooth(points)
+            start = points
+            landed = self.smooth(points)
             if self.reach != EVERYWHERE:
                 landed = np.where(self.covers(points)[..., None], landed, points)
         return landed if self.gaps is None else np.where(self.in_gap(start)[..., None], _NOWHERE, landed)
@@ -57,7 +58,8 @@ class Warp:
         return (weights > 1e-3).reshape(np.shape(points)[:-1]) & self.covers(points)
 
     def covers(self, points: np.ndarray) -> np.ndarray:
-        indices, reach = self.domain.index_of(points), np.array(self.reach)
+        indices = self.domain.index_of(points)
+        reach = np.array(self.reach)
         return ((indices >= -reach) & (indices < np.array(self.domain.shape) - 1 + reach)).all(-1)
 
     @property

@@ -16,8 +16,10 @@ def invert_points(transform: PointMap, targets: np.ndarray, guess: np.ndarray) -
 
     Where it folds there are several, or none nearby; the closest miss is returned, so check it if that matters.
     """
-    wanted, points = np.reshape(targets, (-1, 3)), np.array(guess, float).reshape(-1, 3)
-    miss, stride = transform(points) - wanted, np.ones(len(points))
+    wanted = np.reshape(targets, (-1, 3))
+    points = np.array(guess, float).reshape(-1, 3)
+    miss = transform(points) - wanted
+    stride = np.ones(len(points))
     # A field has a kink at each cell's faces. Probes along other axes would mix the slopes of several cells.
     # And between thick slices, the miss can grow in millimetres on the way to the origin. In voxels it shrinks.
     axes = to_voxels = np.eye(3)
@@ -28,7 +30,8 @@ def invert_points(transform: PointMap, targets: np.ndarray, guess: np.ndarray) -
         unsettled = np.flatnonzero((np.linalg.norm(miss, axis=-1) > _CLOSE_ENOUGH) & (stride > 1e-3))
         if not unsettled.size:
             break
-        start, off = points[unsettled], miss[unsettled]
+        start = points[unsettled]
+        off = miss[unsettled]
         landed = wanted[unsettled] + off
         slopes = np.stack([(transform(start + _PROBE * axis) - landed) / _PROBE for axis in axes], -1)
         slopes[~(np.abs(np.linalg.det(slopes)) > 1e-6)] = axes.T

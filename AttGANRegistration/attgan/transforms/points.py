@@ -21,7 +21,8 @@ _NAMED = 5
 
 def carry_points(chain: Chain, points: Points) -> tuple[Points, int]:
     """With the number that lay beyond a warp's reach. Refuses a point that has no single place on the fixed side."""
-    positions, beyond = points.positions, np.zeros(len(points.names), bool)
+    positions = points.positions
+    beyond = np.zeros(len(points.names), bool)
     for link in reversed(chain.links):
         if not isinstance(link, Warp):
             positions = transform_points(np.linalg.inv(link), positions)

@@ -67,7 +67,8 @@ def grid_around(landmarks: np.ndarray) -> Grid:
     """Where a thin-plate spline is sampled when no image says."""
     sizes = np.ptp(landmarks, axis=0)
     longest = float(sizes.max()) or 1.0
-    step, margin = longest / _STEPS_ACROSS_LANDMARKS, longest * _LANDMARK_MARGIN
+    step = longest / _STEPS_ACROSS_LANDMARKS
+    margin = longest * _LANDMARK_MARGIN
     matrix = np.diag([step, step, step, 1])
     matrix[:3, 3] = landmarks.min(0) - margin
     return Grid.from_ijk(tuple(np.ceil((sizes[::-1] + 2 * margin) / step) + 1), matrix)

@@ -14,7 +14,8 @@ from attgan.transforms.invert import invert_points
 from attgan.transforms.sampling import overall_affine
 
 TAG = "AttGANRegistration.Flags"  # under which a carried segment or label map keeps its words
-_SAMPLES_IN_ALL, _SAMPLES_OF_EACH = 100_000, (1000, 10_000)
+_SAMPLES_IN_ALL = 100_000
+_SAMPLES_OF_EACH = (1000, 10_000)
 _SLACK = 0.49  # voxels. Nothing is flagged unless some of it lies this far past the edge
 _TRACE = 0.001  # a share that is known only not to be 0
 
@@ -136,7 +137,8 @@ def _samples(labels: Volume) -> dict[int, np.ndarray]:
     voxels = voxels[np.argsort(flat[voxels], kind="stable")]
     values = flat[voxels]
     groups = np.split(voxels, np.flatnonzero(values[1:] != values[:-1]) + 1)
-    most, random = int(np.clip(_SAMPLES_IN_ALL // len(groups), *_SAMPLES_OF_EACH)), np.random.default_rng(0)
+    most = int(np.clip(_SAMPLES_IN_ALL // len(groups), *_SAMPLES_OF_EACH))
+    random = np.random.default_rng(0)
     samples = {}
     for group in groups:
         if np.isfinite(label := flat[group[0]]):

@@ -50,7 +50,8 @@ def cancel_requested(folder: Path) -> bool:
 def _store(path: Path, content: Any) -> None:
     """The arrays' memory, as it is, and then the pickle that says where each lies."""
     buffers: list[pickle.PickleBuffer] = []
-    rest, spans = pickle.dumps(content, protocol=5, buffer_callback=buffers.append), []
+    rest = pickle.dumps(content, protocol=5, buffer_callback=buffers.append)
+    spans = []
     with path.with_suffix(".arrays").open("wb") as file:
         for buffer in buffers:
             file.write(bytes(-file.tell() % _ALIGNMENT))

@@ -44,13 +44,15 @@ def dose_units(data: pydicom.Dataset) -> str | None:
 
 def dose_frames(data: pydicom.Dataset, tags: Tags, count: int) -> tuple[list[Tags], str]:
     """The tags of each frame, as a slice of a scan would have them; or else why the dose cannot be read."""
-    scaling, offsets = _numbers(data, "DoseGridScaling"), _numbers(data, "GridFrameOffsetVector")
+    scaling = _numbers(data, "DoseGridScaling")
+    offsets = _numbers(data, "GridFrameOffsetVector")
     if len(scaling) != 1 or scaling[0] <= 0:
         return [tags], "is a dose without a valid DoseGridScaling, so its values are unknown"
     tags = tags | {"RescaleSlope": scaling, "RescaleIntercept": np.zeros(1)}
     if count == 1:
         return [tags], ""
-    position, normal = tags["ImagePositionPatient"], np.cross(*tags["ImageOrientationPatient"].reshape(2, 3))
+    position = tags["ImagePositionPatient"]
+    normal = np.cross(*tags["ImageOrientationPatient"].reshape(2, 3))
     if len(offsets) != count:
         return [tags], f"is a dose whose GridFrameOffsetVector does not place its {count} frames"
     # The offsets count from the first frame. Those of an axial dose may be its heights instead.
@@ -166,12 +168,15 @@ def _without_numbers(file: Path) -> str:
 
 
 def _frames(data: pydicom.Dataset, file: Path, name: Path) -> list[Image]:
-    count, groups = int(data.get("NumberOfFrames") or 1), data.get("PerFrameFunctionalGroupsSequence") or [[]]
+    count = int(data.get("NumberOfFrames") or 1)
+    groups = data.get("PerFrameFunctionalGroupsSequence") or [[]]
     common = _tags(data) | _grouped_tags((data.get("SharedFunctionalGroupsSequence") or [[]])[0])
     owner = {tag: str(data.get(tag, "")) for tag in _OWNERS}
     series = (str(data.get("SeriesNumber") or "unnumbered"), str(data.get("SeriesInstanceUID", "")))
-    image_type, flaw = str(data.get("ImageType", "")), ""
-    frames, units = [common | _grouped_tags(group) for group in groups[:count]], dose_units(data)
+    image_type = str(data.get("ImageType", ""))
+    flaw = ""
+    frames = [common | _grouped_tags(group) for group in groups[:count]]
+    units = dose_units(data)
     if units:
         frames, flaw = ([common], "") if _flaw(common) else dose_frames(data, common, count)
     elif data.get("Modality") == "SEG":

@@ -34,7 +34,8 @@ def read_pixels(images: Sequence[Image], keep_whole_numbers: bool) -> np.ndarray
     places: dict[Path, list[int]] = {}
     for place, image in enumerate(images):
         places.setdefault(image.file, []).append(place)
-    shape, pixels = images[0].grid.shape[1:], None
+    shape = images[0].grid.shape[1:]
+    pixels = None
     for file, own in places.items():
         with reading_dicom(images[own[0]].name):
             decoded = _decode(file).reshape(-1, *shape)
@@ -49,7 +50,8 @@ def read_pixels(images: Sequence[Image], keep_whole_numbers: bool) -> np.ndarray
 
 
 def _rescaled(plane: np.ndarray, image: Image, keep_whole_numbers: bool) -> np.ndarray:
-    slope, intercept = image.tags.get("RescaleSlope", [1])[0] or 1, image.tags.get("RescaleIntercept", [0])[0]
+    slope = image.tags.get("RescaleSlope", [1])[0] or 1
+    intercept = image.tags.get("RescaleIntercept", [0])[0]
     if (slope, intercept) == (1, 0):
         return plane
     values = plane * np.float64(slope) + intercept
@@ -81,7 +83,8 @@ def _decode_with_itk(data: pydicom.Dataset) -> np.ndarray:
     """From a copy that holds the pixels alone: ITK would rescale all frames alike, and no name must reach the disk."""
     bare = pydicom.Dataset({data[tag].tag: data[tag] for tag in _PIXEL_TAGS if tag in data})
     bare.PhotometricInterpretation = "MONOCHROME2"  # ITK would invert MONOCHROME1, or fail on it.
-    bare.SOPClassUID, bare.SOPInstanceUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage, uid.generate_uid()
+    bare.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = uid.generate_uid()
     bare.file_meta = pydicom.dataset.FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = data.file_meta.TransferSyntaxUID
     with ascii_folder() as folder, captured_messages() as printed:

@@ -78,7 +78,8 @@ def find_series(path: Path) -> Series:
     require_slices_of_one_study(images)
     with suppress(InputError):  # What is wrong with it as a volume is the better message.
         return _as_cine(images)
-    names, counts = series_names(images), Counter(image.series for image in images)
+    names = series_names(images)
+    counts = Counter(image.series for image in images)
     if 1 < len(counts) < len(images):  # Some exports give each slice a series of its own.
         examples = {image.series: image.name for image in reversed(images)}
         found = listed(f"series {names[key]} ({count} images, as {examples[key]})" for key, count in counts.items())

@@ -27,7 +27,9 @@ def require_sound_voxels(path: Path, voxels: np.ndarray) -> None:
     header = header_text(path)
     if not _COMPRESSED.search(header):
         return
-    detached, lines, skipped = read_detached_header(path), _SKIPPED_LINES.search(header), _SKIPPED_BYTES.search(header)
+    detached = read_detached_header(path)
+    lines = _SKIPPED_LINES.search(header)
+    skipped = _SKIPPED_BYTES.search(header)
     for file in detached.files if detached else (path,):
         with file.open("rb") as stream:
             if _ends_in_checksum_of(stream, voxels, is_gzip=header.startswith(b"NRRD")):

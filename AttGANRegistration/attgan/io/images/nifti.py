@@ -46,7 +46,8 @@ def geometry_notices(header: Nifti1Header, size: Sequence[int]) -> tuple[str, ..
     """Other programs choose otherwise between a sform and a qform that differ."""
     if header["qform_code"] <= 0 or not _has_sform(header):
         return ()
-    sform, qform = header.get_sform(), _spaced(_qform(header), header)
+    sform = header.get_sform()
+    qform = _spaced(_qform(header), header)
     apart = _most_apart(sform, qform, size)
     if not apart > _SAME_PLACE_VOXELS * np.linalg.norm(qform[:3, :2], axis=0).min():
         return ()
@@ -95,7 +96,8 @@ def _keeps_shear(header: Nifti1Header, size: Sequence[int]) -> bool:
         return False
     if header["qform_code"] <= 0:
         return True
-    qform, lengths = _spaced(_qform(header), header), np.linalg.norm(axes, axis=0)
+    qform = _spaced(_qform(header), header)
+    lengths = np.linalg.norm(axes, axis=0)
     if not np.allclose(lengths[:2], np.abs(header["pixdim"][1:3]), rtol=_ROUNDING_SHARE, atol=0):
         return False
     if header["sform_code"] in (_SCANNER, header["qform_code"]):
@@ -167,7 +169,8 @@ def _header_and_voxel_files(path: Path) -> tuple[Path, Path]:
     suffix = suffix_among(path, _PARTNERS)
     if suffix is None:
         return path, path
-    stem, ending = path.name[: -len(suffix)], path.name[-len(suffix) :]
+    stem = path.name[: -len(suffix)]
+    ending = path.name[-len(suffix) :]
     partner = path.with_name(stem + (_PARTNERS[suffix].upper() if ending[:4].isupper() else _PARTNERS[suffix]))
     if not partner.is_file():
         raise InputError(f"its other half, {partner.name}, is missing")

@@ -30,7 +30,9 @@ _COLOUR = "this is a colour picture; convert it to grey, or save the one channel
 _DAMAGED = "this is not a PNG or TIFF picture of a kind that is read, or it is truncated or damaged"
 _PNG_START = b"\x89PNG"
 # A PNG's first chunk: its name and fields, then their checksum. Its depth and colour type lie among the fields.
-_FIRST_CHUNK, _FIRST_CHECKSUM, _PIXEL_KIND = slice(12, 29), slice(29, 33), slice(24, 26)
+_FIRST_CHUNK = slice(12, 29)
+_FIRST_CHECKSUM = slice(29, 33)
+_PIXEL_KIND = slice(24, 26)
 # ITK reads no grey with alpha, but it reads the same bytes as grey of 16 bits, or as RGBA of 8.
 _AS_MANY_BYTES = {b"\x08\x04": b"\x10\x00", b"\x10\x04": b"\x08\x06"}
 _CLEAR_GREY = re.compile(rb"\0\0\0\x02tRNS.{6}", re.DOTALL)  # the chunk that gives one grey value an alpha
@@ -86,7 +88,8 @@ def _itk_reader(path: Path) -> Iterator[tuple[nrrd_mha.Reader, bool]]:
         yield nrrd_mha.read_header_as(path, "TIFFImageIO", _DAMAGED), False
         return
     chunks, name, pixels = path.read_bytes().partition(b"IDAT")
-    start, kind = bytearray(_CLEAR_GREY.sub(b"", chunks)), chunks[_PIXEL_KIND]
+    start = bytearray(_CLEAR_GREY.sub(b"", chunks))
+    kind = chunks[_PIXEL_KIND]
     if kind in _AS_MANY_BYTES:
         start[_PIXEL_KIND] = _AS_MANY_BYTES[kind]
         start[_FIRST_CHECKSUM] = zlib.crc32(start[_FIRST_CHUNK]).to_bytes(4, "big")
@@ -125,7 +128,8 @@ def _through_palette(indices: np.ndarray, picture: Image, is_labels: bool) -> np
     """Grey values, or the indices of a label map."""
     stated = picture.getpalette() or []
     colours = np.array(stated + [0] * (3 * 256 - len(stated)), np.uint8).reshape(-1, 3)
-    used, is_grey = np.unique(indices), (colours == colours[:, :1]).all(1)
+    used = np.unique(indices)
+    is_grey = (colours == colours[:, :1]).all(1)
     if is_grey.all() and len(set(colours[used, 0])) == len(used):
         return colours[indices, 0]
     if is_labels or looks_like_labels(indices):
@@ -167,7 +171,8 @@ def check_place(grid: Grid, path: Path) -> None:
 
 def as_picture(volume: Volume, path: Path) -> Volume:
     """In its own type if the format has that, or else in the first that keeps every value."""
-    types, values = _PNG_TYPES if _named_png(path) else _TIFF_TYPES, volume.array
+    types = _PNG_TYPES if _named_png(path) else _TIFF_TYPES
+    values = volume.array
     if values.dtype.name in types:
         return volume
     for dtype in types:

@@ -39,7 +39,8 @@ def layers_of(stack: Stack) -> tuple[LabelLayer, ...]:
     names: list[dict[int, str]] = [{} for _ in stack.frames]
     for segment in (key.removesuffix("ID") for key in stack.notes if re.fullmatch(r"Segment\d+_ID", key)):
         # Before Slicer 4.11 each segment had a layer of its own, and the value 1.
-        layer, value = stack.notes.get(f"{segment}Layer", segment[7:-1]), stack.notes.get(f"{segment}LabelValue", "1")
+        layer = stack.notes.get(f"{segment}Layer", segment[7:-1])
+        value = stack.notes.get(f"{segment}LabelValue", "1")
         try:
             names[int(layer)][int(value)] = stack.notes.get(f"{segment}Name", segment[:-1])
         except (ValueError, IndexError):
@@ -69,7 +70,8 @@ def _merged(stack: Stack, allow_overlap: bool) -> tuple[Volume, dict[int, str]]:
     if len(stack.frames) == 1:
         return stack.volume(), layers_of(stack)[0].names
     segments = [(layer.labels, own, name) for layer in layers_of(stack) for own, name in layer.names.items()]
-    stated, names = {own for _, own, _ in segments}, dict[int, str]()
+    stated = {own for _, own, _ in segments}
+    names = dict[int, str]()
     merged = np.zeros(stack.grid.shape, np.min_scalar_type(max(stated | {0}) + len(segments)))
     for labels, own, name in segments:
         inside = labels.array == own

@@ -50,7 +50,8 @@ def grid_for_file(grid: Grid, path: Path) -> Grid:
     lattice = Grid.from_ijk(grid.shape, matrix)
     corners = np.array(list(product(*((0, size - 1) for size in grid.shape))))
     reached = transform_points(grid.index_to_index(lattice), corners)
-    start, last = np.floor(reached.min(0) + HARMLESS_VOXELS), np.ceil(reached.max(0) - HARMLESS_VOXELS)
+    start = np.floor(reached.min(0) + HARMLESS_VOXELS)
+    last = np.ceil(reached.max(0) - HARMLESS_VOXELS)
     return lattice.part(start.astype(int), last.astype(int) + 1)
 
 

@@ -85,7 +85,9 @@ def _start_and_step(axis: FrameAxis, path: Path) -> tuple[float, float]:
 
 
 def _write_nrrd(stack: Stack, path: Path) -> None:
-    frames, listed, fields = stack.frames, (len(stack.frames), "none", "list"), {}
+    frames = stack.frames
+    listed = (len(stack.frames), "none", "list")
+    fields = {}
     axes = space_axes(stack.grid)
     if stack.axis:
         axes.append(listed)
@@ -95,7 +97,8 @@ def _write_nrrd(stack: Stack, path: Path) -> None:
     else:
         notes = notes_on_grid(stack.notes, stack.grid)
         if len(frames) > 1:
-            axes, frames = [listed, *axes], np.moveaxis(frames, 0, -1)
+            axes = [listed, *axes]
+            frames = np.moveaxis(frames, 0, -1)
     voxels = np.ascontiguousarray(frames, frames.dtype.newbyteorder("<")).data.cast("B")  # gzip goes by len()
     fields["encoding"] = "raw" if stack.axis else "gzip"
     with path.open("wb") as file:

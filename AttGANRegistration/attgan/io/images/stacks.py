@@ -128,7 +128,8 @@ def _read_picture(path: Path, wanted: Wanted) -> Stack:
 
 def _read_mgh(path: Path, wanted: Wanted) -> Stack:
     header, size = mgh.read_header(path)
-    grid, count = mgh.grid_of(header, size if wanted.one_volume else size[:3]), size[3]
+    grid = mgh.grid_of(header, size if wanted.one_volume else size[:3])
+    count = size[3]
     limits.require_frames_fit(count, grid, wanted.most_voxels)
     return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, axis=_even_axis(count, 0, 1, ""))
 
@@ -151,7 +152,9 @@ def _read_nifti(path: Path, wanted: Wanted) -> Stack:
 
 def _read_with_itk(path: Path, wanted: Wanted) -> Stack:
     reader = nrrd_mha.read_header(path)
-    size, parts, stated = reader.GetSize(), reader.GetNumberOfComponents(), nrrd_mha.notes_of(reader)
+    size = reader.GetSize()
+    parts = reader.GetNumberOfComponents()
+    stated = nrrd_mha.notes_of(reader)
     grid = nrrd_mha.volume_grid(reader) if wanted.one_volume else nrrd_mha.grid_of(reader, size[:3])
     notes = kept_notes(stated)
     values = tuple(notes.pop("axis 3 index values", "").split())
@@ -178,7 +181,8 @@ def _read_with_itk(path: Path, wanted: Wanted) -> Stack:
 def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
     start = start if math.isfinite(start) else 0
     if not 0 < step < math.inf:  # Then the frames are only counted.
-        step, unit = 1, ""
+        step = 1
+        unit = ""
     return FrameAxis(tuple(f"{start + step * frame:.8g}" for frame in range(count)), unit=unit) if count > 1 else None
 
 

@@ -100,15 +100,18 @@ def read_detached_header(path: Path) -> DetachedHeader | None:
         return None
     with path.open("rb") as stream:
         text = stream.read(_LONGEST_HEADER).decode(errors="surrogateescape")
-    before, after = f"{text[: line.start()]}{line[1]} ", text[line.end() :]
+    before = f"{text[: line.start()]}{line[1]} "
+    after = text[line.end() :]
     if numbered := _NUMBERED.fullmatch(line[2]):
         first, last, step = map(int, numbered.group(2, 3, 4))
         names = [numbered[1] % number for number in range(first, last + (1 if step > 0 else -1), step)]
         rest = "".join(f"{other}\n" for other in after.splitlines() if other)  # A list must come last.
-        before, after = f"{text[: line.start()]}{rest}{line[1]} LIST{numbered[5] or ''}\n", "\n"
+        before = f"{text[: line.start()]}{rest}{line[1]} LIST{numbered[5] or ''}\n"
+        after = "\n"
     elif _LIST.fullmatch(line[2]):
         names = [name.strip() for name in after.splitlines() if name.strip()]
-        before, after = f"{before}{line[2]}\n", "\n"
+        before = f"{before}{line[2]}\n"
+        after = "\n"
     else:
         names = [line[2]]
     return DetachedHeader(before, tuple(path.parent / name for name in names), after)

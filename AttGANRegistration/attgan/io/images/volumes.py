@@ -107,7 +107,8 @@ def read_mask(path: str | Path) -> Volume:
 
 
 def _as_integers(volume: Volume) -> Volume:
-    values, path = whole_numbers(volume.array), volume.name
+    values = whole_numbers(volume.array)
+    path = volume.name
     if values.dtype.kind != "f":
         return volume
     broken = values != np.rint(values)

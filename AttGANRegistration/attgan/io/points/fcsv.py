@@ -68,7 +68,8 @@ def write_table(points: Points, path: Path) -> None:
 
 def write_moved_table(source: Path, points: Points, path: Path) -> None:
     """A copy of the table in which the positions have changed."""
-    text, is_fcsv = read_text(source), path.suffix == ".fcsv"
+    text = read_text(source)
+    is_fcsv = path.suffix == ".fcsv"
     table, system = (_fcsv_table if is_fcsv else _csv_table)(text)
     # Excel takes a file for UTF-8 only by its mark, so one that it saved gets that.
     is_plain = source.read_text("utf-8", "replace") == text
@@ -115,8 +116,10 @@ class _Table:
             wanted = " or ".join(",".join(axes) for axes in axis_sets)
             raise InputError(f"no header line names the columns {wanted} once each, so the coordinates are unknown")
         self._text, self._rows = text, header.rows(self._holds_a_point)
-        self.header_line, self.delimiter = header.row.line, header.delimiter
-        self.columns, self.axes = [cell.lower() for cell in header.row.cells], axes_among(header.row.cells)
+        self.header_line = header.row.line
+        self.delimiter = header.delimiter
+        self.columns = [cell.lower() for cell in header.row.cells]
+        self.axes = axes_among(header.row.cells)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line number, but for blank rows and comments."""

@@ -55,7 +55,8 @@ def write_markups(points: Points, path: Path) -> None:
 
 def write_moved_markups(source: Path, points: Points, path: Path) -> None:
     """Curves stay curves, with their names and colours. Slicer measures them anew on loading."""
-    document, positions = parse_json(read_text(source)), iter(points.positions)
+    document = parse_json(read_text(source))
+    positions = iter(points.positions)
     for markup in document["markups"]:
         if markup.get("type") in ("ROI", "Plane"):
             raise InputError(f"{source}: the {markup['type']} in it has axes and a size, which points cannot carry")

@@ -23,10 +23,12 @@ def publish(staging: Path, name: str, in_the_way: Callable[[list[str]], list[str
 
     `in_the_way` gets their names, and gives the files that must make room, or refuses.
     """
-    folder, report = staging.parent, read_report(staging, name)
+    folder = staging.parent
+    report = read_report(staging, name)
     new = list(report["files"])
     wait_for_turn(staging)
-    old, earlier = in_the_way(new), read_report(folder, name)
+    old = in_the_way(new)
+    earlier = read_report(folder, name)
     changed = [file for file in old if not is_as_written(folder, file, earlier, name)]
     kept = {file: free_name(folder, file, "kept") for file in changed if not _is_same(folder / file, staging / file)}
     held: dict[str, str] = {}

@@ -44,10 +44,12 @@ def listed_in_report(folder: Path, name: str = REPORT) -> list[str]:
 
 
 def checksum_of(path: Path) -> str:
-    total, size = 0, 0
+    total = 0
+    size = 0
     with path.open("rb") as stream:
         for block in iter(partial(stream.read, _BLOCK), b""):
-            total, size = zlib.crc32(block, total), size + len(block)
+            total = zlib.crc32(block, total)
+            size = size + len(block)
     return f"{size}:{total:08x}"
 
 

@@ -40,7 +40,8 @@ class Case:
 def read_cases(path: Path) -> list[Case]:
     """From the rows under the first line that names the three columns. Paths start at the table's folder."""
     with reading(path):
-        cases, is_file = [], partial(sounds_like_a_file, path)
+        cases = []
+        is_file = partial(sounds_like_a_file, path)
         needed: dict[str, Callable[[str], bool]] = {"id": bool, "computed": is_file, "true": is_file}
         for _, record, _ in read_records(path, _key_of, needed, exact_wins=True):
             cases.append(Case(record["id"], named_file(path, record["computed"]), named_file(path, record["true"])))
@@ -56,7 +57,8 @@ def _key_of(words: list[str]) -> str:
 
 def score_case(case: Case) -> dict[int, float]:
     """Of each true label, on the true map's grid. One that the computed map lacks scores 0."""
-    computed, true = read_labels(case.computed), read_labels(case.true)
+    computed = read_labels(case.computed)
+    true = read_labels(case.true)
     for volume in (computed, true):
         for sentence in sentences(volume.name, volume):
             _log.warning(sentence)

@@ -65,7 +65,8 @@ def find_header(text: str, is_header: Callable[[list[str]], bool]) -> Header | N
 
 def split_rows(text: str, delimiter: str) -> Iterator[Row]:
     lines = io.StringIO(text).readlines()
-    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    start = 0
     try:
         for cells in reader:
             row = Row(reader.line_num, [cell.strip() for cell in cells], lines[start : reader.line_num])
@@ -120,7 +121,8 @@ def read_records(
     header = find_header(read_text(path), lambda cells: set(needed) <= set(keys_of(cells)))
     if header is None:
         raise InputError(f"no header line names the columns {' and '.join(needed)}")
-    keys, delimiter = keys_of(header.row.cells), header.delimiter
+    keys = keys_of(header.row.cells)
+    delimiter = header.delimiter
     if twice := [key for key in keys if key and keys.count(key) > 1]:
         raise InputError(f"line {header.row.line} has more than one column for {twice[0]}")
 

@@ -52,13 +52,15 @@ def read_nifti_field(path: Path) -> Warp:
 def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
     """With its linear part, if attgan noted that in the header."""
     reader = nrrd_mha.read_header(path)
-    notes, size = nrrd_mha.notes_of(reader), reader.GetSize()
+    notes = nrrd_mha.notes_of(reader)
+    size = reader.GetSize()
     _require_vectors(reader.GetNumberOfComponents(), size)
     if any(key.startswith(("Segment0_", "axis 0 index", "axis 3 index")) for key in notes):
         raise InputError("this is a segmentation or a sequence of images, not a transform")
     if "NRRD_measurement frame" in notes:
         _require_lps_frame(path)
-    grid, vectors = nrrd_mha.grid_of(reader, size), nrrd_mha.read_voxels(reader)
+    grid = nrrd_mha.grid_of(reader, size)
+    vectors = nrrd_mha.read_voxels(reader)
     if vectors.dtype.kind == "u":
         raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
     warp = replace(warp_from_vectors(vectors, grid), image_grid=_image_grid(grid, notes.get(IMAGE_NOTE, "")))
@@ -90,7 +92,8 @@ def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> W
     """From millimetres along the last axis, in two parts or three."""
     if not np.isfinite(vectors).all():
         raise InputError("the field holds values that are not numbers")
-    parts, gaps = vectors.shape[-1], None
+    parts = vectors.shape[-1]
+    gaps = None
     vectors = vectors.reshape(*grid.shape, parts)
     if vectors.max() > _UNDEFINED:
         gaps = vectors.max(-1) > _UNDEFINED
@@ -140,8 +143,10 @@ def write_frame_field(mapping: Mapping, grid: Grid, path: Path) -> None:
     assert mapping.field
     part = mapping.field.grid
     first_slice, first_row, first_column = np.rint(grid.index_of(part.index_to_world[:3, 3])).astype(int).tolist()
-    rows, signs = np.zeros((part.shape[1], grid.shape[2], 3), _VECTOR), np.tile(lps.SIGNS, (part.shape[2], 1))
-    axes, notes = [(3, "none", "vector"), *space_axes(grid)], field_notes(mapping, path)
+    rows = np.zeros((part.shape[1], grid.shape[2], 3), _VECTOR)
+    signs = np.tile(lps.SIGNS, (part.shape[2], 1))
+    axes = [(3, "none", "vector"), *space_axes(grid)]
+    notes = field_notes(mapping, path)
     with path.open("wb") as file:
         start = file.write(header(_VECTOR, grid, axes, {"encoding": "raw"}, notes))
         for number, vectors in enumerate(mapping.field.to_millimetres(), first_slice):

@@ -73,7 +73,8 @@ def _require_room(numbers: int) -> None:
 
 
 def _from_text(path: Path) -> Iterator[Entry]:
-    content, found = path.read_bytes(), list[tuple[str, dict[str, np.ndarray]]]()
+    content = path.read_bytes()
+    found = list[tuple[str, dict[str, np.ndarray]]]()
     if b"(Transform " in content:
         raise InputError("this is an Elastix parameter file; run `transformix -def all` on it and give that field")
     for line in _KEY_AND_VALUE.finditer(content):
@@ -131,7 +132,8 @@ def thin_plate_warp(sources: np.ndarray, targets: np.ndarray) -> Warp:
     def terms(points: np.ndarray) -> np.ndarray:
         return np.column_stack([cdist(points, sources), np.ones(len(points)), (points - sources[0])[:, used]])
 
-    rows, count = terms(sources), len(sources)
+    rows = terms(sources)
+    count = len(sources)
     system = np.vstack([rows, np.pad(rows[:, count:].T, ((0, 0), (0, 1 + used.sum())))])
     # By least squares, since a landmark may be there twice.
     weights = np.linalg.lstsq(system, np.pad(targets - sources, ((0, 1 + used.sum()), (0, 0))), rcond=None)[0]
@@ -181,7 +183,8 @@ def _link(entry: Entry) -> Link:
 
 def _matrix(entry: Entry) -> np.ndarray:
     """Read off from where points land. SimpleITK builds most of ITK's linear classes only from a file."""
-    size, matrix = entry.dimension, np.eye(4)
+    size = entry.dimension
+    matrix = np.eye(4)
     unknown = InputError(f"the class {entry.kind} is not supported; save it as a displacement field")
     if entry.backwards or "Kernel" in entry.kind or entry.parameters.size > _MOST_LINEAR_PARAMETERS:
         raise unknown
@@ -208,7 +211,8 @@ def _matrix(entry: Entry) -> np.ndarray:
 
 def _grid(entry: Entry) -> Grid:
     """That of a field's voxels or a B-spline's knots. Early versions of ITK 3 stored no directions."""
-    size, ijk_to_lps = entry.dimension, np.eye(4)
+    size = entry.dimension
+    ijk_to_lps = np.eye(4)
     if entry.fixed.size not in (3 * size, (3 + size) * size):
         raise InputError(DAMAGED)
     counts, origin, spacing, *directions = entry.fixed.reshape(-1, size)
@@ -219,7 +223,8 @@ def _grid(entry: Entry) -> Grid:
 
 
 def _spline(entry: Entry, turn: np.ndarray) -> Warp:
-    knots, size = _grid(entry), entry.dimension
+    knots = _grid(entry)
+    size = entry.dimension
     if min(knots.shape[-size:]) <= entry.order:
         raise InputError("the B-spline has too few knots")
     coefficients = np.tensordot((turn * lps.SIGNS)[:, :size], entry.parameters.reshape(size, *knots.shape), 1)

@@ -51,13 +51,15 @@ def _frames_beside(path: Path) -> Frames:
 
 
 def _read_links(path: Path) -> list[Link]:
-    linear, links = None, list[Link]()
+    linear = None
+    links = list[Link]()
     with reading(path) as file:
         if suffix_among(file, nifti.SUFFIXES):
             links = [fields.read_nifti_field(file)]
         elif file.suffix.lower() in nrrd_mha.SUFFIXES:
             warp, linear = fields.read_itk_field(file)
-            links, linear = [warp], None if linear is None else itk.checked_matrix(linear)
+            links = [warp]
+            linear = None if linear is None else itk.checked_matrix(linear)
         elif file.suffix.lower() in itk.SUFFIXES:
             links = itk.read_itk_transform(file)
         else:

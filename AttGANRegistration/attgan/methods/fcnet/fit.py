@@ -23,7 +23,8 @@ FieldOf = Callable[[int], Tensor]
 _WIDTH = 64
 _PHASE_WAVES = 5
 _BLUR = 0.55  # of a level's spacing
-_DECAYS, _INNER_SHARE = (0.8, 0.99), 0.25
+_DECAYS = (0.8, 0.99)
+_INNER_SHARE = 0.25
 
 
 @torch.enable_grad()
@@ -40,18 +41,22 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         return grids.points(network.output(features.flatten(0, 1) * (_WIDTH / width), with_bias=frames == 2))
 
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
-    channels, rounds = channels_of(series, recipe), math.ceil(len(others) / recipe.frames_per_step)
+    channels = channels_of(series, recipe)
+    rounds = math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
     numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
     batches = [numbers[turn::rounds] for turn in range(rounds)]
-    total, done = sum(repeats * steps / spacing ** len(shape) for spacing, steps in recipe.levels), 0.0
+    total = sum(repeats * steps / spacing ** len(shape) for spacing, steps in recipe.levels)
+    done = 0.0
     for spacing, steps in recipe.levels:
         places = [spread_over(size, spacing * step) for size, step in zip(shape, series.pixel, strict=True)]
         sigmas = _BLUR * np.maximum(spacing * series.pixel, 1)
         reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, sigmas, strict=True)]
-        moving, known = along_axes(channels[series.reference], reduce), along_axes(series.weight, reduce)
+        moving = along_axes(channels[series.reference], reduce)
+        known = along_axes(series.weight, reduce)
         fixed = [along_axes(channels[chosen].flatten(0, 1), reduce) for chosen in batches]
-        spline, from_cells = grids.spline(places), grids.spline_of_cells(places)
+        spline = grids.spline(places)
+        from_cells = grids.spline_of_cells(places)
         gather = [matrix.T for matrix in spline]
         for step in range(repeats * steps):
             tick(done / total)
@@ -76,7 +81,8 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
 
 
 def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength: float) -> None:
-    differences, slope = points.unflatten(0, (-1, parts)).diff(dim=1), slope.unflatten(0, (-1, parts))
+    differences = points.unflatten(0, (-1, parts)).diff(dim=1)
+    slope = slope.unflatten(0, (-1, parts))
     slope[:, 1:].add_(differences, alpha=2 * strength)
     slope[:, :-1].sub_(differences, alpha=2 * strength)
 
@@ -84,7 +90,8 @@ def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength
 def _latents(frames: int, parts: int) -> Tensor:
     """Waves in the phase times waves in the slice's position, so that neighbours start out alike."""
     order = torch.arange(_PHASE_WAVES if frames > 2 else 1)
-    cycles, phase = (order + 1) // 2, 2 * math.pi * torch.arange(frames)[:, None] / frames
+    cycles = (order + 1) // 2
+    phase = 2 * math.pi * torch.arange(frames)[:, None] / frames
     in_time = torch.cos(phase * cycles - math.pi / 2 * (order % 2)) / cycles.clamp(min=1)
     order = torch.arange(LATENT_SIZE // len(order))
     in_space = torch.cos(math.pi * torch.linspace(0, 1, parts)[:, None] * order) / (1 + order / 4)

@@ -47,7 +47,8 @@ class Region:
 
 def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
     """Of frames shaped [frame, part, *shape]. `pixel` is the working pixel, in voxels along each axis of the shape."""
-    shape, device = frames.shape[2:], frames.device
+    shape = frames.shape[2:]
+    device = frames.device
     places = [spread_over(size, 2 * step) for size, step in zip(shape, pixel, strict=True)]
     reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, pixel, strict=True)]
     small = along_axes(frames, reduce)  # noise averages out
@@ -56,12 +57,14 @@ def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
     energy = to_array(along_axes(change, blur))
     moves = np.nonzero(energy >= energy.min() + _LEAST_CHANGE * np.ptp(energy))
 
-    box, fades = [], []
+    box = []
+    fades = []
     for along, used, size, step in zip(places, moves, shape, pixel, strict=True):
         start = max(int(along[used.min()] - _MARGIN * step), 0)
         stop = min(int(along[used.max()] + _MARGIN * step) + 2, size)
         # A cut just inside the image would save nothing, and hold still what lies at the border.
-        start, stop = start if start > _FADE * step else 0, stop if stop < size - _FADE * step else size
+        start = start if start > _FADE * step else 0
+        stop = stop if stop < size - _FADE * step else size
         index = np.arange(start, stop)
         from_cut = np.minimum(index - start if start else np.inf, stop - 1 - index if stop < size else np.inf)
         box.append(slice(start, stop))
@@ -90,10 +93,13 @@ class FrameSeries:
     ) -> FrameSeries:
         """From frames [frame, *grid.shape], whose slices, if they are taken one by one, lie `across` this axis."""
         if across is None:
-            frames, weight = frames[:, None], weight[None]
+            frames = frames[:, None]
+            weight = weight[None]
             least = float(np.prod(grid.spacing * grid.shape) / _MOST_VOXELS) ** (1 / 3)
         else:
-            frames, weight, grid = frames.movedim(1 + across, 1), weight.movedim(across, 0), moved_first(grid, across)
+            frames = frames.movedim(1 + across, 1)
+            weight = weight.movedim(across, 0)
+            grid = moved_first(grid, across)
             least = float((grid.spacing * grid.shape)[1:].max()) / _MOST_PIXELS_ACROSS
         blank = () if across is None else _replace_blank_images(frames)
         spacing = grid.spacing[5 - frames.ndim :]
@@ -123,7 +129,8 @@ class FrameSeries:
 
 def _replace_blank_images(frames: Tensor) -> tuple[tuple[int, int], ...]:
     """In place, each by its slice's nearest frame. Matching a lost image tears the field, in the other slices too."""
-    shown, replaced = to_array(frames.amax((2, 3)) > frames.amin((2, 3))) > 0, []
+    shown = to_array(frames.amax((2, 3)) > frames.amin((2, 3))) > 0
+    replaced = []
     for frame, part in np.argwhere(~shown & shown.any(0)).tolist():
         others = np.flatnonzero(shown[:, part])
         frames[frame, part] = frames[others[np.abs(others - frame).argmin()], part]

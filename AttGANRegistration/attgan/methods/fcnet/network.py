@@ -24,18 +24,22 @@ class Network:
     """
 
     def __init__(self, latents: Tensor, width: int, outputs: int, device: torch.device, *, starts_still: bool) -> None:
-        random, sizes = torch.Generator().manual_seed(0), [LATENT_SIZE, *[width] * (LAYERS - 1), outputs]
+        random = torch.Generator().manual_seed(0)
+        sizes = [LATENT_SIZE, *[width] * (LAYERS - 1), outputs]
         weights = [_orthogonal(sizes[layer], sizes[layer + 1], random) for layer in range(LAYERS - 1)]
         last = torch.zeros(outputs, width) if starts_still else torch.randn(outputs, width, generator=random) / width
         parts = [latents, *weights, last, *(torch.zeros(size) for size in sizes[1:])]
         self._shapes = [part.shape for part in parts]
         self._values = torch.cat([part.flatten() for part in parts]).to(device).requires_grad_()
-        self._moments, self._steps = torch.zeros(2, len(self._values), device=device), 0
+        self._moments = torch.zeros(2, len(self._values), device=device)
+        self._steps = 0
         self._parts = self._split()
 
     def features(self) -> Tensor:
         """What the first seven layers make of each latent."""
-        values, weights, biases = self._parts[0], self._parts[1:LAYERS], self._parts[LAYERS + 1 : -1]
+        values = self._parts[0]
+        weights = self._parts[1:LAYERS]
+        biases = self._parts[LAYERS + 1 : -1]
         for weight, bias in zip(weights, biases, strict=True):
             values = functional.elu(functional.linear(values, weight, bias))
         return values
@@ -74,12 +78,14 @@ class ControlGrids:
     """Displacements are in working pixels, and `cell` is the finest grid's spacing in them."""
 
     def __init__(self, region: Region, pixel: np.ndarray, cell: float, device: torch.device) -> None:
-        self._region, self._device = region, device
+        self._region = region
+        self._device = device
         knots = [
             [knots_over(len(fade), factor * cell * step) for fade, step in zip(region.fades, pixel, strict=True)]
             for factor in (1, 2, 4)
         ]
-        self._knots, self._shapes = knots[0], [(len(pixel), *map(len, grid)) for grid in knots]
+        self._knots = knots[0]
+        self._shapes = [(len(pixel), *map(len, grid)) for grid in knots]
         self._to_finest = [
             [spline_matrix(*axis, device) for axis in zip(knots[0], it, strict=True)] for it in knots[1:]
         ]

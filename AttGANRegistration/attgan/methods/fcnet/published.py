@@ -23,7 +23,9 @@ WIDTH = 64  # the paper leaves it open
 def fit_published(series: FrameSeries, settings: Settings, kernels: Kernels, tick: Tick) -> FieldOf:
     frames, parts, *shape = series.frames.shape
     # Each frame but the reference is matched by the one before it. The first follows the last, as in a cycle.
-    others, device, random = series.others, kernels.device, torch.Generator().manual_seed(0)
+    others = series.others
+    device = kernels.device
+    random = torch.Generator().manual_seed(0)
     fixed, moving = (series.frames[[(it - back) % frames for it in others]].flatten(0, 1)[:, None] for back in (0, 1))
     latents = torch.randn(len(fixed), LATENT_SIZE, generator=random)
     network = Network(latents, WIDTH, 2 * shape[0] * shape[1], device, starts_still=False)
@@ -39,10 +41,8 @@ def fit_published(series: FrameSeries, settings: Settings, kernels: Kernels, tic
         network.descend(mismatch + settings.weight_penalty * network.mean_square_weight(), RATE, (0.9, 0.999))
 
     to_previous = fields(torch.arange(len(fixed), device=device)).detach().split(parts)
-    to_reference, fade = (
-        {series.reference: kernels.zero_field(series.grid.shape)},
-        to_tensor(np.outer(*series.region.fades), device),
-    )
+    to_reference = {series.reference: kernels.zero_field(series.grid.shape)}
+    fade = to_tensor(np.outer(*series.region.fades), device)
     for count in range(1, frames):
         frame = (series.reference + count) % frames
         link = series.as_steps(to_previous[others.index(frame)] * fade)

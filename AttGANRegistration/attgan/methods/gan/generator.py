@@ -12,7 +12,8 @@ from attgan.methods.layers import AttentionGate, convolution, cropped, enlarged,
 from attgan.methods.pyramid import WINDOW
 
 CHANNELS = 20
-FORCE, PERCEIVED_FORCE = slice(0, 3), slice(16, 19)
+FORCE = slice(0, 3)
+PERCEIVED_FORCE = slice(16, 19)
 _BLUR = [taps.gaussian(1.0)] * 3
 
 _WIDTH = 16
@@ -50,7 +51,8 @@ def describe(
 class Generator(nn.Module):
     def __init__(self, *, gated: bool = True) -> None:
         super().__init__()
-        layer, wide = partial(convolution, 3), 2 * _WIDTH
+        layer = partial(convolution, 3)
+        wide = 2 * _WIDTH
         self.fine = rectified(layer(CHANNELS, _WIDTH, 2, stride=2), layer(_WIDTH, _WIDTH))
         self.coarse = rectified(
             layer(_WIDTH, wide, 2, stride=2), layer(wide, wide), layer(wide, wide, dilation=2), layer(wide, _WIDTH, 1)

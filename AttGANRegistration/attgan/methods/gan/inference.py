@@ -51,11 +51,15 @@ def pass_count(level: Level) -> int:
 def propose(
     levels: list[Level], start: Estimate, tick: Tick, *, generator: nn.Module, perceived: Perceived | None = None
 ) -> Proposal:
-    estimate, kernels, gates = start, levels[0].kernels, {}
-    total, done = sum(level.fixed.numel() * pass_count(level) for level in levels), 0
+    estimate = start
+    kernels = levels[0].kernels
+    gates = {}
+    total = sum(level.fixed.numel() * pass_count(level) for level in levels)
+    done = 0
     for level in levels:
         field = estimate.field_on(level.grid, kernels)
-        overlap, seen = level.overlap(start.linear, field), perceived and perceived.on(level.grid)
+        overlap = level.overlap(start.linear, field)
+        seen = perceived and perceived.on(level.grid)
         for _ in range(pass_count(level)):
             tick(done / total)
             pull = seen.pull(field, overlap) if seen else None
@@ -92,7 +96,9 @@ def on_slices(scaled: Volume, grid: Grid, kernels: Kernels, linear: np.ndarray |
 def propose_published(
     pyramid: Pyramid, start: Estimate, tick: Tick, *, model: Model, scaled: tuple[Volume, Volume]
 ) -> Proposal:
-    kernels, by_slice, name = pyramid.kernels, model.architecture.dimensions == 2, scaled[0].name or "the fixed image"
+    kernels = pyramid.kernels
+    by_slice = model.architecture.dimensions == 2
+    name = scaled[0].name or "the fixed image"
     grid = (
         slices_grid(scaled[0].grid, model.spacing, name)
         if by_slice

@@ -53,7 +53,8 @@ class Model:
 def load_model(path: Path, device: torch.device | str) -> Model:
     tensors, description = read_tensors(path)
     try:
-        architecture, spacing = Architecture.described_by(description), float(description["recipe"]["spacing"])
+        architecture = Architecture.described_by(description)
+        spacing = float(description["recipe"]["spacing"])
         generators = architecture.generators()
         fill(generators, tensors, description, "generators.")
     except (KeyError, TypeError, ValueError, RuntimeError) as error:

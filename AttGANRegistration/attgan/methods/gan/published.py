@@ -15,7 +15,8 @@ class UNet(nn.Module):
     def __init__(self, dimensions: int = 3, *, gated: bool = True) -> None:
         super().__init__()
         self.dimensions = dimensions
-        skips, widths = (2, *_WIDTHS[:-1]), (_FINEST_WIDTH, *_WIDTHS[:-1])
+        skips = (2, *_WIDTHS[:-1])
+        widths = (_FINEST_WIDTH, *_WIDTHS[:-1])
         # A dilation of 2 at a stride of 2 would read only every other voxel along each axis.
         self.encoders = nn.ModuleList(
             rectified(convolution(dimensions, inputs, outputs, stride=2, dilation=3))
@@ -36,7 +37,8 @@ class UNet(nn.Module):
         skips = [padded(images[None], self.dimensions, 2 ** len(self.encoders))]
         for encoder in self.encoders:
             skips.append(encoder(skips[-1]))
-        batch, attention = skips.pop(), list[Tensor]()
+        batch = skips.pop()
+        attention = list[Tensor]()
         for depth, skip in reversed(list(enumerate(skips))):
             context = enlarged(batch, self.dimensions)
             if self.gates:

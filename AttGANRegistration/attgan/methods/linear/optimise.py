@@ -59,7 +59,8 @@ def align_rigid(
     """Search on the two coarsest levels, from several starts unless `alone`. `finish` goes on to the finer ones."""
     levels = pyramid.levels_up_to(_MOST_VOXELS)
     searches = [_Search(level, rigid=True, mutual=mutual) for level in (levels if finish else levels[:2])]
-    candidates, fits = starts(pyramid, start.linear)[: 1 if alone else None], []
+    candidates = starts(pyramid, start.linear)[: 1 if alone else None]
+    fits = []
     if searches[0].lopsided:  # one is a part of the other, so their centres of mass need not correspond
         candidates += [best_shift(levels[0], linear, either_sign=mutual) for linear in candidates[1:]]
     for done, linear in enumerate(candidates):
@@ -120,7 +121,9 @@ class _Search:
     """Changes are made in the level's own axes, about its centre, in units of its half width."""
 
     def __init__(self, level: Level, *, rigid: bool, mutual: bool) -> None:
-        self.level, self.rigid, self.mutual = level, rigid, mutual
+        self.level = level
+        self.rigid = rigid
+        self.mutual = mutual
         self.still = level.kernels.no_field(level.grid.shape)
         self.radius = max(level.grid.shape) / 2
         index_to_unit = np.diag([1 / self.radius] * 3 + [1])
@@ -139,7 +142,8 @@ class _Search:
         for _ in range(_STEPS):
             change = self._direction(fit, freedoms)
             # Unlike images make the Gauss-Newton step too short, so longer ones are tried while they help.
-            best, length = fit, 0.0
+            best = fit
+            length = 0.0
             for stride in (1.0, 2.0, 4.0, 8.0):
                 if (trial := self._evaluate(fit.linear @ self._world_change(stride * change))).score <= best.score:
                     break
@@ -159,7 +163,8 @@ class _Search:
         return np.kron(np.eye(3), np.vstack([np.pad(wide, ((0, 0), (0, 1))), [0, 0, 0, 1]]))
 
     def _evaluate(self, linear: np.ndarray) -> _Fit:
-        warped, weight = self.level.warp(linear, self.still), self.level.overlap(linear, self.still)
+        warped = self.level.warp(linear, self.still)
+        weight = self.level.overlap(linear, self.still)
         sums = self.level.kernels.pair_products(self.level.fixed, warped, weight)
         spread = _covariance(sums)
         scales = np.linalg.svd(linear[:3, :3], compute_uv=False)

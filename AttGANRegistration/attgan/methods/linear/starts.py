@@ -19,17 +19,20 @@ _MOSTLY = 0.8  # of the smaller image must lie in the other's view, or a sliver 
 
 def rotation(vector: np.ndarray) -> np.ndarray:
     """About the vector, by its length in radians."""
-    angle, cross = np.linalg.norm(vector), np.cross(np.eye(3), vector)
+    angle = np.linalg.norm(vector)
+    cross = np.cross(np.eye(3), vector)
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
 def starts(pyramid: Pyramid, given: np.ndarray) -> list[np.ndarray]:
     """As given; with the centres of mass brought together; and from there, turned either way about each axis."""
-    level, finest = pyramid.levels[0], pyramid.levels[-1]
+    level = pyramid.levels[0]
+    finest = pyramid.levels[-1]
     if 1 in finest.grid.shape and 1 in finest.moving_grid.shape:
         given = _into_one_plane(Grid(finest.grid.shape, given @ finest.grid.index_to_world), finest.moving_grid) @ given
     fixed, moving = known_masses(level)
-    source, target = _centre_of_mass(fixed, level.grid), _centre_of_mass(moving, level.moving_grid)
+    source = _centre_of_mass(fixed, level.grid)
+    target = _centre_of_mass(moving, level.moving_grid)
     turns = [np.eye(3)]
     for axis, direction in enumerate((level.grid.axes / level.grid.spacing).T):
         if np.delete(level.grid.shape, axis).min() > 4:  # a slab only turns within its plane
@@ -74,7 +77,8 @@ def best_shift(level: Level, linear: np.ndarray, *, either_sign: bool) -> np.nda
     still = kernels.no_field(view.shape)
     moving = to_array(kernels.warp(level.moving, still, view.index_to_index(level.moving_grid, linear)))
     moving_known = to_array(level.moving_coverage.seen_from(view, linear, still, kernels))
-    fixed, fixed_known = to_array(level.fixed), to_array(level.fixed_known)
+    fixed = to_array(level.fixed)
+    fixed_known = to_array(level.fixed_known)
     size = [fft.next_fast_len(a + b - 1, real=True) for a, b in zip(grid.shape, view.shape, strict=True)]
     left = [fft.rfftn((fixed_known * fixed**power)[::-1, ::-1, ::-1], size) for power in range(3)]
     right = [fft.rfftn(moving_known * moving**power, size) for power in range(3)]
@@ -93,8 +97,11 @@ def best_shift(level: Level, linear: np.ndarray, *, either_sign: bool) -> np.nda
 
 def _covering(fixed: Grid, moving: Grid, linear: np.ndarray) -> Grid:
     """Voxels like the fixed ones, over all of the moving image as `linear` brings it back."""
-    matrix, last = moving.index_to_index(fixed, np.linalg.inv(linear)), np.array(moving.shape) - 1
-    middle, half = matrix[:3] @ [*(last / 2), 1], np.abs(matrix[:3, :3]) @ last / 2
-    steps, shift = np.rint(2 * half).astype(int), np.eye(4)
+    matrix = moving.index_to_index(fixed, np.linalg.inv(linear))
+    last = np.array(moving.shape) - 1
+    middle = matrix[:3] @ [*(last / 2), 1]
+    half = np.abs(matrix[:3, :3]) @ last / 2
+    steps = np.rint(2 * half).astype(int)
+    shift = np.eye(4)
     shift[:3, 3] = middle - steps / 2
     return Grid(tuple((steps + 1).tolist()), fixed.index_to_world @ shift)

@@ -32,7 +32,8 @@ class Relation:
     @classmethod
     def of(cls, finest: Level, estimate: Estimate) -> Relation:
         fixed, warped, overlap = _samples(finest, estimate)
-        shared, inner = overlap > 0.5, _within_anatomy(fixed, warped, overlap)
+        shared = overlap > 0.5
+        inner = _within_anatomy(fixed, warped, overlap)
         if np.count_nonzero(inner) < _FEWEST_SAMPLES:
             return cls(0, 0, 0)
         by_curve = max(_predictable(fixed[inner], warped[inner]), _predictable(warped[inner], fixed[inner]))
@@ -53,7 +54,8 @@ def _turning(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> float
     """The share of the variance of `wanted` that its curve explains, and no curve that only rises or only falls."""
     from scipy.optimize import isotonic_regression  # slow to load, and seldom needed
 
-    curve, counts = _curve(given, wanted, weight), np.bincount(_bins(given), weight, _BINS) + 1e-6
+    curve = _curve(given, wanted, weight)
+    counts = np.bincount(_bins(given), weight, _BINS) + 1e-6
     variance = np.cov(wanted, aweights=weight + 1e-9)
     fits = (isotonic_regression(curve, weights=counts, increasing=rising).x for rising in (True, False))
     return float(min(np.average((curve - fit) ** 2, weights=counts) for fit in fits) / (variance + 1e-9))
@@ -62,7 +64,8 @@ def _turning(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> float
 def _curve(given: np.ndarray, wanted: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The mean of `wanted` for each bin of `given`."""
     bins = _bins(given)
-    counts, sums = np.bincount(bins, weight, _BINS), np.bincount(bins, weight * wanted, _BINS)
+    counts = np.bincount(bins, weight, _BINS)
+    sums = np.bincount(bins, weight * wanted, _BINS)
     seen = np.flatnonzero(counts > 1e-3)
     return np.interp(np.arange(_BINS), seen, sums[seen] / counts[seen]) if seen.size else sums
 

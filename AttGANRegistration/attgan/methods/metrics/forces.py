@@ -25,7 +25,8 @@ _COARSE, _COARSE_INFORMATION = 200_000, 8
 
 def correlation_force(level: Level, linear: np.ndarray, stiffness: float, fixed: Tensor, moving: Tensor) -> Force:
     """The stacks hold the level's images, and then any maps that pull by their difference."""
-    kernels, matrix = level.kernels, level.grid.index_to_index(level.moving_grid, linear)
+    kernels = level.kernels
+    matrix = level.grid.index_to_index(level.moving_grid, linear)
     fixed = kernels.smooth(fixed, [INTERPOLATION_BLUR] * 3)
 
     def force(field: Tensor, weight: Tensor) -> Tensor:
@@ -36,7 +37,9 @@ def correlation_force(level: Level, linear: np.ndarray, stiffness: float, fixed:
 
 def contrast_free_force(level: Level, linear: np.ndarray, stiffness: float, metric: str) -> Force:
     """Of mutual information, of MIND, or of both."""
-    kernels, parts, matrix = level.kernels, metric.split("+"), level.grid.index_to_index(level.moving_grid, linear)
+    kernels = level.kernels
+    parts = metric.split("+")
+    matrix = level.grid.index_to_index(level.moving_grid, linear)
 
     information = _COARSE_INFORMATION if level.fixed.numel() < _COARSE and "mind" in parts else _INFORMATION
     if level.fixed.numel() >= _COARSE:

@@ -17,7 +17,9 @@ _RARE = 1e-3 / _BINS**2  # so that an empty bin has a logarithm
 
 class JointHistogram:
     def __init__(self, fixed: Tensor, warped: Tensor, weight: Tensor, kernels: Kernels) -> None:
-        self._fixed, self._warped, self._kernels = fixed, warped, kernels
+        self._fixed = fixed
+        self._warped = warped
+        self._kernels = kernels
         some = (slice(None, None, math.ceil((fixed.numel() / _MOST_SAMPLES) ** (1 / 3))),) * 3
         counts = fixed.new_zeros(_BINS**2).index_add_(0, _bins(fixed[some], warped[some]), weight[some].flatten())
         # Beyond the ends lie empty bins, or the smoothing would count the background several times over.

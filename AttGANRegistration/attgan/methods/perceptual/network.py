@@ -35,7 +35,8 @@ class Perception(nn.Module):
 
     def layers(self, images: Tensor) -> Iterator[tuple[str, Tensor]]:
         """Each block's name and output, for images [image, n0, n1, n2]. A block runs only when it is asked for."""
-        batch, skips = padded(images[:, None], self.dimensions, 2 ** len(self.decoders)), list[Tensor]()
+        batch = padded(images[:, None], self.dimensions, 2 ** len(self.decoders))
+        skips = list[Tensor]()
         for encoder in self.encoders:
             batch = encoder(batch)
             yield f"encoder 1/{2 ** len(skips)}", batch

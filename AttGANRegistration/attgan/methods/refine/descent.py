@@ -54,14 +54,17 @@ class Refinement:
         still_to_come: Sequence[Level] = (),
     ) -> tuple[Estimate, bool]:
         """The refined estimate, and whether the `search` for large motion found a better match anywhere."""
-        levels, finest = pyramid.levels, pyramid.levels[-1]
-        planned, joined = [*levels, *still_to_come], None
+        levels = pyramid.levels
+        finest = pyramid.levels[-1]
+        planned = [*levels, *still_to_come]
+        joined = None
         if search:
             joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(finest))
             planned += [joined, joined] if joined is finest else [joined]
         self._total = sum(level.fixed.numel() * self._steps_on(level) for level in planned)
         images = self.brains.images_on(levels) if self.brains else [None] * len(levels)
-        estimate, search_helped = start, False
+        estimate = start
+        search_helped = False
         for level in levels:
             estimate = self._descend(level, estimate, metric, level is finest, images.pop(0))
             if level is joined:
@@ -80,9 +83,12 @@ class Refinement:
     def _descend(
         self, level: Level, start: Estimate, metric: str, settle: bool, images: tuple[Tensor, Tensor] | None = None
     ) -> Estimate:
-        kernels, linear, steps = level.kernels, start.linear, self._steps_on(level)
+        kernels = level.kernels
+        linear = start.linear
+        steps = self._steps_on(level)
         gradient_sigma, field_sigma, stiffness = self._regularisation()
-        gradient_taps, field_taps = taps.gaussian(gradient_sigma), [taps.gaussian(field_sigma)] * 3
+        gradient_taps = taps.gaussian(gradient_sigma)
+        field_taps = [taps.gaussian(field_sigma)] * 3
         pull: Force
         if metric == "ncc":
             pull = correlation_force(level, linear, stiffness, *images or (level.fixed[None], level.moving[None]))
@@ -118,11 +124,13 @@ class Refinement:
     def _regularisation(self) -> tuple[float, float, float]:
         """The two sigmas and the stiffness, moved together by `closeness`. There is more room on the smooth side."""
         settings = self.settings
-        smoother, closer = max(-settings.closeness, 0), max(settings.closeness, 0)
+        smoother = max(-settings.closeness, 0)
+        closer = max(settings.closeness, 0)
         field_sigma = settings.field_sigma * 2**smoother / 1.13**closer
         stiffness = settings.volume_stiffness / 1.5**closer
         if self.brains:  # their sharp edges pull harder, and carry less noise
-            field_sigma, stiffness = 0.92 * field_sigma, min(1.6 * stiffness, MOST_STIFFNESS)
+            field_sigma = 0.92 * field_sigma
+            stiffness = min(1.6 * stiffness, MOST_STIFFNESS)
         return settings.gradient_sigma * 2.5**smoother / 1.18**closer, field_sigma, stiffness
 
     def _steps_on(self, level: Level) -> int:

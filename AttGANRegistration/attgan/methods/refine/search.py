@@ -33,9 +33,12 @@ def cell_size(finest: Level) -> float:
 
 
 def search_shifts(pyramid: Pyramid, linear: np.ndarray) -> Estimate:
-    kernels, finest, spacing = pyramid.kernels, pyramid.levels[-1], cell_size(pyramid.levels[-1])
+    kernels = pyramid.kernels
+    finest = pyramid.levels[-1]
+    spacing = cell_size(pyramid.levels[-1])
     level = pyramid.level_at(max(spacing / _VOXELS_IN_A_CELL, finest.grid.spacing[0]))
-    cells, still = cubic_grid(finest.grid, spacing), kernels.no_field(level.grid.shape)
+    cells = cubic_grid(finest.grid, spacing)
+    still = kernels.no_field(level.grid.shape)
     moving_known = level.moving_coverage.seen_from(level.grid, linear, still, kernels)
     fixed, moving = (
         reduce_stack(torch.cat([mind.describe(image), known[None]]), level.grid, cells, kernels)
@@ -47,13 +50,16 @@ def search_shifts(pyramid: Pyramid, linear: np.ndarray) -> Estimate:
 
 def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
     """[shift, *cell], in units of the mean cost. The stacks' last channel tells where they are known."""
-    shape, padded = fixed.shape[1:], functional.pad(moving, reach[::-1].repeat(2).tolist())
-    rows, weights = [], []
+    shape = fixed.shape[1:]
+    padded = functional.pad(moving, reach[::-1].repeat(2).tolist())
+    rows = []
+    weights = []
     for i, j in itertools.product(range(2 * reach[0] + 1), range(2 * reach[1] + 1)):
         shifted = padded[:, i : i + shape[0], j : j + shape[1]].unfold(3, shape[2], 1).movedim(3, 1)
         weights.append(shifted[-1] * fixed[-1])
         rows.append((shifted[:-1] - fixed[:-1, None]).square_().sum(0))
-    costs, known = torch.cat(rows), torch.cat(weights)
+    costs = torch.cat(rows)
+    known = torch.cat(weights)
     # A shift that leaves the moving image is neither good nor bad: it costs what this cell's others do on average.
     usual = (costs * known).sum(0) / known.sum(0).clamp_(min=1e-3)
     costs = costs.sub_(usual).mul_(known).div_(usual.sum() / fixed[-1].sum().clamp(min=1) + 1e-9)
@@ -63,7 +69,8 @@ def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -
 def _agreed_shifts(costs: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
     """Each cell takes its cheapest shift, and pays ever more for straying from what its neighbours took."""
     shifts = constant(np.array(list(itertools.product(*(range(-it, it + 1) for it in reach)))), costs.device)
-    by_cell, field = costs.flatten(1).T.contiguous(), kernels.zero_field(costs.shape[1:])
+    by_cell = costs.flatten(1).T.contiguous()
+    field = kernels.zero_field(costs.shape[1:])
     for coupling in _COUPLINGS:
         total = torch.addmm(by_cell, field.flatten(1).T, shifts.T, alpha=-2 * coupling)
         chosen = shifts.index_select(0, total.add_(shifts.square().sum(1), alpha=coupling).argmin(1))

@@ -41,11 +41,13 @@ def midway_grids(
     spacing = max(OUT_OF_STEP * max(voxel_size(box).min() for box in boxes), no_finer_than)
     directions = _between(*boxes)
     corners = np.array([_corners(box) @ directions for box in boxes])
-    lows, highs = corners.min(1), corners.max(1)
+    lows = corners.min(1)
+    highs = corners.max(1)
     low, high = np.sort([lows.max(0), highs.min(0)], 0)
     thick = high - low > spacing
     margin = (_MARGIN_TO_HOLD if holding else _MARGIN) * (high - low).max() * thick
-    low, high = np.maximum(low - margin, lows.min(0)), np.minimum(high + margin, highs.max(0))
+    low = np.maximum(low - margin, lows.min(0))
+    high = np.minimum(high + margin, highs.max(0))
 
     def grid_at(step: float) -> Grid:
         halves = np.ceil((high - low + 2 * _RIM * spacing) / 2 / step).astype(int) * thick
@@ -151,7 +153,8 @@ class Scan:
         return replace(self, grid=grid, values=values, outline=on_grid(self.outline), held=on_grid(self.held))
 
     def seen(self, grid: Grid, field: Tensor) -> Sight:
-        kernels, matrix = self.kernels, grid.index_to_index(self.grid, self.linear)
+        kernels = self.kernels
+        matrix = grid.index_to_index(self.grid, self.linear)
         outline = None if self.outline is None else kernels.warp(self.outline, field, matrix)
         known = self.coverage.seen_from(grid, self.linear, field, kernels)
         return Sight(kernels.warp(self.values, field, matrix), known, outline)

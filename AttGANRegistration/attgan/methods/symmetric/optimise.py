@@ -83,7 +83,8 @@ class Halfway:
         stiffness = 10**-settings.closeness * (1 if alike else _STIFFER_ACROSS_CONTRASTS)
         half = Estimate(np.eye(4))
         for grid, count in zip(grids, counts, strict=True):
-            knots, last = Knots(grid, kernels), grid is grids[-1]
+            knots = Knots(grid, kernels)
+            last = grid is grids[-1]
             springs = Springs(self._guides, linear, knots) if self._guides else None
             firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
             # Where the images say little, a free scale would run away.
@@ -113,7 +114,9 @@ class _Level:
 
     def descend(self, field: Tensor, steps: int, on_step: Callable[[], None]) -> Tensor:
         """The field is on the knots, in the level's voxels."""
-        stride, rigidity, blur = torch.zeros_like(field), None, np.zeros(3)
+        stride = torch.zeros_like(field)
+        rigidity = None
+        blur = np.zeros(3)
         with self.knots.kernels.reusing_memory():
             for count in range(steps):
                 on_step()
@@ -124,7 +127,8 @@ class _Level:
                 del dense
                 if self.finest and count < _SETTLING:
                     blur = (blur + similarity.missing_blur()).clip(-_BLUR, _BLUR)
-                pull, self.agreement = similarity.pull(), similarity.agreement
+                pull = similarity.pull()
+                self.agreement = similarity.agreement
                 del similarity
                 if self.springs:
                     self.springs.add_to(pull, field)
@@ -141,7 +145,8 @@ class _Level:
 
     def _similarity(self, dense: Tensor, blur: np.ndarray, *, judge_rim: bool) -> LocalNcc:
         knots, smooth = self.knots, self.knots.kernels.smooth
-        one, other = self.fixed.seen(knots.voxels, -dense), self.moving.seen(knots.voxels, dense)
+        one = self.fixed.seen(knots.voxels, -dense)
+        other = self.moving.seen(knots.voxels, dense)
         # Beside a cut, an image's slope is partly that of the cut.
         known = smooth(one.known.mul_(other.known)[None], [taps.box(3)] * 3)[0].mul_(10).sub_(9).clamp_(0, 1)
         rim = None if one.outline is None or other.outline is None else rim_of(one.outline, other.outline, knots)

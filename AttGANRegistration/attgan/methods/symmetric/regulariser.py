@@ -34,7 +34,8 @@ _REACH = 2.5  # sigma in knots; a pull on a single knot would tear it from its n
 class Rigidity:
     def __init__(self, held: Tensor) -> None:
         """`held` runs from 0 to 1 on the knots."""
-        shape, device = np.array(held.shape), held.device
+        shape = np.array(held.shape)
+        device = held.device
         for axis in np.flatnonzero(shape > 1).tolist():  # a cell goes by its first corner
             held = torch.maximum(held, held.roll(-1, axis))
             held.select(axis, -1).zero_()
@@ -44,7 +45,8 @@ class Rigidity:
         self._firmness = ((held.flatten()[first] - _SPECKLE) / (_SOLID - _SPECKLE)).clamp_(max=1)
         # From the 24 displacements at a cell's corners to each component's slope along each axis.
         slopes = np.kron(np.eye(3), (_CORNERS.T - 0.5) / 2).reshape(3, 3, 24)
-        swelling, strains = np.einsum("aak->k", slopes), (slopes + slopes.transpose(1, 0, 2)).reshape(9, 24) / 2
+        swelling = np.einsum("aak->k", slopes)
+        strains = (slopes + slopes.transpose(1, 0, 2)).reshape(9, 24) / 2
         matrix = _AGAINST_SWELLING * np.outer(swelling, swelling) + _AGAINST_SHEAR * strains.T @ strains
         self._matrix = constant(matrix, device)
 
@@ -86,7 +88,8 @@ class Elastic:
         left = self._to_waves(force).sub_(self._resistance(self._to_waves(field)))
         typical = pull.curvature[:3].mean() + 1e-3
         easing = (self._cost + typical / 10).reciprocal_()
-        change, direction = torch.zeros_like(left), left * easing
+        change = torch.zeros_like(left)
+        direction = left * easing
         size = _dot(left, direction)
         for _ in range(_ROUNDS):
             moves = self._to_knots(direction)
@@ -104,7 +107,8 @@ class Elastic:
         out = waves * self._cost
         for axis, ramp in enumerate(self._ramps):
             line = tuple(slice(None) if other == axis else 0 for other in range(3))
-            of_ramp, along = self._cost[line] * ramp, out[(slice(None), *line)]
+            of_ramp = self._cost[line] * ramp
+            along = out[(slice(None), *line)]
             along -= (along @ ramp)[:, None] * (of_ramp / _dot(of_ramp, ramp))
         return out
 
@@ -130,7 +134,8 @@ class Springs:
         partners = transform_points(np.linalg.inv(linear), guides.moving)
         places = grid.index_of((guides.fixed + partners) / 2).clip(0, np.array(grid.shape) - 1)
         nearest = np.ravel_multi_index(tuple(np.rint(places).astype(int).T), grid.shape)
-        self._knots, self._nearest = knots, torch.tensor(nearest.tolist(), device=device)
+        self._knots = knots
+        self._nearest = torch.tensor(nearest.tolist(), device=device)
         self._wanted = to_tensor((knots.voxels.index_of(partners) - knots.voxels.index_of(guides.fixed)).T / 2, device)
         self._slack = guides.tolerance / 2 / knots.voxels.spacing[0]
 

@@ -24,34 +24,42 @@ _LEAST_MISMATCH = 0.02  # so that no place is trusted without bound
 
 _SIGMAS = (2, 1, 1)  # each blur works on what the last one left
 # A blur's sigma in knots, and a polynomial's degree. Before the scans are aligned, a supple gain would absorb motion.
-_FINE, _COARSE = (4, 6), (2, 2)
+_FINE = (4, 6)
+_COARSE = (2, 2)
 
 
 class LocalNcc:
     """For each image, the cost's downhill slope by each voxel, and the root of its curvature."""
 
     def __init__(self, fixed: Tensor, moving: Tensor, weight: Tensor, knots: Knots, *, either_sign: bool) -> None:
-        self._images, self._knots = (fixed, moving), knots
-        f, m = fixed * weight, moving * weight
+        self._images = (fixed, moving)
+        self._knots = knots
+        f = fixed * weight
+        m = moving * weight
         products = (knots.gather(first * second) for first, second in ((f, fixed), (m, moving), (f, moving)))
         sums = knots.blur(_WINDOW, *map(knots.gather, (weight, f, m)), *products)
         f_mean, m_mean, f_square, m_square, product = sums[1:] / (sums[0] + 1e-8)
-        f_variance, m_variance = (f_square - f_mean**2).clamp_(min=1e-7), (m_square - m_mean**2).clamp_(min=1e-7)
-        f_floored, m_floored = f_variance + VARIANCE_FLOOR, m_variance + VARIANCE_FLOOR
-        covariance, both = product - f_mean * m_mean, (f_floored * m_floored).sqrt_()
+        f_variance = (f_square - f_mean**2).clamp_(min=1e-7)
+        m_variance = (m_square - m_mean**2).clamp_(min=1e-7)
+        f_floored = f_variance + VARIANCE_FLOOR
+        m_floored = m_variance + VARIANCE_FLOOR
+        covariance = product - f_mean * m_mean
+        both = (f_floored * m_floored).sqrt_()
         match = (covariance / both).clamp_(-1 if either_sign else 0, 1)
         self.agreement = (match.abs() * sums[0]).sum() / (sums[0].sum() + 1e-8)
         trust = match / (1 - match**2 + _LEAST_MISMATCH)
         # Each image is pulled towards its best prediction from the other, so equal images feel no force.
         cross = trust / both
-        f_own, m_own = cross * covariance / f_variance, cross * covariance / m_variance
+        f_own = cross * covariance / f_variance
+        m_own = cross * covariance / m_variance
         rests = cross * m_mean - f_own * f_mean, cross * f_mean - m_own * m_mean
         terms = knots.blur(_WINDOW, cross, f_own, m_own, *rests, trust.abs() / f_floored, trust.abs() / m_floored)
 
         def spread(term: Tensor) -> Tensor:
             return knots.spread(term[None])[0]
 
-        cross, root = spread(terms[0]), weight.sqrt()
+        cross = spread(terms[0])
+        root = weight.sqrt()
         self._slopes = (
             (cross * m).addcmul_(spread(-terms[1]), f).addcmul_(spread(-terms[3]), weight),
             (cross * f).addcmul_(spread(-terms[2]), m).addcmul_(spread(-terms[4]), weight),
@@ -69,7 +77,8 @@ class LocalNcc:
 
         Blur draws a curved edge inwards, so a sharper scan would pass for a change of volume.
         """
-        slopes, curvatures = [], []
+        slopes = []
+        curvatures = []
         for axis in range(3):
             taps = [(1.0, -2.0, 1.0) if other == axis else (0.0, 1.0, 0.0) for other in range(3)]
             fixed, moving = (self._knots.kernels.smooth(image[None], taps)[0] for image in self._images)
@@ -83,7 +92,8 @@ def even_shading(fixed: Tensor, moving: Tensor, weight: Tensor, knots: Knots, *,
     """In place; each image takes half of the correction."""
     sigma, degree = _FINE if finest else _COARSE
     shared = torch.minimum(fixed, moving).square_().mul_(weight)  # mostly bright tissue, and not its edges
-    fixed_sums, moving_sums = knots.gather(shared * fixed), knots.gather(shared.mul_(moving))
+    fixed_sums = knots.gather(shared * fixed)
+    moving_sums = knots.gather(shared.mul_(moving))
     gain = _trend(fixed_sums, moving_sums, degree)
     for times in _SIGMAS:
         darker, brighter = knots.blur(times * sigma, fixed_sums * gain, moving_sums / gain) + 1e-8

@@ -17,7 +17,8 @@ from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.refinement import keep_field
 from attgan.settings import LINEAR_METHODS, Settings
 
-_TRIAL, _TRIAL_VOXELS = Settings(effort=0.4), 150_000
+_TRIAL = Settings(effort=0.4)
+_TRIAL_VOXELS = 150_000
 _FAINT, _FIRM = 0.15, 0.7
 _BENT, _CURVED, _STRAIGHT = 0.8, 0.955, 0.97  # the line's correlation, as a share of the curve's
 _RULE = (

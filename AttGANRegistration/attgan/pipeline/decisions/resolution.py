@@ -15,7 +15,8 @@ from attgan.settings import Settings
 
 def working_resolution(budget: Budget, settings: Settings, inputs: Inputs, scaled: Volume, working: Grid) -> Decision:
     """Records the working grid that was laid over the `scaled` fixed image, and what a lack of memory changed."""
-    spacing, changes = float(working.spacing[0]), []
+    spacing = float(working.spacing[0])
+    changes = []
     if budget.working_voxels < settings.most_voxels:
         usual = working_grid(scaled, settings.finest_spacing, most_voxels=settings.most_voxels).spacing[0]
         if spacing > usual:
@@ -50,9 +51,11 @@ def resolution_across_contrasts(budget: Budget, working: Grid) -> Decision:
 def smoothing_for_the_inverse(finished: Sequence[Finished], *, coarse_inverse: bool = False) -> Decision:
     """Records the most that `finish` had to smooth any of these transforms."""
     sigma = max(it.extra_smoothing for it in finished)
-    grid, cure = "the moving image's grid", "A moving image resampled to smaller voxels"
+    grid = "the moving image's grid"
+    cure = "A moving image resampled to smaller voxels"
     if coarse_inverse:
-        grid, cure = "the coarser grid", "More memory"
+        grid = "the coarser grid"
+        cure = "More memory"
     notice = f"The field was smoothed by up to {sigma:.2g} mm, so that {grid} can hold its inverse."
     return Decision(
         "extra_smoothing_mm",

@@ -50,7 +50,8 @@ def find_stripped(
     for name, size, is_cut in zip(SIDES, sizes, cut_out, strict=True):
         evidence |= {f"{name}_anatomy_ml": size / 1000, f"{name}_cut_out": is_cut}
     part = int(sizes[1] < sizes[0])
-    whole, side = 1 - part, SIDES[part]
+    whole = 1 - part
+    side = SIDES[part]
 
     def decided(value: str, notice: str = "", warning: str = "") -> Decision:
         return Decision("stripped_image", value, evidence, _RULE, notice.format(side=side), warning.format(side=side))

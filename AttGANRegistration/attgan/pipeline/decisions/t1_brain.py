@@ -30,7 +30,8 @@ def shows_brain(features: Tensor) -> bool:
 def find_t1_brains(
     pyramid: Pyramid, linear: np.ndarray, metric: str, slices: int
 ) -> tuple[PerceivedBrains | None, Decision]:
-    finest, kernels = pyramid.levels[-1], pyramid.kernels
+    finest = pyramid.levels[-1]
+    kernels = pyramid.kernels
     head_sized = slices >= FEWEST_SLICES and can_perceive(finest.grid)
     evidence: dict[str, bool | float] = {"one_contrast": metric == "ncc", "size_of_a_head": head_sized}
 
@@ -39,7 +40,8 @@ def find_t1_brains(
 
     if metric != "ncc" or not head_sized:
         return None, decided(False)
-    network, level = load_perception(3, kernels.device), pyramid.level_at(SPACING)
+    network = load_perception(3, kernels.device)
+    level = pyramid.level_at(SPACING)
     seen = []
     for side, image in aligned_images(level, finest, linear):
         shares, features = network.describe(image)

@@ -21,7 +21,8 @@ from attgan.pipeline.summary import quality_figures
 
 def _finish(state: State, tick: Tick) -> list[Decision]:
     fixed, moving = state.inputs.fixed.grid, state.inputs.moving.grid
-    field_grid, inverse_grid = state.budget.field_grid(fixed), state.budget.field_grid(moving)
+    field_grid = state.budget.field_grid(fixed)
+    inverse_grid = state.budget.field_grid(moving)
     raw = state.settings.recipe == "published"
     if state.bend:
         state.estimate = state.bend.after(state.estimate, field_grid)

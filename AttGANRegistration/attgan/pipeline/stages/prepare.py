@@ -103,9 +103,11 @@ def _build_pyramid(state: State, tick: Tick) -> list[Decision]:
 
 def _hold_volumes(state: State, tick: Tick, *, with_bone: bool) -> list[Decision]:
     """Ignored regions keep their volume, and bone if that is asked for."""
-    decisions, masks = [], []
+    decisions = []
+    masks = []
     for side in SIDES:
-        image, ignored = getattr(state.amended, side), getattr(state.amended, f"{side}_ignore")
+        image = getattr(state.amended, side)
+        ignored = getattr(state.amended, f"{side}_ignore")
         mask = Volume(marked(ignored, image), image.grid) if ignored else None
         if with_bone:
             bone, decision = bone_of(side, image)

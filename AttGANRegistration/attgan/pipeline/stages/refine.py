@@ -32,7 +32,8 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
         if not decisions[-1].value:
             break
         estimate = refinement.polish(alike, estimate)
-        finest, metric = alike, "ncc"
+        finest = alike
+        metric = "ncc"
         del alike
 
     state.estimate, kept = keep_field(estimate, finest, metric, guided=refinement.guides is not None)

@@ -41,7 +41,8 @@ def _prepare(state: State, tick: Tick) -> list[Decision]:
 
 
 def _align_both_ways(state: State, tick: Tick) -> list[Decision]:
-    settings, forward = state.settings, linear_fit(state)
+    settings = state.settings
+    forward = linear_fit(state)
     backward = LinearFit(state.swapped, np.linalg.inv(forward.start), forward.kind, forward.trusted)
     there, metric_there = align(forward, settings.metric, lambda _: tick(0))
     back, metric_back = align(backward, settings.metric, lambda _: tick(0.5))
