@@ -12,17 +12,23 @@ gpu = os.environ.get("TINY_GPU")
 device = lambda kind: Space(type=kind)
 cuda = Space(is_available=lambda: bool(gpu), get_device_name=lambda device: "Tiny <b>GPU</b>")
 ones = lambda shape, device: device
+Tensor = object
+from torch import nn
+"""
+NN = """
+from types import SimpleNamespace as Space
+from torch import SIZE, gpu
 
 def conv3d(device, _):
     if device.type == "cuda" and gpu == "unsupported":
         raise RuntimeError("no kernel image is available\\nfor this device")
     return Space(item=lambda: SIZE)
 
-nn = Space(functional=Space(conv3d=conv3d))
+functional = Space(conv3d=conv3d)
 """
 
 WHEELS = (
-    ("torch", "2.4.0", {"__init__": TORCH, "_library": "SIZE = 27"}, ["torch-helper", "absent; extra == 'dev'"]),
+    ("torch", "2.4.0", {"__init__": TORCH, "nn": NN, "_library": "SIZE = 27"}, ["torch-helper", "absent; extra == 'dev'"]),
     ("torch_helper", "1.0", {"__init__": "READY = True"}, []),
     ("safetensors", "0.5", {"__init__": "safe_open = open"}, []),
     ("numba", "0.61", {"__init__": "njit = lambda function: function"}, ["numpy"]),

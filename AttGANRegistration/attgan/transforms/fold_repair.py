@@ -82,7 +82,9 @@ def _relax(steps: np.ndarray, bad: np.ndarray, cells: tuple[slice, ...], sigma: 
     share = np.minimum(blur(marked[None], sigma)[0] * (4 * sigma**2), 1)
     # The box's faces stay put where it meets the rest of the grid, so the cells outside need no new check.
     for axis, span in enumerate(cells):
-        faces = [0] * (span.start > 0) + [-1] * (span.stop < bad.shape[axis])
-        share.swapaxes(0, axis)[faces] = 0
+        if span.start > 0:
+            share.swapaxes(0, axis)[0] = 0
+        if span.stop < bad.shape[axis]:
+            share.swapaxes(0, axis)[-1] = 0
     part += share * (blur(part, sigma) - part)
     return part
