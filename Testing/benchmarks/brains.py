@@ -18,13 +18,12 @@ import peers
 import SimpleITK as sitk
 from processes import SHARED, show, timed
 
-from attgan.methods import weights
-
 OPTIONS = {
     "default": [],
     "fast": ["--preset", "fast"],
     "no-refine": ["--no-refine"],
-    "idle-generator": ["--model", "idle.safetensors"],  # leaves the perceptual network's part in the refinement
+    "no-generator": ["--method", "refine", "--perceptual", "on"],
+    "no-perceptual": ["--perceptual", "off"],
     "refine": ["--method", "refine"],
     "refine-closer": [
         "--method",
@@ -72,13 +71,6 @@ def place_inputs(case, folder, strip):
         sitk.WriteImage(image, folder / f"{role}.nii.gz")
 
 
-def save_idle_model(folder):
-    tensors, description = weights.read_tensors(weights.SHIPPED_MODEL)
-    for part in ("weight", "bias"):
-        tensors[f"generators.0.head.{part}"].zero_()
-    weights.write_tensors(folder / "idle.safetensors", tensors, description)
-
-
 def run_ours(options, folder, judge):
     command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite", "--preset", "brain"]
     return timed([sys.executable, "-m", "attgan", *command, *options], folder), saved_by_us(folder, judge)
@@ -105,7 +97,6 @@ def main():
     scores = {name: [] for name in arguments.runs}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        save_idle_model(folder)
         for number, case in enumerate(list_pairs(arguments.pairs, judge)):
             place_inputs(case, folder, strip=arguments.pairs == "ixi")
             if not number:
