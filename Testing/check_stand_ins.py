@@ -1,4 +1,4 @@
-"""Check the harness's stand-ins against the source of what they stand in for. See docs/harness.md."""
+"""Check the harness's stand-ins against the source of what they stand in for. See docs/reference/development.md."""
 
 import argparse
 import inspect

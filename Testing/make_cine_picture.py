@@ -1,4 +1,4 @@
-"""Make the picture of docs/cine.md: the panel beside Slicer's views, on a Sunnybrook cine.
+"""Make the picture of docs/how-to/cine.md: the panel beside Slicer's views, on a Sunnybrook cine.
 
 Usage: python Testing/run_in_slicer.py Testing/make_cine_picture.py [FOLDER_OF_CINES [OUTPUT_FOLDER]]
 """

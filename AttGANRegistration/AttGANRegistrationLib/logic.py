@@ -1,4 +1,4 @@
-"""What the panel does, as calls for the Python console and for other modules. docs/console.md lists their options."""
+"""What the panel does, as calls for the console and other modules. docs/reference/console.md lists their options."""
 
 from __future__ import annotations
 

@@ -2,15 +2,13 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
 from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
 from attgan.cli.main import main
 from attgan.settings import METHODS, PRESETS
-
-ROOT = Path(__file__).parents[2]
+from manual import PAGES
 
 
 def answer(capsys, *words):
@@ -43,7 +41,7 @@ def test_the_commands_of_the_manual_are_understood(monkeypatch):
     for command in (apply, batch, demo, evaluate, inspect, register, reliability, sequence, train):
         monkeypatch.setattr(command, "run", lambda arguments: 0)
     monkeypatch.setattr("attgan.cli.main.tune_process", lambda: None)
-    text = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
     lines = re.findall(r"^(?: {4})?attgan (.+)", text.replace("\\\n", ""), re.MULTILINE)
     assert len(lines) > 30
     for line in lines:

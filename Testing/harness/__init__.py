@@ -1,1 +1,1 @@
-"""A headless stand-in for the Slicer application, on Slicer's own libraries. See docs/harness.md."""
+"""A headless stand-in for the Slicer application, on Slicer's own libraries. See docs/reference/development.md."""

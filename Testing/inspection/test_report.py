@@ -5,7 +5,6 @@ import io
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,6 +18,7 @@ from attgan.report.csv_text import csv_text
 from attgan.report.page import html_page
 from attgan.report.tables import Table, tables
 from inspection.subjects import IDENTITY, ball, centred_grid, figures_of, flattened, spiked
+from manual import DOCS
 
 GRID = centred_grid()
 NAMES = ["<script>alert(1)<\\script>", "a/b <i>", '"><img src=x onerror=y>', "Pintér 数据 &amp; {0}", "=1+1"]
@@ -110,9 +110,7 @@ def test_a_page_is_made_of_whatever_is_given(shape, given):
     assert images == ["before", "after", "checkerboard"] * (len(given) == 2) + ["jacobian", "grid", "fold"]
 
 
-def test_the_manual_names_every_figure_and_its_example_runs(capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "inspection.md").read_text(encoding="utf-8")
+def test_the_manual_names_every_figure():
+    manual = (DOCS / "reference/figures.md").read_text(encoding="utf-8")
     keys = {part for path in flattened(figures_of(named_subject("x"))) for part in re.findall("[a-z]\\w+", path)}
     assert {key for key in keys if f"`{key}`" not in manual and f"`{key.rpartition('_')[0]}`" not in manual} == set()
-    exec(manual.split("```python")[1].split("```")[0], {})
-    assert capsys.readouterr().out == "No problem found\n"

@@ -9,10 +9,10 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.installation import packages
+from manual import examples
 from module import cine_samples as samples
 from module.cine_samples import CAVITY_ML, ED, ES, FRAMES, NAMES
 from module.helpers import click_and_wait, pick, run_in_slicer, scene_state, wait_until
-from module.test_manual import examples
 
 
 @pytest.fixture
@@ -192,7 +192,7 @@ def test_the_example_menu_leads_to_a_beating_heart_that_is_ready_to_run(tab):
 def test_the_manuals_examples_run_on_the_real_worker_without_a_main_window(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     check = 'import sys\nassert "torch" not in sys.modules and result.report["quality"]["folded_cells"] == 0'
-    Path("script.py").write_text(examples("cine") + check)
+    Path("script.py").write_text(examples("how-to/cine") + check)
     finished = run_in_slicer("--no-main-window", "script.py")
     assert (finished.returncode, finished.stderr) == (0, "")
     assert float(finished.stdout.split()[0]) == pytest.approx(60, abs=5)  # the phantom's ejection fraction

@@ -1,6 +1,5 @@
-"""The manual's Python examples, run as a user's script."""
+"""The manual's examples for Slicer's console, run as a user's script."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -8,9 +7,9 @@ import slicer
 
 from attgan.phantom import make_pair
 from harness.example_pairs import add_pair
+from manual import examples
 from module.helpers import run_in_slicer
 
-DOCS = Path(__file__).parents[2] / "docs"
 # As in Slicer, where the scene's root directory starts as the user's documents.
 PROLOGUE = "slicer.mrmlScene.SetRootDirectory(slicer.app.temporaryPath)\n"
 EPILOGUE = """
@@ -22,18 +21,13 @@ print(logic.worker.pid)
 """
 
 
-def examples(*pages):
-    texts = ((DOCS / f"{page}.md").read_text() for page in pages)
-    return "\n".join(block for text in texts for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL))
-
-
 @pytest.mark.parametrize("options", [[], ["--no-main-window"]])
 def test_the_examples_run_without_torch_in_slicer_and_leave_no_worker(options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pair = add_pair(make_pair(40).inputs)
     for node, name in ((pair.fixed, "fixed"), (pair.moving, "moving"), (pair.moving_labels, "moving_labels")):
         assert slicer.util.saveNode(node, str(tmp_path / f"{name}.nii.gz"))
-    Path("script.py").write_text(PROLOGUE + examples("console", "views", "inspection", "install") + EPILOGUE)
+    Path("script.py").write_text(PROLOGUE + examples("reference/console", "how-to/install") + EPILOGUE)
 
     finished = run_in_slicer(*options, "script.py")
     assert (finished.returncode, finished.stderr) == (0, "")

@@ -1,4 +1,4 @@
-"""The logic's calls for cines. docs/cine.md lists their options."""
+"""The logic's calls for cines. docs/how-to/cine.md lists their options."""
 
 from __future__ import annotations
 

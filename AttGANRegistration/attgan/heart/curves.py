@@ -1,4 +1,4 @@
-"""The figures of a cine's outlines: volumes, ejection fractions and strain. docs/heart.md lists their keys."""
+"""The figures of a cine's outlines: volumes, ejection fractions and strain. docs/reference/heart.md has the keys."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from attgan.heart.roles import TITLES, Roles
 from attgan.heart.strain import NoStrain, global_strain
 from attgan.heart.tracks import Tracks
 from attgan.images.cine import Motion
+from attgan.images.metrics import voxel_ml
 from attgan.images.resample import same_grid
 
 Figures = dict[str, Any]
@@ -51,9 +52,8 @@ def measure(
     labels = sorted(set().union(*map(labels_of, outlines)))
     if outlines or roles.labels:
         roles.check(labels, outlines, grid, count)
-    voxel_ml = abs(np.linalg.det(grid.axes)) / 1000
     volumes = {
-        label: voxel_ml * np.array([np.count_nonzero(roles.counted(outline, label)) for outline in outlines])
+        label: voxel_ml(grid) * np.array([np.count_nonzero(roles.counted(outline, label)) for outline in outlines])
         for label in labels
     }
     drawn = {

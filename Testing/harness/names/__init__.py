@@ -1,1 +1,1 @@
-"""Which names the stand-ins may have, and how that is checked against the source. See docs/harness.md."""
+"""Which names the stand-ins may have, and how that is checked against the source. See docs/reference/development.md."""
