@@ -10,6 +10,7 @@ import slicer
 
 from attgan.inspection.versions import upgraded
 from attgan.migrations import SCENE_FORMAT
+from attgan.report.schema import PairReport
 from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
 
 SCENE_FORMAT_VERSION = str(SCENE_FORMAT)
@@ -143,7 +144,7 @@ class RegistrationResult(InspectionResult):
     """The nodes of one registration. Its anchor is its transform."""
 
     @property
-    def report(self) -> dict[str, Any]:
+    def report(self) -> PairReport:
         """Settings, device, seconds, quality figures and warnings."""
         return json.loads(self.anchor.GetAttribute(PREFIX + "report"))
 

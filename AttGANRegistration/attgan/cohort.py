@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from attgan.errors import InputError
+from attgan.images.metrics import mean_dice
 from attgan.migrations import RELIABILITY_FORMAT
 from attgan.report.tables import Cell, Table
 
@@ -17,12 +18,29 @@ LEVELS = np.arange(101) / 100
 MEAN = "Mean of structures"
 
 
+class StructureReliability(TypedDict):
+    cases: int
+    mean: float
+    sd: float | None
+    reliability: dict[str, float]  # R at each of `MARKS`
+    curve: list[float]  # R at each of `LEVELS`
+
+
+class Reliability(TypedDict):
+    """What reliability.json holds."""
+
+    format_version: int
+    cases: dict[str, dict[str, float]]
+    levels: list[float]
+    structures: dict[str, StructureReliability]
+
+
 def reliability(dice: ArrayLike, levels: ArrayLike) -> np.ndarray:
     """R at each level. A Dice that equals the level is not above it, whatever the rounding in a mean."""
     return np.greater.outer(np.asarray(dice, float).round(12), levels).mean(0)
 
 
-def summarise(dice: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
+def summarise(dice: Mapping[str, Mapping[str, float]]) -> Reliability:
     """Strict JSON from `dice[case][structure]`. A structure counts over the cases that have it.
 
     With several structures, each case's mean over its own is added as one more.
@@ -36,13 +54,13 @@ def summarise(dice: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
     names = list(dict.fromkeys(name for scores in cases.values() for name in scores))
     if len(names) > 1:
         names.append(MEAN)
-        cases = {case: scores | {MEAN: float(np.mean(list(scores.values())))} for case, scores in cases.items()}
+        cases = {case: scores | {MEAN: mean_dice(scores.values())} for case, scores in cases.items()}
     columns = {name: [scores[name] for scores in cases.values() if name in scores] for name in names}
     structures = {name: _figures(column) for name, column in columns.items()}
     return {"format_version": RELIABILITY_FORMAT, "cases": cases, "levels": LEVELS.tolist(), "structures": structures}
 
 
-def _figures(dice: list[float]) -> dict[str, Any]:
+def _figures(dice: list[float]) -> StructureReliability:
     return {
         "cases": len(dice),
         "mean": float(np.mean(dice)),
@@ -52,7 +70,7 @@ def _figures(dice: list[float]) -> dict[str, Any]:
     }
 
 
-def tables(figures: dict[str, Any]) -> list[Table]:
+def tables(figures: Reliability) -> list[Table]:
     """With the keys "dice", "summary" and "reliability"."""
     structures = figures["structures"]
     dice = [(case, *map(scores.get, structures)) for case, scores in figures["cases"].items()]

@@ -1,16 +1,19 @@
-"""What goes into a registration and what comes out. Needs only numpy, so Slicer can import it."""
+"""What goes into a registration, what comes out, and its progress. Needs only numpy, so Slicer can import it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Transform, Volume
+
+if TYPE_CHECKING:
+    from attgan.report.schema import PairReport
 
 SIDES = ("fixed", "moving")
 EXTRA_INPUTS = {
@@ -27,7 +30,6 @@ EXTRA_INPUTS = {
     "initial": "a transform to start from; it becomes part of the result",
 }
 ROLES = (*SIDES, *EXTRA_INPUTS)
-
 
 _NARROWEST = 8
 _SIZE_RATIO = 50
@@ -79,6 +81,8 @@ class Inputs:
     initial: Mapping | None = None  # where to start, from fixed to moving; it becomes part of the result
     fixed_guides: Points | None = None  # landmarks that start and steer the registration, paired by row
     moving_guides: Points | None = None
+    label_names: dict[int, str] = field(default_factory=dict)  # for the report, by the values of the label maps
+    before: np.ndarray = field(default_factory=lambda: np.eye(4))  # fixed to moving, as they lay; only for the report
 
     def check(self) -> None:
         """Refuse what cannot be registered or scored, before any work is done."""
@@ -156,5 +160,5 @@ class Result:
     jacobian: Volume
     labels: Volume | None
     points: Points | None
-    report: dict[str, Any]
+    report: PairReport
     attention: dict[str, Volume] = field(default_factory=dict)  # from 0 to 1, by the scale of the gate: "4 mm"

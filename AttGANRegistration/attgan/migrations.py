@@ -6,7 +6,7 @@ last one, and a stored file of that one in the tests. A new key that readers can
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ EVALUATION_FORMAT = 1
 RELIABILITY_FORMAT = 1
 SCENE_FORMAT = 5  # the attributes, references and parameters that the module stores in a Slicer scene
 
+# In an earlier report, these were taken on other voxels, so they cannot be set beside today's.
+REDEFINED_FIGURES = ("local_correlation_after", "inverse_error_mm")
+
 # A report has had checksums since version 0.7. These keys show that one without them is ours.
 _KEYS_BEFORE_CHECKSUMS = {
     "report.json": {"versions", "kernels", "quality"},
@@ -32,6 +35,18 @@ _KEYS_BEFORE_CHECKSUMS = {
 
 def is_report_without_checksums(name: str, report: dict[str, Any]) -> bool:
     return {"format_version", *_KEYS_BEFORE_CHECKSUMS[name]} <= report.keys()
+
+
+def is_earlier_quality(quality: Mapping[str, Any]) -> bool:
+    """Whether a pair's report is from before the registration and the inspection shared their figures."""
+    return "local_correlation_after" not in quality
+
+
+def quality_under_todays_names(quality: Mapping[str, Any]) -> dict[str, Any]:
+    """What an earlier report called the correlation was a local one."""
+    if not is_earlier_quality(quality):
+        return dict(quality)
+    return {f"local_{key}" if key.startswith("correlation_") else key: value for key, value in quality.items()}
 
 
 def scene_version(stored: str) -> str:

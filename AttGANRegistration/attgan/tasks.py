@@ -16,7 +16,7 @@ from attgan.images.resample import warp_volume
 from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
 from attgan.inspection.reporting import Reporting
-from attgan.inspection.subject import Inspection, Known, LabelLayer, Subject
+from attgan.inspection.subject import Inspection, Known, Subject
 from attgan.inspection.verdict import with_warnings
 from attgan.job import Inputs, Progress, Result, part_of
 from attgan.report.page import html_page
@@ -40,6 +40,7 @@ class Review:
 def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> tuple[Result, Review]:
     from attgan import pipeline
 
+    inputs = replace(inputs, before=context.get("before", inputs.before))
     result = pipeline.register(inputs, settings, part_of(progress, 0, REGISTRATION_SHARE))
     return result, review_result(inputs, result, part_of(progress, REGISTRATION_SHARE, 1), **context)
 
@@ -56,8 +57,8 @@ def sequence(
     from attgan.pipeline.cine import register_cine
 
     motion = register_cine(cine, reference, settings, part_of(progress, 0, REGISTRATION_SHARE))
-    for key in ("warnings", "notices"):
-        motion.report[key] = told + motion.report[key]
+    motion.report["warnings"] = told + motion.report["warnings"]
+    motion.report["notices"] = told + motion.report["notices"]
     return motion, analyse(cine, motion, drawn, roles, part_of(progress, REGISTRATION_SHARE, 1))
 
 
@@ -65,15 +66,7 @@ def review_result(
     inputs: Inputs, result: Result, progress: Progress, reporting: Reporting | None = None, **context: Any
 ) -> Review:
     """`context` holds fields of `Subject` that the inputs cannot give, such as segments and their names."""
-    parts: dict[str, Any] = {
-        "fixed": masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore),
-        "moving": masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore),
-        "unmasked": (inputs.fixed, inputs.moving),
-        "fixed_structures": (LabelLayer(inputs.fixed_labels),) if inputs.fixed_labels else (),
-        "moving_structures": (LabelLayer(inputs.moving_labels),) if inputs.moving_labels else (),
-    }
-    parts["fixed_points"], parts["moving_points"] = inputs.scored_points()
-    subject = Subject(result.transform.forward, result.transform.inverse, **parts | context)
+    subject = replace(Subject.of(inputs, result.transform), **context)
     quality = result.report["quality"]
     known = Known(
         warped=result.warped if subject.moving is inputs.moving else None,

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from attgan import cohort
 from attgan.evaluation import pair
 from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import deformed_pair, smoothed
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.job import Inputs
-from attgan.report.charts import box_plot
+from attgan.report.charts import box_plot, reliability_plot
 
 GRID = Grid((20, 20, 40), np.diag([1.0, 1, 2, 1]))
 
@@ -54,7 +55,8 @@ def test_each_stage_is_scored_and_errors_compose_the_maps(monkeypatch):
     figures = pair.evaluate_pair(replace(BOXES, fixed_mask=mask))
     assert [(call.fixed_mask, call.moving_mask) for call in calls] == [(None, mask), (mask, None)]
     assert not any(call.fixed_labels or call.moving_labels for call in calls)
-    assert figures["unregistered"] == {"nmse": 800 / 16_000, "dice": 0.8, "dice_by_label": {7: 0.8}}
+    differences = {"nmse": 800 / 2400, "nmse_whole_grid": 800 / 16_000}
+    assert figures["unregistered"] == {**differences, "dice": 0.8, "dice_by_label": {7: 0.8}}
     assert figures["linear"]["dice"] == pytest.approx(2 * 10 / 30)
     assert figures["structure_ml"] == {7: pytest.approx(4)}
     expected = {"nonpositive_voxels": 4, "nonpositive_percent": 0.025, "folded_cells": 9, "seconds": 50}
@@ -73,7 +75,8 @@ def test_masked_voxels_stay_out_of_nmse():
     hidden = np.zeros(GRID.shape)
     hidden[..., :12] = 1
     scorer = Scorer(replace(BOXES, fixed_ignore=Volume(hidden, GRID)))
-    assert scorer.score(IDENTITY)["nmse"] == pytest.approx(400 / (400 * 28))
+    figures = scorer.score(IDENTITY)
+    assert (figures["nmse"], figures["nmse_whole_grid"]) == pytest.approx((400 / 2000, 400 / (400 * 28)))
 
 
 def test_the_known_field_is_the_simulated_pairs_forward_mapping_and_noise_spares_the_background():
@@ -100,7 +103,7 @@ def test_smoothing_is_in_millimetres_along_every_axis():
 def test_a_box_spans_the_quartiles_and_many_rows_run_into_columns():
     def picture(count):
         rows = [("a", [[0, 0.25, 0.5, 0.75, 1], [0.9]])] * count
-        return np.array(Image.open(io.BytesIO(box_plot("Dice", ("Before", "After"), rows))), int)[70:]
+        return np.array(Image.open(io.BytesIO(box_plot("Dice", ("Before", "After"), rows))), int)[:-40]  # no legend
 
     red, _, blue = np.moveaxis(picture(1), -1, 0)
     before, after = red - blue > 30, blue - red > 30
@@ -108,3 +111,10 @@ def test_a_box_spans_the_quartiles_and_many_rows_run_into_columns():
     quartiles, mark = (np.flatnonzero(part.sum(0) > 5)[[0, -1]] for part in (before, after))
     assert (np.r_[quartiles, mark] - start) / (stop - start) == pytest.approx([0.25, 0.75, 0.9, 0.9], abs=0.01)
     assert picture(76).shape[0] == picture(38).shape[0]
+
+
+def test_a_name_in_a_chart_is_only_text():
+    names = [r"$\unknown{$", "_first", "\u6d77\u9a6c", "two\nlines", "long " * 100]
+    pictures = [box_plot("Dice", ("Before", "After"), [(name, [[0.5], [0.9]])]) for name in names]
+    pictures += [reliability_plot(cohort.summarise({"a": {name: 0.8}})) for name in names[:2]]
+    assert len(set(pictures)) == len(pictures)

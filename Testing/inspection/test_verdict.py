@@ -7,7 +7,7 @@ import pytest
 
 from attgan.geometry import Field, Mapping, Volume
 from attgan.inspection.subject import Subject
-from attgan.inspection.verdict import with_warnings
+from attgan.inspection.verdict import judge, pair_warnings, with_warnings
 from engine.scenes import smooth_field
 from inspection.subjects import (
     IDENTITY,
@@ -121,3 +121,27 @@ def test_warnings_lower_good_to_check_and_are_added_once():
     assert warned["headline"] != good["headline"]
     assert with_warnings(warned, ["Mind this."]) == warned
     assert with_warnings(bad, ["Mind this."]) == {**bad, "reasons": [*bad["reasons"], "Mind this."]}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "level", "warning"),
+    [
+        ((0.06, 0.03), (0.89, 0.47), "good", ""),
+        ((0.09, 0.03), (0.31, 0.11), "check", ""),  # as two contrasts of one head
+        ((0.09, 0.06), (0.28, 0.18), "check", ""),
+        ((0.78, 0.5), (0.75, 0.43), "check", ""),
+        ((0.08, 0.02), (0.2, 0.19), "check", "match poorly"),
+        ((0.08, 0.02), (0.28, 0.14), "check", "match poorly"),
+        ((0.78, 0.5), (0.6, 0.4), "check", "worse than before"),
+        ((0.08, 0.02), (0.08, 0.02), "bad", "do not match"),
+    ],
+)
+def test_a_warning_is_a_reason_of_the_verdict_that_sound_results_do_not_show(before, after, level, warning):
+    figures = figures_of(phantom_subject())
+    for when, values in (("before", before), ("after", after)):
+        figures[f"local_correlation_{when}"], figures[f"shared_information_{when}"] = values
+    verdict, warnings = judge(figures), pair_warnings(figures, 0.1)
+    assert verdict["level"] == level
+    assert [warning in sentence and sentence in verdict["reasons"] for sentence in warnings] == (
+        [True] if warning else []
+    )

@@ -9,6 +9,7 @@ import numpy as np
 import slicer
 
 from attgan.geometry import Grid
+from attgan.report.schema import CineReport
 from AttGANRegistrationLib.cine.sequences import Browser, Node, browser_of, proxy_of
 from AttGANRegistrationLib.results import PREFIX, ResultNodes
 
@@ -36,7 +37,7 @@ class CineNodes(ResultNodes):
         return browser_of(self.transforms or self.segmentations)
 
     @property
-    def report(self) -> dict[str, Any]:
+    def report(self) -> CineReport:
         """Settings, device, seconds, quality figures and warnings."""
         return self.recall("report")
 

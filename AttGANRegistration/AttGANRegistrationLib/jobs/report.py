@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import Identifiers
 from attgan.inspection.reporting import Reporting, reported
 from attgan.report.page import rewritten_page
@@ -26,7 +26,7 @@ def reporting_of(result: InspectionResult) -> Reporting:
     return Reporting.of(figures)
 
 
-def current_page(stored: slicer.vtkMRMLTextNode, result: InspectionResult, figures: dict[str, Any]) -> str:
+def current_page(stored: slicer.vtkMRMLTextNode, result: InspectionResult, figures: Figures) -> str:
     """The stored page lends its pictures. In a scene of an earlier format, the rest of it names the volumes."""
     run = result.report if isinstance(result, RegistrationResult) else None
     page = rewritten_page(stored.GetText(), figures, run)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from slicer.i18n import tr as _
 
 from attgan.errors import Cancelled, InputError
+from attgan.inspection.figures import Verdict
+from attgan.migrations import quality_under_todays_names
 from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
 
 
@@ -48,7 +51,7 @@ def sentence(message: object) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
 
 
-def verdict_of(result: InspectionResult) -> dict[str, Any]:
+def verdict_of(result: InspectionResult) -> Verdict:
     if result.figures is not None:
         return result.figures["verdict"]
     assert isinstance(result, RegistrationResult)  # a scene of format 1 holds no other kind
@@ -60,8 +63,9 @@ def verdict_of(result: InspectionResult) -> dict[str, Any]:
 
 
 def main_figures(result: InspectionResult) -> str:
-    report = result.report if isinstance(result, RegistrationResult) else {}
-    figures = {name: value for name, value in (result.figures or report["quality"]).items() if value is not None}
+    report: Mapping[str, Any] = result.report if isinstance(result, RegistrationResult) else {}
+    stored = result.figures or quality_under_todays_names(report["quality"])
+    figures = {name: value for name, value in stored.items() if value is not None}
     lines = {
         "dice": _("Mean Dice: {dice:.3f}"),
         "landmark_error_mm": _("Landmark error: {landmark_error_mm:.2f} mm"),
@@ -71,8 +75,8 @@ def main_figures(result: InspectionResult) -> str:
         "inverse_error_mm": _("Inverse error: {inverse_error_mm:.3f} mm"),
     }
     if result.figures is None:  # otherwise the verdict's reasons give it
-        lines["correlation_after"] = _(
-            "Local correlation: {correlation_before:.2f} before, {correlation_after:.2f} after"
+        lines["local_correlation_after"] = _(
+            "Local correlation: {local_correlation_before:.2f} before, {local_correlation_after:.2f} after"
         )
     shown = [line.format(**figures) for name, line in lines.items() if name in figures]
     if (total := figures.get("all_structures")) and total["volume_change"]:

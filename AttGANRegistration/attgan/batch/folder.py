@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from filelock import AcquireReturnProxy, FileLock, SoftFileLock, Timeout
 
@@ -26,7 +26,6 @@ from attgan.io.results.pair import Writers, stage_files, write_content
 from attgan.io.results.publishing import publish, write_report
 from attgan.io.results.stored_reports import (
     BATCH,
-    CHECKSUMS,
     POINTS,
     REPORT,
     is_as_written,
@@ -36,6 +35,7 @@ from attgan.io.results.stored_reports import (
     read_report,
 )
 from attgan.migrations import BATCH_FORMAT
+from attgan.report.schema import PairReport
 from attgan.system.atomic import recover, staging_folder
 
 INDEX = BATCH
@@ -67,27 +67,27 @@ def add_record(folder: Path, record: dict[str, Any]) -> None:
 class BatchFolder:
     path: Path
 
-    def report_of(self, name: str) -> dict[str, Any]:
+    def report_of(self, name: str) -> PairReport | None:
         """Empty unless a batch wrote the results in this subfolder."""
         report = read_report(self.path / name)
-        return report if isinstance(report.get("batch"), dict) else {}
+        return cast(PairReport, report) if isinstance(report.get("batch"), dict) else None
 
-    def finished(self, name: str, fingerprint: str) -> dict[str, Any]:
-        """The report, if the results are whole and have this fingerprint. Empty otherwise."""
+    def finished(self, name: str, fingerprint: str) -> PairReport | None:
+        """The report, if the results are whole and have this fingerprint. None otherwise."""
         report = self.report_of(name)
         if not report or report["batch"].get("fingerprint") != fingerprint:
-            return {}
+            return None
         folder = self.path / name
         for file, size in report["batch"].get("bytes", {}).items():
             is_whole = (folder / file).is_file() and (folder / file).stat().st_size == size
             if not is_whole and not (is_correctable(file) and _can_be_read(folder / file)):
-                return {}
+                return None
         return report
 
-    def corrections(self, name: str, report: dict[str, Any]) -> list[str]:
+    def corrections(self, name: str, report: PairReport) -> list[str]:
         """The labels and points that were changed since, in a subfolder with finished results."""
-        written = filter(is_correctable, report.get(CHECKSUMS, ()))
-        return [file for file in written if not is_as_written(self.path / name, file, report, REPORT)]
+        written = filter(is_correctable, report.get("attgan_checksums", ()))
+        return [file for file in written if not is_as_written(self.path / name, file, dict(report), REPORT)]
 
     def subfolders(self) -> list[str]:
         """Those that hold a batch's results."""

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume, transform_points
-from attgan.images.masks import masked
+from attgan.images.metrics import label_volumes
 from attgan.images.resample import warp_volume
-from attgan.inspection.metrics import jacobian_map
-from attgan.inspection.sample import take_sample
-from attgan.inspection.subject import LabelLayer, Subject
+from attgan.inspection.metrics import JACOBIAN_FLOOR, jacobian_map
+from attgan.inspection.subject import LabelLayer
 from attgan.job import SIDES, Inputs, Result, no_tick
+from attgan.report.schema import ImageVolumes, StructureVolume
 
-_FLOOR = 1e-3  # stands in for a fold, which has no logarithm
 _MOST_CUT_OFF = 0.05  # of a structure, for its volume to count
 _MOST_PROBES = 300_000
 
@@ -28,30 +25,29 @@ def log_jacobian(inputs: Inputs, result: Result, atlas_side: str) -> Volume:
 
 def volume_change(inputs: Inputs, result: Result) -> dict[str, float]:
     """Over the fixed anatomy: its volume in the moving image relative to its own, and how uneven that is."""
-    forward = result.transform.forward
-    fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
-    sample = take_sample(Subject(forward, fixed=fixed), fixed.grid)
-    sizes = _sizes(result.jacobian.array[sample.picks][sample.anatomy], forward).astype(float)
-    return {"moving_to_fixed_volume": float(sizes.mean()), "jacobian_sd_log": float(np.log(sizes).std())}
+    quality = result.report["quality"]
+    return {"moving_to_fixed_volume": quality["moving_to_fixed_volume"], "jacobian_sd_log": quality["jacobian_sd_log"]}
 
 
 def _sizes(determinants: np.ndarray, mapping: Mapping) -> np.ndarray:
     """A start that mirrors turns the sign of every determinant, and changes no size."""
-    return np.maximum(determinants if np.linalg.det(mapping.linear) > 0 else -determinants, np.float32(_FLOOR))
+    return np.maximum(determinants if np.linalg.det(mapping.linear) > 0 else -determinants, np.float32(JACOBIAN_FLOOR))
 
 
-def structure_volumes(inputs: Inputs, result: Result, layers: dict[str, tuple[LabelLayer, ...]]) -> dict[str, Any]:
+def structure_volumes(
+    inputs: Inputs, result: Result, layers: dict[str, tuple[LabelLayer, ...]]
+) -> dict[str, ImageVolumes]:
     """For each image: the volumes in it of the other's labels, or of its own if the other has none.
 
     `layers` are by the role of a label map. Either image may turn out to be the subject as the table grows.
     """
     ways = (result.transform.forward, result.transform.inverse)
-    found = {}
+    found: dict[str, ImageVolumes] = {}
     for (side, other), (inward, outward) in zip((SIDES, SIDES[::-1]), (ways, ways[::-1]), strict=True):
         role = next((it for it in (f"{other}_labels", f"{side}_labels") if it in layers), None)
-        structures = []
+        structures: list[StructureVolume] = []
         for layer in layers.get(role or "", ()):  # each by itself, since segments may overlap
-            volumes: dict[int, Any] = _millilitres(layer.labels)
+            volumes: dict[int, float | None] = dict(label_volumes(layer.labels))
             if role == f"{other}_labels":
                 arrived = warp_volume(layer.labels, getattr(inputs, side).grid, inward, "nearest", 0)
                 volumes = _carried(layer.labels, arrived, outward)
@@ -63,15 +59,9 @@ def structure_volumes(inputs: Inputs, result: Result, layers: dict[str, tuple[La
 
 def _carried(source: Volume, arrived: Volume, outward: Mapping) -> dict[int, float | None]:
     """None for a structure that the edge of the image cuts, since a part would pass for a small whole."""
-    volumes = _millilitres(arrived)
+    volumes = label_volumes(arrived)
     cut = _cut_off(source, outward, arrived.grid)
-    return {label: None if label in cut else volumes.get(label, 0.0) for label in _millilitres(source)}
-
-
-def _millilitres(labels: Volume) -> dict[int, float]:
-    values, counts = np.unique(labels.array[labels.array != 0], return_counts=True)
-    voxel = abs(np.linalg.det(labels.grid.axes)) / 1000
-    return {int(value): float(count * voxel) for value, count in zip(values, counts, strict=True)}
+    return {label: None if label in cut else volumes.get(label, 0.0) for label in label_volumes(source)}
 
 
 def _cut_off(labels: Volume, outward: Mapping, grid: Grid) -> set[int]:

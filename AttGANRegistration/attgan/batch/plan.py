@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from attgan.batch.folder import folder_name
 from attgan.batch.task import Request
 from attgan.errors import InputError
 from attgan.io.input_parts import fingerprint_of
 from attgan.io.tables.pairs import ListedPair, missing_file
+from attgan.report.schema import PairReport
 
 
 @dataclass(eq=False)
@@ -23,7 +23,7 @@ class Member:
     name: str
     files: dict[str, Path]
     fingerprint: str = ""
-    report: dict[str, Any] = field(default_factory=dict)
+    report: PairReport | None = None
     failure: str = ""
     left_stale: bool = False  # its folder holds results that are out of date
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from attgan.batch.plan import Member
+from attgan.migrations import REDEFINED_FIGURES, is_earlier_quality, quality_under_todays_names
 
 STATUSES = ("failed", "unfinished", "warning", "outlier", "ok")
 _FEWEST_TO_COMPARE = 4
@@ -27,7 +28,7 @@ class Figure:
 
 
 FIGURES = (
-    Figure("correlation_after", "Match", "The match", -1, 0.02),
+    Figure("local_correlation_after", "Match", "The match", -1, 0.02),
     Figure("volume_ratio", "Volume ratio", "The volume ratio", 0, 0.06, np.log),
     Figure("jacobian_sd_log", "SD of log Jacobian", "The SD of the log Jacobian", 1, 0.03),
     Figure("folded_cells", "Folded cells", "The number of folded cells", 1, 0.5, np.log1p),
@@ -44,6 +45,7 @@ class Standing:
     reasons: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
     distance: float = 0.0  # from the cohort in its most unusual figure, in robust SDs
+    is_earlier: bool = False  # whether an earlier release measured it
 
     def flag(self, status: str, reason: str) -> None:
         self.status = min(self.status, status, key=STATUSES.index)
@@ -61,7 +63,11 @@ def ranked(members: Sequence[Member], subject_side: str) -> list[Standing]:
     usual = set(usual_notices(members))
     standings = [_standing(member, subject_side, usual) for member in members]
     for figure in FIGURES:
-        _compare([one for one in standings if one.figures.get(figure.key) is not None], figure)
+        measured = [one for one in standings if one.figures.get(figure.key) is not None]
+        # Results of an earlier release stay in use, and have another scale of the match and of the inverse error.
+        apart = [one for one in measured if one.is_earlier and figure.key in REDEFINED_FIGURES]
+        _compare(apart, figure)
+        _compare([one for one in measured if one not in apart], figure)
     return sorted(standings, key=lambda one: (STATUSES.index(one.status), -one.distance))
 
 
@@ -75,10 +81,13 @@ def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
         return standing
     record = report["batch"]
     ratio = record["moving_to_fixed_volume"] ** (1 if subject_side == "moving" else -1)
-    standing.figures = report["quality"] | {"volume_ratio": ratio, "jacobian_sd_log": record["jacobian_sd_log"]}
+    standing.figures = quality_under_todays_names(report["quality"])
+    standing.figures |= {"volume_ratio": ratio, "jacobian_sd_log": record["jacobian_sd_log"]}
+    standing.is_earlier = is_earlier_quality(report["quality"])
     for warning in report["warnings"]:  # A notice matters where it sets a pair apart, as a lack of memory does.
         standing.flag("ok" if warning in usual else "warning", warning)
-    if cut := sum(one["ml"] is None for one in record["volumes"].get(subject_side, {}).get("structures", [])):
+    volumes = record["volumes"].get(subject_side)
+    if volumes and (cut := sum(one["ml"] is None for one in volumes["structures"])):
         standing.flag("warning", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
     return standing
 

@@ -64,8 +64,12 @@ class Batch:
 
     def corrected(self) -> list[str]:
         """The files of finished pairs that someone has corrected since."""
-        finished = [member for member in self.cohort.members if member.report]
-        return [f"{one.folder}/{file}" for one in finished for file in self.folder.corrections(one.folder, one.report)]
+        return [
+            f"{member.folder}/{file}"
+            for member in self.cohort.members
+            if member.report
+            for file in self.folder.corrections(member.folder, member.report)
+        ]
 
     def _prepare(self, runner: Runner) -> str:
         return runner.prepare(self.request.settings, [one.files for one in self.cohort.members if not one.failure])

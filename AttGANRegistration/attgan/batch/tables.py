@@ -13,7 +13,9 @@ from attgan.batch.folder import SUMMARY, VOLUMES
 from attgan.batch.plan import Member
 from attgan.batch.ranking import FIGURES, Standing, ranked
 from attgan.batch.task import Request
-from attgan.report.csv_text import csv_text
+from attgan.images.structure_names import structure_name, with_label
+from attgan.report.csv_text import csv_bytes
+from attgan.report.schema import StructureVolume
 from attgan.report.tables import Cell, Table
 
 LOG_JACOBIAN_MEANING = "Above 0, the subject is larger there than the atlas; below 0, it is smaller."
@@ -41,7 +43,7 @@ class Cohort:
 
     def files(self, folder: Path) -> dict[str, bytes]:
         tables = {SUMMARY: self._summary(folder)} | ({VOLUMES: self._volumes()} if self.has_labels else {})
-        return {name: csv_text(table).encode("utf-8-sig", "replace") for name, table in tables.items()}
+        return {name: csv_bytes(table) for name, table in tables.items()}
 
     def index(self, request: Request) -> dict[str, Any]:
         statuses = self._statuses()
@@ -70,12 +72,12 @@ class Cohort:
 
     def _volumes(self) -> Table:
         """Every pair has a row, so that it lines up with the user's table. One without results has no figures."""
-        sides = [member.report.get("batch", {}).get("volumes", {}).get(self.subject_side) for member in self.members]
+        sides = [one.report["batch"]["volumes"].get(self.subject_side) if one.report else None for one in self.members]
         volumes = [self._by_heading(side["structures"]) if side else {} for side in sides]
         headings = list(dict.fromkeys(heading for row in volumes for heading in row))
         statuses = self._statuses()
         rows = [
-            (member.name, statuses[member], side and self._origin(side["labels"]), *map(row.get, headings))
+            (member.name, statuses[member], self._origin(side["labels"]) if side else None, *map(row.get, headings))
             for member, side, row in zip(self.members, sides, volumes, strict=True)
         ]
         return Table("volumes", "Volumes", ("ID", "Status", "Measured", *headings), rows)
@@ -84,18 +86,16 @@ class Cohort:
         how = "as given" if role.startswith(self.subject_side) else f"carried to the {self.subject_side} image"
         return f"{role.replace('_', ' ')} {how}"
 
-    def _by_heading(self, structures: list[dict[str, Any]]) -> dict[str, Cell]:
+    def _by_heading(self, structures: list[StructureVolume]) -> dict[str, Cell]:
         """Pairs share a column by name, since two segmentations may number one structure differently."""
         shared = Counter(one["label"] for one in structures)  # layers of a segmentation may reuse a value
-        names = [
-            (shared[one["label"]] == 1 and self.label_names.get(one["label"])) or one["name"] or f"Label {one['label']}"
-            for one in structures
-        ]
+        given = {label: name for label, name in self.label_names.items() if shared[label] == 1}
+        names = [structure_name(one["label"], given.get(one["label"]) or one["name"]) for one in structures]
         # Counted over all given names, so that a heading does not depend on which structures a subject has.
         counts = Counter([*names, *(name for label, name in self.label_names.items() if label not in shared)])
         cells: dict[str, Cell] = {}
         for name, one in zip(names, structures, strict=True):
-            heading = name if counts[name] == 1 else f"{name}, label {one['label']}"
+            heading = name if counts[name] == 1 else with_label(name, one["label"])
             while f"{heading} (mL)" in cells:
                 heading += ", again"
             cells[f"{heading} (mL)"] = _rounded(one["ml"])

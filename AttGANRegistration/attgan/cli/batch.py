@@ -136,7 +136,8 @@ def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
         print(f"In every pair: {notice}")
     for one in [one for one in standings if one.status in ("warning", "outlier")][:_MOST_SHOWN]:
         print(f"Look at {one.member.name}: {' '.join(one.reasons)}")
-    judged = [one.member.report["inspection"] for one in standings if "inspection" in one.member.report]
+    reports = [member.report for member in cohort.members if member.report]
+    judged = [report["inspection"] for report in reports if "inspection" in report]
     if judged:
         short = sum(bool(shortfall(figures)) for figures in judged)
         print(f"Pairs with a failure or a flag in their pass_fail.csv: {short} of {len(judged)}.")

@@ -38,7 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
         result = register(inputs, settings, progress)
         before = phantom.error(Mapping(np.eye(4)))
         after = phantom.error(result.transform.forward)
-        result.report["quality"] |= {"true_error_before_mm": before, "true_error_mm": after}
+        result.report["quality"]["true_error_before_mm"] = before
+        result.report["quality"]["true_error_mm"] = after
         extras: dict[str, Volume | bytes] = {"fixed.nrrd": inputs.fixed, "moving.nrrd": inputs.moving}
         extras["picture.png"] = draw_picture(inputs, result)
         io.write_results(arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras)

@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from attgan.cli.options import add_settings, given_settings
 from attgan.errors import InputError
-from attgan.evaluation.figures import overview, summarise
+from attgan.evaluation.figures import overview, renumbered, summarise
+from attgan.evaluation.schema import PairFigures
 from attgan.evaluation.scoring import Scorer
 from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing
 from attgan.job import Progress, part_of
@@ -46,21 +47,23 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.evaluation.files import FILES, REPORT, files
     from attgan.io.results.folder import check_folder
     from attgan.io.results.pair import write_content, write_folder
-    from attgan.io.tables.label_names import read_label_names
+    from attgan.io.tables.label_names import common_values, read_label_names
     from attgan.io.tables.pairs import read_pairs
 
     settings = Settings.from_preset(**given_settings(arguments, Settings))
     smoothing = _smoothing(arguments)
     folder = arguments.output
     pairs = read_pairs(arguments.pairs)
-    names = read_label_names(arguments.label_names) if arguments.label_names else {}
+    given = read_label_names(arguments.label_names) if arguments.label_names else {}
     sources = [arguments.pairs, arguments.label_names, *(path for pair in pairs for path in pair.files.values())]
     check_folder(folder, FILES, arguments.overwrite, sources, REPORT)
     with progress_bar() as progress:
-        results = _evaluate(arguments.pairs, pairs, settings, smoothing, progress)
-    figures = summarise(results, names) | {"simulation": None if smoothing is None else {"smoothing_mm": smoothing}}
+        results, own_names = _evaluate(arguments.pairs, pairs, settings, smoothing, progress)
+    values, names = common_values([(results[name]["structure_ml"], own_names[name]) for name in results], given)
+    results = {name: renumbered(results[name], common) for name, common in zip(results, values, strict=True)}
+    figures = summarise(results, names, smoothing)
     writers = {name: partial(write_content, content) for name, content in files(figures).items()}
-    write_folder(folder, dict(writers), REPORT, figures, arguments.overwrite, sources)
+    write_folder(folder, dict(writers), REPORT, dict(figures), arguments.overwrite, sources)
     for name, result in results.items():
         for warning in result["warnings"]:
             print(f"Warning, pair {name}: {warning}", file=sys.stderr)
@@ -82,12 +85,15 @@ def _smoothing(arguments: argparse.Namespace) -> float | None:
 
 def _evaluate(
     table: Path, pairs: list[ListedPair], settings: Settings, smoothing: float | None, progress: Progress
-) -> dict[str, dict[str, Any]]:
+) -> tuple[dict[str, PairFigures], dict[str, dict[int, str]]]:
+    """The figures of each pair, and the names of its segments."""
+    names = {}
     # All are tried first, or a bad last pair would cost the work on the others.
     for number, pair in enumerate(pairs):
         progress("Checking the pairs", 0.05 * number / len(pairs))
         with _on_line(table, pair.line):
             inputs = pair.read()
+            names[pair.name] = inputs.label_names
             Scorer(inputs if smoothing is None else replace(inputs, moving_labels=inputs.fixed_labels))
     from attgan.evaluation.pair import evaluate_pair, evaluate_simulated  # now, so that no refusal waits for torch
 
@@ -101,7 +107,7 @@ def _evaluate(
 
         with _on_line(table, pair.line):
             results[pair.name] = evaluate(pair.read(), settings, of_pair)
-    return results
+    return results, names
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from attgan import cohort
 from attgan.errors import InputError
+from attgan.images.structure_names import distinct_names
 from attgan.report.table import aligned_text
 from attgan.report.tables import Table
 
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
+    parser.add_argument("--label-names", type=Path, metavar="FILE", help="a CSV table with the columns label and name")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -37,28 +39,37 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.io.results.pair import write_content, write_folder
     from attgan.io.results.stored_reports import RELIABILITY
     from attgan.io.tables.cases import read_cases, read_scores, score_case
+    from attgan.io.tables.label_names import common_values, read_label_names
     from attgan.report.charts import reliability_plot
-    from attgan.report.csv_text import csv_text
+    from attgan.report.csv_text import csv_bytes
 
     folder, inputs = arguments.output, arguments.inputs
-    check_folder(folder, _FILES, arguments.overwrite, inputs, RELIABILITY)
+    sources = [*inputs, arguments.label_names] if arguments.label_names else inputs
+    check_folder(folder, _FILES, arguments.overwrite, sources, RELIABILITY)
+    given = read_label_names(arguments.label_names) if arguments.label_names else {}
     scored = [path for path in inputs if path.is_dir()]
     scorers = [(name, partial(read_scores, path)) for name, path in zip(_names(scored), scored, strict=True)]
     listed = [case for path in inputs if path not in scored for case in read_cases(path)]
     scorers += [(case.name, partial(score_case, case)) for case in listed]
     if twice := [name for name, count in Counter(name for name, _ in scorers).items() if count > 1]:
         raise InputError(f"the case {twice[0]} is there twice; give each case once, under an ID of its own")
-    dice = {}
+    scores = {}
     with progress_bar() as progress:
         for number, (name, score) in enumerate(scorers):
             progress("Scoring", number / len(scorers))
-            dice[name] = {f"Label {label}": value for label, value in score().items()}
+            scores[name] = score()
+    values, names = common_values([(case.dice, case.names) for case in scores.values()], given)
+    headings = distinct_names({value for case in values for value in case.values()}, names)
+    dice = {
+        name: {headings[common[label]]: value for label, value in case.dice.items()}
+        for (name, case), common in zip(scores.items(), values, strict=True)
+    }
     figures = cohort.summarise(dice)
     cases, summary, _ = tables = cohort.tables(figures)
-    files = {f"{table.key}.csv": csv_text(table).encode("utf-8-sig", "replace") for table in tables}
+    files = {f"{table.key}.csv": csv_bytes(table) for table in tables}
     files[_PLOT] = reliability_plot(figures)
     writers = {name: partial(write_content, content) for name, content in files.items()}
-    write_folder(folder, dict(writers), RELIABILITY, figures, arguments.overwrite, inputs)
+    write_folder(folder, dict(writers), RELIABILITY, dict(figures), arguments.overwrite, sources)
     if len(cases.columns) > _MOST_PRINTED:
         cases = Table("", "", (cases.columns[0], cases.columns[-1]), [(row[0], row[-1]) for row in cases.rows])
     print(aligned_text(cases), aligned_text(summary), f"The tables and the curve are in {folder}", sep="\n\n")

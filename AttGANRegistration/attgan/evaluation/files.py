@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from attgan.evaluation.figures import STAGES, dice_of, tables
+from attgan.evaluation.schema import Evaluation, Stage
+from attgan.images.structure_names import distinct_names
 from attgan.report.charts import box_plot
-from attgan.report.csv_text import csv_text
+from attgan.report.csv_text import csv_bytes
 
 REPORT, _PLOT = "evaluation.json", "dice_by_structure.png"
 FILES = ["means.csv", "by_pair.csv", "dice_by_structure.csv", "dice_by_pair.csv", _PLOT]
+_PLOTTED: tuple[Stage, ...] = ("linear", "registered")
 
 
-def files(figures: dict[str, Any]) -> dict[str, bytes]:
-    contents = {f"{table.key}.csv": csv_text(table).encode("utf-8-sig", "replace") for table in tables(figures)}
+def files(figures: Evaluation) -> dict[str, bytes]:
+    contents = {f"{table.key}.csv": csv_bytes(table) for table in tables(figures)}
     return contents | ({_PLOT: _dice_plot(figures)} if figures["structures"] else {})
 
 
-def _dice_plot(figures: dict[str, Any]) -> bytes:
-    rows = []
-    for structure in figures["structures"]:
-        label = structure["label"]
-        name = structure["name"]
-        dice = [dice_of(figures["pairs"].values(), stage, label) for stage in ("linear", "registered")]
-        rows.append((f"{name} ({label})" if name else f"Label {label}", dice))
+def _dice_plot(figures: Evaluation) -> bytes:
+    names = {structure["label"]: structure["name"] for structure in figures["structures"]}
+    rows = [
+        (name, [dice_of(figures["pairs"].values(), stage, label) for stage in _PLOTTED])
+        for label, name in distinct_names(names, names).items()
+    ]
     count = figures["summary"]["dice"]["registered"]["pairs"]
     title = f"Dice by structure, largest first, over {count} {'pair' if count == 1 else 'pairs'}"
-    return box_plot(title, (STAGES["linear"], STAGES["registered"]), rows)
+    return box_plot(title, [STAGES[stage] for stage in _PLOTTED], rows)

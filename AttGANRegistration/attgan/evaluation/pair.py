@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from attgan.errors import InputError
+from attgan.evaluation.schema import PairFigures
 from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import SMOOTHING_MM, check_smoothing, deformed_pair, smoothed
 from attgan.geometry import Field, Mapping
@@ -20,7 +19,7 @@ _OF_THE_RUN = ("settings", "versions", "device", "kernels", "threads")
 
 def evaluate_pair(
     inputs: Inputs, settings: Settings | None = None, progress: Progress = no_progress, truth: Mapping | None = None
-) -> dict[str, Any]:
+) -> PairFigures:
     """The figures under "unregistered", "linear" and "registered". `truth` is the right forward mapping, if known."""
     if inputs.initial:
         raise InputError("an evaluation takes no start transform, since it also registers the other way")
@@ -32,23 +31,23 @@ def evaluate_pair(
     result = register(_images(inputs, "fixed", "moving"), settings, part_of(progress, 0.45, 0.9))
     progress("Scoring", 0.9)
     forward, report = result.transform.forward, result.report
-    nonpositive = int(np.count_nonzero(result.jacobian.array <= 0))
+    whole = scorer.whole(result)
     return {
         "unregistered": scorer.score(IDENTITY),
         "linear": scorer.score(Mapping(forward.linear)),
         "registered": {
             **scorer.score(forward),
-            "nonpositive_voxels": nonpositive,
-            "nonpositive_percent": 100 * nonpositive / result.jacobian.array.size,
+            "nonpositive_voxels": whole["nonpositive_voxels"],
+            "nonpositive_percent": 100 * whole["nonpositive_share"],
             "folded_cells": report["quality"]["folded_cells"],
             "symmetry_error_mm": scorer.round_trip_error(forward, back),
-            "inverse_error_mm": scorer.round_trip_error(forward, result.transform.inverse),
+            "inverse_error_mm": whole.get("inverse_error_mm"),
             "seconds": report["seconds"]["total"],
         },
         "structure_ml": scorer.structure_ml,
         "generator": report["generator"],
         "warnings": list(dict.fromkeys(report["warnings"] + of_fallbacks(of_the_way_back["notices"]))),
-        "run": {key: report[key] for key in _OF_THE_RUN},
+        "run": {key: value for key, value in report.items() if key in _OF_THE_RUN},
     }
 
 
@@ -57,7 +56,7 @@ def evaluate_simulated(
     settings: Settings | None = None,
     progress: Progress = no_progress,
     smoothing_mm: float = SMOOTHING_MM,
-) -> dict[str, Any]:
+) -> PairFigures:
     """The same figures, and the field's error, for the fixed image under a smoothed deformation of this pair."""
     check_smoothing(smoothing_mm)
     # None of the settings under test shape the truth, so that every method meets the same simulated pair.

@@ -1,20 +1,24 @@
-"""How well any mapping from fixed to moving serves a pair."""
+"""How well any mapping from fixed to moving serves a pair: the inspection's figures, and those of the thesis."""
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, Volume
+from attgan.evaluation.schema import StageFigures
+from attgan.geometry import Grid, Mapping, Transform, Volume
 from attgan.images.intensity import scale_intensities
 from attgan.images.masks import masked
-from attgan.images.metrics import dice_by_label, distances
+from attgan.images.metrics import dice_by_label, distances, label_volumes, mean_dice, nmse
 from attgan.images.resample import background, landing_indices, read_at, slabs, warp_volume
+from attgan.inspection.figures import Score
+from attgan.inspection.metrics import match_figures, round_trip
 from attgan.inspection.sample import take_sample
-from attgan.inspection.subject import Subject
-from attgan.job import Inputs
+from attgan.inspection.score import score
+from attgan.inspection.subject import Known, Subject
+from attgan.job import Inputs, Result, no_tick
 
 IDENTITY = Mapping(np.eye(4))
 
@@ -41,6 +45,7 @@ class Scorer:
     def __init__(self, inputs: Inputs, truth: Mapping | None = None) -> None:
         inputs.check()
         self._fixed, self._moving = scaled_images(inputs)
+        self._subject = Subject.of(inputs, Transform(IDENTITY, IDENTITY))
         self._truth = truth
         self._moving_labels = inputs.moving_labels
         grid = inputs.fixed.grid
@@ -51,37 +56,40 @@ class Scorer:
             return
         if inputs.fixed_labels is None:
             raise InputError("the moving labels need fixed labels to be scored against")
-        self._target = warp_volume(inputs.fixed_labels, grid, IDENTITY, "nearest", 0).array
-        labels, counts = np.unique(self._target[self._target != 0], return_counts=True)
-        if not np.isin(labels, np.unique(inputs.moving_labels.array)).any():
+        self._target = warp_volume(inputs.fixed_labels, grid, IDENTITY, "nearest", 0)
+        self.structure_ml = label_volumes(self._target)
+        if self.structure_ml.keys().isdisjoint(label_volumes(inputs.moving_labels)):
             raise InputError("within the fixed image, the fixed labels share no structure with the moving labels")
-        sizes = counts * abs(np.linalg.det(grid.axes)) / 1000
-        self.structure_ml = dict(zip(map(int, labels), sizes.tolist(), strict=True))
 
-    def score(self, mapping: Mapping) -> dict[str, Any]:
+    def score(self, mapping: Mapping) -> StageFigures:
         fixed, grid = self._fixed.array, self._fixed.grid
-        squares = (fixed - pulled(self._moving, grid, mapping)) ** 2
-        # The fixed image's range, by which the thesis divides, is 1 after scaling.
-        figures: dict[str, Any] = {"nmse": mean_of(squares[np.isfinite(squares)])}
+        subject = replace(self._subject, forward=mapping)
+        moving = pulled(self._moving, grid, mapping)
+        known = np.isfinite(fixed + moving)
+        figures: StageFigures = {
+            "nmse": match_figures(subject, take_sample(subject, grid), [nmse]).get("nmse_after"),
+            "nmse_whole_grid": nmse(fixed, moving, known) if known.any() else None,  # as the thesis has it
+        }
         if self._moving_labels:
             carried = warp_volume(self._moving_labels, grid, mapping, "nearest", 0).array
-            dice = dice_by_label(self._target, carried)
-            figures |= {"dice": mean_of(np.array(list(dice.values()))), "dice_by_label": dice}
+            dice = dice_by_label(self._target.array, carried)
+            figures |= {"dice": mean_dice(dice.values()), "dice_by_label": dice}
         if self._truth:
             errors = distances(mapping(self.anatomy), self._truth(self.anatomy))
             figures |= {
-                "field_error_mm": mean_of(errors),
+                "field_error_mm": float(errors.mean()),
                 "field_error_95_mm": float(np.percentile(errors, 95)),
                 "field_error_max_mm": float(errors.max()),
             }
         return figures
 
+    def whole(self, result: Result) -> Score:
+        """Without the folds, which the result's report has counted."""
+        subject = replace(self._subject, forward=result.transform.forward, inverse=result.transform.inverse)
+        return score(subject, Known(jacobian=result.jacobian, fold_free=True)).figures
+
     def round_trip_error(self, forward: Mapping, back: Mapping) -> float | None:
-        """The mean, in mm. No way back is owed to a point that leaves the moving image."""
-        landed = forward(self.anatomy)
-        inside = self._moving.grid.contains(landed)
-        return mean_of(distances(back(landed), self.anatomy)[inside])
-
-
-def mean_of(values: np.ndarray) -> float | None:
-    return float(values.mean(dtype=float)) if values.size else None
+        """The inverse error, with `back` as the inverse."""
+        subject = replace(self._subject, forward=forward, inverse=back)
+        figures, _ = round_trip(subject, take_sample(subject, self._fixed.grid), forward.linear, no_tick)
+        return figures.get("inverse_error_mm")

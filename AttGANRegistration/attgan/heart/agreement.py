@@ -1,4 +1,4 @@
-"""How far an ejection fraction from propagated outlines was from the experts', as docs/benchmarks.md measures it."""
+"""How far an ejection fraction from propagated outlines was from the experts', on the ACDC cases."""
 
 from __future__ import annotations
 

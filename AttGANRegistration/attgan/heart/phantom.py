@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -12,6 +13,7 @@ from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.heart.outlines import Outline, box_around
 from attgan.heart.roles import Roles
 from attgan.images.cine import Cine, Motion
+from attgan.report.schema import CineReport
 
 RIGHT_VENTRICLE, MYOCARDIUM, CAVITY = 1, 2, 3
 REACH = 68.0  # nothing moves beyond this radius
@@ -117,7 +119,7 @@ class Heart:
             return Mapping(np.eye(4), Field(steps.astype(np.float32), part))
 
         transforms = (Transform(mapping(n, reference), mapping(reference, n)) for n in range(len(self.cine)))
-        return Motion(reference, tuple(transforms), {})
+        return Motion(reference, tuple(transforms), cast(CineReport, {}))  # nothing ran, so there is no report
 
 
 def contracting_heart(

@@ -12,6 +12,7 @@ from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.heart.outlines import Outline, mask_of
 from attgan.images.cine import slice_axis
+from attgan.images.structure_names import structure_name
 
 TITLES = {"cavity": "cavity", "myocardium": "myocardium", "right_ventricle": "right ventricle"}
 
@@ -37,7 +38,7 @@ class Roles:
 
     def name_of(self, label: int) -> str:
         role = self.role_of(label)
-        return self.names.get(label) or (TITLES[role].capitalize() if role else f"Label {label}")
+        return structure_name(label, self.names.get(label) or (TITLES[role].capitalize() if role else None))
 
     def counted(self, outline: Outline, label: int) -> np.ndarray:
         """The voxels of a structure that count: none in excluded slices, and for the myocardium none in the cavity."""

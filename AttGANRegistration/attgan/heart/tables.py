@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from attgan.images.structure_names import distinct_names
 from attgan.report.tables import Cell, Table
 
 _VENTRICLES = {"cavity": "LV", "right_ventricle": "RV"}
@@ -46,9 +47,8 @@ def _curves(figures: dict[str, Any]) -> Table:
     unit = figures["time_unit"]
     structures = figures["structures"]
     columns = {"Frame": list(range(len(times))), f"Time ({unit})" if unit else "Time": times}
-    names = [structure["name"] for structure in structures]
-    for name, structure in zip(names, structures, strict=True):
-        title = name if names.count(name) == 1 else f"{name}, label {structure['label']}"
+    names = {structure["label"]: structure["name"] for structure in structures}
+    for title, structure in zip(distinct_names(names, names).values(), structures, strict=True):
         columns[f"{title} (mL)"] = [float(f"{volume:.5g}") for volume in structure["volumes_ml"]]
     for name in _STRAINS if figures["strain"] else ():
         columns[f"{name.capitalize()} strain (%)"] = [round(value, 2) for value in figures["strain"][name]["percent"]]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Transform, Volume
+
+if TYPE_CHECKING:
+    from attgan.report.schema import CineReport
 
 MOST_VOXELS = 200_000_000  # of all frames together
 
@@ -50,7 +53,7 @@ class Motion:
 
     reference: int
     transforms: tuple[Transform, ...]
-    report: dict[str, Any]
+    report: CineReport
 
 
 def slice_axis(grid: Grid) -> int | None:

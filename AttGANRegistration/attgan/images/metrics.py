@@ -2,30 +2,58 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from statistics import fmean
+
 import numpy as np
 from scipy import ndimage
+
+from attgan.geometry import Grid, Volume
 
 _WINDOW = 5
 _FAINT = 0.02**2  # a variance too small to be told from noise
 _BINS = 16
 
 
+def dice(shared: int, first: int, second: int) -> float:
+    """From the voxel counts of two structures, and of what they share."""
+    return 2 * shared / (first + second)
+
+
 def dice_by_label(true: np.ndarray, found: np.ndarray) -> dict[int, float]:
     """The overlap of each label of `true`, without 0. One that `found` lacks scores 0."""
-    labels, true_sizes = np.unique(true[true != 0], return_counts=True)
+    shared = _voxel_counts(true[true == found])
+    sizes = _voxel_counts(found)
+    return {label: dice(shared.get(label, 0), size, sizes.get(label, 0)) for label, size in _voxel_counts(true).items()}
 
-    def sizes(values: np.ndarray) -> np.ndarray:
-        present, counts = np.unique(values, return_counts=True)
-        totals = np.zeros(len(labels))
-        totals[np.isin(labels, present)] = counts[np.isin(present, labels)]
-        return totals
 
-    dice = 2 * sizes(true[true == found]) / (true_sizes + sizes(found))
-    return dict(zip(map(int, labels), map(float, dice), strict=True))
+def mean_dice(scores: Iterable[float]) -> float:
+    """Each fixed structure counts alike, whatever its size."""
+    return fmean(scores)
+
+
+def label_volumes(labels: Volume) -> dict[int, float]:
+    """In mL, without 0."""
+    size = voxel_ml(labels.grid)
+    return {label: count * size for label, count in _voxel_counts(labels.array).items()}
+
+
+def voxel_ml(grid: Grid) -> float:
+    return abs(float(np.linalg.det(grid.axes))) / 1000
+
+
+def _voxel_counts(labels: np.ndarray) -> dict[int, int]:
+    values, counts = np.unique(labels[labels != 0], return_counts=True)
+    return dict(zip(map(int, values), counts.tolist(), strict=True))
 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.linalg.norm(first - second, axis=-1)
+
+
+def nmse(first: np.ndarray, second: np.ndarray, region: np.ndarray) -> float:
+    """The mean squared difference over the first image's range, which is 1."""
+    return float(np.mean((first - second)[region] ** 2, dtype=float))
 
 
 def correlation(first: np.ndarray, second: np.ndarray, region: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from attgan.geometry import Field, Grid, Mapping, Volume, transform_points
 from attgan.images.resample import slabs
+from attgan.inspection.figures import FoldFigures
 from attgan.inspection.sample import Sample
 from attgan.inspection.structures import structures_at
 from attgan.inspection.subject import Subject
@@ -38,7 +39,9 @@ class Folds:
 def cell_grid(grid: Grid) -> Grid:
     """A single slice counts as a slab of cells."""
     shape = np.array(grid.shape)
-    return Grid(tuple(np.maximum(shape - 1, 1).tolist()), grid.part((shape > 1) / 2, shape + 1).index_to_world)
+    matrix = grid.index_to_world.copy()
+    matrix[:3, 3] = transform_points(matrix, (shape > 1) / 2)
+    return Grid(tuple(np.maximum(shape - 1, 1).tolist()), matrix)
 
 
 def find_folds(mapping: Mapping | None, tick: Tick) -> Folds | None:
@@ -66,17 +69,22 @@ def field_trend(field: Field) -> np.ndarray:
 
 def fold_figures(
     subject: Subject, sample: Sample, grid: Grid, forward: Folds | None, inverse: Folds | None, tick: Tick
-) -> tuple[dict[str, Any], Volume | None]:
+) -> tuple[FoldFigures, Volume | None]:
     """The figures and the map of clusters: the forward field's, or the inverse's if only that folds."""
     stay = Mapping(np.eye(4))
     back = subject.inverse
-    figures: dict[str, Any] = {
-        **_counts("", forward, stay, sample, tick),
-        "folded_volume_ml": len(forward.cells) * forward.cell_volume / 1000 if forward else 0.0,
-        **(_counts("inverse_", inverse, back, sample, tick) if back and back.field else {}),
-        "fold_cluster_count": 0,
-        "fold_clusters": [],
+    count, in_anatomy = _counts(forward, stay, sample, tick)
+    figures: FoldFigures = {
+        "folded_cells": count,
+        "folded_cells_in_anatomy": in_anatomy,
+        "folded_volume_ml": count * forward.cell_volume / 1000 if forward else 0.0,
     }
+    if back and back.field:
+        count, in_anatomy = _counts(inverse, back, sample, tick)
+        figures["inverse_folded_cells"] = count
+        figures["inverse_folded_cells_in_anatomy"] = in_anatomy
+    figures["fold_cluster_count"] = 0
+    figures["fold_clusters"] = []
     folds, to_fixed = (forward, stay) if forward or back is None else (inverse, back)
     if folds is None:
         return figures, None
@@ -107,14 +115,15 @@ def fold_figures(
     return figures, _cluster_map(target, cells.astype(int), numbers)
 
 
-def _counts(prefix: str, folds: Folds | None, to_fixed: Mapping, sample: Sample, tick: Tick) -> dict[str, int]:
+def _counts(folds: Folds | None, to_fixed: Mapping, sample: Sample, tick: Tick) -> tuple[int, int]:
+    """In all, and in the anatomy."""
     count = len(folds.cells) if folds else 0
     in_anatomy = 0
     for start in range(0, count, _CHUNK):
         assert folds is not None
         tick(start / count)
         in_anatomy += int(sample.near_anatomy(to_fixed(folds.centres(slice(start, start + _CHUNK)))).sum())
-    return {f"{prefix}folded_cells": count, f"{prefix}folded_cells_in_anatomy": in_anatomy}
+    return count, in_anatomy
 
 
 def _cluster_numbers(cells: np.ndarray) -> np.ndarray:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
+
+from attgan.inspection.figures import IdentifierFigures
 
 _LIKE_A_PATH = re.compile(r"^([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\])|\.[A-Za-z]\w{0,4}$")
 STAND_INS = {"name": "the transform", "fixed_name": "the fixed image", "moving_name": "the moving image"}
@@ -28,15 +29,21 @@ class Identifiers:
     moving_patient: Patient = Patient()
 
 
-def identifier_figures(figures: dict[str, Any], shown: Identifiers | None) -> dict[str, Any]:
+def identifier_figures(figures: IdentifierFigures, shown: Identifiers | None) -> IdentifierFigures:
     """With None, stand-ins. An image that was not given stays without a name."""
     known = shown or Identifiers()
-    found = dict[str, Any](identifiers=shown is not None)
-    for key, stand_in in STAND_INS.items():
-        found[key] = None if figures[key] is None else _base_name(getattr(known, key)) or stand_in
-    for side, patient in (("fixed", known.fixed_patient), ("moving", known.moving_patient)):
-        found |= {f"{side}_patient_name": patient.name or None, f"{side}_patient_id": patient.id or None}
-    return found
+    fixed_name = _base_name(known.fixed_name) or STAND_INS["fixed_name"]
+    moving_name = _base_name(known.moving_name) or STAND_INS["moving_name"]
+    return {
+        "identifiers": shown is not None,
+        "name": _base_name(known.name) or STAND_INS["name"],
+        "fixed_name": None if figures["fixed_name"] is None else fixed_name,
+        "moving_name": None if figures["moving_name"] is None else moving_name,
+        "fixed_patient_name": known.fixed_patient.name or None,
+        "fixed_patient_id": known.fixed_patient.id or None,
+        "moving_patient_name": known.moving_patient.name or None,
+        "moving_patient_id": known.moving_patient.id or None,
+    }
 
 
 def _base_name(name: str) -> str:

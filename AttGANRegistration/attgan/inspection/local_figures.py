@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from attgan.geometry import Volume, transform_points
 from attgan.images.resample import read_at
+from attgan.inspection.figures import JudgedRow, LocalFigures, Score
 from attgan.inspection.metrics import misses
 from attgan.inspection.placing import Region, Structure
 from attgan.inspection.sample import Sample
@@ -29,17 +29,24 @@ class Survey:
     overall: np.ndarray  # the affine that is nearest to the mapping
     landmark_errors: np.ndarray
 
-    def within(self, structure: Structure, structure_count: int) -> dict[str, Any]:
+    def within(self, structure: Structure, structure_count: int) -> LocalFigures:
         region = structure.regions[0]
         errors = self.landmark_errors
+        least, mean, most = _range(region.values(self.jacobian.array))
+        _, inverse_mean, inverse_max = _range(self._inverse_errors(region, structure_count))
+        _, landmark_mean, landmark_max = _range(errors[structure.landmarks] if errors.size else errors)
         return {
-            **_jacobian_range(region.values(self.jacobian.array)),
+            "jacobian_min": least,
+            "jacobian_mean": mean,
+            "jacobian_max": most,
             "folded_cells": int(np.count_nonzero(read_at(region.codes, self._folded, 0, 0) == region.code)),
-            **_mean_and_max("inverse_error", self._inverse_errors(region, structure_count)),
-            **_mean_and_max("landmark_error", errors[structure.landmarks] if errors.size else errors),
+            "inverse_error_mm": inverse_mean,
+            "inverse_error_max_mm": inverse_max,
+            "landmark_error_mm": landmark_mean,
+            "landmark_error_max_mm": landmark_max,
         }
 
-    def whole_image(self, sample: Sample, figures: dict[str, Any]) -> dict[str, Any]:
+    def whole_image(self, sample: Sample, figures: Score) -> JudgedRow:
         """A row like a structure's. Its Jacobian is of every voxel whose nearest sample is anatomy, masked or not."""
         nearest = (
             np.rint((np.arange(size) - pick.start) / pick.step).astype(int).clip(0, count - 1)
@@ -48,12 +55,20 @@ class Survey:
         counted = sample.anatomy | sample.masked
         for axis, indices in enumerate(nearest):
             counted = counted.take(indices, axis)
-        errors = ("landmark_error_mm", "landmark_error_max_mm", "inverse_error_mm", "inverse_error_max_mm")
+        least, mean, most = _range(self.jacobian.array[counted])
         return {
-            **dict.fromkeys(("dice", "hd95_mm", "mean_surface_distance_mm", "max_surface_distance_mm")),
-            **_jacobian_range(self.jacobian.array[counted]),
+            "dice": None,
+            "hd95_mm": None,
+            "mean_surface_distance_mm": None,
+            "max_surface_distance_mm": None,
+            "jacobian_min": least,
+            "jacobian_mean": mean,
+            "jacobian_max": most,
             "folded_cells": figures["folded_cells_in_anatomy"] or figures.get("inverse_folded_cells_in_anatomy", 0),
-            **{key: figures.get(key) for key in errors},
+            "landmark_error_mm": figures.get("landmark_error_mm"),
+            "landmark_error_max_mm": figures.get("landmark_error_max_mm"),
+            "inverse_error_mm": figures.get("inverse_error_mm"),
+            "inverse_error_max_mm": figures.get("inverse_error_max_mm"),
             "flags": [],
         }
 
@@ -78,11 +93,8 @@ class Survey:
         return errors[~np.isnan(errors)]
 
 
-def _jacobian_range(values: np.ndarray) -> dict[str, float | None]:
-    found = map(float, (values.min(), values.mean(dtype=float), values.max())) if values.size else [None] * 3
-    return dict(zip(("jacobian_min", "jacobian_mean", "jacobian_max"), found, strict=True))
-
-
-def _mean_and_max(name: str, errors: np.ndarray) -> dict[str, float | None]:
-    mean, most = (float(errors.mean()), float(errors.max())) if errors.size else (None, None)
-    return {f"{name}_mm": mean, f"{name}_max_mm": most}
+def _range(values: np.ndarray) -> tuple[float | None, float | None, float | None]:
+    """The least, the mean and the greatest."""
+    if not values.size:
+        return None, None, None
+    return float(values.min()), float(values.mean(dtype=float)), float(values.max())

@@ -9,6 +9,7 @@ import numpy as np
 
 from attgan.geometry import Field, Mapping
 from attgan.images.resample import slabs
+from attgan.inspection.figures import RepairFigures
 from attgan.inspection.folds import cell_grid, field_trend, find_folds
 from attgan.inspection.stages import stage
 from attgan.job import Progress, Tick, no_progress
@@ -22,7 +23,7 @@ _NEARLY_FLAT = 1e-3  # rounding could fold a cell this thin, so it is opened too
 @dataclass(frozen=True, eq=False)
 class Repaired:
     forward: Mapping  # on the same grid, with the same linear part
-    figures: dict[str, float]
+    figures: RepairFigures
 
 
 def mend(forward: Mapping, progress: Progress = no_progress) -> Repaired:
@@ -39,7 +40,7 @@ def mend(forward: Mapping, progress: Progress = no_progress) -> Repaired:
         moves = np.linalg.norm(forward.linear[:3, :3] @ field.grid.axes @ (steps - field.steps)[:, moved], axis=0)
         left = find_folds(mended, stage(progress, "Checking the repair", 0.9, 1))
     progress("Checking the repair", 1.0)
-    figures = {
+    figures: RepairFigures = {
         "folded_cells_before": len(folds.cells) if folds else 0,
         "folded_cells_after": len(left.cells) if left else 0,
         "moved_voxels": moves.size,

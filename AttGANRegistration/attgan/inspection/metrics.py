@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume, transform_points
-from attgan.images.metrics import correlation, distances, local_correlation, shared_information
+from attgan.images.metrics import correlation, distances, local_correlation, nmse, shared_information
 from attgan.images.resample import same_grid, slabs
+from attgan.inspection.figures import InverseFigures, JacobianFigures, LandmarkFigures, MatchFigures
 from attgan.inspection.sample import BACKGROUND_LEVEL, Sample, in_moving_view
 from attgan.inspection.subject import Subject
 from attgan.job import Tick, no_tick
@@ -17,16 +19,17 @@ from attgan.transforms.invert import invert_points
 from attgan.transforms.jacobian import JACOBIAN_MEANING, jacobian
 from attgan.transforms.sampling import sample_steps
 
+EXTREME = 16  # times the median Jacobian, or that many times less
+JACOBIAN_FLOOR = 1e-3  # stands in for a fold, which has no logarithm
 _FEWEST_VOXELS = 30
-
 _CHUNK = 20_000
-
-EXTREME = 16
 _DOUBLINGS, _BINS_PER_DOUBLING = 3, 8  # the histogram runs from 1/8 to 8
-_FLOOR = 1e-3  # stands in for a fold, which has no logarithm
+
+Measure = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+_MEASURES = (nmse, correlation, local_correlation, shared_information)  # each names its own figures
 
 
-def match_figures(subject: Subject, sample: Sample) -> dict[str, Any]:
+def match_figures(subject: Subject, sample: Sample, measures: Sequence[Measure] = _MEASURES) -> MatchFigures:
     if subject.fixed is None or subject.moving is None:
         return {}
     fixed = sample.fixed
@@ -39,13 +42,12 @@ def match_figures(subject: Subject, sample: Sample) -> dict[str, Any]:
         # Background that lies on background would flatter any result.
         region = (sample.anatomy | (moving > BACKGROUND_LEVEL)) & ~np.isnan(fixed + moving)
         if np.count_nonzero(region) >= _FEWEST_VOXELS:
-            figures[f"nmse_{when}"] = float(np.mean((fixed - moving)[region] ** 2))
-            for measure in (correlation, local_correlation, shared_information):
+            for measure in measures:
                 figures[f"{measure.__name__}_{when}"] = measure(fixed, moving, region)
-    return figures
+    return cast(MatchFigures, figures)
 
 
-def landmark_figures(subject: Subject) -> dict[str, Any]:
+def landmark_figures(subject: Subject) -> LandmarkFigures:
     if subject.fixed_points is None or subject.moving_points is None:
         return {}
     start, target = subject.fixed_points.positions, subject.moving_points.positions
@@ -71,11 +73,11 @@ def landmark_figures(subject: Subject) -> dict[str, Any]:
 
 def round_trip(
     subject: Subject, sample: Sample, overall: np.ndarray, tick: Tick
-) -> tuple[dict[str, Any], Volume | None]:
+) -> tuple[InverseFigures, Volume | None]:
     """The figures and the map. `overall` is the affine that is nearest to the mapping."""
     inverse = subject.inverse
     errors = misses(subject, sample.points, sample.landed, overall, tick)
-    figures: dict[str, Any] = {"inverse": "stored" if inverse else "computed"}
+    figures: InverseFigures = {"inverse": "stored" if inverse else "computed"}
     if (counted := errors[~np.isnan(errors) & sample.anatomy]).size:
         figures |= {"inverse_error_mm": float(counted.mean()), "inverse_error_max_mm": float(counted.max())}
     deforms = subject.forward.field or (inverse and inverse.field)
@@ -119,8 +121,10 @@ def jacobian_map(forward: Mapping, grid: Grid, tick: Tick) -> Volume:
     return Volume(values, grid, "Jacobian")
 
 
-def jacobian_figures(values: np.ndarray, sample: Sample) -> dict[str, Any]:
-    logs = np.log(np.maximum(values[sample.picks][sample.anatomy], _FLOOR, dtype=float))
+def jacobian_figures(values: np.ndarray, sample: Sample) -> JacobianFigures:
+    """The range and the count are of the whole grid, and the others of the anatomy."""
+    sizes = np.maximum(values[sample.picks][sample.anatomy], JACOBIAN_FLOOR, dtype=float)
+    logs = np.log(sizes)
     reach = _DOUBLINGS * _BINS_PER_DOUBLING
     bins = np.rint(logs / np.log(2) * _BINS_PER_DOUBLING).clip(-reach, reach).astype(int) + reach
     nonpositive = int(np.count_nonzero(values <= 0))
@@ -131,6 +135,7 @@ def jacobian_figures(values: np.ndarray, sample: Sample) -> dict[str, Any]:
         "jacobian_max": float(values.max()),
         "jacobian_sd_log": float(logs.std()),
         "jacobian_extreme_share": float(np.mean(np.abs(logs - np.median(logs)) > np.log(EXTREME))),
+        "moving_to_fixed_volume": float(sizes.mean()),
         "jacobian_meaning": JACOBIAN_MEANING,
         "jacobian_histogram": {
             "jacobian": np.exp2(np.arange(-reach, reach + 1) / _BINS_PER_DOUBLING).tolist(),

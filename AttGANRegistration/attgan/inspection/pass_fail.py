@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
+from attgan.inspection.figures import Figures, JudgedRow
 from attgan.inspection.tolerances import Tolerances
 
 PASS, FAIL, FLAGGED, INCOMPLETE, NOT_MEASURED = "pass", "fail", "flagged", "incomplete", "not measured"
@@ -16,6 +17,7 @@ _VERBS = {
     INCOMPLETE: ("has no Dice or landmark error to judge", "have no Dice or landmark error to judge"),
 }
 _DIGITS = 6  # so that 2 mm on an oblique grid is not over 2 mm
+_Row = TypeVar("_Row", bound=JudgedRow)
 
 
 class Check(NamedTuple):
@@ -43,31 +45,38 @@ CHECKS = (
 )
 
 
-def pass_fail_figures(figures: dict[str, Any], tolerances: Tolerances) -> dict[str, Any]:
-    """The keys of `figures` that depend on the tolerances."""
+def held_against(figures: Figures, tolerances: Tolerances) -> Figures:
+    """A copy, in which all that depends on the tolerances is judged anew."""
     limits = {name: float(value) for name, value in asdict(tolerances).items()}
     rows = [_judged(row, limits) for row in figures.get("structures", [])]
     whole = _judged(figures["whole_image"], limits)
     counts = Counter(row["result"] for row in rows)
     totals = {result: counts[result] for result in (PASS, FAIL, FLAGGED, INCOMPLETE)}
-    return {
-        **({"structures": rows} if "structures" in figures else {}),
+    judged: Figures = {
+        **figures,
         "whole_image": whole,
         "tolerances": limits,
         "pass_fail": {"summary": _summary(totals, whole["result"]), "counts": totals},
     }
+    if "structures" in figures:
+        judged["structures"] = rows
+    return judged
 
 
-def shortfall(figures: dict[str, Any]) -> str:
+def shortfall(figures: Figures) -> str:
     """What fails or is flagged, for a headline. Empty if nothing is."""
     counts = figures["pass_fail"]["counts"]
     fails = figures["whole_image"]["result"] == FAIL
-    clause = ", ".join(_counted(counts, (FAIL, FLAGGED)) + ["the whole image fails"] * fails)
+    clauses = _counted(counts, (FAIL, FLAGGED))
+    if fails:
+        clauses.append("the whole image fails")
+    clause = ", ".join(clauses)
     return f"Tolerances not met: {clause}" if fails or counts[FAIL] else clause
 
 
-def _judged(row: dict[str, Any], limits: dict[str, float]) -> dict[str, Any]:
-    checks = {check.key: _outcome(row[check.key], check, limits) for check in CHECKS}
+def _judged(row: _Row, limits: dict[str, float]) -> _Row:
+    values: dict[str, Any] = dict(row)
+    checks = {check.key: _outcome(values[check.key], check, limits) for check in CHECKS}
     if not row.get("moving_volume_ml"):  # Its Dice of 0 is no fault of the transform.
         checks["dice"] = NOT_MEASURED
     if row["folded_cells"]:  # central differences can step over a fold
@@ -76,7 +85,7 @@ def _judged(row: dict[str, Any], limits: dict[str, float]) -> dict[str, Any]:
     alignment_known = PASS in (checks["dice"], checks["landmark_error_mm"])
     complete = alignment_known and checks["jacobian_min"] == PASS
     result = FAIL if FAIL in checks.values() else FLAGGED if row["flags"] else PASS if complete else INCOMPLETE
-    return row | {"result": result, "checks": checks}
+    return cast(_Row, values | {"result": result, "checks": checks})
 
 
 def _outcome(value: float | None, check: Check, limits: dict[str, float]) -> str:
@@ -100,7 +109,7 @@ def _counted(counts: dict[str, int], results: tuple[str, ...]) -> list[str]:
     total = sum(counts.values())
     present = [result for result in results if counts[result]]
     of_all = f" of {total} {'structure' if total == 1 else 'structures'}"
-    return [f"{counts[it]}{of_all * (it == present[0])} {_verb(it, counts[it])}" for it in present]
+    return [f"{counts[it]}{of_all if it == present[0] else ''} {_verb(it, counts[it])}" for it in present]
 
 
 def _verb(result: str, count: int) -> str:

@@ -10,7 +10,9 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.images.metrics import voxel_ml
 from attgan.images.resample import warp_volume
+from attgan.images.structure_names import structure_name
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import LabelLayer, Subject
 from attgan.job import Tick
@@ -48,11 +50,7 @@ class Structure:
 
     @property
     def title(self) -> str:
-        return self.name or unnamed(self.label)
-
-
-def unnamed(label: int) -> str:
-    return f"Label {label}"
+        return structure_name(self.label, self.name)
 
 
 def placed(subject: Subject, side: str, layers: tuple[LabelLayer, ...], grid: Grid, tick: Tick) -> list[Structure]:
@@ -69,10 +67,6 @@ def without_overlap(layers: tuple[LabelLayer, ...], tick: Tick) -> tuple[LabelLa
             array[warp_volume(earlier.labels, grid, _STAY, "nearest", 0, tick).array != 0] = 0
         kept.append(LabelLayer(Volume(array, grid)))
     return tuple(kept)
-
-
-def voxel_ml(grid: Grid) -> float:
-    return abs(float(np.linalg.det(grid.axes))) / 1000
 
 
 def _structures(subject: Subject, side: str, layer: LabelLayer, grid: Grid, tick: Tick) -> Iterator[Structure]:

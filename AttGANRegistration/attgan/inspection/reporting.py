@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from attgan.errors import InputError
+from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import Identifiers, identifier_figures
-from attgan.inspection.pass_fail import pass_fail_figures, shortfall
+from attgan.inspection.pass_fail import held_against, shortfall
 from attgan.inspection.tolerances import Tolerances
 from attgan.inspection.verdict import with_shortfall
 
@@ -33,21 +33,21 @@ class Reporting:
                 raise InputError(f"{name} must be of type {kind.__name__}, not {value!r}")
 
     @classmethod
-    def of(cls, figures: dict[str, Any]) -> Reporting:
+    def of(cls, figures: Figures) -> Reporting:
         return cls(Tolerances(**figures["tolerances"]), figures["reviewer"], figures["comment"], figures["identifiers"])
 
 
-def reported(figures: dict[str, Any], reporting: Reporting, identifiers: Identifiers | None = None) -> dict[str, Any]:
+def reported(figures: Figures, reporting: Reporting, identifiers: Identifiers | None = None) -> Figures:
     """The same measurements, judged and signed anew. `identifiers` are shown only if `reporting` asks for them."""
     figures = {
-        **figures,
+        **held_against(figures, reporting.tolerances),
         **identifier_figures(figures, (identifiers or Identifiers()) if reporting.identifiers else None),
         "direction": DIRECTION,
         "reviewer": _printable(reporting.reviewer),
         "comment": _printable(reporting.comment),
-        **pass_fail_figures(figures, reporting.tolerances),
     }
-    return figures | {"verdict": with_shortfall(figures["verdict"], shortfall(figures))}
+    figures["verdict"] = with_shortfall(figures["verdict"], shortfall(figures))
+    return figures
 
 
 def _printable(text: str) -> str:

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from attgan.geometry import Volume
-from attgan.images.metrics import surface_distances
+from attgan.images.metrics import dice, mean_dice, surface_distances, voxel_ml
+from attgan.images.structure_names import structure_name
+from attgan.inspection.figures import AllStructures, StructureFigures, StructureRow, VolumeChange
 from attgan.inspection.local_figures import Survey
-from attgan.inspection.placing import Region, Structure, placed, unnamed, voxel_ml, without_overlap
+from attgan.inspection.placing import Region, Structure, placed, without_overlap
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
 
 _SAME_SIZE = 0.05  # percent
 
-_DISTANCES = ("hd95_mm", "mean_surface_distance_mm", "max_surface_distance_mm")
 
-
-def volume_change(structures: list[Structure], jacobian: Volume) -> dict[str, Any]:
+def volume_change(structures: list[Structure], jacobian: Volume) -> VolumeChange:
     """Of structures that do not overlap, together. Those with no voxel on the grid are left out.
 
     The grid only gives the mean Jacobian. Each volume is counted on the labels' own grid, which resampling would blur.
@@ -36,13 +36,13 @@ def volume_change(structures: list[Structure], jacobian: Volume) -> dict[str, An
             in_fixed = in_fixed + structure.volume_ml / mean
             in_moving = in_moving + structure.volume_ml
     if not in_fixed:
-        return dict.fromkeys(("volume_change_percent", "volume_change_ml", "volume_change"))
+        return {"volume_change_percent": None, "volume_change_ml": None, "volume_change": None}
     change = 100 * (in_moving / in_fixed - 1)
     words = "same size" if abs(change) < _SAME_SIZE else "larger in moving" if change > 0 else "larger in fixed"
     return {"volume_change_percent": change, "volume_change_ml": in_moving - in_fixed, "volume_change": words}
 
 
-def structure_figures(survey: Survey, tick: Tick) -> dict[str, Any]:
+def structure_figures(survey: Survey, tick: Tick) -> StructureFigures:
     subject, grid = survey.subject, survey.jacobian.grid
     if not (layers := (*subject.fixed_structures, *subject.moving_structures)):
         return {}
@@ -54,15 +54,15 @@ def structure_figures(survey: Survey, tick: Tick) -> dict[str, Any]:
     for done, key in enumerate(keys):
         tick(0.4 + 0.6 * done / len(keys))
         rows.append(_row(fixed.get(key), moving.get(key), survey, len(keys)))
-    figures: dict[str, Any] = {"structures": rows}
+    figures: StructureFigures = {"structures": rows}
     if drawn := _drawn(*fixed.values()) or _drawn(*moving.values()):
         figures["all_structures"] = _together(drawn, survey, lambda _: tick(1))
     if any(row["dice"] is not None for row in rows):
         for row, key in zip(rows, keys, strict=True):
             if row["dice"] is None and key in fixed and fixed[key].regions[0].box:  # The moving labels lack it.
                 row |= {"dice_before": 0.0, "dice": 0.0}
-        scored = [row for row in rows if row["dice"] is not None]
-        figures |= {key: float(np.mean([row[key] for row in scored])) for key in ("dice_before", "dice")}
+        figures["dice_before"] = mean_dice(row["dice_before"] for row in rows if row["dice_before"] is not None)
+        figures["dice"] = mean_dice(row["dice"] for row in rows if row["dice"] is not None)
     return figures
 
 
@@ -73,7 +73,7 @@ def structures_at(subject: Subject, points: np.ndarray) -> list[str | None]:
         for layer in layers:
             for row, label in enumerate(map(int, np.nan_to_num(values_at(layer.labels, places, 0, 0)))):
                 if label and names[row] is None:
-                    names[row] = layer.names.get(label) or unnamed(label)
+                    names[row] = structure_name(label, layer.names.get(label))
     return names
 
 
@@ -92,18 +92,22 @@ def _drawn(*structures: Structure | None) -> list[Structure]:
     return [structure for structure in structures if structure and structure.volume_ml]
 
 
-def _row(fixed: Structure | None, moving: Structure | None, survey: Survey, count: int) -> dict[str, Any]:
+def _row(fixed: Structure | None, moving: Structure | None, survey: Survey, count: int) -> StructureRow:
     given = list(filter(None, (fixed, moving)))
     drawn = _drawn(fixed, moving)
     grid = survey.jacobian.grid
     measured = (drawn or given)[0]
-    row: dict[str, Any] = {
+    row: StructureRow = {
         "name": given[0].name or given[-1].name or given[0].title,
         "label": given[0].label,
-        **dict.fromkeys(("dice_before", "dice", *_DISTANCES)),
-        "fixed_volume_ml": fixed and fixed.volume_ml,
-        "moving_volume_ml": moving and moving.volume_ml,
-        "warped_volume_ml": moving and int(_masks(moving.regions[0])[0].sum()) * voxel_ml(grid),
+        "dice_before": None,
+        "dice": None,
+        "hd95_mm": None,
+        "mean_surface_distance_mm": None,
+        "max_surface_distance_mm": None,
+        "fixed_volume_ml": fixed.volume_ml if fixed else None,
+        "moving_volume_ml": moving.volume_ml if moving else None,
+        "warped_volume_ml": int(_masks(moving.regions[0])[0].sum()) * voxel_ml(grid) if moving else None,
         **volume_change([measured], survey.jacobian),
         **survey.within(measured, count),
         "flags": [f"{structure.flags.words} ({structure.side} labels)" for structure in given if structure.flags],
@@ -112,19 +116,20 @@ def _row(fixed: Structure | None, moving: Structure | None, survey: Survey, coun
         after, before = (_masks(fixed.regions[0], region) for region in moving.regions)
         row |= {"dice_before": _dice(*before), "dice": _dice(*after)}
         if gaps := surface_distances(after[0], after[1], grid.axes):
-            row |= zip(_DISTANCES, gaps, strict=True)
+            row["hd95_mm"], row["mean_surface_distance_mm"], row["max_surface_distance_mm"] = gaps
     return row
 
 
-def _together(structures: list[Structure], survey: Survey, tick: Tick) -> dict[str, Any]:
+def _together(structures: list[Structure], survey: Survey, tick: Tick) -> AllStructures:
     """All the structures of one image, with what several of them cover counted once."""
     side = structures[0].side
     flagged = sum(bool(structure.flags) for structure in structures)
     if len(layers := getattr(survey.subject, f"{side}_structures")) > 1:
         structures = placed(survey.subject, side, without_overlap(layers, tick), survey.jacobian.grid, tick)
+    total = sum(structure.volume_ml for structure in structures)
     return {
-        **dict.fromkeys(("fixed_volume_ml", "moving_volume_ml")),
-        f"{side}_volume_ml": sum(structure.volume_ml for structure in structures),
+        "fixed_volume_ml": total if side == "fixed" else None,
+        "moving_volume_ml": total if side == "moving" else None,
         **volume_change(structures, survey.jacobian),
         "flags": [f"{flagged} of them flagged ({side} labels)"] if flagged else [],
     }
@@ -138,4 +143,4 @@ def _masks(*regions: Region) -> list[np.ndarray]:
 
 
 def _dice(first: np.ndarray, second: np.ndarray) -> float:
-    return float(2 * np.count_nonzero(first & second) / (np.count_nonzero(first) + np.count_nonzero(second)))
+    return dice(*(int(np.count_nonzero(mask)) for mask in (first & second, first, second)))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from attgan.geometry import Grid, Mapping, Volume
+from attgan.geometry import Grid, Mapping, Transform, Volume
+from attgan.images.masks import masked
+from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import Identifiers, Patient
-from attgan.job import Points
+from attgan.job import Inputs, Points
 from attgan.transforms.structure_flags import View
 
 
@@ -48,6 +49,27 @@ class Subject:
     moving_patient: Patient = field(default_factory=Patient)
     unmasked: tuple[Volume | None, Volume | None] | None = None  # the two images, if masks made NaN of some voxels
 
+    @classmethod
+    def of(cls, inputs: Inputs, transform: Transform) -> Subject:
+        """A registration's result, judged on all that the user gave it but the start and the guides."""
+        fixed_points, moving_points = inputs.scored_points()
+        fixed_structures, moving_structures = (
+            (LabelLayer(labels, inputs.label_names),) if labels else ()
+            for labels in (inputs.fixed_labels, inputs.moving_labels)
+        )
+        return cls(
+            transform.forward,
+            transform.inverse,
+            fixed=masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore),
+            moving=masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore),
+            unmasked=(inputs.fixed, inputs.moving),
+            before=inputs.before,
+            fixed_structures=fixed_structures,
+            moving_structures=moving_structures,
+            fixed_points=fixed_points,
+            moving_points=moving_points,
+        )
+
     @cached_property
     def views(self) -> tuple[View | None, View | None]:
         """What each scanner saw, whatever a mask hides."""
@@ -77,9 +99,9 @@ class Known:
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
-    """`figures` is strict JSON; docs/inspection.md lists its keys."""
+    """`figures` is strict JSON."""
 
-    figures: dict[str, Any]
+    figures: Figures
     jacobian: Volume  # of the whole mapping, on the subject's grid; a mirror's sign is taken off
     warped: Volume | None  # the moving image on the subject's grid
     folds: Volume | None  # a voxel for each cell around the folds: the number of its cluster, or 0

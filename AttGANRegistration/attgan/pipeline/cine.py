@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.images.cine import MOST_VOXELS, Cine, Motion
 from attgan.images.intensity import intensity_range, scale_intensities
 from attgan.images.notices import sentences
+from attgan.inspection.verdict import cine_warnings, motion_warnings
 from attgan.job import Inputs, Progress, Tick, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
@@ -22,18 +22,17 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.fit import FieldOf
 from attgan.methods.fcnet.frames import FrameSeries
 from attgan.methods.fcnet.register import fit_frames
-from attgan.methods.finish import Finished, finish, finish_slices
+from attgan.methods.finish import INVERSE_ERROR_LIMIT, Finished, finish, finish_slices
 from attgan.methods.pyramid import Level, fill_missing
 from attgan.pipeline.decisions.decision import Decision, notices_of
 from attgan.pipeline.decisions.resolution import smoothing_for_the_inverse
 from attgan.pipeline.decisions.slices import across_slices, slice_by_slice
 from attgan.pipeline.fallback import on_a_working_device
+from attgan.pipeline.quality import cine_quality, frame_quality
 from attgan.pipeline.stage import Stage, run_stages
-from attgan.pipeline.summary import describe_run, fold_figures
-from attgan.pipeline.warnings import field_warnings
+from attgan.pipeline.summary import describe_run
+from attgan.report.schema import CineQuality, CineReport
 from attgan.settings import Settings
-
-_POOR_MATCH = 0.8
 
 
 @dataclass(eq=False)
@@ -45,7 +44,7 @@ class _State:
     series: FrameSeries = field(init=False)
     field_of: FieldOf = field(init=False)
     finished: dict[int, Finished] = field(default_factory=dict)
-    figures: list[dict[str, Any]] = field(default_factory=list)
+    figures: list[CineQuality] = field(default_factory=list)
 
 
 def register_cine(
@@ -73,9 +72,9 @@ def _run(
     still = Mapping(np.eye(4), Field(np.zeros((3, *part.shape), np.float32), part))
     transforms = [finished[it].transform if it in finished else Transform(still, still) for it in range(len(cine))]
     spacing = float((series.pixel * series.grid.spacing[-len(series.pixel) :])[0])
-    quality = _together(state.figures)
+    quality = cine_quality(state.figures)
     notices = sentences("The cine", cine) + notices + notices_of(decisions)
-    report = {
+    report: CineReport = {
         **describe_run(settings, kernels, spacing, max(it.extra_smoothing for it in finished.values())),
         "reference": reference,
         "frames": len(cine),
@@ -105,11 +104,13 @@ def _fit(state: _State, tick: Tick) -> list[Decision]:
 def _finish_frames(state: _State, tick: Tick) -> list[Decision]:
     series, settings, kernels = state.series, state.settings, state.kernels
     part = state.cine.grid.part_under(series.grid)
+    reference = _as_scored(state, state.reference, part)
     for done, frame in enumerate(series.others):
         step = partial(_tell, tick, done / len(series.others))
         step(0)
         state.finished[frame] = _finish(state.field_of(frame), series, frame, part, settings, kernels, step)
-        state.figures.append(_frame_figures(state.finished[frame], series, frame, kernels))
+        fixed = _as_scored(state, frame, part)
+        state.figures.append(frame_quality(fixed, reference, state.finished[frame], series.by_slice, kernels))
     return [] if settings.recipe == "published" else [smoothing_for_the_inverse(list(state.finished.values()))]
 
 
@@ -155,23 +156,18 @@ def _finish(
     return finish(estimate, Level.on_own_grids(fixed, moving, kernels), part, part, tick)
 
 
-def _frame_figures(finished: Finished, series: FrameSeries, frame: int, kernels: Kernels) -> dict[str, Any]:
-    fixed, moving = (series.frames[it].view(series.grid.shape) for it in (frame, series.reference))
-    field = Estimate.from_mapping(finished.transform.forward, kernels).field_on(series.grid, kernels)
-    before, after = (
-        float(torch.corrcoef(torch.stack([fixed, image]).flatten(1))[0, 1].nan_to_num())
-        for image in (moving, kernels.warp(moving, field))
-    )
-    return {"correlation_before": before, "correlation_after": after, **fold_figures(finished, kernels)}
+def _as_scored(state: _State, frame: int, part: Grid) -> Volume:
+    """The frame within the region that was registered. A blank slice that another stood in for is unknown."""
+    grid = state.cine.grid
+    start = np.rint(part.index_to_index(grid)[:3, 3]).astype(int)
+    values = state.cine.frames[frame][tuple(map(slice, start, start + part.shape))].astype(np.float32)
+    blank = [number for lacking, number in state.series.blank if lacking == frame]
+    if (across := across_slices(grid, state.settings)) is not None:
+        np.moveaxis(values, across, 0)[blank] = np.nan
+    return Volume(values, part)
 
 
-def _together(frames: list[dict[str, Any]]) -> dict[str, Any]:
-    """Counts are added up. The other figures are those of the worst frame."""
-    ways = {"inverse_error_mm": max, "folded_cells": sum, "inverse_folded_cells": sum, "repaired_voxels": sum}
-    return {name: ways.get(name, min)(frame[name] for frame in frames) for name in frames[0]}  # type: ignore[operator]
-
-
-def _warnings(quality: dict[str, Any], series: FrameSeries) -> list[str]:
+def _warnings(quality: CineQuality, series: FrameSeries) -> list[str]:
     found = []
     if series.blank:
         frame, part = series.blank[0]
@@ -179,8 +175,6 @@ def _warnings(quality: dict[str, Any], series: FrameSeries) -> list[str]:
             f"Slice {part} of frame {frame} is blank, unlike in other frames ({len(series.blank)} such in all). "
             "The nearest frame's image was registered in its place."
         )
-    if quality["correlation_after"] < _POOR_MATCH:
-        found.append(
-            "A frame still matches the reference poorly. Its contrast or its anatomy may differ: look at the result."
-        )
-    return found + field_warnings(quality)
+    limit = INVERSE_ERROR_LIMIT
+    found += cine_warnings(quality["correlation_after"], quality["folded_cells"], quality["inverse_error_mm"], limit)
+    return found + motion_warnings(quality.get("inverse_error_in_motion_mm", 0), limit)

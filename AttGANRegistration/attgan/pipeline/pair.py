@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 import torch
@@ -51,4 +50,6 @@ def _run(
 ) -> Result:
     state = State(inputs, settings, kernels)
     decisions, seconds = run_stages(stages_for(settings), state, progress, LARGE_PARTS)
-    return replace(state.result, report=pair_report(state, settled + decisions, notices, seconds))
+    report = pair_report(state, settled + decisions, notices, seconds)
+    transform = state.finished.transform
+    return Result(transform, state.warped, state.jacobian, state.labels, state.points, report, state.attention)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from torch import Tensor
 
 from attgan.geometry import Grid, Volume
-from attgan.job import Inputs, Result
+from attgan.job import Inputs, Points
 from attgan.kernels import Kernels
 from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
@@ -19,10 +18,11 @@ from attgan.methods.initial import NonlinearInitial
 from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.pyramid import Level, Pyramid
 from attgan.pipeline.budget import Budget
+from attgan.report.schema import Quality
 from attgan.settings import Settings
 
 # A stage that needs one of these names it under `reads`.
-LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "brains", "estimate")
+LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "finest", "brains", "estimate")
 
 
 @dataclass(eq=False)
@@ -40,7 +40,6 @@ class State:
     swapped: Pyramid = field(init=False)  # with the moving image as the fixed one
     finest: Level = field(init=False)  # judges the whole transform, so here nothing is bent
     working_grid: Grid = field(init=False)
-    match_before: float = field(init=False)
     bend: NonlinearInitial | None = None  # the non-linear part of the user's initial transform
     trusted_start: bool = False  # whether the start is known to be near, so that no other need be tried
     both_stripped: bool = False
@@ -57,5 +56,10 @@ class State:
 
     # Outcome
     finished: Finished = field(init=False)
-    result: Result = field(init=False)
-    quality: dict[str, Any] = field(init=False)
+    warped: Volume = field(init=False)
+    jacobian: Volume = field(init=False)
+    labels: Volume | None = None
+    points: Points | None = None
+    attention: dict[str, Volume] = field(default_factory=dict)
+    quality: Quality = field(init=False)
+    warnings: list[str] = field(init=False)  # those that its figures earn

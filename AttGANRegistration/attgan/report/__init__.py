@@ -1,1 +1,1 @@
-"""An inspection as tables, CSV and one HTML page. Needs only numpy, scipy and pillow."""
+"""Figures as tables, CSV, charts and one HTML page. Only `charts` needs more than numpy, scipy and pillow."""

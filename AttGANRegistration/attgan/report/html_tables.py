@@ -37,7 +37,9 @@ def pass_fail_html(table: Table) -> str:
     for row, (name, result, *values, _, flags) in enumerate(table.rows[1:], 1):
         cells = "".join(_figure(value, (row, column) in table.failed) for column, value in enumerate(values, 2))
         words = {PASS: f"{_TICK}&nbsp;pass", FAIL: f"{_CROSS}&nbsp;FAIL"}.get(str(result), result)
-        note = f'<tr><td></td><td colspan="{len(CHECKS) + 1}" class="flags">{_readable(flags)}</td></tr>' * bool(flags)
+        note = ""
+        if flags:
+            note = f'<tr><td></td><td colspan="{len(CHECKS) + 1}" class="flags">{_readable(flags)}</td></tr>'
         lines.append(
             f'<tbody><tr><td>{_readable(name)}</td><td class="{result}">{words}</td>{cells}</tr>{note}</tbody>'
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from attgan import __version__
+from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import STAND_INS
 from attgan.inspection.subject import Inspection, Subject
 from attgan.inspection.verdict import shown_level, with_warnings
@@ -20,6 +21,7 @@ from attgan.report.decisions import decisions_table
 from attgan.report.html_tables import LEGEND, html_table, pass_fail_html
 from attgan.report.pass_fail_table import EXPLANATION
 from attgan.report.pictures import pictures
+from attgan.report.schema import PairReport
 from attgan.report.tables import Table, figure_rows, identifier_rows, tables
 
 _METRICS = {
@@ -64,13 +66,13 @@ _PICTURES = "<h2>Pictures</h2>"
 _RUN_KEYS = ("device", "kernels", "threads", "working_spacing_mm", "metric", "generator", "extra_smoothing_mm")
 
 
-def run_notes(report: dict[str, Any]) -> list[str]:
+def run_notes(report: Mapping[str, Any]) -> list[str]:
     """From the report of a registration. Correlation is the usual metric, and gets no note."""
     metric = _METRICS.get(report.get("metric", ""))
     return ([f"The images were matched by {metric}."] if metric else []) + figure_notes(report.get("quality", {}))
 
 
-def figure_notes(figures: dict[str, Any]) -> list[str]:
+def figure_notes(figures: Mapping[str, Any]) -> list[str]:
     notes = []
     if "guide_error_mm" in figures:
         notes.append(f"The guide landmarks end {figures['guide_error_mm']:.2f} mm from their partners on average.")
@@ -80,17 +82,18 @@ def figure_notes(figures: dict[str, Any]) -> list[str]:
     return notes
 
 
-def html_page(subject: Subject, inspection: Inspection, run_report: dict[str, Any] | None = None) -> str:
+def html_page(subject: Subject, inspection: Inspection, run_report: PairReport | None = None) -> str:
     """`run_report` is the report of the registration that made the transform, if that was ours."""
     return _page(inspection.figures, "".join(_pictures(subject, inspection)), run_report or {})
 
 
-def rewritten_page(page: str, figures: dict[str, Any], run_report: dict[str, Any] | None = None) -> str:
+def rewritten_page(page: str, figures: Figures, run_report: PairReport | None = None) -> str:
     """The page for these figures, with the pictures of an earlier one. It needs no images."""
     return _page(figures, page.partition(_PICTURES)[2].partition("<h2>")[0].strip(), run_report or {})
 
 
-def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
+def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
+    """`run` is empty for a transform of another tool's, and lacks keys if an earlier release stored it."""
     verdict = with_warnings(figures["verdict"], run.get("warnings", []), run.get("notices", []))
     named = figures["name"] != STAND_INS["name"]
     title = escape(f"Registration report: {figures['name']}" if named else "Registration report")
@@ -119,7 +122,7 @@ def _page(figures: dict[str, Any], drawn: str, run: dict[str, Any]) -> str:
     return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
 
 
-def _direction_and_review(figures: dict[str, Any]) -> Iterator[str]:
+def _direction_and_review(figures: Figures) -> Iterator[str]:
     yield f"<h2>Direction</h2><p>{escape(figures['direction'])}</p>"
     if figures["identifiers"]:
         yield html_table(Table("identifiers", "", ("Identifier", "Value"), identifier_rows(figures)))
@@ -130,10 +133,12 @@ def _direction_and_review(figures: dict[str, Any]) -> Iterator[str]:
     yield "</div>"
 
 
-def _judged(figures: dict[str, Any], by_key: dict[str, Table]) -> Iterator[str]:
+def _judged(figures: Figures, by_key: dict[str, Table]) -> Iterator[str]:
     """Pass or fail, and volume change. With nothing to judge the structures by, their change comes first."""
     table = by_key["pass_fail"]
-    notes = f"{LEGEND} {EXPLANATION} {_COMPUTED * (figures['inverse'] == 'computed')}"
+    notes = f"{LEGEND} {EXPLANATION}"
+    if figures["inverse"] == "computed":
+        notes += f" {_COMPUTED}"
     parts = [
         f"<h2>{table.title}</h2><p><b>{figures['pass_fail']['summary']}</b></p>{pass_fail_html(table)}<p>{notes}</p>"
     ]
@@ -152,15 +157,17 @@ def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:
         yield _figure(picture.caption, f'<img id="{picture.key}" alt="Slices: {picture.key}" src="{source}">{legend}')
 
 
-def _plots(figures: dict[str, Any]) -> Iterator[str]:
+def _plots(figures: Figures) -> Iterator[str]:
     caption = f"The share of the {figures['statistics_over']} at each Jacobian. {figures['jacobian_meaning']}"
     yield _figure(caption, plots.histogram_plot(figures["jacobian_histogram"]))
     if scored := [row for row in figures.get("structures", []) if row["dice"] is not None]:
-        some = f", for the worst {plots.MOST_STRUCTURES} of {len(scored)}" * (len(scored) > plots.MOST_STRUCTURES)
-        yield _figure(f"Dice before (hollow) and after (filled){some}.", plots.dice_plot(scored))
+        caption = "Dice before (hollow) and after (filled)"
+        if len(scored) > plots.MOST_STRUCTURES:
+            caption += f", for the worst {plots.MOST_STRUCTURES} of {len(scored)}"
+        yield _figure(f"{caption}.", plots.dice_plot(scored))
 
 
-def _settings(run: dict[str, Any]) -> Table:
+def _settings(run: Mapping[str, Any]) -> Table:
     versions = run.get("versions") or {"attgan": __version__, "numpy": np.__version__, "scipy": scipy.__version__}
     rows = {
         **run.get("settings", {}),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
+from attgan.inspection.figures import Figures
 from attgan.inspection.pass_fail import CHECKS, FAIL, NOT_MEASURED, Check
 from attgan.report.table import Cell, Table, rounded
 
@@ -15,11 +17,11 @@ EXPLANATION = (
 )
 
 
-def judged_records(figures: dict[str, Any]) -> list[dict[str, Any]]:
-    return [figures["whole_image"] | {"name": "Whole image"}, *figures.get("structures", [])]
+def judged_records(figures: Figures) -> list[Mapping[str, Any]]:
+    return [{**figures["whole_image"], "name": "Whole image"}, *figures.get("structures", [])]
 
 
-def pass_fail_table(figures: dict[str, Any]) -> Table:
+def pass_fail_table(figures: Figures) -> Table:
     records = judged_records(figures)
     limits = ("Tolerance", None, *(_limit(check, figures["tolerances"]) for check in CHECKS), None, None)
     failed = frozenset(
@@ -32,14 +34,14 @@ def pass_fail_table(figures: dict[str, Any]) -> Table:
     return Table("pass_fail", TITLE, columns, [limits, *map(_row, records)], failed)
 
 
-def remarks(record: dict[str, Any]) -> str | None:
+def remarks(record: Mapping[str, Any]) -> str | None:
     """Its flags, and the folds that fail it."""
     count = record.get("folded_cells")
     folds = [f"{count:,} folded {'cell' if count == 1 else 'cells'}"] if count else []
     return "; ".join(record["flags"] + folds) or None
 
 
-def _row(record: dict[str, Any]) -> tuple[Cell, ...]:
+def _row(record: Mapping[str, Any]) -> tuple[Cell, ...]:
     values = (NOT_MEASURED if record[check.key] is None else rounded(record[check.key]) for check in CHECKS)
     failing = [check.title.removesuffix(" (mm)") for check in CHECKS if record["checks"][check.key] == FAIL]
     return record["name"], record["result"], *values, "; ".join(failing) or None, remarks(record)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from attgan.geometry import Volume, transform_points
+from attgan.inspection.figures import FoldCluster
 from attgan.inspection.sample import BACKGROUND_LEVEL, display_range, scaled, thinned, values_at
 from attgan.inspection.subject import Inspection, Subject
 from attgan.report import drawing
@@ -122,7 +122,7 @@ def _heatmap(inspection: Inspection, view: Plane, backdrop: np.ndarray) -> np.nd
     return colours
 
 
-def _worst_fold(subject: Subject, clusters: list[dict[str, Any]], fixed: Shading, moving: Shading) -> Picture:
+def _worst_fold(subject: Subject, clusters: list[FoldCluster], fixed: Shading, moving: Shading) -> Picture:
     worst = min(clusters, key=lambda cluster: cluster["worst_determinant"])
     if subject.inverse and worst["field"] == "inverse":
         image = close_up(subject.inverse, np.array(worst["moving_position"]), fixed, _SIDE)

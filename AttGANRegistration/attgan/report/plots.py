@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
 
+from attgan.inspection.figures import Histogram
 from attgan.report.drawing import FOLD_COLOUR, heat
 
 _WORDS = {
@@ -29,7 +31,7 @@ def jacobian_legend() -> str:
     return _svg(44, "Legend", [*parts, _bar(830, 4, 40, 14, np.array(FOLD_COLOUR)), _text(850, 36, "folded")])
 
 
-def histogram_plot(histogram: dict[str, list[float]]) -> str:
+def histogram_plot(histogram: Histogram) -> str:
     values = np.array(histogram["jacobian"])
     shares = np.array(histogram["share"])
     pitch = (_WIDTH - 80) / len(values)
@@ -43,7 +45,7 @@ def histogram_plot(histogram: dict[str, list[float]]) -> str:
     return _svg(204, "Jacobian histogram", parts)
 
 
-def dice_plot(structures: list[dict[str, Any]]) -> str:
+def dice_plot(structures: Sequence[Mapping[str, Any]]) -> str:
     """Of the structures with the lowest Dice, worst first."""
     rows = sorted(structures, key=lambda row: row["dice"])[:MOST_STRUCTURES]
     bottom = 18 * len(rows) + 8

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from attgan.inspection.figures import Figures
 from attgan.report.pass_fail_table import TITLE, pass_fail_table
 from attgan.report.table import Cell, Table, rounded
 
@@ -86,24 +88,24 @@ _FOLDS = {
 }
 
 
-def tables(figures: dict[str, Any]) -> list[Table]:
+def tables(figures: Figures) -> list[Table]:
     """Those that have rows."""
     return [table for table in all_tables(figures) if table.rows]
 
 
-def all_tables(figures: dict[str, Any]) -> list[Table]:
+def all_tables(figures: Figures) -> list[Table]:
     """A table's columns are always the same; a cell that does not apply is None."""
-    clusters = [row | dict(zip("RAS", row["position"], strict=True)) for row in figures["fold_clusters"]]
+    clusters = [{**row, **dict(zip("RAS", row["position"], strict=True))} for row in figures["fold_clusters"]]
     count = figures["fold_cluster_count"]
     histogram = figures["jacobian_histogram"]
     folds_title = "Fold clusters" + (f" (the largest {len(clusters)} of {count})" if count > len(clusters) else "")
     bins = [tuple(map(rounded, row)) for row in zip(histogram["jacobian"], histogram["share"], strict=True)]
     structures = figures.get("structures", [])
-    total = [figures["all_structures"] | {"name": "All structures"}] if "all_structures" in figures else []
+    total = [{**figures["all_structures"], "name": "All structures"}] if "all_structures" in figures else []
     return [
         Table("summary", "Summary", ("Figure", "Value"), _summary(figures)),
         pass_fail_table(figures),
-        _listing("volume_change", "Volume change", _VOLUME_CHANGE, structures + total),
+        _listing("volume_change", "Volume change", _VOLUME_CHANGE, [*structures, *total]),
         _listing("structures", "Structures", _STRUCTURES, structures),
         _listing("landmarks", "Landmarks", _LANDMARKS, figures.get("landmarks", [])),
         _listing("folds", folds_title, _FOLDS, clusters),
@@ -111,15 +113,15 @@ def all_tables(figures: dict[str, Any]) -> list[Table]:
     ]
 
 
-def identifier_rows(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
+def identifier_rows(figures: Mapping[str, Any]) -> list[tuple[Cell, ...]]:
     return [(name, figures[key]) for key, name in _IDENTIFIERS.items() if figures[key]]
 
 
-def figure_rows(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
+def figure_rows(figures: Mapping[str, Any]) -> list[tuple[Cell, ...]]:
     return [(name, form.format(figures[key])) for key, name, form in _SUMMARY if figures.get(key) is not None]
 
 
-def _summary(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
+def _summary(figures: Figures) -> list[tuple[Cell, ...]]:
     verdict = figures["verdict"]
     return [
         ("Verdict", verdict["headline"]),
@@ -133,7 +135,7 @@ def _summary(figures: dict[str, Any]) -> list[tuple[Cell, ...]]:
     ]
 
 
-def _listing(key: str, title: str, columns: dict[str, str], records: list[dict[str, Any]]) -> Table:
+def _listing(key: str, title: str, columns: dict[str, str], records: Sequence[Mapping[str, Any]]) -> Table:
     return Table(key, title, tuple(columns.values()), [tuple(_cell(row[c]) for c in columns) for row in records])
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,13 @@ from attgan.geometry import Mapping
 from attgan.images.metrics import dice_by_label
 from attgan.images.notices import sentences
 from attgan.images.resample import same_grid, warp_volume
+from attgan.io.images.segments import Segmentation, read_segmentation
 from attgan.io.images.volumes import read_labels
 from attgan.io.input_file import reading
+from attgan.io.inputs import read_fixed_labels
 from attgan.io.results.stored_reports import REPORT, read_document
 from attgan.io.tables.csv_file import named_file, read_records, sounds_like_a_file
+from attgan.io.tables.label_names import segment_names
 
 _log = logging.getLogger(__name__)
 # The words by which a column's heading is known.
@@ -35,6 +39,11 @@ class Case:
     name: str
     computed: Path
     true: Path
+
+
+class Scores(NamedTuple):
+    dice: dict[int, float]
+    names: dict[int, str]  # of those labels that have one
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -55,10 +64,13 @@ def _key_of(words: list[str]) -> str:
     return next((key for key, known in _HEADINGS.items() if known.intersection(letters)), "")
 
 
-def score_case(case: Case) -> dict[int, float]:
+def score_case(case: Case) -> Scores:
     """Of each true label, on the true map's grid. One that the computed map lacks scores 0."""
     computed = read_labels(case.computed)
-    true = read_labels(case.true)
+    if stack := read_segmentation(case.computed):  # so that segments are paired by name, as in a registration
+        computed = Segmentation(computed.array, computed.grid, computed.name, stack, notices=computed.notices)
+    true = read_fixed_labels(case.true, computed)
+    names = segment_names(computed)
     for volume in (computed, true):
         for sentence in sentences(volume.name, volume):
             _log.warning(sentence)
@@ -71,16 +83,17 @@ def score_case(case: Case) -> dict[int, float]:
         if computed.array.any() and not placed.array.any():
             raise InputError(f"{case.computed}: the labels of case {case.name} all lie outside its true label map")
         computed = placed
-    return dice_by_label(true.array, computed.array)
+    return Scores(dice_by_label(true.array, computed.array), names)
 
 
-def read_scores(folder: Path) -> dict[int, float]:
+def read_scores(folder: Path) -> Scores:
     """The Dice of each label, as `attgan register --fixed-labels` reported it."""
     try:
-        scores = read_document(folder / REPORT)["quality"].get("dice_by_label") or {}
-        dice = {int(label): float(score) for label, score in scores.items()}
+        quality = read_document(folder / REPORT)["quality"]
+        dice = {int(label): float(score) for label, score in (quality.get("dice_by_label") or {}).items()}
+        names = {int(label): str(name) for label, name in quality.get("label_names", {}).items()}
     except (ValueError, OverflowError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{folder}: this folder has no readable {REPORT} of a registration") from error
     if not dice:
         raise InputError(f"{folder}: these results have no Dice; register with --moving-labels and --fixed-labels")
-    return dice
+    return Scores(dice, names)

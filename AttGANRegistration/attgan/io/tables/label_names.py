@@ -1,11 +1,16 @@
-"""A table that names the values of a label map."""
+"""The names of a label map's values: from a table, or from the segments of a file."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 from attgan.errors import InputError
+from attgan.geometry import Volume
+from attgan.io.images.segments import Segmentation, _merged
 from attgan.io.input_file import reading
 from attgan.io.tables.csv_file import read_records
 
@@ -24,6 +29,43 @@ def read_label_names(path: Path) -> dict[int, str]:
         if not names:
             raise InputError("the table holds no names")
     return names
+
+
+def segment_names(labels: Volume | None) -> dict[int, str]:
+    """By the values that the segments have in this label map. Empty for any other labels."""
+    if isinstance(labels, Segmentation) and labels.stack:
+        return _merged(labels.stack, allow_overlap=True)[1]
+    return {}
+
+
+def common_values(
+    cases: Sequence[tuple[Iterable[int], Mapping[int, str]]], given: Mapping[int, str]
+) -> tuple[list[dict[int, int]], dict[int, str]]:
+    """For each case's labels and own names: the value of each label in the whole cohort. With the names of those.
+
+    Slicer numbers segments as they are drawn, so namesakes get one value. A label without a name keeps its own.
+    A name that is `given` for a value takes the place of a case's own.
+    """
+    named = [{label: given.get(label) or own.get(label) for label in labels} for labels, own in cases]
+    names = dict(given)
+    taken = {*given, *(label for case in named for label, name in case.items() if not name)}
+    by_name: dict[tuple[str, int], int] = {}
+    found = []
+    for case in named:
+        values = {label: label for label in case}
+        seen = Counter[str]()  # those that share a name are paired in their order
+        for label, name in sorted(case.items()):
+            if not name or label in given:
+                continue
+            seen[name] += 1
+            if (name, seen[name]) not in by_name:
+                value = next(free for free in count(label) if free not in taken)
+                by_name[name, seen[name]] = value
+                names[value] = name
+                taken.add(value)
+            values[label] = by_name[name, seen[name]]
+        found.append(values)
+    return found, names
 
 
 def _key_of(words: list[str]) -> str:

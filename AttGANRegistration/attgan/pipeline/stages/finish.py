@@ -5,18 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume
-from attgan.job import Points, Result, Tick
+from attgan.job import Points, Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.methods.estimate import Estimate
 from attgan.methods.finish import finish, finish_slices
 from attgan.methods.gan.inference import attention_maps
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.resolution import smoothing_for_the_inverse
+from attgan.pipeline.quality import pair_quality
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.state import State
-from attgan.pipeline.summary import quality_figures
 
 
 def _finish(state: State, tick: Tick) -> list[Decision]:
@@ -41,19 +40,16 @@ def _outputs(state: State, tick: Tick) -> list[Decision]:
     """Everything of the moving image's, brought onto the fixed image, and the figures of that."""
     inputs, kernels, transform = state.inputs, state.kernels, state.finished.transform
     grid, labels, points = inputs.fixed.grid, inputs.moving_labels, inputs.moving_points
-    match_after = state.finest.match(Estimate.from_mapping(transform.forward, kernels))
-    state.result = Result(
-        transform=transform,
-        warped=resample_image(inputs.moving, grid, kernels, transform.forward),
-        jacobian=_jacobian(transform.forward, grid, kernels),
-        labels=labels and resample_labels(labels, grid, kernels, transform.forward),
-        points=points and Points(transform.inverse(points.positions), points.names),
-        report={},
-    )
+    state.warped = resample_image(inputs.moving, grid, kernels, transform.forward)
+    state.jacobian = _jacobian(transform.forward, grid, kernels)
+    if labels:
+        state.labels = resample_labels(labels, grid, kernels, transform.forward)
+    if points:
+        state.points = Points(transform.inverse(points.positions), points.names)
     if state.settings.attention:
-        state.result.attention.update(attention_maps(state.gates, state.model.architecture.dimensions, grid, kernels))
+        state.attention = attention_maps(state.gates, state.model.architecture.dimensions, grid, kernels)
     tick(0.6)
-    state.quality = quality_figures(state, match_after)
+    state.quality, state.warnings = pair_quality(state)
     return []
 
 
@@ -67,5 +63,5 @@ def _jacobian(forward: Mapping, grid: Grid, kernels: Kernels) -> Volume:
     return Volume(to_array(sizes), grid, "Jacobian")
 
 
-FINISH = Stage("finish", "Checking folds and inverting", 15, _finish, ("estimate",))
+FINISH = Stage("finish", "Checking folds and inverting", 15, _finish, ("estimate", "finest"))
 OUTPUTS = Stage("outputs", "Warping and measuring", 10, _outputs)

@@ -91,13 +91,12 @@ def _build_pyramid(state: State, tick: Tick) -> list[Decision]:
     state.pyramid = Pyramid.from_volumes(fixed, moving, grid, kernels, most_voxels)
     state.finest = state.pyramid.levels[-1]
     state.working_grid = grid
-    given = state.inputs.initial or Mapping(np.eye(4))
-    if given.field:
+    given = state.inputs.initial
+    if given and given.field:
         state.bend = NonlinearInitial(given, kernels)
         moving = state.bend.apply_to(moving)
         state.scaled = fixed, moving
         state.pyramid = Pyramid.from_volumes(fixed, moving, grid, kernels, most_voxels)
-    state.match_before = state.finest.match(Estimate.from_mapping(given, kernels))
     return [working_resolution(state.budget, state.settings, state.inputs, fixed, grid)]
 
 
