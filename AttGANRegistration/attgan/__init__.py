@@ -1,3 +1,64 @@
-"""Fold-free deformable image registration. Importing this package needs only numpy and scipy."""
+"""Fold-free deformable image registration.
+
+    result = attgan.register("fixed.nii.gz", "moving.nii.gz", preset="brain")
+    result.save("out")
+
+World coordinates are RAS millimetres. A transform takes a point of the fixed image to the moving image.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from attgan.api.applying import apply
+    from attgan.api.cine import CineRegistration, register_cine
+    from attgan.api.inspecting import inspect
+    from attgan.api.registering import register
+    from attgan.api.registration import Registration
+    from attgan.errors import Cancelled, InputError
+    from attgan.geometry import Grid, Volume
+    from attgan.images.cine import Cine
+    from attgan.settings import Settings
 
 __version__ = "0.7.0"
+__all__ = [
+    "Cancelled",
+    "Cine",
+    "CineRegistration",
+    "Grid",
+    "InputError",
+    "Registration",
+    "Settings",
+    "Volume",
+    "apply",
+    "inspect",
+    "register",
+    "register_cine",
+]
+
+# Each is imported when it is first used, so that importing the package loads no library.
+_MODULES = {
+    "Cancelled": "errors",
+    "Cine": "images.cine",
+    "CineRegistration": "api.cine",
+    "Grid": "geometry",
+    "InputError": "errors",
+    "Registration": "api.registration",
+    "Settings": "settings",
+    "Volume": "geometry",
+    "apply": "api.applying",
+    "inspect": "api.inspecting",
+    "register": "api.registering",
+    "register_cine": "api.cine",
+}
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__} - {"TYPE_CHECKING", "import_module"})

@@ -6,7 +6,9 @@ matrix for (i, j, k), so `Grid.from_ijk` and `Grid.ijk_to_ras` turn the matrix r
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
@@ -46,14 +48,36 @@ def _vectors(steps: np.ndarray, axes: np.ndarray, out: np.ndarray | None = None)
     return out
 
 
+def _sizes(shape: Iterable[int]) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, shape))
+    except TypeError:
+        raise InputError(f"the shape of a grid is three whole numbers, not {shape!r}") from None
+
+
+def _matrix(given: np.ndarray) -> np.ndarray:
+    with suppress(TypeError, ValueError):
+        if (matrix := np.asarray(given, float)).shape == (4, 4):
+            return matrix
+    raise InputError("a grid is placed by a 4 x 4 matrix from indices to RAS millimetres")
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Where the voxel centres of an array lie in the world."""
+    """Where the voxel centres of an array lie in the world.
+
+    Args:
+        shape: The array's three sizes. A 2D image is one slice.
+        index_to_world: The 4 x 4 matrix from array indices, in the array's own order, to RAS millimetres.
+            For an array from nibabel, that is its affine. For one indexed [k, j, i], see `from_ijk`.
+    """
 
     shape: Shape
     index_to_world: np.ndarray
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", _sizes(self.shape))  # It is frozen.
+        object.__setattr__(self, "index_to_world", _matrix(self.index_to_world))
         if len(self.shape) != 3 or min(self.shape) < 1:
             raise InputError(f"a volume needs three axes with voxels along each, not the shape {self.shape}")
         if not np.isfinite(self.index_to_world).all() or np.linalg.matrix_rank(self.axes) < 3:
@@ -61,15 +85,22 @@ class Grid:
 
     @classmethod
     def from_ijk(cls, shape: tuple[int, ...], ijk_to_ras: np.ndarray) -> Grid:
-        """The grid of an array indexed [k, j, i], given that array's shape."""
-        return cls(tuple(map(int, shape)), np.asarray(ijk_to_ras, float)[:, _REVERSE_AXES])  # type: ignore[arg-type]
+        """The grid of an array indexed [k, j, i], as Slicer and SimpleITK give it.
+
+        Args:
+            shape: That array's shape.
+            ijk_to_ras: The 4 x 4 matrix from (i, j, k) to RAS millimetres.
+        """
+        return cls(tuple(map(int, shape)), _matrix(ijk_to_ras)[:, _REVERSE_AXES])  # type: ignore[arg-type]
 
     @property
     def ijk_to_ras(self) -> np.ndarray:
+        """The 4 x 4 matrix from (i, j, k) to RAS millimetres, where i runs along the array's last axis."""
         return self.index_to_world[:, _REVERSE_AXES]
 
     @cached_property
     def world_to_index(self) -> np.ndarray:
+        """The 4 x 4 matrix from RAS millimetres to array indices."""
         return np.linalg.inv(self.index_to_world)
 
     @property
@@ -79,10 +110,12 @@ class Grid:
 
     @property
     def spacing(self) -> np.ndarray:
+        """The voxel's size in millimetres along each array axis."""
         return np.linalg.norm(self.axes, axis=0)
 
     @property
     def centre(self) -> np.ndarray:
+        """In RAS millimetres."""
         return transform_points(self.index_to_world, (np.array(self.shape) - 1) / 2)
 
     def points(self) -> np.ndarray:
@@ -106,6 +139,7 @@ class Grid:
         return transform_points(self.world_to_index, points)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
+        """Whether each of the world points, shaped [..., 3], lies in a voxel."""
         indices = self.index_of(points) + 0.5
         return ((indices >= 0) & (indices < self.shape)).all(-1)
 
@@ -116,7 +150,13 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """An image or a label map. `name` is what messages call it."""
+    """An image or a label map.
+
+    Args:
+        array: The voxels, with three axes. Those of a file are indexed [k, j, i].
+        grid: Where they lie, in RAS millimetres.
+        name: What messages call it.
+    """
 
     array: np.ndarray
     grid: Grid
@@ -127,6 +167,9 @@ class Volume:
     notices: tuple[str, ...] = ()  # how it was read: sentences that lack their subject, such as "The fixed image"
 
     def __post_init__(self) -> None:
+        if not isinstance(self.array, np.ndarray) or not isinstance(self.grid, Grid):
+            given = f"{type(self.array).__name__} and {type(self.grid).__name__}"
+            raise InputError(f"a Volume is made of a numpy array and a Grid, not of {given}")
         if self.array.shape != self.grid.shape:
             raise InputError(f"{self.name or 'a volume'} has the shape {self.array.shape}, its grid {self.grid.shape}")
 
@@ -170,7 +213,12 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Mapping:
-    """One direction of a transform: x goes to linear(x + field(x)). A linear result has no field."""
+    """One direction of a transform: x goes to linear(x + field(x)). Call it with points shaped [..., 3].
+
+    Args:
+        linear: A 4 x 4 matrix. Like the points, it is in RAS millimetres.
+        field: The displacement that comes before the matrix. A linear result has none.
+    """
 
     linear: np.ndarray
     field: Field | None = None
@@ -220,9 +268,11 @@ def _start_of_part(part: Grid, whole: Grid) -> np.ndarray | None:
 
 @dataclass(frozen=True, eq=False)
 class Transform:
-    """`forward` takes a fixed point to a moving point; `inverse` takes it back.
+    """A mapping with its inverse, in RAS millimetres.
 
-    Images are pulled through `forward`. Points drawn on the moving image travel through `inverse`.
+    Args:
+        forward: Takes a fixed point to the same anatomy in the moving image. The moving image is pulled through it.
+        inverse: Takes a moving point back. Points drawn on the moving image travel through it.
     """
 
     forward: Mapping

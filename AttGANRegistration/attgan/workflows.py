@@ -1,15 +1,16 @@
-"""What `register` and `batch` read for a report, and the files that it adds to their results."""
+"""What the API and a batch share: the options of a report, what is read for it, and the files that it adds."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import fields, replace
+from typing import Any
 
 from attgan.errors import InputError
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer
+from attgan.inspection.tolerances import Tolerances
 from attgan.io.dicom.patients import read_patient
 from attgan.io.images.volumes import read_structures
 from attgan.io.inputs import read_fixed_labels, read_inputs
@@ -19,17 +20,32 @@ from attgan.report.csv_text import sheets
 
 Layers = dict[str, tuple[LabelLayer, ...]]
 """By the role of a label map."""
-_PASS_FAIL, _VOLUME_CHANGE = "pass_fail.csv", "volume_change.csv"
+TOLERANCES = {f"tolerance_{declared.name}": declared.name for declared in fields(Tolerances)}
+"""The field of `Tolerances` that each option sets."""
+
+
+def reporting_from(
+    options: Mapping[str, Any], reviewer: str, comment: str, identifiers: bool, *, report: bool = True
+) -> Reporting:
+    """The tolerances are among the `options`. `report` says whether one is made."""
+    limits = {name: options[option] for option, name in TOLERANCES.items() if options.get(option) is not None}
+    reporting = Reporting(Tolerances(**limits), reviewer, comment, identifiers)
+    if not report and (limits or reporting != Reporting()):
+        raise InputError("tolerances, --reviewer, --comment and --identifiers are for the report, so give --report too")
+    return reporting
 
 
 def report_names(roles: Collection[str]) -> list[str]:
     """Not all tables: a landmarks.csv or summary.csv beside a registration's results may be the user's own."""
-    return [PAGE, _PASS_FAIL] + [_VOLUME_CHANGE] * any(role.endswith("_labels") for role in roles)
+    names = [PAGE, "pass_fail.csv"]
+    if any(role.endswith("_labels") for role in roles):
+        names.append("volume_change.csv")
+    return names
 
 
-def read_with_layers(files: Mapping[str, Path], later_starts: Sequence[Path] = ()) -> tuple[Inputs, Layers]:
+def read_with_layers(files: Mapping[str, Any]) -> tuple[Inputs, Layers]:
     """The layers keep the segments' names and their overlap, which the label maps of `Inputs` cannot."""
-    inputs = read_inputs({role: path for role, path in files.items() if role != "fixed_labels"}, later_starts)
+    inputs = read_inputs({role: path for role, path in files.items() if role != "fixed_labels"})
     layers = {role: read_structures(path) for role, path in files.items() if role.endswith("_labels")}
     if len(fixed := layers.get("fixed_labels", ())) == 1 and not fixed[0].paired_by_name:
         inputs = replace(inputs, fixed_labels=fixed[0].labels)
@@ -39,13 +55,28 @@ def read_with_layers(files: Mapping[str, Path], later_starts: Sequence[Path] = (
     return inputs, layers
 
 
+def require_drawn(*sides: tuple[LabelLayer, ...]) -> None:
+    for layers in sides:
+        if not any(layer.labels.array.any() for layer in layers):
+            raise InputError(f"{layers[0].labels.name}: the labels are empty: every voxel is 0")
+
+
+def with_label_names(layers: Layers, names: dict[int, str]) -> Layers:
+    """For label maps. Segments keep the names that their file gives them."""
+    return {
+        role: tuple(layer if layer.names else replace(layer, names=names) for layer in side)
+        for role, side in layers.items()
+    }
+
+
 def report_files(
-    inputs: Inputs, layers: Layers, files: Mapping[str, Path], result: Result, reporting: Reporting, progress: Progress
+    inputs: Inputs, layers: Layers, files: Mapping[str, Any], result: Result, reporting: Reporting, progress: Progress
 ) -> dict[str, bytes]:
     """By name. The figures join the result's report, under "inspection"."""
     from attgan.tasks import review_result
 
-    context: dict[str, object] = {role.replace("labels", "structures"): it for role, it in _paired(layers).items()}
+    named = with_label_names(_paired(layers), inputs.label_names)
+    context: dict[str, object] = {role.replace("labels", "structures"): side for role, side in named.items()}
     if reporting.identifiers:
         context |= {f"{side}_patient": read_patient(files[side]) for side in SIDES}
     review = review_result(inputs, result, progress, reporting, **context)

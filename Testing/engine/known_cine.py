@@ -15,6 +15,7 @@ REPORT = {
     "device": "cpu",
     "seconds": {"total": 0},
     "quality": {"correlation_before": 0, "correlation_after": 1, "folded_cells": 0, "inverse_error_mm": 0},
+    "decisions": [],
     "warnings": [],
     "notices": [],
 }
@@ -31,6 +32,7 @@ def save_heart(folder, heart=HEART, axis=AXIS):
 def register_truly(monkeypatch, heart=HEART):
     def register_cine(cine, reference, settings, progress):
         motion = heart.motion(reference)
-        return replace(motion, transforms=motion.transforms[: len(cine)], report=REPORT | {"preset": settings.preset})
+        report = REPORT | {"preset": settings.preset, "frames": len(cine)}
+        return replace(motion, transforms=motion.transforms[: len(cine)], report=report)
 
     monkeypatch.setitem(sys.modules, "attgan.pipeline.cine", SimpleNamespace(register_cine=register_cine))

@@ -14,7 +14,7 @@ LAYERS = {
     "attgan": [
         {"__init__", "__main__"},
         {"cli"},
-        {"batch", "worker"},
+        {"api", "batch", "worker"},
         {"workflows"},
         {"tasks", "evaluation", "training"},
         {"io", "pipeline"},
@@ -47,7 +47,7 @@ LIBRARIES = {
     "numba": ("kernels", "worker.checkup"),
     "llvmlite": ("kernels",),
     "safetensors": ("methods.weights", "worker.checkup"),
-    **dict.fromkeys(("SimpleITK", "nibabel", "pydicom", "h5py", "bs4", "tensorboardX"), ("io",)),
+    **dict.fromkeys(("SimpleITK", "nibabel", "ants", "pydicom", "h5py", "bs4", "tensorboardX"), ("io",)),
     **dict.fromkeys(("distributed", "filelock"), ("batch",)),
     "matplotlib": ("report.charts",),
     "tqdm": ("cli",),

@@ -7,7 +7,7 @@ import shutil
 import pytest
 import SimpleITK as sitk
 
-from attgan.cli import apply as apply_command
+from attgan.api.chains import GivenChain
 from attgan.errors import InputError
 from attgan.io import check_output_folder, read_transform, write_results, write_volume
 from engine.commands import attgan, contents, refused
@@ -140,12 +140,12 @@ def test_an_image_that_is_held_open_is_named_and_nothing_changes(out, monkeypatc
 
 @pytest.mark.parametrize("name", ["labels.nrrd", "points.mrk.json"])
 def test_apply_spares_a_file_that_appears_while_it_works(out, tmp_path, monkeypatch, name):
-    read = apply_command.given_chain
+    read = GivenChain.read
 
-    def meanwhile(arguments):
+    def meanwhile(given):
         (tmp_path / name).write_text("another run's")
-        return read(arguments)
+        return read(given)
 
-    monkeypatch.setattr(apply_command, "given_chain", meanwhile)
+    monkeypatch.setattr(GivenChain, "read", meanwhile)
     assert attgan("apply", out, out / name, "-o", tmp_path / name) == 2
     assert (tmp_path / name).read_text() == "another run's"

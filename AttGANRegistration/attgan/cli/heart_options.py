@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from attgan.errors import InputError
-from attgan.heart.outlines import Outline
-from attgan.heart.roles import TITLES, Roles
-from attgan.images.cine import Cine
+from attgan.heart.roles import TITLES
 
 
 def add_heart_options(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +23,8 @@ def add_heart_options(parser: argparse.ArgumentParser) -> None:
     )
     for role, title in TITLES.items():
         side = "" if role == "right_ventricle" else "left ventricle's "
-        group.add_argument(_option(role), metavar="LABEL", help=f"the {side}{title}: a label value or a segment's name")
+        option = f"--{role.replace('_', '-')}"
+        group.add_argument(option, metavar="LABEL", help=f"the {side}{title}: a label value or a segment's name")
     group.add_argument(
         "--exclude-slices",
         type=_numbers,
@@ -39,46 +39,15 @@ def add_heart_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def label_files(arguments: argparse.Namespace) -> dict[int, Path]:
-    """By frame."""
-    files = {arguments.reference: arguments.labels} if arguments.labels else {}
-    for frame, file in arguments.also_labels:
+def heart_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Those that `register_cine` takes in another form."""
+    for frame, _ in arguments.also_labels:
         if not frame.isdecimal():
             raise InputError(f"--also-labels takes a frame's number, from 0, and then a file; {frame!r} is no number")
-        if int(frame) in files:
-            raise InputError(f"frame {frame} is given two sets of labels; those of --labels are the reference frame's")
-        files[int(frame)] = Path(file)
-    return files
-
-
-def given_outlines(arguments: argparse.Namespace, cine: Cine) -> tuple[dict[int, Outline], Roles]:
-    from attgan.io.images.cines import read_outlines
-
-    drawn, names = read_outlines(label_files(arguments), cine.grid)
-    labels = {}
-    for role in TITLES:
-        if (given := getattr(arguments, role)) is not None:
-            if not drawn:
-                raise InputError(f"{_option(role)} names one of the structures of --labels, so give that too")
-            labels[role] = _label(_option(role), given, names)
-    excluded = tuple(number for listed in arguments.exclude_slices for number in listed)
-    return drawn, Roles(**labels, excluded_slices=excluded, end_diastole=arguments.end_diastole, names=names)
-
-
-def _label(option: str, given: str, names: dict[int, str]) -> int:
-    """A segment's name comes first, since it may be a number."""
-    for value, name in names.items():
-        if name == given:
-            return value
-    if given.isdecimal():
-        return int(given)
-    if not names:
-        raise InputError(f"{option} {given}: a label map has no names, so give the label's value")
-    raise InputError(f"{option} {given}: there is no such segment; there are {', '.join(map(repr, names.values()))}")
-
-
-def _option(role: str) -> str:
-    return f"--{role.replace('_', '-')}"
+    return {
+        "also_labels": [(int(frame), Path(file)) for frame, file in arguments.also_labels],
+        "exclude_slices": [number for listed in arguments.exclude_slices for number in listed],
+    }
 
 
 def _numbers(text: str) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Collection
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 _PLACEHOLDERS = {
@@ -24,7 +25,8 @@ def short_usage(parser: argparse.ArgumentParser) -> str:
     needed = sorted((it for it in parser._actions if it.required), key=lambda it: bool(it.option_strings))
     words = []
     for action in needed:
-        words += [*action.option_strings[:1], f"{action.metavar or action.dest.upper()}{'...' * (action.nargs == '+')}"]
+        placeholder = action.metavar or action.dest.upper()
+        words += [*action.option_strings[:1], f"{placeholder}..." if action.nargs == "+" else f"{placeholder}"]
     return " ".join(["%(prog)s", *words, "[options]"])
 
 
@@ -56,6 +58,15 @@ def add_settings(
             choices = declared.metadata["choices"]
             metavar = None if choices else _PLACEHOLDERS.get(declared.name, "N" if type(default) is int else "X")
             group.add_argument(f"--{name}", type=type(default), choices=choices, metavar=metavar, help=text, **common)
+
+
+def add_label_names(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--label-names", type=Path, metavar="FILE", help="a CSV table with the columns label and name")
+
+
+def keywords(arguments: argparse.Namespace, *own: str) -> dict[str, Any]:
+    """Every option is a keyword of the command's function in the API, but for those that are the command's `own`."""
+    return {name: value for name, value in vars(arguments).items() if name not in ("run", *own)}
 
 
 def given_settings(arguments: argparse.Namespace, kind: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The progress bar."""
+"""The progress bar, and the warnings that are logged while it shows."""
 
 from __future__ import annotations
 
@@ -9,12 +9,18 @@ from contextlib import ExitStack, contextmanager
 
 from tqdm import tqdm
 
+from attgan.cli.chain_options import warn
 from attgan.job import Progress
 
 
 class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(record.getMessage(), sys.stderr)
+        if getattr(record, "in_report", False):  # The summary lists those.
+            return
+        if record.name == "attgan":
+            warn(record.getMessage())
+        else:
+            tqdm.write(record.getMessage(), sys.stderr)
 
 
 @contextmanager
@@ -29,7 +35,7 @@ def progress_bar() -> Iterator[Progress]:
     pace = {"mininterval": 0.1 if watched else 60, "maxinterval": 60, "miniters": 0}
     with ExitStack() as stack:
         log = logging.getLogger("attgan")
-        handler = _AboveTheBar()
+        handler = _AboveTheBar(logging.WARNING)
         log.addHandler(handler)
         stack.callback(log.removeHandler, handler)
 

@@ -6,16 +6,15 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from attgan.cli.options import add_settings, given_settings
-from attgan.cli.report_options import add_report_options, given_reporting, pass_fail_lines
-from attgan.job import EXTRA_INPUTS, ROLES, part_of
-from attgan.settings import LINEAR_METHODS, Settings
-from attgan.system.process import fetch_memory_meanwhile, give_back_memory
+from attgan.cli.options import add_label_names, add_settings, keywords
+from attgan.cli.report_options import add_report_options, pass_fail_lines
+from attgan.job import EXTRA_INPUTS
+from attgan.report.schema import PairReport
+from attgan.settings import Settings
 
 HELP = "register a moving image to a fixed one"
-_BYTES_PER_VOXEL = 85  # about the least that a deformable registration takes
+_MOST_LISTED = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in EXTRA_INPUTS.items():
         action, more = ("append", "; repeat it for a list as ANTs takes it") if name == "initial" else ("store", "")
         parser.add_argument(f"--{name.replace('_', '-')}", action=action, type=Path, metavar="FILE", help=text + more)
+    add_label_names(parser)
     add_result_options(parser)
     add_settings(parser, Settings)
 
@@ -42,53 +42,31 @@ def add_result_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from attgan import io
-    from attgan.cli.carried_flags import flag_lines
+    from attgan.api.carried_flags import result_flags
+    from attgan.api.registering import register
     from attgan.cli.progress import progress_bar
-    from attgan.cli.subject import require_drawn
-    from attgan.io.inputs import read_inputs
-    from attgan.io.results.pair import SEGMENTS
-    from attgan.workflows import read_with_layers, report_files, report_names
 
-    settings = Settings.from_preset(**given_settings(arguments, Settings))
-    reporting = given_reporting(arguments)
-    paths = {name: path for name in ROLES if (path := getattr(arguments, name))}
-    later_starts = []
-    if arguments.initial:
-        paths["initial"], *later_starts = arguments.initial
-    sources = [*paths.values(), *later_starts]
-    pages = report_names(paths) if arguments.report else []
-    pages += [SEGMENTS] * str(arguments.moving_labels).lower().endswith(".seg.nrrd")
-    io.check_output_folder(arguments.output, arguments.overwrite, sources, pages, settings.attention)
     with progress_bar() as progress:
-        progress("Reading", 0)
-        if arguments.report:
-            inputs, layers = read_with_layers(paths, later_starts)
-            require_drawn(*layers.values())
-        else:
-            inputs = read_inputs(paths, later_starts, by_name=True)
-            layers = {}
-        if settings.method not in LINEAR_METHODS and not settings.memory:
-            fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
-        from attgan.pipeline import register  # after reading, so that a bad file is refused without waiting for torch
-
-        result = register(inputs, settings, progress)
-        extras = {}
-        if arguments.report:
-            extras = report_files(inputs, layers, paths, result, reporting, part_of(progress, 1, 1))
-        progress("Writing", 1)
-        give_back_memory()  # for the system to write the files with
-        formats = {"image_format": arguments.image_format, "transform_format": arguments.transform_format}
-        io.write_results(
-            arguments.output, inputs, result, overwrite=arguments.overwrite, extras=extras, sources=sources, **formats
-        )
-    flagged = [] if arguments.report else flag_lines(inputs, result, arguments.output)  # a report has its own
+        result = register(**keywords(arguments), progress=progress)
+    flagged = []
+    if not arguments.report:  # A report has its own.
+        flagged = _flag_lines(result_flags(result.inputs, result.volumes, arguments.output))
     print_summary(result.report, arguments.output, flagged)
     if arguments.fixed_labels and not (arguments.moving_labels or arguments.report):
         print("The fixed labels were not used: add --report for their volume change.")
 
 
-def print_summary(report: dict[str, Any], folder: Path, flagged: Sequence[str] = ()) -> None:
+def _flag_lines(flags: list[tuple[str, str]]) -> list[str]:
+    """They are no warnings: any atlas loses a speck or two."""
+    if not flags:
+        return []
+    lines = ["Carried labels that need a look:", *(f"  {name}: {words}" for name, words in flags[:_MOST_LISTED])]
+    if len(flags) > _MOST_LISTED:
+        lines.append(f"  and {len(flags) - _MOST_LISTED} more; --report lists them all")
+    return lines
+
+
+def print_summary(report: PairReport, folder: Path, flagged: Sequence[str] = ()) -> None:
     quality = report["quality"]
     print(f"Registered in {report['seconds']['total']:.1f} s on {report['device']}, by the metric {report['metric']}.")
     print(f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after")
@@ -109,4 +87,5 @@ def print_summary(report: dict[str, Any], folder: Path, flagged: Sequence[str] =
         print(line)
     for warning in report["warnings"]:
         print(f"Warning: {warning}", file=sys.stderr)
-    print(f"Results are in {folder}" + "; open report.html" * ("inspection" in report))
+    advice = "; open report.html" if "inspection" in report else ""
+    print(f"Results are in {folder}{advice}")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from attgan.errors import InputError
+from attgan.inspection.figures import Figures
 from attgan.inspection.pass_fail import CHECKS, FAIL
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.tolerances import Tolerances
@@ -28,15 +29,13 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
 
 
 def given_reporting(arguments: argparse.Namespace) -> Reporting:
-    typed = {declared.name: getattr(arguments, f"tolerance_{declared.name}") for declared in fields(Tolerances)}
-    limits = {name: value for name, value in typed.items() if value is not None}
-    reporting = Reporting(Tolerances(**limits), arguments.reviewer, arguments.comment, arguments.identifiers)
-    if not getattr(arguments, "report", True) and (limits or reporting != Reporting()):
-        raise InputError("tolerances, --reviewer, --comment and --identifiers are for the report, so give --report too")
-    return reporting
+    from attgan.workflows import reporting_from
+
+    signed = arguments.reviewer, arguments.comment, arguments.identifiers
+    return reporting_from(vars(arguments), *signed, report=arguments.report)
 
 
-def pass_fail_lines(figures: dict[str, Any]) -> list[str]:
+def pass_fail_lines(figures: Figures) -> list[str]:
     """The overall line, what fails or is flagged and why, and the volume change of all structures."""
     amiss = [record for record in judged_records(figures) if record["result"] == FAIL or record["flags"]]
     lines = [f"Pass or fail: {figures['pass_fail']['summary']}", *map(_line, amiss[:_MOST_LISTED])]
@@ -48,6 +47,6 @@ def pass_fail_lines(figures: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _line(record: dict[str, Any]) -> str:
+def _line(record: Mapping[str, Any]) -> str:
     failing = [f"{it.title} {record[it.key]:.3g}" for it in CHECKS if record["checks"][it.key] == FAIL]
     return f"  {record['result'].upper()} {record['name']}: {'; '.join(filter(None, [*failing, remarks(record)]))}"

@@ -1,4 +1,7 @@
-"""Files in and out. LPS coordinates, SimpleITK, nibabel, pydicom and h5py appear only here, and torch never does."""
+"""Files, and the images of other libraries, in and out. What cannot be used raises `InputError`.
+
+LPS coordinates, SimpleITK, nibabel, ANTs, pydicom and h5py appear only here, and torch never does.
+"""
 
 from attgan.io.formats import image_stem, is_image
 from attgan.io.images.cines import read_cine

@@ -1,4 +1,4 @@
-"""Which reader takes an image, and what the image is called without its suffix."""
+"""The format of an image, known by its suffix or its content."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _FORMATS: dict[str, Format] = {
 
 
 def is_image(path: str | Path) -> bool:
-    """Whether this has an image's suffix, or is a DICOM file or a folder with one. It may still prove damaged.
+    """Whether `path` has an image's suffix, or is a DICOM file or a folder with one. It may still prove damaged.
 
     A picture does not count: among scans it is a screenshot, so it is read only where it is named.
     """
@@ -32,7 +32,7 @@ def is_image(path: str | Path) -> bool:
 
 
 def image_stem(path: str | Path) -> str:
-    """The name without its image suffix: "a.b" for a.b.nii.gz or a.b.seg.nrrd. Any other name stays whole."""
+    """The name of `path` without its image suffix: "a.b" for a.b.nii.gz or a.b.seg.nrrd. Any other stays whole."""
     name = Path(os.path.abspath(path)).name  # noqa: PTH100 (resolve() would take the name of a link's target)
     suffix = None if os.path.isdir(path) else suffix_among(Path(name), _FORMATS)  # noqa: PTH112
     return name[: -len(suffix)] if suffix else name

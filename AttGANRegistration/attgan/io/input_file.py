@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ def reading(path: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
-def naming(path: str | Path) -> Iterator[None]:
+def naming(path: object) -> Iterator[None]:
     """What goes wrong in the block becomes an InputError that starts with the path."""
     try:
         yield
@@ -33,6 +34,15 @@ def naming(path: str | Path) -> Iterator[None]:
         raise InputError(f"{path}: there is no such file") from error
     except OSError as error:
         raise InputError(f"{path}: the file cannot be read ({error.strerror or error})") from error
+
+
+def described(value: object) -> str:
+    """A wrong argument, for a message: a short value as it is, and anything else by its type."""
+    if value is None or isinstance(value, bool | int | float | str | bytes):
+        return reprlib.repr(value)
+    kind = type(value)
+    package = kind.__module__.partition(".")[0]
+    return f"a value of type {kind.__name__ if package == 'builtins' else f'{package}.{kind.__name__}'}"
 
 
 def suffix_among(path: Path, suffixes: Iterable[str]) -> str | None:

@@ -17,8 +17,7 @@ from attgan.io.input_file import naming, reading
 from attgan.io.results.stored_reports import AFFINE, listed_in_report
 
 _PART_OF_A_PAIR = re.compile(r"\.(hdr|img|mat)(\.gz)?$", re.IGNORECASE)  # Analyze keeps its position in the .mat
-
-_BLOCK = 1 << 20
+_BLOCK = 1 << 20  # bytes
 
 
 def parts_of(path: Path) -> list[Path]:

@@ -1,20 +1,20 @@
-"""The inputs of a registration, from their files."""
+"""The inputs of a registration, from their files or from memory."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from attgan.geometry import Volume
 from attgan.io.images.segments import Segmentation, numbered_like, read_segmentation
+from attgan.io.images.stacks import Source
 from attgan.io.images.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
 from attgan.io.points.point_lists import read_points
 from attgan.io.transforms.read import read_transform
 from attgan.job import SIDES, Inputs, check_sizes
 
 # By a role, or its last word. All others are images.
-_READERS: dict[str, Callable[[Path], Any]] = {
+_READERS: dict[str, Callable[[Any], Any]] = {
     "moving_labels": read_moving_labels,
     "labels": read_labels,
     "mask": read_mask,
@@ -24,19 +24,19 @@ _READERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def read_input(role: str, path: Path) -> Any:
+def read_input(role: str, path: Any) -> Any:
     return _READERS.get(role, _READERS.get(role.split("_")[-1], read_volume))(path)
 
 
-def read_fixed_labels(path: Path, moving: Volume | None) -> Volume:
+def read_fixed_labels(path: Source, moving: Volume | None) -> Volume:
     """To score the moving labels by value. Slicer numbers segments as they are drawn, so there the names must pair."""
     if isinstance(moving, Segmentation) and moving.stack and (stack := read_segmentation(path)):
         return numbered_like(stack, moving.stack) or read_labels(path)
     return read_labels(path)
 
 
-def read_inputs(files: Mapping[str, Path], later_starts: Sequence[Path] = (), *, by_name: bool = False) -> Inputs:
-    """`files` are keyed by `input_roles.ROLES`. `later_starts` follow the start transform, as in a list for ANTs.
+def read_inputs(files: Mapping[str, Any], *, by_name: bool = False) -> Inputs:
+    """`files` are keyed by `job.ROLES`. Each is a path, or what its reader takes in place of one.
 
     `by_name` gives fixed segments the values of their moving namesakes.
     """
@@ -47,5 +47,5 @@ def read_inputs(files: Mapping[str, Path], later_starts: Sequence[Path] = (), *,
             files["fixed_labels"], parts.get("moving_labels") if by_name else None
         )
     if "initial" in files:
-        parts["initial"] = read_transform(files["initial"], *later_starts).as_mapping(parts["fixed"].grid)
+        parts["initial"] = read_transform(files["initial"]).as_mapping(parts["fixed"].grid)
     return Inputs(**parts)

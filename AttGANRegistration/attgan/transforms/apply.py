@@ -6,11 +6,12 @@ import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume, transform_points
 from attgan.images.label_maps import vote_labels
-from attgan.images.resample import same_grid, warp_volume
+from attgan.images.resample import INTERPOLATIONS, same_grid, warp_volume
 from attgan.job import Tick, no_tick
 from attgan.transforms.chain import Chain
 from attgan.transforms.sampling import sample_mapping
 
+ALL_INTERPOLATIONS = (*INTERPOLATIONS, "label")
 _SAMPLE = 2000
 
 

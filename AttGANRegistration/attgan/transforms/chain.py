@@ -18,7 +18,8 @@ from attgan.transforms.sampling import best_affine, sample_mapping
 EVERYWHERE = (np.inf, np.inf, np.inf)
 _NOWHERE = 1e7  # mm
 _ROUNDING = 1e-6  # voxels
-_SAMPLES_PER_KNOT, _SAMPLES_ACROSS = 8, 128
+_SAMPLES_PER_KNOT = 8
+_SAMPLES_ACROSS = 128
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,8 @@ from attgan.job import Points
 from attgan.transforms.chain import Chain, Warp
 from attgan.transforms.invert import invert_points
 
-_HIT, _APART = 0.01, 0.5  # mm
+_HIT = 0.01  # mm
+_APART = 0.5  # mm
 _DIRECTIONS = np.array([*np.eye(3), *-np.eye(3), *itertools.product((-0.6, 0.6), repeat=3)])
 _STARTS = np.array([np.zeros(3), *(radius * way for radius in (1, 2, 4, 8, 16, 32) for way in _DIRECTIONS)])  # voxels
 _BATCH = 2000

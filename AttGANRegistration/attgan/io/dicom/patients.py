@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from attgan.inspection.identifiers import Patient
 from attgan.io.formats import reading_image
+from attgan.io.images.stacks import InMemory, Source
 
 
-def read_patient(path: str | Path | None) -> Patient:
-    """Empty for any other format."""
-    if path is None:
+def read_patient(path: Source | None) -> Patient:
+    """Empty for any other format, and for an image in memory."""
+    if path is None or isinstance(path, InMemory):
         return Patient()
     with reading_image(path) as (file, kind):
         if kind != "dicom":

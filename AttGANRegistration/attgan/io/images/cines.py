@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -13,31 +13,35 @@ from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.heart.outlines import Outline
 from attgan.images.cine import MOST_VOXELS, Cine
+from attgan.images.resample import same_grid
 from attgan.inspection.subject import LabelLayer
 from attgan.io.formats import reading_image
-from attgan.io.images.stacks import Stack, Wanted, read_series, read_stack
-from attgan.io.images.volumes import read_structures
+from attgan.io.images import limits
+from attgan.io.images.stacks import InMemory, Source, Stack, Wanted, even_axis, frame_times, read_series, read_stack
+from attgan.io.images.volumes import read_grid, read_structures, read_volume
 from attgan.transforms.apply import share_left_out
 from attgan.transforms.chain import Chain
 
 CINE = Wanted(most_voxels=MOST_VOXELS)
-
 _NOTICEABLE_SHARE = 0.01
 
 
 def read_cine(path: str | Path) -> Cine:
+    """Read a cine.
+
+    Args:
+        path: A 4D NIfTI or NRRD, a .seq.nrrd or a DICOM folder.
+
+    Returns:
+        The frames, indexed [frame, k, j, i], on a grid in RAS millimetres, with their times in the file's unit.
+    """
     return as_cine(read_cine_stack(path))
 
 
-def read_cine_stack(path: str | Path) -> Stack:
+def read_cine_stack(path: Source) -> Stack:
     """With the frames' axis as the file words it: Slicer plays only sequences with the same axis in step."""
-    with reading_image(path) as (file, kind):
-        if kind == "dicom":
-            from attgan.io.dicom.series import find_cine
-
-            if not file.is_dir():
-                raise InputError("a DICOM cine is read from its folder; give that")
-            return read_series(find_cine(file), path, CINE)
+    if not isinstance(path, InMemory) and (stack := _read_dicom_cine(path)):
+        return stack
     stack = read_stack(path, CINE)
     if stack.is_segmentation:
         raise InputError(f"{path}: this is a segmentation, not a cine")
@@ -48,19 +52,40 @@ def read_cine_stack(path: str | Path) -> Stack:
     return stack
 
 
+def read_frames(sources: Sequence[Source]) -> Stack:
+    """A cine from an image for each frame. They have no times, so they are counted."""
+    if len(sources) < 2:
+        raise InputError(f"a cine needs at least two frames, and this list has {len(sources)}")
+    grid = read_grid(sources[0])
+    limits.require_frames_fit(len(sources), grid, MOST_VOXELS)
+    volumes = [read_volume(source) for source in sources]
+    for volume in volumes:
+        if not same_grid(volume.grid, grid):
+            raise InputError(f"{volume.name}: the frames of a cine lie on one grid, and this is not the first one's")
+    frames = np.stack([volume.array for volume in volumes])
+    return Stack(frames, grid, axis=even_axis(len(frames), 0, 1, ""), notices=volumes[0].notices)
+
+
+def _read_dicom_cine(path: str | Path) -> Stack | None:
+    with reading_image(path) as (file, kind):
+        if kind != "dicom":
+            return None
+        from attgan.io.dicom.series import find_cine
+
+        if not file.is_dir():
+            raise InputError("a DICOM cine is read from its folder; give that")
+        return read_series(find_cine(file), path, CINE)
+
+
 def as_cine(stack: Stack) -> Cine:
     """Frames that are marked with words, or with numbers that do not rise, are counted instead."""
     assert stack.axis
-    try:
-        times = np.array(stack.axis.values, float)
-    except ValueError:
-        times = np.zeros(2)
-    if np.isfinite(times).all() and (np.diff(times) > 0).all():
+    if (times := frame_times(stack.axis)) is not None:
         return Cine(stack.frames, stack.grid, times, stack.axis.unit, stack.name, stack.notices)
     return Cine(stack.frames, stack.grid, np.arange(len(stack.frames), dtype=float), "", stack.name, stack.notices)
 
 
-def read_outlines(files: Mapping[int, Path], grid: Grid) -> tuple[dict[int, Outline], dict[int, str]]:
+def read_outlines(files: Mapping[int, Source], grid: Grid) -> tuple[dict[int, Outline], dict[int, str]]:
     """The layers of each frame's file, which must lie within `grid`, and the name of each value in segmentations.
 
     Label maps are paired by value and segments by name. A segment keeps its value, unless an earlier one has that.

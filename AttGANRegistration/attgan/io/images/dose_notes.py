@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 UNKNOWN_UNITS = "unknown"
-_KEY = "attgan_dose_units"
+KEY = "attgan_dose_units"
 
 
 def units_from(text: str) -> str:
@@ -18,17 +18,17 @@ def dose_notes(units: str | None, path: Path) -> dict[str, str]:
     """As ITK takes them. NIfTI has no keys, only one line of description."""
     if units is None:
         return {}
-    return {"ITK_FileNotes": description(units)} if path.name.endswith((".nii", ".nii.gz")) else {_KEY: units}
+    return {"ITK_FileNotes": description(units)} if path.name.endswith((".nii", ".nii.gz")) else {KEY: units}
 
 
 def description(units: str) -> str:
-    return f"{_KEY}={units}"
+    return f"{KEY}={units}"
 
 
 def units_in_notes(notes: dict[str, str]) -> str | None:
-    return units_from(notes[_KEY]) if _KEY in notes else None
+    return units_from(notes[KEY]) if KEY in notes else None
 
 
-def units_in_description(text: bytes) -> str | None:
-    key, _, units = text.decode("latin-1").partition("=")
+def units_in_description(text: str) -> str | None:
+    key, _, units = text.partition("=")
     return units_in_notes({key: units})

@@ -19,14 +19,14 @@ IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
 FIELD_SUFFIXES = (*IMAGE_SUFFIXES, ".h5")
 LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD and MetaImage keep it.
 IMAGE_NOTE = "attgan_image_grid"  # Of a coarse field: its image's size, and the field's strides in that, by i, j, k.
-_NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
+NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
 _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
 
 
 def write_image(volume: Volume, path: Path, notes: dict[str, str] | None = None) -> None:
     dtype = volume.array.dtype.name
-    image = _image(np.ascontiguousarray(volume.array, _NEAREST_ITK_TYPE.get(dtype, dtype)), volume.grid, path)
+    image = _image(np.ascontiguousarray(volume.array, NEAREST_ITK_TYPE.get(dtype, dtype)), volume.grid, path)
     for key, text in (notes or {}).items():
         image.SetMetaData(key, text)
     with _writing(path) as name:
@@ -75,12 +75,15 @@ def refuse_lost_shear(grid: Grid, path: Path) -> None:
 
 def _image(array: np.ndarray, grid: Grid, path: Path) -> sitk.Image:
     refuse_lost_shear(grid, path)
-    ijk_to_lps = lps.FLIP @ grid.ijk_to_ras
-    spacing = grid.spacing[::-1]
-    image = sitk.GetImageFromArray(array, isVector=array.ndim == 4)
-    image.SetSpacing(spacing.tolist())
-    image.SetDirection((ijk_to_lps[:3, :3] / spacing).ravel().tolist())
-    image.SetOrigin(ijk_to_lps[:3, 3].tolist())
+    return itk_image(array, lps.Geometry.of(grid))
+
+
+def itk_image(array: np.ndarray, geometry: lps.Geometry) -> sitk.Image:
+    """A copy of an array indexed [..., k, j, i]. One axis more than the geometry has holds the parts of a vector."""
+    image = sitk.GetImageFromArray(array, isVector=array.ndim > len(geometry.origin))
+    image.SetSpacing(geometry.spacing)
+    image.SetDirection(geometry.direction.ravel().tolist())
+    image.SetOrigin(geometry.origin)
     return image
 
 

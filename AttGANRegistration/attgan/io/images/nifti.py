@@ -21,13 +21,12 @@ from attgan.io.images import limits, raw_voxels
 from attgan.io.images.shear import HARMLESS_VOXELS, is_sheared, shear_cosine
 from attgan.io.input_file import suffix_among
 
-_SCANNER = 1
+_PARTNERS = {".hdr": ".img", ".img": ".hdr", ".hdr.gz": ".img.gz", ".img.gz": ".hdr.gz"}
+SUFFIXES = (".nii", ".nii.gz", *_PARTNERS)
+_SCANNER = 1  # the code of a sform or qform in the scanner's coordinates
 _MILLIMETRES_PER_UNIT = {1: 1000.0, 3: 0.001}  # Metres and microns. Any other code means millimetres.
 _SAME_PLACE_VOXELS = 0.5  # A quaternion near a half turn is rounded by nearly that much, across a large image.
 _ROUNDING_SHARE = 1e-3
-
-_PARTNERS = {".hdr": ".img", ".img": ".hdr", ".hdr.gz": ".img.gz", ".img.gz": ".hdr.gz"}
-SUFFIXES = (".nii", ".nii.gz", *_PARTNERS)
 
 
 def ijk_to_ras(header: Nifti1Header, size: Sequence[int]) -> np.ndarray:
@@ -154,7 +153,7 @@ def grid_of(header: Nifti1Header, size: Sequence[int]) -> Grid:
 def read_voxels(path: Path, header: Nifti1Header, shape: tuple[int, ...]) -> np.ndarray:
     header_file, voxel_file = _header_and_voxel_files(path)
     voxels = raw_voxels.read_voxels(voxel_file, shape, _voxel_type(header), _offset(header, voxel_file == header_file))
-    return _scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"]))
+    return scaled(voxels, float(header["scl_slope"]), float(header["scl_inter"]))
 
 
 def require_whole(path: Path) -> None:
@@ -185,11 +184,11 @@ def _read_header(path: Path) -> Nifti1Header:
         if kind.may_contain_header(block):
             return kind(block[: kind.sizeof_hdr], check=False)  # nibabel's checks print, and alter the geometry.
     if suffix_among(path, _PARTNERS) and AnalyzeHeader.may_contain_header(block):
-        return _as_nifti(AnalyzeHeader(block[: AnalyzeHeader.sizeof_hdr], check=False))
+        return as_nifti(AnalyzeHeader(block[: AnalyzeHeader.sizeof_hdr], check=False))
     raise InputError("this is not a NIfTI or Analyze file, or its header is truncated or damaged")
 
 
-def _as_nifti(analyze: AnalyzeHeader) -> Nifti1Header:
+def as_nifti(analyze: AnalyzeHeader) -> Nifti1Header:
     """Slicer and ITK read Analyze as a NIfTI without an orientation. They ignore SPM's origin and scale factor."""
     header = Nifti1Header(endianness=analyze.endianness)
     for name in ("dim", "datatype", "bitpix", "pixdim", "vox_offset"):
@@ -218,7 +217,7 @@ def _offset(header: Nifti1Header, follows_header: bool) -> int:
     return max(header.get_data_offset(), header.single_vox_offset if follows_header else 0)  # Some writers leave 0.
 
 
-def _scaled(voxels: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+def scaled(voxels: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     """Scaled voxels are float32, as in Slicer, unless they were stored as float64."""
     intercept = intercept if math.isfinite(intercept) else 0.0
     if slope == 0 or not math.isfinite(slope) or (slope, intercept) == (1, 0):

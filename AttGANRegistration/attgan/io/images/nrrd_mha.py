@@ -14,7 +14,8 @@ from attgan.io import lps
 from attgan.io.images import checksums, limits
 from attgan.io.itk import captured_messages, itk_path
 
-_NRRD, _META = "NrrdImageIO", "MetaImageIO"
+_NRRD = "NrrdImageIO"
+_META = "MetaImageIO"
 SUFFIXES = {".nrrd": _NRRD, ".nhdr": _NRRD, ".mha": _META, ".mhd": _META}
 _BAD_HEADER = {
     _NRRD: "this is not a NRRD file, or its header is truncated, damaged or of a kind that ITK does not read",
@@ -73,19 +74,18 @@ def read_voxels(reader: Reader) -> np.ndarray:
     return voxels
 
 
-def notes_of(reader: sitk.ImageFileReader) -> dict[str, str]:
+def notes_of(reader: sitk.Image | sitk.ImageFileReader) -> dict[str, str]:
     """SimpleITK fails on a key that is not UTF-8, and none that is needed goes beyond ASCII."""
     return {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys() if key.isascii()}
 
 
 def grid_of(image: sitk.Image | sitk.ImageFileReader, size: Sequence[int]) -> Grid:
-    dimension = image.GetDimension()
-    axes = np.reshape(image.GetDirection(), (dimension, dimension)) * image.GetSpacing()
-    kept = min(dimension, 3)
-    ijk_to_lps = np.eye(4)
-    ijk_to_lps[:kept, :kept] = axes[:kept, :kept]
-    ijk_to_lps[:kept, 3] = image.GetOrigin()[:kept]
-    return Grid.from_ijk(limits.array_shape(size), lps.FLIP @ ijk_to_lps)
+    return geometry_of(image).grid(limits.array_shape(size))
+
+
+def geometry_of(image: sitk.Image | sitk.ImageFileReader) -> lps.Geometry:
+    direction = np.reshape(image.GetDirection(), (image.GetDimension(), -1))
+    return lps.Geometry(image.GetOrigin(), image.GetSpacing(), direction)
 
 
 def _failure(itk_message: str, usual_cause: str) -> Exception:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from attgan.inspection.subject import LabelLayer
 from attgan.io.formats import reading_image
 from attgan.io.images import nrrd_mha
 from attgan.io.images.limits import MAX_VOXELS
-from attgan.io.images.stacks import Stack, Wanted, read_stack
+from attgan.io.images.stacks import InMemory, Source, Stack, Wanted, read_stack
 from attgan.transforms.structure_flags import TAG
 
 _PARAMETERS = "Segmentation_ConversionParameters"
@@ -28,8 +27,10 @@ class Segmentation(Volume):
     stack: Stack | None = None
 
 
-def read_segmentation(path: str | Path, most_voxels: int = MAX_VOXELS) -> Stack | None:
+def read_segmentation(path: Source, most_voxels: int = MAX_VOXELS) -> Stack | None:
     """None for any other image, of which only the header is read."""
+    if isinstance(path, InMemory):
+        return path.stack if path.stack.is_segmentation else None
     with reading_image(path) as (file, kind):
         is_segmentation = kind == "itk" and nrrd_mha.read_header(file).HasMetaDataKey("Segment0_ID")
     return read_stack(path, Wanted(most_voxels=most_voxels)) if is_segmentation else None

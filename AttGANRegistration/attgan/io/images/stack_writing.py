@@ -48,6 +48,13 @@ def stack_for_file(stack: Stack, path: Path, interpolation: str, fill: float | N
 
 
 def write_stack(stack: Stack, path: Path, *, overwrite: bool = True) -> None:
+    """Write an image, a sequence or a segmentation, whole or not at all.
+
+    Args:
+        stack: As `read_stack` gives it.
+        path: Its suffix is its format. Only .nrrd holds overlapping segments and uneven times.
+        overwrite: Replace a file that is there.
+    """
     itk_writing.refuse_lost_shear(stack.grid, path)
     suffix = check_stack_format(stack, stack.grid, path)
     with staged_file(path, overwrite) as staged:

@@ -1,13 +1,15 @@
-"""Files that may hold several volumes on one grid: the frames of a sequence, or the layers of a segmentation."""
+"""Images that may hold several volumes on one grid: the frames of a sequence, or the layers of a segmentation."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from nibabel.nifti1 import Nifti1Header
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
@@ -17,6 +19,7 @@ from attgan.io.images.kept_notes import kept_notes
 from attgan.io.images.nifti import geometry_notices
 from attgan.io.images.shear import shear_notices
 from attgan.io.images.text_headers import list_axis
+from attgan.io.input_file import naming
 
 if TYPE_CHECKING:
     from attgan.io.dicom.series import Series
@@ -47,6 +50,10 @@ class Stack:
     frame_of_reference: str = ""
     notices: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, volume: Volume) -> Stack:
+        return cls(volume.array[None], volume.grid)
+
     @property
     def is_segmentation(self) -> bool:
         return "Segment0_ID" in self.notes
@@ -62,6 +69,31 @@ class Stack:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """How another library held an image, so that a result can be given the same geometry."""
+
+    library: str
+    grid: Grid
+    size: tuple[int, ...]  # along (i, j, k, ...)
+    header: Any  # in that library's terms
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A copy of a caller's image. The readers take it in place of a path, so it passes the same checks."""
+
+    stack: Stack
+    layout: Layout | None = None  # None for attgan's own types
+    file: Path | None = None  # that it came from, if that is known
+
+    def __str__(self) -> str:
+        return self.stack.name
+
+
+Source = str | Path | InMemory
+
+
 @dataclass(frozen=True)
 class Wanted:
     """What the caller knows of an image. All that it rules out is refused from the header."""
@@ -74,8 +106,19 @@ class Wanted:
 ANY_STACK = Wanted()
 
 
-def read_stack(path: str | Path, wanted: Wanted = ANY_STACK) -> Stack:
-    """A 4D image, a segmentation, or a plain image as one frame."""
+def read_stack(path: Source, wanted: Wanted = ANY_STACK) -> Stack:
+    """Read a 4D image, a segmentation, or a plain image as one frame.
+
+    Args:
+        path: An image file, or a DICOM folder.
+        wanted: What the image has to be. The default takes any.
+
+    Returns:
+        The frames or layers, indexed [frame, k, j, i], on a grid in RAS millimetres.
+    """
+    if isinstance(path, InMemory):
+        with naming(path):
+            return _checked(path.stack, wanted)
     readers = {
         "nifti": _read_nifti,
         "itk": _read_with_itk,
@@ -84,14 +127,22 @@ def read_stack(path: str | Path, wanted: Wanted = ANY_STACK) -> Stack:
         "picture": _read_picture,
     }
     with reading_image(path) as (file, kind):
-        return _named(readers[kind](file, wanted), path)
+        return named(readers[kind](file, wanted), path)
+
+
+def _checked(stack: Stack, wanted: Wanted) -> Stack:
+    count = len(stack.frames)
+    if wanted.one_volume and count > 1:
+        raise InputError(f"this is a 4D image of {count} frames or layers; give one 2D or 3D volume")
+    limits.require_frames_fit(count, stack.grid, wanted.most_voxels)
+    return stack
 
 
 def read_series(series: Series, path: str | Path, wanted: Wanted) -> Stack:
-    return _named(_read_series(series, wanted), path)
+    return named(_read_series(series, wanted), path)
 
 
-def _named(stack: Stack, path: str | Path) -> Stack:
+def named(stack: Stack, path: str | Path) -> Stack:
     return replace(stack, name=str(path), notices=stack.notices + shear_notices(stack.grid))
 
 
@@ -131,7 +182,7 @@ def _read_mgh(path: Path, wanted: Wanted) -> Stack:
     grid = mgh.grid_of(header, size if wanted.one_volume else size[:3])
     count = size[3]
     limits.require_frames_fit(count, grid, wanted.most_voxels)
-    return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, axis=_even_axis(count, 0, 1, ""))
+    return Stack(mgh.read_voxels(path, header, (count, *grid.shape)), grid, axis=even_axis(count, 0, 1, ""))
 
 
 def _read_nifti(path: Path, wanted: Wanted) -> Stack:
@@ -140,12 +191,16 @@ def _read_nifti(path: Path, wanted: Wanted) -> Stack:
     _require_numbers(math.prod(size[4:]))
     count = math.prod(size[3:4])
     limits.require_frames_fit(count, grid, wanted.most_voxels)
+    return nifti_stack(nifti.read_voxels(path, header, (count, *grid.shape)), grid, header, size)
+
+
+def nifti_stack(frames: np.ndarray, grid: Grid, header: Nifti1Header, size: Sequence[int]) -> Stack:
     unit = TIME_UNITS.get(int(header["xyzt_units"]) & 56, "")
     return Stack(
-        nifti.read_voxels(path, header, (count, *grid.shape)),
+        frames,
         grid,
-        axis=_even_axis(count, float(header["toffset"]), float(header["pixdim"][4]), unit),
-        dose_units=dose_notes.units_in_description(header["descrip"].item()),
+        axis=even_axis(len(frames), float(header["toffset"]), float(header["pixdim"][4]), unit),
+        dose_units=dose_notes.units_in_description(header["descrip"].item().decode("latin-1")),
         notices=geometry_notices(header, size[:3]),
     )
 
@@ -174,16 +229,33 @@ def _read_with_itk(path: Path, wanted: Wanted) -> Stack:
     elif len(labels := stated.get("MultiVolume.FrameLabels", "").replace(",", " ").split()) == count:
         axis = FrameAxis(tuple(labels), unit=stated.get("MultiVolume.FrameIdentifyingDICOMTagUnits", ""))
     else:
-        axis = _even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
+        axis = even_axis(count, (*reader.GetOrigin(), 0, 0)[3], (*reader.GetSpacing(), 1, 1)[3], "")
     return Stack(frames, grid, axis=axis, notes=notes, dose_units=dose_notes.units_in_notes(stated))
 
 
-def _even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
+def even_axis(count: int, start: float, step: float, unit: str) -> FrameAxis | None:
     start = start if math.isfinite(start) else 0
     if not 0 < step < math.inf:  # Then the frames are only counted.
         step = 1
         unit = ""
     return FrameAxis(tuple(f"{start + step * frame:.8g}" for frame in range(count)), unit=unit) if count > 1 else None
+
+
+def frame_times(axis: FrameAxis) -> np.ndarray | None:
+    """None for frames that are marked with words, or with numbers that do not rise."""
+    try:
+        times = np.array(axis.values, float)
+    except ValueError:
+        return None
+    return times if np.isfinite(times).all() and (np.diff(times) > 0).all() else None
+
+
+def frame_step(axis: FrameAxis) -> tuple[float, float]:
+    """The first frame's time, and the mean time from one to the next."""
+    times = frame_times(axis)
+    if times is None or len(times) < 2:
+        return 0.0, 1.0
+    return float(times[0]), float(np.diff(times).mean())
 
 
 def _require_numbers(components: int) -> None:

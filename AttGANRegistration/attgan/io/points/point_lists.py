@@ -18,8 +18,17 @@ _PARSERS = {".json": parse_markups, ".fcsv": parse_fcsv, ".csv": parse_csv, ".ts
 SUFFIXES = tuple(_PARSERS)
 
 
-def read_points(path: str | Path) -> Points:
-    """RAS points in the file's order. One without a label is named by its place: P1, P2 and so on."""
+def read_points(path: str | Path | Points) -> Points:
+    """Read a list of points.
+
+    Args:
+        path: A .mrk.json, .fcsv, .csv or .tsv. Points that are read already are returned as they are.
+
+    Returns:
+        RAS millimetres, in the file's order. A point without a label is named by its place: P1, P2 and so on.
+    """
+    if isinstance(path, Points):
+        return path
     with reading(path) as file:
         parse = _PARSERS.get(file.suffix.lower())
         if parse is None:
@@ -31,11 +40,11 @@ def read_points(path: str | Path) -> Points:
     return Points(np.array([position for _, position in points]), names)
 
 
-def write_points(points: Points, path: Path, source: Path, *, overwrite: bool = True) -> None:
+def write_points(points: Points, path: Path, source: Path | None, *, overwrite: bool = True) -> None:
     """The points of `source`, moved. In the same format, all else in it is kept."""
     suffix = require_suffix(path, SUFFIXES, "a point list")
     with staged_file(path, overwrite) as staged:
-        if source.suffix.lower() == suffix:
+        if source and source.suffix.lower() == suffix:
             (write_moved_markups if suffix == ".json" else write_moved_table)(source, points, staged)
         else:
             (write_markups if suffix == ".json" else write_table)(points, staged)

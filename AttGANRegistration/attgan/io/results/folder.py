@@ -50,7 +50,15 @@ def check_output_folder(
     extras: Iterable[str] = (),
     attention: bool = False,
 ) -> None:
-    """Refuse, before the work starts, a folder that the results could not or should not go to. Leaves no trace."""
+    """Refuse, before the work starts, a folder that the results could not or should not go to. Leaves no trace.
+
+    Args:
+        folder: Where `write_results` is to write.
+        overwrite: Whether earlier results may be replaced.
+        inputs: Files that must stay.
+        extras: The names of files that will be written besides the usual ones.
+        attention: Whether attention maps will be written.
+    """
     # The maps' scales are not known until the work is done, so a map of any scale is in the way.
     patterns = [attention_name("[0-9]*mm", suffix) for suffix in IMAGE_FORMATS] if attention else []
     maps = sorted(path.name for pattern in patterns for path in real_path(folder).glob(pattern))

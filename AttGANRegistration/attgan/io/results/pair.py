@@ -22,13 +22,15 @@ from attgan.io.points.markups import write_markups
 from attgan.io.results.folder import IMAGE_FORMATS, TRANSFORM_FORMATS, attention_name, check_folder, files_to_replace
 from attgan.io.results.publishing import publish, write_report
 from attgan.io.results.stored_reports import AFFINE, CHECKSUMS, FRAMES, INSPECTION, POINTS, REPORT, checksum_of
+from attgan.io.transforms.fields import stored_grid
 from attgan.job import Inputs, Result
 from attgan.system.atomic import staging_folder
 from attgan.transforms.apply import pull_frames
 from attgan.transforms.chain import Chain, Warp
 from attgan.transforms.frames_of_reference import Frames, frame_key
 
-PAGE, SEGMENTS = "report.html", "labels.seg.nrrd"
+PAGE = "report.html"
+SEGMENTS = "labels.seg.nrrd"
 MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
 Writers = dict[str, Callable[[Path], None]]
 
@@ -44,10 +46,20 @@ def write_results(
     extras: Mapping[str, Volume | bytes] | None = None,
     sources: Iterable[str | Path] = (),
 ) -> None:
-    """Write every result, and `extras` by file name, or raise and leave the folder as it was.
+    """Write every result, or raise and leave the folder as it was.
 
-    The saved report gains the list `files` and their checksums, by which a later run knows what it may remove. The
-    files of the input volumes are never replaced, nor are `sources`: those of other inputs, such as points or a start.
+    The transform is stored as ITK does: displacements in LPS millimetres, from the fixed image to the moving one. The
+    saved report gains the list `files` and their checksums, by which a later run knows what it may remove.
+
+    Args:
+        folder: Made if it is not there.
+        inputs: What was registered. The files of its volumes are never replaced.
+        result: What `attgan.pipeline.register` returned.
+        overwrite: Replace earlier results. One that was changed since is kept under another name.
+        image_format: "nrrd" or "nii.gz".
+        transform_format: "nrrd", "nii.gz" or "h5".
+        extras: More files, by name.
+        sources: The files of other inputs, such as points or a start, which are never replaced either.
     """
     for chosen, known in ((image_format, IMAGE_FORMATS), (transform_format, TRANSFORM_FORMATS)):
         if chosen not in known:
@@ -69,16 +81,18 @@ def write_results(
         writers[attention_name(scale, image_format)] = partial(write_content, gate)
     writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
-    frames = Frames(frame_key(inputs.fixed.frame_of_reference), frame_key(inputs.moving.frame_of_reference))
+    frames = frames_of(inputs)
     report = result.report | ({FRAMES: frames._asdict()} if any(frames) else {})
     write_folder(Path(folder), writers, REPORT, report, overwrite, [*volumes, *sources])
 
 
+def frames_of(inputs: Inputs) -> Frames:
+    return Frames(frame_key(inputs.fixed.frame_of_reference), frame_key(inputs.moving.frame_of_reference))
+
+
 def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], None]:
-    """A field that is coarser than the image stays so: memory was short, and its check for folds holds only there."""
-    if mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any():
-        return partial(write_field, mapping, mapping.field.grid, finer=image)
-    return partial(write_field, mapping, image)
+    grid = stored_grid(mapping, image)
+    return partial(write_field, mapping, grid, finer=None if grid is image else image)
 
 
 def _write_placed(volume: Volume, path: Path, interpolation: str = "linear", fill: float | None = None) -> None:
@@ -106,14 +120,14 @@ def write_inspection(
 
 
 def write_folder(
-    folder: Path, writers: Writers, name: str, report: dict[str, Any], overwrite: bool, sources: Iterable[str | Path]
+    folder: Path, writers: Writers, name: str, report: Mapping[str, Any], overwrite: bool, sources: Iterable[str | Path]
 ) -> None:
     with staging_folder(folder) as staging:
         stage_files(staging, writers, name, report)
         publish(staging, name, lambda names: files_to_replace(folder, names, overwrite, sources, name))
 
 
-def stage_files(staging: Path, writers: Writers, name: str, report: dict[str, Any]) -> None:
+def stage_files(staging: Path, writers: Writers, name: str, report: Mapping[str, Any]) -> None:
     """With the report, called `name`, which lists them."""
     pending = {}
     with ThreadPoolExecutor(1) as pool:  # Each file is summed while the next is written.

@@ -10,11 +10,17 @@ from typing import Any
 from attgan.migrations import is_report_without_checksums
 from attgan.system.json_text import parse_json
 
-REPORT, AFFINE, POINTS = "report.json", "affine.tfm", "points.mrk.json"
-INSPECTION, RELIABILITY, EVALUATION, BATCH = "inspection.json", "reliability.json", "evaluation.json", "batch.json"
+REPORT = "report.json"
+INSPECTION = "inspection.json"
+RELIABILITY = "reliability.json"
+EVALUATION = "evaluation.json"
+BATCH = "batch.json"
+AFFINE = "affine.tfm"
+POINTS = "points.mrk.json"
 SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
-CHECKSUMS, FRAMES = "attgan_checksums", "frames_of_reference"
-_BLOCK = 1 << 20
+CHECKSUMS = "attgan_checksums"  # a key of a report, as is the next
+FRAMES = "frames_of_reference"
+_BLOCK = 1 << 20  # bytes
 _COPYING_SECONDS = 60  # A copy of the folder may date its files in any order.
 
 
@@ -49,7 +55,7 @@ def checksum_of(path: Path) -> str:
     with path.open("rb") as stream:
         for block in iter(partial(stream.read, _BLOCK), b""):
             total = zlib.crc32(block, total)
-            size = size + len(block)
+            size += len(block)
     return f"{size}:{total:08x}"
 
 

@@ -15,16 +15,16 @@ from attgan.io import lps
 from attgan.io.images import nifti, nrrd_mha
 from attgan.io.images.itk_writing import IMAGE_NOTE, LINEAR_NOTE, field_notes
 from attgan.io.images.text_headers import header, space_axes
-from attgan.transforms.chain import Warp, field_warp
+from attgan.transforms.chain import Warp, field_warp, with_linear_part
 
-_RAS_VECTORS, _LPS_VECTORS = 1006, 1007  # NIfTI intents, as ITK reads them
+_RAS_VECTORS = 1006  # NIfTI's intent codes, as ITK reads them
+_LPS_VECTORS = 1007
 _UNDEFINED = 1e30  # ANTs writes the largest float where a composed transform leaves one of its fields.
 _OTHER_CONVENTIONS = {b"NREG_TRANS": "NiftyReg", b"Mapping": "SPM"}
 _NOT_A_FIELD = "this is an image with {} in each voxel, not a transform or a displacement field"
 _ITK_FIELD = "convert it to an ITK displacement field"
 _DIRECTION_NOTE = "displacement field type"
 _MEASUREMENT_FRAME = re.compile(rb"^measurement frame:(.*)", re.MULTILINE)
-
 _VECTOR = np.dtype("<f4")
 
 
@@ -132,6 +132,22 @@ def _require_lps_frame(path: Path) -> None:
     numbers = [float(part) for part in re.findall(rb"[^\s(),]+", frame[1])] if frame else []
     if numbers != np.eye(3).ravel().tolist() or not re.search(rb"(?im)^space: *(left-posterior|LPS)", header):
         raise InputError("the measurement frame of the vectors is not LPS, and ITK would ignore that; save it as LPS")
+
+
+def stored_grid(mapping: Mapping, image: Grid) -> Grid:
+    """A field that is coarser than the image stays so: memory was short, and its check for folds holds only there."""
+    if mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any():
+        return mapping.field.grid
+    return image
+
+
+def as_stored(mapping: Mapping, image: Grid) -> Warp:
+    """One direction of a result as its file would read, so that a result and its folder give the same answers."""
+    grid = stored_grid(mapping, image)
+    whole = warp_from_vectors(mapping.displacement(grid), grid, is_lps=False).smooth
+    assert isinstance(whole, Mapping)
+    assert whole.field
+    return Warp(with_linear_part(whole.field, mapping.linear), grid, image_grid=image)
 
 
 def write_frame_field(mapping: Mapping, grid: Grid, path: Path) -> None:

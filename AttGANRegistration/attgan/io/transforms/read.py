@@ -17,16 +17,25 @@ from attgan.io.transforms import fields, itk
 from attgan.transforms.chain import Chain, Link, Warp, with_linear_part
 from attgan.transforms.frames_of_reference import Frames
 
-_FORWARD, _INVERSE = ([f"{stem}.{suffix}" for suffix in TRANSFORM_FORMATS] for stem in ("transform", "inverse"))
+_FORWARD = [f"transform.{suffix}" for suffix in TRANSFORM_FORMATS]
+_INVERSE = [f"inverse.{suffix}" for suffix in TRANSFORM_FORMATS]
 
 
-def read_transform(path: str | Path, *later: str | Path) -> Chain:
-    """From fixed points to moving points. A folder of results gives its transform with the stored inverse.
+def read_transform(path: str | Path | Chain, *later: str | Path) -> Chain:
+    """Read a transform, or a list of them.
 
-    Several are listed as for antsApplyTransforms: a warp, and then its matrix.
+    Args:
+        path: An ITK transform, a displacement field, or a folder of results, which gives its stored inverse too.
+            A chain that is read already is taken as it is.
+        *later: More, listed as for antsApplyTransforms: a warp, and then its matrix.
+
+    Returns:
+        What takes fixed points to moving points, in RAS millimetres.
     """
     if later:
         return read_transform(path).then(read_transform(*later))
+    if isinstance(path, Chain):
+        return path
     if not Path(path).is_dir():
         return Chain(tuple(_read_links(Path(path))), str(path), _frames_beside(Path(path)))
     listed = listed_in_report(Path(path))

@@ -1,0 +1,5 @@
+"""What `import attgan` offers, a job to a file. The commands of the same names call these functions."""
+
+# Here, so that a command's help can list them without loading any reader.
+CINE_PRESET = "cardiac"
+CINE_SETTINGS = ("preset", "device", "finest_spacing", "closeness", "difference", "weight_penalty")

@@ -1,0 +1,103 @@
+"""The transforms that a caller names, as one chain."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from attgan.api.arguments import as_path, files_among, whole_numbers, wrong
+from attgan.api.registration import PlacedTransform, Registration
+from attgan.errors import InputError
+from attgan.geometry import Mapping, Transform
+from attgan.io.images.stacks import Layout
+from attgan.io.transforms.fields import as_stored
+from attgan.io.transforms.read import read_transform
+from attgan.transforms.chain import Chain, Warp
+
+Transforms: TypeAlias = Any
+"""A result or its `transform`; the path of an ITK transform, a displacement field or a folder of results; or a list."""
+
+_ACCEPTED = "a result of register, a result's transform, the path of a transform or of a folder of results, or a list"
+
+
+@dataclass(frozen=True, eq=False)
+class GivenChain:
+    """Checked, but not yet read."""
+
+    parts: list[Path | Chain | Transform | Mapping]  # from the fixed image to the moving one
+    inverted_places: list[int]  # counted from 1
+
+    @classmethod
+    def of(cls, name: str, given: Transforms, invert: object = ()) -> GivenChain:
+        listed = given if isinstance(given, list | tuple) else [given]
+        if not listed:
+            raise InputError(f"{name} is an empty list; give at least one transform")
+        parts = [_part(name, one) for one in listed]
+        if isinstance(invert, bool | np.bool_):
+            return cls(parts[::-1], list(range(1, len(parts) + 1))) if invert else cls(parts, [])
+        places = whole_numbers("invert", invert, "True, or the numbers of transforms, counted from 1")
+        for place in places:
+            if not 1 <= place <= len(parts):
+                raise InputError(f"--invert {place}: the transforms are numbered from 1 to {len(parts)}")
+        return cls(parts, places)
+
+    @property
+    def files(self) -> list[Path]:
+        return files_among(*self.parts)
+
+    @property
+    def layouts(self) -> list[Layout | None]:
+        """Of the images that results in memory were made from, the one on the fixed side first."""
+        found: list[Layout | None] = []
+        for place, part in enumerate(self.parts, 1):
+            if isinstance(part, PlacedTransform):
+                found += part.layouts[::-1] if place in self.inverted_places else part.layouts
+        return found
+
+    @property
+    def title(self) -> str:
+        titles = []
+        for place, part in enumerate(self.parts, 1):
+            title = part.absolute().name if isinstance(part, Path) else "the transform"
+            titles.append(f"inverse of {title}" if place in self.inverted_places else title)
+        return " + ".join(titles)
+
+    def read(self) -> Chain:
+        chains = enumerate(map(_chain, self.parts), 1)
+        return reduce(Chain.then, (it.inverted() if place in self.inverted_places else it for place, it in chains))
+
+
+def _part(name: str, given: object) -> Path | Chain | Transform | Mapping:
+    if isinstance(given, Registration):
+        return given.transform
+    if isinstance(given, Chain | Transform | Mapping):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return as_path(name, given)
+    if hasattr(given, "transforms"):
+        raise InputError(f"{name}: a cine has a transform for each frame; give one, such as result.transforms[1]")
+    raise wrong(name, _ACCEPTED, given)
+
+
+def _chain(part: Path | Chain | Transform | Mapping) -> Chain:
+    if isinstance(part, PlacedTransform):
+        inverse = as_stored(part.inverse, part.moving_grid)
+        return Chain((replace(as_stored(part.forward, part.fixed_grid), stored_inverse=inverse),), frames=part.frames)
+    if isinstance(part, Transform):
+        link = _link(part.forward)
+        back = _link(part.inverse)
+        if isinstance(link, Warp) and isinstance(back, Warp):
+            link = replace(link, stored_inverse=back)
+        return Chain((link,))
+    if isinstance(part, Mapping):
+        return Chain((_link(part),))
+    return read_transform(part)
+
+
+def _link(mapping: Mapping) -> Warp | np.ndarray:
+    return Warp(mapping, mapping.field.grid) if mapping.field else mapping.linear
