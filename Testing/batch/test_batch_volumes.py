@@ -66,6 +66,11 @@ def test_subjects_that_bring_their_labels_to_a_template_keep_their_own_volumes(s
     for name, row in rows(study / "out/volumes.csv").items():
         assert float(row["Label 2 (mL)"]) == pytest.approx(np.sum(maps[name].array == 2) * 0.008)
         assert row["Measured"] == "moving labels as given"
+    for name, row in rows(study / "out/summary.csv").items():
+        quality = json.loads((study / "out" / name / "report.json").read_text())["quality"]
+        shown = [float(row[heading]) for heading in ("Match", "Volume ratio", "SD of log Jacobian")]
+        keys = ("local_correlation_after", "moving_to_fixed_volume", "jacobian_sd_log")
+        assert shown == pytest.approx([quality[key] for key in keys], rel=1e-5, abs=1e-9)
 
 
 def test_a_structure_that_the_scan_cuts_off_has_no_volume(study):

@@ -14,7 +14,7 @@ from attgan.evaluation.scoring import IDENTITY, Scorer
 from attgan.evaluation.simulation import deformed_pair, smoothed
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.job import Inputs
-from attgan.report.charts import box_plot, reliability_plot
+from attgan.report.charts import box_plot, legible, reliability_plot
 
 GRID = Grid((20, 20, 40), np.diag([1.0, 1, 2, 1]))
 
@@ -118,3 +118,4 @@ def test_a_name_in_a_chart_is_only_text():
     pictures = [box_plot("Dice", ("Before", "After"), [(name, [[0.5], [0.9]])]) for name in names]
     pictures += [reliability_plot(cohort.summarise({"a": {name: 0.8}})) for name in names[:2]]
     assert len(set(pictures)) == len(pictures)
+    assert [legible(7, name) for name in ("\u6d77\u9a6c", "C\u0153ur")] == ["Label 7", "C\u0153ur"]

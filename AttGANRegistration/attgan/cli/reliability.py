@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
     figures = cohort.summarise(dice)
     cases, summary, _ = tables = cohort.tables(figures)
     files = {f"{table.key}.csv": csv_bytes(table) for table in tables}
-    files[_PLOT] = reliability_plot(figures)
+    files[_PLOT] = reliability_plot(figures, {name: value for value, name in headings.items()})
     writers = {name: partial(write_content, content) for name, content in files.items()}
     write_folder(folder, dict(writers), RELIABILITY, dict(figures), arguments.overwrite, sources)
     if len(cases.columns) > _MOST_PRINTED:

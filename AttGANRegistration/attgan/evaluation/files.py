@@ -5,7 +5,7 @@ from __future__ import annotations
 from attgan.evaluation.figures import STAGES, dice_of, tables
 from attgan.evaluation.schema import Evaluation, Stage
 from attgan.images.structure_names import distinct_names
-from attgan.report.charts import box_plot
+from attgan.report.charts import box_plot, legible
 from attgan.report.csv_text import csv_bytes
 
 REPORT, _PLOT = "evaluation.json", "dice_by_structure.png"
@@ -19,7 +19,7 @@ def files(figures: Evaluation) -> dict[str, bytes]:
 
 
 def _dice_plot(figures: Evaluation) -> bytes:
-    names = {structure["label"]: structure["name"] for structure in figures["structures"]}
+    names = {one["label"]: legible(one["label"], one["name"]) for one in figures["structures"]}
     rows = [
         (name, [dice_of(figures["pairs"].values(), stage, label) for stage in _PLOTTED])
         for label, name in distinct_names(names, names).items()

@@ -41,8 +41,8 @@ class Sample:
         return read_at(near, self.grid.index_of(points).T + 1, 0, False)
 
 
-def take_sample(subject: Subject, grid: Grid) -> Sample:
-    picks, coarse = thinned(grid)
+def take_sample(subject: Subject, grid: Grid, most_voxels: int = 0) -> Sample:
+    picks, coarse = thinned(grid, most_voxels)
     points = coarse.points()
     landed = _landed(subject.forward, grid, picks, points)
     masked = np.zeros(coarse.shape, bool)
@@ -85,11 +85,11 @@ def _landed(forward: Mapping, grid: Grid, picks: tuple[slice, ...], points: np.n
     return transform_points(forward.linear, points + np.moveaxis(moves, 0, -1))
 
 
-def thinned(grid: Grid) -> tuple[tuple[slice, ...], Grid]:
+def thinned(grid: Grid, most_voxels: int = 0) -> tuple[tuple[slice, ...], Grid]:
     """Every nth voxel along each axis, about equally far apart in millimetres, and the grid that they form."""
     shape = np.array(grid.shape)
     strides = np.ones(3, int)
-    while np.prod(-(-shape // strides)) > _MOST_VOXELS:
+    while np.prod(-(-shape // strides)) > (most_voxels or _MOST_VOXELS):
         strides[np.argmin(np.where(strides < shape, strides * grid.spacing, np.inf).round(4))] += 1
     starts = (shape - 1) % strides // 2
     matrix = np.diag([*strides, 1.0])

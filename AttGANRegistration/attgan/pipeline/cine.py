@@ -104,12 +104,13 @@ def _fit(state: _State, tick: Tick) -> list[Decision]:
 def _finish_frames(state: _State, tick: Tick) -> list[Decision]:
     series, settings, kernels = state.series, state.settings, state.kernels
     part = state.cine.grid.part_under(series.grid)
-    reference = _as_scored(state, state.reference, part)
+    reference = _as_scored(state, series.reference, part, [])
     for done, frame in enumerate(series.others):
         step = partial(_tell, tick, done / len(series.others))
         step(0)
         state.finished[frame] = _finish(state.field_of(frame), series, frame, part, settings, kernels, step)
-        fixed = _as_scored(state, frame, part)
+        blank = [number for lacking, number in series.blank if lacking in (frame, series.reference)]
+        fixed = _as_scored(state, frame, part, blank)
         state.figures.append(frame_quality(fixed, reference, state.finished[frame], series.by_slice, kernels))
     return [] if settings.recipe == "published" else [smoothing_for_the_inverse(list(state.finished.values()))]
 
@@ -156,12 +157,11 @@ def _finish(
     return finish(estimate, Level.on_own_grids(fixed, moving, kernels), part, part, tick)
 
 
-def _as_scored(state: _State, frame: int, part: Grid) -> Volume:
-    """The frame within the region that was registered. A blank slice that another stood in for is unknown."""
+def _as_scored(state: _State, frame: int, part: Grid, blank: list[int]) -> Volume:
+    """The frame within the region that was registered. The slices that are `blank` count for nothing."""
     grid = state.cine.grid
     start = np.rint(part.index_to_index(grid)[:3, 3]).astype(int)
     values = state.cine.frames[frame][tuple(map(slice, start, start + part.shape))].astype(np.float32)
-    blank = [number for lacking, number in state.series.blank if lacking == frame]
     if (across := across_slices(grid, state.settings)) is not None:
         np.moveaxis(values, across, 0)[blank] = np.nan
     return Volume(values, part)

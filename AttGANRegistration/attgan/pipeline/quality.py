@@ -24,6 +24,7 @@ from attgan.pipeline.state import State
 from attgan.report.schema import CineQuality, FieldQuality, LabelQuality, PointQuality, Quality
 from attgan.transforms.jacobian import count_folds
 
+_VOXELS_OF_A_FRAME = 25_000
 # A report always has these, also of images that do not overlap.
 _NO_MATCH: MatchFigures = {
     "correlation_before": 0.0,
@@ -64,9 +65,9 @@ def pair_quality(state: State) -> tuple[Quality, list[str]]:
 def frame_quality(
     frame: Volume, reference: Volume, finished: Finished, by_slice: bool, kernels: Kernels
 ) -> CineQuality:
-    """A cine has many frames, so of the scorer's figures each gets only those that the report holds."""
+    """A cine has many frames, so each gets a thinner sample, and only the figures that the report holds."""
     subject = Subject(finished.transform.forward, finished.transform.inverse, fixed=frame, moving=reference)
-    sample = take_sample(subject, frame.grid)
+    sample = take_sample(subject, frame.grid, _VOXELS_OF_A_FRAME)
     match = _NO_MATCH | match_figures(subject, sample, [correlation])
     inverse, _ = round_trip(subject, sample, np.eye(4), no_tick)
     return {

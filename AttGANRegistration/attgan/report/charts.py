@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from attgan.images.structure_names import distinct_names
+from attgan.images.structure_names import distinct_names, structure_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ _STYLE = {
 }
 _WIDTH, _HEIGHT, _ROW = 9.4, 3.8, 0.26  # inches
 _MOST_ROWS = 75
-_LONGEST_NAME = 40
+_LONGEST_NAME = 48
 
 Line = tuple[str, np.ndarray, np.ndarray]
 """A name, with its x and y values."""
@@ -43,7 +43,7 @@ def box_plot(title: str, series: Sequence[str], rows: Sequence[tuple[str, Sequen
     """Each row is a name and the Dice values of two series. Many rows run on into further columns."""
     columns = math.ceil(len(rows) / _MOST_ROWS)
     depth = math.ceil(len(rows) / columns)
-    with _figure(max(7.5 * columns, _WIDTH), 1.9 + _ROW * depth) as figure:
+    with _figure(max(8.5 * columns, _WIDTH), 1.9 + _ROW * depth) as figure:
         for column, axes in enumerate(figure.subplots(1, columns, squeeze=False)[0]):
             shown = rows[column * depth : (column + 1) * depth]
             boxes = [_boxes(axes, [groups[place] for _, groups in shown], place) for place in (0, 1)]
@@ -81,7 +81,7 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
 
     structures = sorted(figures["structures"], key=lambda structure: not structure["role"])
     shown = {structure["label"]: structure for structure in structures[: len(COLOURS)]}
-    names = distinct_names(shown, {label: structure["name"] for label, structure in shown.items()})
+    names = distinct_names(shown, {label: legible(label, structure["name"]) for label, structure in shown.items()})
     title = "Volume (mL)"
     if len(shown) < len(structures):
         title += f", of {len(shown)} of the {len(structures)} structures"
@@ -102,8 +102,11 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
         return _png(figure)
 
 
-def reliability_plot(figures: Reliability) -> bytes:
-    """From `attgan.cohort.summarise`, with a step at each case. Of many structures, only the mean and the weakest."""
+def reliability_plot(figures: Reliability, labels: Mapping[str, int] | None = None) -> bytes:
+    """From `attgan.cohort.summarise`, with a step at each case. Of many structures, only the mean and the weakest.
+
+    `labels` has the value of each name.
+    """
     cases = figures["cases"]
     *names, overall = figures["structures"]
     title = f"Reliability R(d): the share of {len(cases)} {'case' if len(cases) == 1 else 'cases'} with a Dice above d"
@@ -113,8 +116,9 @@ def reliability_plot(figures: Reliability) -> bytes:
     dice = {name: sorted(row[name] for row in cases.values() if name in row) for name in [*names, overall]}
     lowest = min(values[0] for values in dice.values())
     start = np.clip(np.floor(10 * lowest - 0.5) / 10, 0, 0.7)
+    shown = {name: legible(label, name) for name, label in (labels or {}).items()}
     lines = [
-        (name, np.r_[start, np.repeat(values, 2), 1], np.linspace(1, 0, len(values) + 1).repeat(2))
+        (shown.get(name, name), np.r_[start, np.repeat(values, 2), 1], np.linspace(1, 0, len(values) + 1).repeat(2))
         for name, values in dice.items()
     ]
     with _figure(_WIDTH, _HEIGHT) as figure:
@@ -136,6 +140,14 @@ def _draw_lines(axes: Axes, lines: Sequence[Line], title: str, x_title: str) -> 
     legend = axes.legend(drawn, ["name"] * len(drawn), loc="upper left", bbox_to_anchor=(1.01, 1))
     for text, (name, _, _) in zip(legend.get_texts(), lines, strict=True):
         text.set_text(_short(name))
+
+
+def legible(label: int, name: str) -> str:
+    """A name in a script that the font lacks gives way to the label's value."""
+    from matplotlib import font_manager
+
+    known = font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap()
+    return name if all(ord(letter) in known for letter in "".join(name.split())) else structure_name(label)
 
 
 def _short(name: str) -> str:

@@ -44,18 +44,18 @@ def common_values(
     """For each case's labels and own names: the value of each label in the whole cohort. With the names of those.
 
     Slicer numbers segments as they are drawn, so namesakes get one value. A label without a name keeps its own.
-    A name that is `given` for a value takes the place of a case's own.
+    The names that are `given` are for the labels that have none of their own.
     """
-    named = [{label: given.get(label) or own.get(label) for label in labels} for labels, own in cases]
+    named = [{label: own.get(label) or given.get(label) for label in labels} for labels, own in cases]
     names = dict(given)
     taken = {*given, *(label for case in named for label, name in case.items() if not name)}
-    by_name: dict[tuple[str, int], int] = {}
+    by_name = {(name, 1): label for label, name in given.items()}
     found = []
     for case in named:
         values = {label: label for label in case}
         seen = Counter[str]()  # those that share a name are paired in their order
         for label, name in sorted(case.items()):
-            if not name or label in given:
+            if not name or name == given.get(label):
                 continue
             seen[name] += 1
             if (name, seen[name]) not in by_name:
