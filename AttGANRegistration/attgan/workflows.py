@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from attgan.errors import InputError
 from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer
@@ -29,6 +31,7 @@ def reporting_from(
 ) -> Reporting:
     """The tolerances are among the `options`. `report` says whether one is made."""
     limits = {name: options[option] for option, name in TOLERANCES.items() if options.get(option) is not None}
+    limits = {name: limit.item() if isinstance(limit, np.generic) else limit for name, limit in limits.items()}
     reporting = Reporting(Tolerances(**limits), reviewer, comment, identifiers)
     if not report and (limits or reporting != Reporting()):
         raise InputError("tolerances, --reviewer, --comment and --identifiers are for the report, so give --report too")

@@ -23,6 +23,8 @@ USUAL = {
 REFUSED = [
     ("register", {"fixed": ARRAY}, "fixed must be a path, a SimpleITK, nibabel or ANTs image.*has no geometry"),
     ("register", {"moving": None}, "moving must be a path.*not None"),
+    ("register", {"moving": ""}, "moving must be a path, not ''"),
+    ("register", {"effort": True}, "effort must be a number"),
     ("register", {"moving": 3}, "moving must be a path.*not 3"),
     ("register", {"fixed_mask": ["a.nii"]}, "fixed_mask must be a path.*list"),
     ("register", {"fixed": sitk.GetImageFromArray(SERIES, True)}, "fixed: each voxel is a colour or a vector of 3"),

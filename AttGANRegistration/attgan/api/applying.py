@@ -14,7 +14,6 @@ from attgan.api.arguments import (
     Image,
     PathLike,
     PointList,
-    as_path,
     as_points,
     check_choice,
     check_flags,
@@ -31,6 +30,7 @@ from attgan.io.images.cines import as_cine
 from attgan.io.images.segments import Segmentation, as_label_map
 from attgan.io.images.stacks import InMemory, Layout, Stack
 from attgan.io.in_memory.conversion import IMAGES, as_foreign, as_source, layout_of
+from attgan.io.input_file import as_path
 from attgan.io.points import point_lists
 from attgan.io.results.folder import check_output_file
 from attgan.job import Points, Progress

@@ -17,7 +17,7 @@ import numpy as np
 from attgan.errors import InputError
 from attgan.io.images.stacks import InMemory
 from attgan.io.in_memory.conversion import as_source
-from attgan.io.input_file import described
+from attgan.io.input_file import as_path, described
 from attgan.io.tables.label_names import read_label_names
 from attgan.job import Points
 from attgan.settings import Settings
@@ -71,12 +71,6 @@ def whole_numbers(name: str, value: object, accepted: str) -> list[int]:
     return [whole_number(name, number, accepted) for number in listed]
 
 
-def as_path(name: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike) or value == "":
-        raise wrong(name, "a path", value)
-    return Path(os.fsdecode(value))
-
-
 def as_points(name: str, value: Any) -> Path | Points:
     if isinstance(value, str | os.PathLike):
         return as_path(name, value)
@@ -121,6 +115,9 @@ def as_label_names(value: object) -> dict[int, str]:
 def as_settings(whole: object, keywords: Mapping[str, object], **defaults: str) -> Settings:
     """From the argument `settings`, or else from those of the keywords that are settings."""
     changes = {name: _plain(value) for name, value in keywords.items() if name in SETTINGS}
+    for name, value in changes.items():
+        if isinstance(value, bool) and isinstance(getattr(Settings, name), float):
+            raise wrong(name, "a number", value)
     if whole is None:
         if not isinstance(changes.get("preset", ""), str):
             raise wrong("preset", "a preset's name", changes["preset"])

@@ -10,11 +10,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from attgan.api.arguments import as_path, files_among, whole_numbers, wrong
+from attgan.api.arguments import files_among, whole_numbers, wrong
 from attgan.api.registration import PlacedTransform, Registration
 from attgan.errors import InputError
 from attgan.geometry import Mapping, Transform
 from attgan.io.images.stacks import Layout
+from attgan.io.input_file import as_path
 from attgan.io.transforms.fields import as_stored
 from attgan.io.transforms.read import read_transform
 from attgan.transforms.chain import Chain, Warp

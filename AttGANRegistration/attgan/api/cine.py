@@ -17,7 +17,6 @@ from attgan.api.arguments import (
     LabelNames,
     PathLike,
     as_label_names,
-    as_path,
     as_settings,
     check_choice,
     check_flags,
@@ -37,6 +36,7 @@ from attgan.images.cine import Cine, Motion
 from attgan.io.images.cines import as_cine, read_cine_stack, read_frames, read_outlines
 from attgan.io.images.stacks import Layout, Stack
 from attgan.io.in_memory.conversion import as_foreign, as_source, layout_of
+from attgan.io.input_file import as_path
 from attgan.io.results.cine import check_sequence_folder, write_sequence_results
 from attgan.io.results.folder import IMAGE_FORMATS
 from attgan.job import Progress

@@ -13,7 +13,6 @@ from attgan.api.arguments import (
     PathLike,
     PointList,
     as_label_names,
-    as_path,
     as_sources,
     check_flags,
     check_keywords,
@@ -28,6 +27,7 @@ from attgan.inspection.figures import Figures
 from attgan.inspection.mending import mend
 from attgan.inspection.subject import Inspection, Subject
 from attgan.io.images import itk_writing
+from attgan.io.input_file import as_path
 from attgan.io.results import pair
 from attgan.io.results.folder import check_output_file, require_suffix, staged_file
 from attgan.job import Progress

@@ -13,7 +13,6 @@ from attgan.api.arguments import (
     PathLike,
     PointList,
     as_label_names,
-    as_path,
     as_settings,
     as_sources,
     check_flags,
@@ -24,6 +23,7 @@ from attgan.api.chains import GivenChain, Transforms
 from attgan.api.log import log_report, logging_stages
 from attgan.api.registration import Registration, check_formats
 from attgan.io.in_memory.conversion import as_source, layout_of
+from attgan.io.input_file import as_path
 from attgan.io.inputs import read_inputs
 from attgan.io.results.folder import check_output_folder
 from attgan.io.results.pair import SEGMENTS

@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from attgan.api.arguments import Image, PathLike, as_path, check_choice, check_flags
+from attgan.api.arguments import Image, PathLike, check_choice, check_flags
 from attgan.geometry import Grid, Transform, Volume
 from attgan.io.images.stacks import Layout, Stack
 from attgan.io.in_memory.conversion import as_foreign
+from attgan.io.input_file import as_path
 from attgan.io.results.folder import IMAGE_FORMATS, TRANSFORM_FORMATS
 from attgan.io.results.pair import frames_of, write_results
 from attgan.job import Inputs, Result

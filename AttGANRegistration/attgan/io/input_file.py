@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,14 @@ def naming(path: object) -> Iterator[None]:
         raise InputError(f"{path}: there is no such file") from error
     except OSError as error:
         raise InputError(f"{path}: the file cannot be read ({error.strerror or error})") from error
+
+
+def as_path(name: str, value: object) -> Path:
+    """Of the argument that is called `name`."""
+    text = os.fsdecode(value) if isinstance(value, str | os.PathLike) else ""
+    if not text or "\0" in text:
+        raise InputError(f"{name} must be a path, not {described(value)}")
+    return Path(text)
 
 
 def described(value: object) -> str:

@@ -19,7 +19,6 @@ _SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
 _ORIGINALS = (*mgh.SUFFIXES, ".hdr", ".hdr.gz")  # These often lie beside a converted copy, which then counts alone.
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr", ".hdr.gz")
 _LABELS = "_labels"
-
 _OURS = ".attgan"
 
 

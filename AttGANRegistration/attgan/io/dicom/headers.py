@@ -20,8 +20,6 @@ from attgan.io.formats import DICOM_PREAMBLE_BYTES, DICOM_SUFFIXES, has_dicom_pr
 from attgan.io.images.dose_notes import units_from
 
 Tags = dict[str, np.ndarray]
-_SAME_MM = 0.01
-
 CLOCKS = {
     "TriggerTime": "ms",
     "NominalCardiacTriggerDelayTime": "ms",
@@ -32,6 +30,7 @@ _PLACE = {"ImagePositionPatient": 3, "ImageOrientationPatient": 6, "PixelSpacing
 _OWNERS = {"PatientID": "patients", "PatientName": "patients", "StudyInstanceUID": "studies"}
 _NUMBERS = (*CLOCKS, *_PLACE, "SpacingBetweenSlices", "SliceThickness", "SamplesPerPixel")
 _TAGS = (*_NUMBERS, "RescaleSlope", "RescaleIntercept")
+_SAME_MM = 0.01
 _LARGE_BYTES = 4096  # Pixels wait until the headers have passed.
 _DAMAGED = "is truncated or damaged"
 

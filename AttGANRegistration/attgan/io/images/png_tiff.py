@@ -36,7 +36,10 @@ _PIXEL_KIND = slice(24, 26)
 # ITK reads no grey with alpha, but it reads the same bytes as grey of 16 bits, or as RGBA of 8.
 _AS_MANY_BYTES = {b"\x08\x04": b"\x10\x00", b"\x10\x04": b"\x08\x06"}
 _CLEAR_GREY = re.compile(rb"\0\0\0\x02tRNS.{6}", re.DOTALL)  # the chunk that gives one grey value an alpha
-_SUBFILE_TYPE, _COMPRESSION, _DESCRIPTION = 254, 259, 270  # TIFF's tags
+# TIFF's tags, and their values.
+_SUBFILE_TYPE = 254
+_COMPRESSION = 259
+_DESCRIPTION = 270
 _OFFSETS_AND_LENGTHS = ((273, 279), (324, 325))  # of strips, and of tiles
 _OME_AXES = {"C": "channels", "Z": "slices", "T": "frames"}
 _PREVIEW_OR_MASK = 0b101

@@ -13,13 +13,15 @@ import numpy as np
 from attgan.geometry import Grid
 from attgan.io import lps
 
+Axis = tuple[int, str, str]
+"""Its size, its step in space and its kind."""
 _QUOTED = re.compile(r'"((?:\\"|[^"])*)"')
-
 _SUFFIXES = (".nhdr", ".nrrd", ".mhd", ".mha")  # Those of the attached kind can name data files too.
 _LONGEST_HEADER = 1 << 22  # bytes
 _DATA_LINE = re.compile(r"^(data ?file:|ElementDataFile *=) *(.*?)\s*?$", re.MULTILINE | re.IGNORECASE)
 _NUMBERED = re.compile(r"([^%]*%\d{0,2}d[^%]*?) +(\d{1,5}) +(\d{1,5}) +(-?[1-9]\d*)( +\d)?")
 _LIST = re.compile(r"LIST( +\dD?)?")
+_TYPES = {"float32": "float", "float64": "double"}
 
 
 class ListAxis(NamedTuple):
@@ -52,11 +54,6 @@ def list_axis(path: Path) -> ListAxis:
         return words[place].replace('\\"', '"') if place < len(words) else ""
 
     return ListAxis("".join(kinds[place : place + 1]), word("labels"), word("units"))
-
-
-Axis = tuple[int, str, str]
-"""Its size, its step in space and its kind."""
-_TYPES = {"float32": "float", "float64": "double"}
 
 
 def space_axes(grid: Grid) -> list[Axis]:

@@ -21,7 +21,7 @@ from attgan.io.images.segments import Segmentation
 from attgan.io.images.stacks import FrameAxis, InMemory, Layout, Source, Stack, named
 from attgan.io.in_memory import ants_images, nibabel_images, simpleitk_images
 from attgan.io.in_memory.voxels import own_copy
-from attgan.io.input_file import described, naming
+from attgan.io.input_file import as_path, described, naming
 
 IMAGES = "a path, a SimpleITK, nibabel or ANTs image, or an attgan.Volume"
 _LIBRARIES = {"SimpleITK": simpleitk_images, "nibabel": nibabel_images, "ants": ants_images}
@@ -32,7 +32,7 @@ def as_source(image: object, name: str, accepted: str = IMAGES) -> Path | InMemo
     if isinstance(image, InMemory):
         return image
     if isinstance(image, str | os.PathLike):
-        return Path(os.fsdecode(image))
+        return as_path(name, image)
     if isinstance(image, Volume | Cine):
         with naming(name):
             return _from_own(image, name)

@@ -26,7 +26,8 @@ _FCSV_HEADER = (
 _FORMULA = "(?=[=+@-])"  # A spreadsheet takes such a cell for text if an apostrophe comes first.
 _FORMULA_BUT_NO_NUMBER = rf"^{_FORMULA}(?![+-][\d.,]+(?:[eE][+-]?\d+)?$)"
 _FCSV_SYSTEM_CODES = {"0": "RAS", "1": "LPS"}
-_FCSV_STATUS_COLUMN, _FCSV_UNPLACED = 14, ("0", "1", "3")  # Slicer writes this column without naming it.
+_FCSV_STATUS_COLUMN = 14  # Slicer writes this column without naming it.
+_FCSV_UNPLACED = ("0", "1", "3")
 
 
 def parse_csv(text: str) -> Iterator[tuple[str, np.ndarray]]:

@@ -27,10 +27,8 @@ DAMAGED = (
 )
 _CLASS = re.compile(r"([A-Za-z0-9]+)_(?:double|float)_([23])_\2(?:_([0-3]))?")
 _KEY_AND_VALUE = re.compile(rb"^[ \t]*(Transform|Parameters|FixedParameters)[ \t]*:(.*)", re.MULTILINE)
-
 _FLAT = 1e-5  # of the landmarks' length; Slicer rounds them to float32
 _DISTANCES_AT_ONCE = 2**20
-
 _OLD_SPLINE = "BSplineDeformableTransform"  # ITK 3's
 _MOST_LINEAR_PARAMETERS = 24
 
