@@ -86,6 +86,13 @@ class Inputs:
 
     def check(self) -> None:
         """Refuse what cannot be registered or scored, before any work is done."""
+        for role, given in vars(self).items():
+            is_image = role in SIDES or (role.endswith(("_labels", "_mask", "_ignore")) and given is not None)
+            if is_image and not isinstance(given, Volume):
+                raise InputError(
+                    f"{role} must be a Volume here, not of type {type(given).__name__}; "
+                    "attgan.register takes paths and other libraries' images too"
+                )
         for image in (self.fixed, self.moving):
             if image.array.dtype.kind not in "biuf":
                 raise InputError(f"{image.name or 'an image'} holds {image.array.dtype} voxels, not plain numbers")

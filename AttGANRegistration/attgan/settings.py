@@ -76,8 +76,8 @@ class Settings:
     )
     method: str = setting(
         "attgan",
-        "attgan: the generator, then a refinement; fcnet: a network fitted to these images alone; refine: no network; "
-        "symmetric: for one patient; affine, rigid: no deformation",
+        "attgan: the generator, then a refinement; fcnet: a network fitted to these images alone; "
+        "refine: no generator; symmetric: for one patient; affine, rigid: no deformation",
         choices=tuple(METHODS),
     )
     refine: bool = setting(True, "refine the generator's field on this pair")
@@ -109,10 +109,11 @@ class Settings:
         "default", "published runs a method as its paper has it, folds and all", choices=("default", "published")
     )
     difference: str = setting("squared", "the published FCNet's measure of mismatch", choices=("squared", "absolute"))
+    # The paper leaves it open.
     weight_penalty: float = setting(0.1, "the published FCNet's factor on its mean squared weight", limits=(0, 1000))
 
     def __init__(self, preset: str = "general", **changes: Any) -> None:
-        values = dict(PRESETS.get(preset, {}))
+        values = dict(PRESETS.get(str(preset), {}))
         if preset == "published" and changes.get("method") == "fcnet":
             values["linear"] = "none"  # its paper has no linear stage, where the GAN's has
         if changes.get("method") in LINEAR_METHODS:

@@ -14,6 +14,7 @@ from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer
 from attgan.inspection.tolerances import Tolerances
 from attgan.io.dicom.patients import read_patient
+from attgan.io.images.segments import segment_names
 from attgan.io.images.volumes import read_structures
 from attgan.io.inputs import read_fixed_labels, read_inputs
 from attgan.io.results.pair import PAGE
@@ -55,7 +56,7 @@ def read_with_layers(files: Mapping[str, Any]) -> tuple[Inputs, Layers]:
     elif fixed:
         with suppress(InputError):  # segments that overlap are scored in the report alone
             inputs = replace(inputs, fixed_labels=read_fixed_labels(files["fixed_labels"], inputs.moving_labels))
-    return inputs, layers
+    return replace(inputs, label_names=segment_names(inputs.moving_labels, inputs.fixed_labels)), layers
 
 
 def require_drawn(*sides: tuple[LabelLayer, ...]) -> None:
@@ -78,7 +79,7 @@ def report_files(
     """By name. The figures join the result's report, under "inspection"."""
     from attgan.tasks import review_result
 
-    named = with_label_names(_paired(layers), inputs.label_names)
+    named = with_label_names(paired(layers), inputs.label_names)
     context: dict[str, object] = {role.replace("labels", "structures"): side for role, side in named.items()}
     if reporting.identifiers:
         context |= {f"{side}_patient": read_patient(files[side]) for side in SIDES}
@@ -88,7 +89,7 @@ def report_files(
     return {PAGE: review.page.encode()} | {name: sheet for name, sheet in sheets(figures).items() if name in wanted}
 
 
-def _paired(layers: Layers) -> Layers:
+def paired(layers: Layers) -> Layers:
     """Two segmentations are paired by name if they share one. Otherwise values pair them. So does the run's Dice."""
     names = [{name for layer in side for name in layer.names.values()} for side in layers.values()]
     if len(names) < 2 or names[0] & names[1]:

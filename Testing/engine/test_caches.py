@@ -138,7 +138,7 @@ def test_prepared_scans_leave_room_for_the_checkpoint(folder, monkeypatch):
 def test_torchs_optimisers_need_no_cache_folder(tmp_path):
     (tmp_path / "file").touch()
     code = """
-from attgan.process import tune_process
+from attgan.system.process import tune_process
 tune_process()
 import torch
 torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()

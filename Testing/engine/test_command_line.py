@@ -87,9 +87,12 @@ def test_bad_input_gets_one_message_and_leaves_nothing(folder, capsys, monkeypat
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("import attgan.exchange, attgan.quality.repair, attgan.quality.agreement", "torch numba SimpleITK nibabel"),
+        (
+            "import attgan.worker.protocol, attgan.transforms.fold_repair, attgan.images.metrics",
+            "torch numba SimpleITK nibabel",
+        ),
         ("import attgan.cli.main", "torch numba SimpleITK"),
-        ("import attgan.pipeline, attgan.training.loop, attgan.worker", "SimpleITK nibabel"),
+        ("import attgan.pipeline, attgan.training.loop, attgan.worker.server", "SimpleITK nibabel"),
     ],
 )
 def test_layers_import_only_what_they_need(code, heavy):

@@ -11,9 +11,11 @@ from attgan import io, tasks
 from attgan.geometry import Mapping, Volume
 from attgan.inspection.measure import inspect
 from attgan.inspection.subject import Subject
+from attgan.inspection.verdict import initial_warnings
 from attgan.io.images.stacks import Stack
 from attgan.job import no_progress
 from attgan.phantom import make_pair
+from attgan.pipeline import register
 from attgan.settings import Settings
 from engine.commands import attgan
 
@@ -120,3 +122,15 @@ def test_segments_are_paired_by_name_within_a_case_and_across_cases(tmp_path, mo
     assert {row["Structure"]: float(row["Mean Dice"]) for row in summary} == expected
     by_structure = rows(tmp_path / "evaluation/dice_by_structure.csv")
     assert {row["Structure"]: float(row["Registered, mean"]) for row in by_structure} == expected
+
+
+def test_a_result_that_is_worse_than_its_initial_transform_says_so():
+    exact = register(PLAIN, Settings(method="refine"))
+    good = register(replace(PLAIN, initial=exact.transform.forward), Settings(method="refine")).report
+    assert good["quality"]["local_correlation_initial"] == pytest.approx(
+        exact.report["quality"]["local_correlation_after"], abs=1e-4
+    )
+    assert not any("initial transform" in it for it in good["warnings"])
+    assert initial_warnings(0.9, 0.7) == [
+        "The images match worse than under the initial transform: their local correlation went from 0.90 to 0.70."
+    ]

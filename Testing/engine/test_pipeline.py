@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from attgan.errors import Cancelled
+from attgan.errors import Cancelled, InputError
 from attgan.job import Inputs
 from attgan.methods import weights
 from attgan.pipeline import register
@@ -94,3 +94,15 @@ def test_the_affine_is_not_trapped_by_a_turn_that_mimics_a_shear():
     moving = picture(GRID, lambda points: points @ shear.T)[0]
     result = run(picture(GRID)[0], moving, method="affine")
     assert error(result, lambda points: points @ np.linalg.inv(shear).T) < 0.2
+
+
+@pytest.mark.parametrize("role", ["fixed", "moving_labels"])
+def test_an_image_that_is_no_volume_is_refused_by_its_role(role):
+    with pytest.raises(InputError, match=f"{role} must be a Volume here, not of type ndarray"):
+        register(Inputs(**{"fixed": FIXED, "moving": MOVING, role: FIXED.array}))
+
+
+def test_a_run_leaves_the_callers_random_numbers_alone():
+    before = torch.get_rng_state()
+    run(refine=False, finest_spacing=6)
+    assert torch.equal(torch.get_rng_state(), before)

@@ -111,4 +111,7 @@ def test_the_runs_own_dice_pairs_segments_by_name(folder, report):
         io.write_stack(Stack(frames, grid, notes=notes), folder / f"{side}.seg.nrrd")
     labels = "--fixed-labels", "fixed.seg.nrrd", "--moving-labels", "moving.seg.nrrd"
     assert attgan(*REGISTER.split(), *labels, *report) == 0
-    assert json.loads((folder / "out/report.json").read_text())["quality"]["dice_by_label"] == {"1": 1, "2": 1}
+    found = json.loads((folder / "out/report.json").read_text())
+    assert found["quality"]["dice_by_label"] == {"1": 1, "2": 1, "3": 0}
+    assert found["quality"]["label_names"] == {"1": "Cord", "2": "PTV", "3": "Node"}
+    assert found["quality"]["dice"] == found.get("inspection", found["quality"])["dice"] == 2 / 3

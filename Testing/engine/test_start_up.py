@@ -14,7 +14,7 @@ from attgan.system import threads
 PACKAGE = Path(attgan.__file__).parent
 ONE_KERNEL = """
 import numpy, torch
-from attgan.fallback import on_a_working_device
+from attgan.pipeline.fallback import on_a_working_device
 
 def work(progress, kernels, notices):
     progress("Turning", 0)

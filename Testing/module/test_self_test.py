@@ -10,7 +10,7 @@ from module.helpers import run_in_slicer
 RELOAD_AND_TEST = """
 import logging
 from AttGANRegistrationLib.panel.panel import Panel
-from AttGANRegistrationLib.running.worker_process import shared_worker
+from AttGANRegistrationLib.jobs.worker_process import shared_worker
 
 logging.basicConfig(level=logging.INFO)
 refreshed, refresh = [], Panel.refresh

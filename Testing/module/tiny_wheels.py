@@ -28,7 +28,12 @@ functional = Space(conv3d=conv3d)
 """
 
 WHEELS = (
-    ("torch", "2.4.0", {"__init__": TORCH, "nn": NN, "_library": "SIZE = 27"}, ["torch-helper", "absent; extra == 'dev'"]),
+    (
+        "torch",
+        "2.4.0",
+        {"__init__": TORCH, "nn": NN, "_library": "SIZE = 27"},
+        ["torch-helper", "absent; extra == 'dev'"],
+    ),
     ("torch_helper", "1.0", {"__init__": "READY = True"}, []),
     ("safetensors", "0.5", {"__init__": "safe_open = open"}, []),
     ("numba", "0.61", {"__init__": "njit = lambda function: function"}, ["numpy"]),

@@ -185,4 +185,4 @@ def _read(
     else:
         inputs = read_inputs(sources, by_name=True)
         layers = {}
-    return replace(inputs, label_names=label_names), layers
+    return replace(inputs, label_names=label_names | inputs.label_names), layers

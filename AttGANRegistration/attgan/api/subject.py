@@ -19,7 +19,7 @@ from attgan.inspection.subject import Subject
 from attgan.io.dicom.patients import read_patient
 from attgan.job import Tick
 from attgan.transforms.chain import Chain
-from attgan.workflows import require_drawn, with_label_names
+from attgan.workflows import paired, require_drawn, with_label_names
 
 _ANY_GRID = Grid((8, 8, 8), np.eye(4))  # A matrix has the same figures on every grid.
 
@@ -44,7 +44,7 @@ def read_subject(
         log.warning("The field is undefined in %s voxels, which are filled in from their neighbours.", f"{gaps:,}")
     images = {side: io.read_volume(sources[side]) for side in ("fixed", "moving") if side in sources}
     layers = {role: io.read_structures(source) for role, source in sources.items() if role.endswith("_labels")}
-    layers = with_label_names(layers, label_names)
+    layers = with_label_names(paired(layers), label_names)
     if "moving" in images:  # A fixed image alone may be blank: it only gives the grid.
         for image in images.values():
             if display_range(image) is None:  # That looks at a sample of the voxels, and this refuses by all.

@@ -99,7 +99,8 @@ class Batch:
 
     def _register(self, members: list[Member], runner: Runner, progress: Progress, alone: bool) -> list[Member]:
         """Returns those that failed through no fault of their input."""
-        tasks = {Task(one.files, self.request, one.fingerprint, self.folder.new_staging()): one for one in members}
+        names = self.cohort.label_names
+        tasks = {Task(it.files, self.request, it.fingerprint, self.folder.new_staging(), names): it for it in members}
         again = []
         stage = "Trying again" if alone else "Registering"
         progress(stage, 0)

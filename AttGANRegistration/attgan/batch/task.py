@@ -60,6 +60,7 @@ class Task:
     request: Request
     fingerprint: str
     staging: Path  # where the results go. A run that ends removes it, which stops the work
+    label_names: dict[int, str] = field(default_factory=dict)  # not in the fingerprint: new names redo no pair
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from attgan.batch.folder import add_record
 from attgan.batch.measures import log_jacobian, structure_volumes, volume_change
 from attgan.batch.task import Task
@@ -35,6 +37,7 @@ def register_pair(task: Task) -> None:
         raise InputError("an input changed after the batch began, or the worker has another version of attgan")
     from attgan.pipeline import register
 
+    inputs = replace(inputs, label_names=task.label_names | inputs.label_names)
     result = register(inputs, request.settings, go_on)
     extras: dict[str, Volume | bytes] = {}
     if request.page:

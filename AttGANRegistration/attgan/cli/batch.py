@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attgan.cli.options import add_settings, given_settings
+from attgan.cli.options import add_label_names, add_settings, given_settings
 from attgan.cli.register import add_result_options
 from attgan.cli.report_options import given_reporting
 from attgan.errors import InputError
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="take over a folder from the batch of another table")
     for name, text in _ATLAS_OPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=Path, metavar="FILE", help=text)
-    parser.add_argument("--label-names", type=Path, metavar="FILE", help="a CSV table with the columns label and name")
+    add_label_names(parser)
     parser.add_argument(
         "--log-jacobians", action="store_true", help="also write each subject's log Jacobian on the atlas's grid"
     )

@@ -1,9 +1,8 @@
-"""The chain of transforms that `apply` and `inspect` take, and how a command warns."""
+"""The chain of transforms that `apply` and `inspect` take."""
 
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 
 
@@ -24,9 +23,3 @@ def add_chain(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="use the inverse of the Nth TRANSFORM, counted from 1; may be repeated",
     )
-
-
-def warn(sentence: str) -> None:
-    from tqdm import tqdm
-
-    tqdm.write(f"Warning: {sentence}", sys.stderr)  # above the progress bar, if there is one

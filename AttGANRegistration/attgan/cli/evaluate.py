@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attgan.cli.options import add_settings, given_settings
+from attgan.cli.options import add_label_names, add_settings, given_settings
 from attgan.errors import InputError
 from attgan.evaluation.figures import overview, renumbered, summarise
 from attgan.evaluation.schema import PairFigures
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pairs", type=Path, metavar="PAIRS.csv", help=f"a table with the columns {columns}")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
-    parser.add_argument("--label-names", type=Path, metavar="FILE", help="a CSV table with the columns label and name")
+    add_label_names(parser)
     parser.add_argument(
         "--simulate", action="store_true", help="deform each fixed image by a known field, and measure the error"
     )

@@ -9,8 +9,11 @@ from contextlib import ExitStack, contextmanager
 
 from tqdm import tqdm
 
-from attgan.cli.chain_options import warn
 from attgan.job import Progress
+
+
+def warn(sentence: str) -> None:
+    tqdm.write(f"Warning: {sentence}", sys.stderr)  # above the progress bar, if there is one
 
 
 class _AboveTheBar(logging.Handler):

@@ -69,7 +69,11 @@ def _flag_lines(flags: list[tuple[str, str]]) -> list[str]:
 def print_summary(report: PairReport, folder: Path, flagged: Sequence[str] = ()) -> None:
     quality = report["quality"]
     print(f"Registered in {report['seconds']['total']:.1f} s on {report['device']}, by the metric {report['metric']}.")
-    print(f"Local correlation: {quality['correlation_before']:.2f} before, {quality['correlation_after']:.2f} after")
+    print(
+        "Local correlation: {local_correlation_before:.2f} before, {local_correlation_after:.2f} after".format(
+            **quality
+        )
+    )
     print(f"Folded cells: {quality['folded_cells']}; inverse error: {quality['inverse_error_mm']:.3f} mm")
     if quality.get("dice") is not None:
         print(f"Mean Dice: {quality['dice']:.3f}")

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from attgan import cohort
+from attgan.cli.options import add_label_names
 from attgan.errors import InputError
 from attgan.images.structure_names import distinct_names
 from attgan.report.table import aligned_text
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder for the results")
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
-    parser.add_argument("--label-names", type=Path, metavar="FILE", help="a CSV table with the columns label and name")
+    add_label_names(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attgan.cli.chain_options import warn
 from attgan.cli.options import add_settings, given_settings
 from attgan.errors import InputError
 from attgan.geometry import Volume
@@ -36,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from attgan.cli.progress import progress_bar
+    from attgan.cli.progress import progress_bar, warn
 
     recipe = Recipe.from_preset(**given_settings(arguments, Recipe))
     model = arguments.output
@@ -70,6 +69,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _sources(folder: Path, recipe: Recipe) -> list[Source]:
     from attgan import io
+    from attgan.cli.progress import warn
     from attgan.io.images.cines import CINE
     from attgan.io.training_files import content_key, find_scans
 

@@ -1,6 +1,7 @@
 """The rules that judge a transform's figures: an inspection's verdict, and the warnings of a registration.
 
-They need no labels, and never say that a result is correct.
+They need no labels, and never say that a result is correct. Their limits were set on a few real pairs, and are not
+validated.
 """
 
 from __future__ import annotations
@@ -74,6 +75,14 @@ def motion_warnings(error_in_motion: float, inverse_limit: float) -> list[str]:
     if error_in_motion <= inverse_limit:
         return []
     return [f"Where things move, the inverse is off by {error_in_motion:.2g} mm on average."]
+
+
+def initial_warnings(initial: float, after: float) -> list[str]:
+    """From the local correlation under the user's initial transform, and under the result."""
+    if after >= initial - _PLAIN_LOSS:
+        return []
+    course = f"their local correlation went from {initial:.2f} to {after:.2f}"
+    return [f"The images match worse than under the initial transform: {course}."]
 
 
 def label_warnings(any_arrived: bool, share_none: bool) -> list[str]:

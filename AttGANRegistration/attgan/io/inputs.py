@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from attgan.geometry import Volume
-from attgan.io.images.segments import Segmentation, numbered_like, read_segmentation
+from attgan.io.images.segments import Segmentation, numbered_like, segment_names
 from attgan.io.images.stacks import Source
 from attgan.io.images.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
 from attgan.io.points.point_lists import read_points
@@ -30,9 +30,10 @@ def read_input(role: str, path: Any) -> Any:
 
 def read_fixed_labels(path: Source, moving: Volume | None) -> Volume:
     """To score the moving labels by value. Slicer numbers segments as they are drawn, so there the names must pair."""
-    if isinstance(moving, Segmentation) and moving.stack and (stack := read_segmentation(path)):
-        return numbered_like(stack, moving.stack) or read_labels(path)
-    return read_labels(path)
+    fixed = read_labels(path)
+    if isinstance(fixed, Segmentation) and isinstance(moving, Segmentation):
+        return numbered_like(fixed, moving)
+    return fixed
 
 
 def read_inputs(files: Mapping[str, Any], *, by_name: bool = False) -> Inputs:
@@ -48,4 +49,4 @@ def read_inputs(files: Mapping[str, Any], *, by_name: bool = False) -> Inputs:
         )
     if "initial" in files:
         parts["initial"] = read_transform(files["initial"]).as_mapping(parts["fixed"].grid)
-    return Inputs(**parts)
+    return Inputs(**parts, label_names=segment_names(parts.get("moving_labels"), parts.get("fixed_labels")))

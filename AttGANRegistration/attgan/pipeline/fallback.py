@@ -21,6 +21,7 @@ Work = Callable[[Progress, Kernels, list[str]], Outcome]
 _SO = ", so this ran on the"
 
 
+@torch.random.fork_rng(devices=[])  # Making a network draws from the caller's random numbers.
 def on_a_working_device(name: str, progress: Progress, work: Work[Outcome]) -> Outcome:
     device = choose_device(name)
     notices = []

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from attgan.geometry import Mapping, Volume
-from attgan.images.metrics import correlation, dice_by_label, mean_dice
+from attgan.geometry import Grid, Mapping, Volume
+from attgan.images.metrics import correlation, dice_by_label, local_correlation, mean_dice
 from attgan.inspection.figures import MatchFigures, Score
 from attgan.inspection.metrics import landmark_figures, match_figures, round_trip
 from attgan.inspection.sample import take_sample
 from attgan.inspection.score import score
 from attgan.inspection.subject import Known, Subject
-from attgan.inspection.verdict import label_warnings, motion_warnings, pair_warnings
+from attgan.inspection.verdict import initial_warnings, label_warnings, motion_warnings, pair_warnings
 from attgan.job import no_tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
@@ -57,6 +58,9 @@ def pair_quality(state: State) -> tuple[Quality, list[str]]:
     }
     warnings = pair_warnings(figures, INVERSE_ERROR_LIMIT)
     warnings += motion_warnings(quality.get("inverse_error_in_motion_mm", 0), INVERSE_ERROR_LIMIT)
+    if initial := state.inputs.initial:
+        quality["local_correlation_initial"] = _local_correlation_under(initial, subject, state.inputs.fixed.grid)
+        warnings += initial_warnings(quality["local_correlation_initial"], quality["local_correlation_after"])
     if state.labels:
         warnings += label_warnings(bool(state.labels.array.any()), quality.get("dice", 0) is None)
     return quality, warnings
@@ -92,6 +96,11 @@ def cine_quality(frames: Sequence[CineQuality]) -> CineQuality:
     if "inverse_error_in_motion_mm" in frames[0]:
         quality["inverse_error_in_motion_mm"] = max(frame["inverse_error_in_motion_mm"] for frame in frames)
     return quality
+
+
+def _local_correlation_under(mapping: Mapping, subject: Subject, grid: Grid) -> float:
+    subject = replace(subject, forward=mapping, inverse=None)
+    return match_figures(subject, take_sample(subject, grid), [local_correlation]).get("local_correlation_after", 0.0)
 
 
 def _field_quality(finished: Finished, kernels: Kernels, within_slices: bool) -> FieldQuality:

@@ -35,7 +35,11 @@ class PointQuality(TypedDict, total=False):
     true_error_mm: float
 
 
-class Quality(MatchFigures, FieldQuality, LabelQuality, PointQuality):
+class _WithInitial(TypedDict, total=False):
+    local_correlation_initial: float  # under the user's initial transform
+
+
+class Quality(MatchFigures, _WithInitial, FieldQuality, LabelQuality, PointQuality):
     """A key that an inspection has too holds the same value there."""
 
     inverse_error_mm: float

@@ -18,10 +18,12 @@ from attgan.system.memory import memory_at_hand
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # for mallopt
 _GLIBC = libc if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim") else None
 _MOST_FETCHED = 600_000_000  # bytes; more would outlast the import
+_keeps_freed_memory = False
 
 
 def tune_process() -> None:
     """Call this before torch is imported."""
+    global _keeps_freed_memory
     # Torch's threads would spin after each operation, on the cores that the Numba kernels need next.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     # torch.optim ends the run if it cannot make its compiler's cache folder. That is never used, so any folder will do.
@@ -30,6 +32,7 @@ def tune_process() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if _GLIBC:
+        _keeps_freed_memory = True
         # Keep freed arrays for the next ones: the system takes longer to clear a page than a kernel takes to fill it.
         for option, value in ((_TRIM_THRESHOLD, 2**31 - 1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
             _GLIBC.mallopt(option, value)
@@ -37,7 +40,7 @@ def tune_process() -> None:
 
 def fetch_memory_meanwhile(size: int) -> None:
     """Have the system hand over so many bytes now, on a core that would sit idle while torch is imported."""
-    if _GLIBC and "torch" not in sys.modules:
+    if _keeps_freed_memory and "torch" not in sys.modules:
         threading.Thread(target=_fetch, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)),)).start()
 
 

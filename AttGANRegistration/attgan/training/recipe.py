@@ -37,7 +37,9 @@ class Recipe:
     batch: int = setting(1, "pairs in each step of each process", limits=(1, 1024))
     learning_rate: float = setting(3e-3, "the generators' first learning rate", limits=(0, 1))
     attention: bool = setting(True, "gate the generators' skip connections")
+    # It tells a dark cavity from tissue, where correlation cannot.
     difference_weight: float = setting(4.0, "weight of the squared intensity difference", limits=(0, 100))
+    # The thesis has no bending term, and gives no adversarial weight.
     bending_weight: float = setting(1.0, "weight of the field's bending", limits=(0, 100))
     volume_weight: float = setting(0.1, "weight of the squared log Jacobian", limits=(0, 100))
     perceptual_weight: float = setting(1.0, "weight of the distance between perceptual features", limits=(0, 100))

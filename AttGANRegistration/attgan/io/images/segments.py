@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -25,6 +25,7 @@ class Segmentation(Volume):
     """Segments as one label map, with the layers and notes of their file."""
 
     stack: Stack | None = None
+    names: dict[int, str] = field(default_factory=dict)  # by their values in this label map
 
 
 def read_segmentation(path: Source, most_voxels: int = MAX_VOXELS) -> Stack | None:
@@ -49,22 +50,32 @@ def layers_of(stack: Stack) -> tuple[LabelLayer, ...]:
     return tuple(LabelLayer(stack.volume(layer), named, paired_by_name=True) for layer, named in enumerate(names))
 
 
-def as_label_map(stack: Stack, allow_overlap: bool) -> Volume:
+def as_label_map(stack: Stack, allow_overlap: bool) -> Segmentation:
     """A segment keeps its value unless an earlier one has that. Where segments overlap, the later layer is on top."""
-    return stack.volume() if len(stack.frames) == 1 else _merged(stack, allow_overlap)[0]
+    labels, names = _merged(stack, allow_overlap)
+    return Segmentation(**vars(labels), stack=stack, names=names)
 
 
-def numbered_like(stack: Stack, other: Stack) -> Volume | None:
-    """As a label map with the values of its namesakes in `other`'s, and no other segment. None if no name is shared."""
-    (labels, names), partners = _merged(stack, allow_overlap=False), _merged(other, allow_overlap=True)[1]
-    if set(names.values()).isdisjoint(partners.values()):
-        return None
-    array = np.zeros(labels.grid.shape, np.min_scalar_type(max(partners)))
-    for name in set(names.values()):  # those that share a name are paired in their order
-        ours, theirs = (sorted(value for value in side if side[value] == name) for side in (names, partners))
-        for own, value in zip(ours, theirs, strict=False):
-            array[labels.array == own] = value
-    return replace(labels, array=array)
+def numbered_like(labels: Segmentation, other: Segmentation) -> Segmentation:
+    """With the values of their namesakes in `other`, and unused values for the rest. As it is if no name is shared."""
+    if set(labels.names.values()).isdisjoint(other.names.values()):
+        return labels
+    unused = count(max(int(other.array.max()), *other.names) + 1)
+    partners = sorted(other.names)
+    values = {}
+    for own, name in sorted(labels.names.items()):  # those that share a name are paired in their order
+        values[own] = next((value for value in partners if other.names[value] == name), 0) or next(unused)
+        partners = [value for value in partners if value != values[own]]
+    array = np.zeros(labels.grid.shape, np.min_scalar_type(max(values.values())))
+    for own, value in values.items():
+        array[labels.array == own] = value
+    return replace(labels, array=array, stack=None, names={values[own]: name for own, name in labels.names.items()})
+
+
+def segment_names(*label_maps: Volume | None) -> dict[int, str]:
+    """Where two of them name one value, the last one's name holds."""
+    segmentations = [labels for labels in label_maps if isinstance(labels, Segmentation)]
+    return {value: name for labels in segmentations for value, name in labels.names.items()}
 
 
 def _merged(stack: Stack, allow_overlap: bool) -> tuple[Volume, dict[int, str]]:

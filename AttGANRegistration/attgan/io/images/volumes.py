@@ -16,7 +16,7 @@ from attgan.inspection.subject import LabelLayer
 from attgan.io.formats import format_of, reading_image
 from attgan.io.images import itk_writing, limits, mgh, nifti, nrrd_mha, png_tiff
 from attgan.io.images.nifti import geometry_notices
-from attgan.io.images.segments import Segmentation, as_label_map, layers_of, read_segmentation
+from attgan.io.images.segments import as_label_map, layers_of, read_segmentation
 from attgan.io.images.shear import shear_notices
 from attgan.io.images.stacks import InMemory, Source, Wanted, read_stack
 from attgan.io.in_memory.conversion import as_source
@@ -117,7 +117,7 @@ def read_moving_labels(path: Source | Any) -> Volume:
     labels = _as_integers(as_label_map(stack, allow_overlap=True) if stack else read_stack(path, _LABELS).volume())
     if not labels.array.any():
         raise InputError(f"{path}: the labels are empty: every voxel is 0")
-    return Segmentation(labels.array, labels.grid, labels.name, stack, notices=stack.notices) if stack else labels
+    return labels
 
 
 def read_structures(path: Source | Any, most_voxels: int = limits.MAX_VOXELS) -> tuple[LabelLayer, ...]:

@@ -17,13 +17,12 @@ from attgan.geometry import Mapping
 from attgan.images.metrics import dice_by_label
 from attgan.images.notices import sentences
 from attgan.images.resample import same_grid, warp_volume
-from attgan.io.images.segments import Segmentation, read_segmentation
+from attgan.io.images.segments import segment_names
 from attgan.io.images.volumes import read_labels
 from attgan.io.input_file import reading
 from attgan.io.inputs import read_fixed_labels
 from attgan.io.results.stored_reports import REPORT, read_document
 from attgan.io.tables.csv_file import named_file, read_records, sounds_like_a_file
-from attgan.io.tables.label_names import segment_names
 
 _log = logging.getLogger(__name__)
 # The words by which a column's heading is known.
@@ -67,10 +66,8 @@ def _key_of(words: list[str]) -> str:
 def score_case(case: Case) -> Scores:
     """Of each true label, on the true map's grid. One that the computed map lacks scores 0."""
     computed = read_labels(case.computed)
-    if stack := read_segmentation(case.computed):  # so that segments are paired by name, as in a registration
-        computed = Segmentation(computed.array, computed.grid, computed.name, stack, notices=computed.notices)
     true = read_fixed_labels(case.true, computed)
-    names = segment_names(computed)
+    names = segment_names(computed, true)
     for volume in (computed, true):
         for sentence in sentences(volume.name, volume):
             _log.warning(sentence)

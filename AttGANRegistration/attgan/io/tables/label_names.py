@@ -1,4 +1,4 @@
-"""The names of a label map's values: from a table, or from the segments of a file."""
+"""The names of a label map's values: their table, and one value for each name in a cohort."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from itertools import count
 from pathlib import Path
 
 from attgan.errors import InputError
-from attgan.geometry import Volume
-from attgan.io.images.segments import Segmentation, _merged
 from attgan.io.input_file import reading
 from attgan.io.tables.csv_file import read_records
 
@@ -29,13 +27,6 @@ def read_label_names(path: Path) -> dict[int, str]:
         if not names:
             raise InputError("the table holds no names")
     return names
-
-
-def segment_names(labels: Volume | None) -> dict[int, str]:
-    """By the values that the segments have in this label map. Empty for any other labels."""
-    if isinstance(labels, Segmentation) and labels.stack:
-        return _merged(labels.stack, allow_overlap=True)[1]
-    return {}
 
 
 def common_values(

@@ -7,7 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +18,6 @@ from attgan.io.inputs import read_inputs
 from attgan.io.points import point_lists
 from attgan.io.results.stored_reports import listed_in_report
 from attgan.io.tables.csv_file import named_file, read_records, sounds_like_a_file
-from attgan.io.tables.label_names import segment_names
 from attgan.io.transforms import itk
 from attgan.job import ROLES, SIDES, Inputs
 
@@ -44,8 +43,7 @@ class ListedPair:
     files: dict[str, Path]  # by the fields of `Inputs`
 
     def read(self) -> Inputs:
-        inputs = read_inputs(self.files, by_name=True)
-        return replace(inputs, label_names=segment_names(inputs.moving_labels) | inputs.label_names)
+        return read_inputs(self.files, by_name=True)
 
 
 def read_pairs(path: Path) -> list[ListedPair]:

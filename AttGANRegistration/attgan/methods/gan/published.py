@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from attgan.methods.layers import AttentionGate, as_field, convolution, cropped, enlarged, padded, rectified
 
-_WIDTHS = (16, 32, 32, 32)  # at 1/2, 1/4, 1/8 and 1/16 of the size
+_WIDTHS = (16, 32, 32, 32)  # at 1/2, 1/4, 1/8 and 1/16 of the size; the thesis leaves them open
 _FINEST_WIDTH = 8
 
 

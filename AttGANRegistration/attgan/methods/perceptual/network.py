@@ -14,7 +14,7 @@ from attgan.methods.weights import SHIPPED, fill, read_tensors
 
 SPACING = 2.0  # mm
 CLASSES = ("outside", "ventricles", "cortex", "white matter", "deep grey matter", "cerebellar cortex", "brain stem")
-LAYER = "decoder 1/2"  # of the perceptual loss
+LAYER = "decoder 1/2"  # of the perceptual loss: its distance falls most with registration, as in the thesis
 SUMMARY_CHANNELS = 4
 _WIDTHS = (16, 32, 48, 64)
 
