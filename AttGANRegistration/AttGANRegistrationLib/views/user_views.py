@@ -1,4 +1,7 @@
-"""The user's own layout and views, from before the first result was shown."""
+"""The user's own layout and views, from before the first result was shown.
+
+Slicer keeps a layout after a scene, and after quitting, so one that a result brought must give way again.
+"""
 
 from __future__ import annotations
 

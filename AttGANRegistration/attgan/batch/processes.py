@@ -2,6 +2,8 @@
 
 A `ProcessPoolExecutor` will not do: one death fails all its calls, its processes outlive a killed parent, and a worker
 of Dask's may not start one.
+
+On Windows, Ctrl-C interrupts no wait for a lock or a pipe.
 """
 
 from __future__ import annotations

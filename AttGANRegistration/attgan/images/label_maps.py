@@ -1,4 +1,7 @@
-"""Tells a label map from an image, also one stored with a scale factor, and interpolates one without new values."""
+"""Tells a label map from an image, also one stored with a scale factor, and interpolates one without new values.
+
+With a scale factor, 4 may read as 3.9988. Only the values are needed to tell.
+"""
 
 from __future__ import annotations
 

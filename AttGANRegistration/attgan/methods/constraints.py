@@ -1,4 +1,7 @@
-"""What acts on a field besides the metric: guide landmarks, and regions that keep their volume."""
+"""What acts on a field besides the metric: guide landmarks, and regions that keep their volume.
+
+Nothing in an ignored region pulls, so without that its surroundings could squeeze it at no cost.
+"""
 
 from __future__ import annotations
 

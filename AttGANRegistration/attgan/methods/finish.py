@@ -1,6 +1,8 @@
 """The last stage: the field goes onto the fixed grid, is freed of folds, and gets its inverse on the moving grid.
 
 Resampling can fold a field, so the check comes after it, on exactly the values that will be saved.
+
+Fields stay on their device; only one that folds goes to the host.
 """
 
 from __future__ import annotations

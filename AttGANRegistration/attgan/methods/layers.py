@@ -2,7 +2,8 @@
 
 A network of 2 dimensions does not reach along n0, so it treats each slice by itself.
 
-Torch hands a small single image to a plain routine that is about five times slower, and a batch to oneDNN.
+The convolution stays on the fast CPU path: torch hands a batch to oneDNN, but a small single image to a plain routine
+that is about five times slower.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""NIfTI-1, NIfTI-2 and Analyze, through nibabel: ITK turns NaN into 0 and does not notice a truncated .nii.gz."""
+"""NIfTI-1, NIfTI-2 and Analyze, through nibabel: ITK turns NaN into 0 and does not notice a truncated .nii.gz.
+
+A header can say where the image lies in three ways that disagree. This picks as Slicer and ITK do.
+"""
 
 from __future__ import annotations
 

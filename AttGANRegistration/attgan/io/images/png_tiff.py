@@ -1,4 +1,7 @@
-"""Grey PNG and TIFF pictures. ITK places them and reads most; Pillow tells their kind, and reads palettes."""
+"""Grey PNG and TIFF pictures. ITK places them and reads most; Pillow tells their kind, and reads palettes.
+
+These formats hold a pixel size but no position, and few types of pixel.
+"""
 
 from __future__ import annotations
 

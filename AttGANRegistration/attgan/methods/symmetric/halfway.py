@@ -1,4 +1,7 @@
-"""The half-way space: its grids, the knots that hold the field, and each scan as it is seen from there."""
+"""The half-way space: its grids, the knots that hold the field, and each scan as it is seen from there.
+
+Swapping the scans gives the same voxels. The knots are every second one of them.
+"""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 The cost is log(1 - r^2) of their local correlation r. It trusts each place as far as the scans agree there: noise and
 artefacts pull weakly, clean edges firmly.
 
-Local correlation ignores a gain, but not its slope, which it takes for a small shift.
+Local correlation ignores a gain, but not its slope, which it takes for a small shift. So the gain goes first.
 """
 
 from __future__ import annotations
