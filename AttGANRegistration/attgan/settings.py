@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -174,3 +175,19 @@ class Settings:
     @classmethod
     def from_preset(cls, preset: str = "general", **changes: Any) -> Settings:
         return cls(preset, **changes)
+
+
+def _listed(settings: type) -> str:
+    lines = []
+    for declared in fields(settings):
+        choices, limits = declared.metadata["choices"], declared.metadata["limits"]
+        allowed = ""
+        if choices:
+            allowed = f"; one of {', '.join(choices)}"
+        elif limits:
+            allowed = f"; from {limits[0]:g} to {limits[1]:g}"
+        lines.append(f"    {declared.name} (default {declared.default!r}{allowed}): {declared.metadata['help']}.")
+    return "\n".join(lines)
+
+
+Settings.__doc__ = f"{inspect.getdoc(Settings)}\n\nArgs:\n{_listed(Settings)}"

@@ -10,7 +10,6 @@ from attgan.heart.analysis import Analysis, analyse, checked
 from attgan.heart.outlines import Outline
 from attgan.heart.roles import Roles
 from attgan.images.cine import Cine, Motion
-from attgan.images.masks import masked
 from attgan.images.notices import sentences
 from attgan.images.resample import warp_volume
 from attgan.inspection.measure import inspect
@@ -81,11 +80,7 @@ def review_result(
 
 def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Review:
     """Of any transform. `masks` are named as in `Inputs`."""
-    fixed, moving = (
-        image and masked(image, masks.get(f"{side}_mask"), masks.get(f"{side}_ignore"))
-        for side, image in (("fixed", subject.fixed), ("moving", subject.moving))
-    )
-    judged = replace(subject, fixed=fixed, moving=moving, unmasked=(subject.fixed, subject.moving))
+    judged = subject.within(masks)
     inspection = inspect(judged, part_of(progress, 0, 0.85))
     grid = inspection.jacobian.grid
     warped = inspection.warped

@@ -59,6 +59,11 @@ def read_with_layers(files: Mapping[str, Any]) -> tuple[Inputs, Layers]:
     return replace(inputs, label_names=segment_names(inputs.moving_labels, inputs.fixed_labels)), layers
 
 
+def named(inputs: Inputs, given: dict[int, str]) -> Inputs:
+    """A fixed segment's own name holds, then the one that is given, then a moving segment's."""
+    return replace(inputs, label_names=inputs.label_names | given | segment_names(inputs.fixed_labels))
+
+
 def require_drawn(*sides: tuple[LabelLayer, ...]) -> None:
     for layers in sides:
         if not any(layer.labels.array.any() for layer in layers):
@@ -79,8 +84,8 @@ def report_files(
     """By name. The figures join the result's report, under "inspection"."""
     from attgan.tasks import review_result
 
-    named = with_label_names(paired(layers), inputs.label_names)
-    context: dict[str, object] = {role.replace("labels", "structures"): side for role, side in named.items()}
+    structures = with_label_names(paired(layers), inputs.label_names)
+    context: dict[str, object] = {role.replace("labels", "structures"): side for role, side in structures.items()}
     if reporting.identifiers:
         context |= {f"{side}_patient": read_patient(files[side]) for side in SIDES}
     review = review_result(inputs, result, progress, reporting, **context)

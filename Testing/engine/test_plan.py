@@ -78,7 +78,7 @@ def test_the_default_lists_what_it_decided():
     }
     assert decisions["metric"].evidence["correlation"] > 0.7
     assert decisions["refined_field"].evidence["gain_in_local_ncc"] > 0
-    assert decisions["working_spacing_mm"].value == pytest.approx(default_result().report["working_spacing_mm"], 1e-3)
+    assert decisions["pyramid_spacing_mm"].value == pytest.approx(default_result().report["working_spacing_mm"], 1e-3)
 
 
 def test_two_contrasts_show_in_the_evidence():
@@ -101,7 +101,8 @@ def test_what_the_user_chose_is_not_listed_as_decided():
 
 def test_two_cts_of_one_patient_show_their_bone():
     fixed, moving = (replace(it, array=it.array / it.array.max() * 1500 - 1000) for it in (FIXED, MOVING))
-    decisions = decided(register(Inputs(fixed, moving), Settings("same-patient", effort=0.2)))
+    decisions = decided(result := register(Inputs(fixed, moving), Settings("same-patient", effort=0.2)))
+    assert decisions["halfway_spacing_mm"].value == pytest.approx(result.report["working_spacing_mm"], 1e-3)
     assert decisions["metric"].evidence == {"both_are_ct": True}
     assert decisions["moving_bone_held_rigid"].evidence["bone_from_hu"] >= 150
     assert decisions["alignment_of_both_ways"].value == "averaged"

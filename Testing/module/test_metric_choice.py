@@ -47,5 +47,4 @@ def test_the_panel_lists_the_decisions_with_their_evidence(ui, logic, pair):
     choose(ui, pair)
     apply_and_wait(ui)
     pick(ui.figuresComboBox, "decisions")
-    cells = [ui.figuresTable.item(0, column).text() for column in range(ui.figuresTable.columnCount)]
-    assert cells[:3] == ["Metric", "ncc", "correlation: 0.9"]
+    assert ui.figuresTable.item(0, 0).text() == "• Metric: ncc\nA rule.\nEvidence: correlation: 0.9"

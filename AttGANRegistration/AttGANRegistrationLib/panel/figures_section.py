@@ -10,7 +10,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from attgan.report.decisions import decisions_table
+from attgan.report.decisions import decisions_list
 from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.table_view import fill_table
@@ -24,7 +24,7 @@ Attempt = Callable[[Callable[[], str]], None]
 def _tables_of(result: InspectionResult) -> list[Table]:
     found = tables(result.figures) if result.figures else []
     if isinstance(result, RegistrationResult) and (decisions := result.report.get("decisions")):
-        found.append(decisions_table(decisions))
+        found.append(decisions_list(decisions))
     return found
 
 

@@ -27,7 +27,7 @@ from attgan.api.resampling import Request, carry_voxels
 from attgan.errors import InputError
 from attgan.images.cine import Cine
 from attgan.io.images.cines import as_cine
-from attgan.io.images.segments import Segmentation, as_label_map
+from attgan.io.images.segments import as_label_map
 from attgan.io.images.stacks import InMemory, Layout, Stack
 from attgan.io.in_memory.conversion import IMAGES, as_foreign, as_source, layout_of
 from attgan.io.input_file import as_path
@@ -111,7 +111,7 @@ def apply(
     if isinstance(image, Cine):
         return Cine(content.frames, content.grid, np.array(image.times), image.time_unit)
     if content.is_segmentation:
-        return Segmentation(as_label_map(content, allow_overlap=True).array, content.grid, stack=content)
+        return as_label_map(content, allow_overlap=True)
     return as_cine(content) if content.axis else content.volume()
 
 

@@ -137,6 +137,7 @@ class CineRegistration:
         )
 
     def _as_given(self, frames: np.ndarray) -> Any:
+        frames = frames.copy()  # No edit of the caller's may change what is saved.
         if len(self._layouts) > 1:
             volumes = (Volume(frame, self.grid) for frame in frames)
             return [

@@ -48,6 +48,10 @@ def inspect(
     label_names: LabelNames | None = None,
     fixed_points: PointList = None,
     moving_points: PointList = None,
+    fixed_mask: Image = None,
+    moving_mask: Image = None,
+    fixed_ignore: Image = None,
+    moving_ignore: Image = None,
     reviewer: str = "",
     comment: str = "",
     identifiers: bool = False,
@@ -60,7 +64,7 @@ def inspect(
     """Judge a transform from any tool: its folds, volume change and inverse error, and how well it aligns.
 
     A result stands for its transform and inverse, as its folder does, and gives the same figures. To judge the match,
-    give the images, labels or points too, in any form that `register` takes.
+    give the images, labels or points too, in any form that `register` takes; and the masks, if the run had any.
 
     Args:
         transform: From fixed points to moving points, as `apply` takes it.
@@ -74,6 +78,10 @@ def inspect(
         label_names: Names for the labels' values: a dictionary, or a CSV table with the columns label and name.
         fixed_points: Points on the fixed image: a path, or an array of RAS millimetres shaped [count, 3].
         moving_points: The same points on the moving image, paired by row.
+        fixed_mask: Judge only the fixed image's voxels that lie on this mask. Folds count everywhere.
+        moving_mask: The same, for the moving image.
+        fixed_ignore: Do not judge the fixed image's voxels that lie on this mask.
+        moving_ignore: The same, for the moving image.
         reviewer: Who reviews the result.
         comment: The reviewer's comment.
         identifiers: Name the files, and the patient of a DICOM input.
@@ -107,6 +115,10 @@ def inspect(
             "moving_labels": moving_labels,
             "fixed_points": fixed_points,
             "moving_points": moving_points,
+            "fixed_mask": fixed_mask,
+            "moving_mask": moving_mask,
+            "fixed_ignore": fixed_ignore,
+            "moving_ignore": moving_ignore,
         }
     )
     if "reference" in sources:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from attgan.api.arguments import (
@@ -33,6 +32,7 @@ from attgan.system.process import fetch_memory_meanwhile
 from attgan.workflows import (
     TOLERANCES,
     Layers,
+    named,
     read_with_layers,
     report_files,
     report_names,
@@ -101,8 +101,8 @@ def register(
         image_format: Of saved images: "nrrd" or "nii.gz".
         transform_format: Of saved fields: "nrrd", "nii.gz" or "h5".
         progress: Called with a stage's name and the share that is done, from 0 to 1. It may raise `Cancelled`.
-        **options: Any field of `Settings`, such as `preset="brain"` or `method="rigid"`; and the report's tolerances,
-            such as `tolerance_dice=0.7`. Lengths are in millimetres, and the two sigmas in voxels.
+        **options: Any setting in `help(attgan.Settings)`, such as `preset="brain"` or `method="rigid"`; and the
+            report's tolerances, such as `tolerance_dice=0.7`. Lengths are in millimetres, and the two sigmas in voxels.
 
     Returns:
         The warped image, labels and Jacobian on the fixed grid, the report, and the transform, which takes a fixed
@@ -185,4 +185,4 @@ def _read(
     else:
         inputs = read_inputs(sources, by_name=True)
         layers = {}
-    return replace(inputs, label_names=label_names | inputs.label_names), layers
+    return named(inputs, label_names), layers

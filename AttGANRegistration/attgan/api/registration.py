@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from attgan.api.arguments import Image, PathLike, check_choice, check_flags
 from attgan.geometry import Grid, Transform, Volume
+from attgan.io.images.segments import Segmentation, as_label_map
 from attgan.io.images.stacks import Layout, Stack
 from attgan.io.in_memory.conversion import as_foreign
 from attgan.io.input_file import as_path
 from attgan.io.results.folder import IMAGE_FORMATS, TRANSFORM_FORMATS
-from attgan.io.results.pair import frames_of, write_results
+from attgan.io.results.pair import carried_segments, frames_of, write_results
 from attgan.job import Inputs, Result
 from attgan.report.schema import PairReport
 from attgan.system.process import give_back_memory
@@ -68,9 +69,17 @@ class Registration:
 
     @cached_property
     def labels(self) -> Image:
-        """The moving labels as integers, resampled by nearest neighbour. None if none were given."""
+        """The moving labels as integers, by nearest neighbour, with any segment names. None if none were given."""
         labels = self.volumes.labels
-        return None if labels is None else self._as_type_of("moving_labels", labels)
+        if labels is None:
+            return None
+        given = self.inputs.moving_labels
+        if not (isinstance(given, Segmentation) and given.stack):
+            return self._as_type_of("moving_labels", labels)
+        segments = carried_segments(given.stack, self.volumes.transform.forward, labels.grid)
+        if like := self._layouts["moving_labels"]:
+            return as_foreign(segments, like, [self._layouts["fixed"]])
+        return as_label_map(segments, allow_overlap=True)
 
     @cached_property
     def jacobian(self) -> Image:
@@ -133,8 +142,11 @@ class Registration:
         )
 
     def _as_type_of(self, role: str, volume: Volume) -> Image:
+        """A copy, so that no edit of the caller's changes what is saved."""
         like = self._layouts[role]
-        return as_foreign(Stack.of(volume), like, [self._layouts["fixed"]]) if like else volume
+        if like:
+            return as_foreign(Stack.of(volume), like, [self._layouts["fixed"]])
+        return replace(volume, array=volume.array.copy())
 
 
 def check_formats(image_format: object, transform_format: object) -> None:

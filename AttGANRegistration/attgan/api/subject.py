@@ -17,7 +17,7 @@ from attgan.images.notices import sentences_by_role
 from attgan.inspection.sample import display_range
 from attgan.inspection.subject import Subject
 from attgan.io.dicom.patients import read_patient
-from attgan.job import Tick
+from attgan.job import SIDES, Tick
 from attgan.transforms.chain import Chain
 from attgan.workflows import paired, require_drawn, with_label_names
 
@@ -34,11 +34,14 @@ def read_subject(
     identifiers: bool,
     needs_grid: bool,
 ) -> Subject:
-    """`sources` are the images, labels and points, by their roles."""
+    """`sources` are the images, labels, points and masks, by their roles."""
     if ("fixed_points" in sources) != ("moving_points" in sources):
         raise InputError("points are scored in pairs, so give both --fixed-points and --moving-points")
     if "moving" in sources and "fixed" not in sources:
         raise InputError("the moving image is compared with the fixed one, so give that too, as --reference")
+    for side in SIDES:
+        if side not in sources and sources.keys() & {f"{side}_mask", f"{side}_ignore"}:
+            raise InputError(f"a mask says where the {side} image counts, so give that image too")
     chain = given.read()
     if gaps := sum(int(warp.gaps.sum()) for warp in chain.warps if warp.gaps is not None):
         log.warning("The field is undefined in %s voxels, which are filled in from their neighbours.", f"{gaps:,}")
@@ -59,7 +62,8 @@ def read_subject(
             raise InputError(f"{chain.name} is linear and has no grid of its own; give the fixed image as --reference")
         grid = _ANY_GRID
     points = {role: io.read_points(source) for role, source in sources.items() if role.endswith("_points")}
-    return Subject(
+    masks = {role: io.read_mask(source) for role, source in sources.items() if role.endswith(("_mask", "_ignore"))}
+    subject = Subject(
         forward=chain.as_mapping(grid, tick),
         inverse=_inverse(chain, inverse, images["moving"].grid if "moving" in images else None, tick),
         name=given.title,
@@ -73,6 +77,7 @@ def read_subject(
         fixed_patient=read_patient(sources.get("fixed") if identifiers else None),
         moving_patient=read_patient(sources.get("moving") if identifiers else None),
     )
+    return subject.within(masks)
 
 
 def _inverse(chain: Chain, given: GivenChain | None, moving: Grid | None, tick: Tick) -> Mapping | None:

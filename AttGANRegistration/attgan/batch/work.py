@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from attgan.batch.folder import add_record
 from attgan.batch.measures import log_jacobian, structure_volumes, volume_change
 from attgan.batch.task import Task
@@ -12,7 +10,7 @@ from attgan.geometry import Volume
 from attgan.io.results.pair import write_results
 from attgan.settings import Settings
 from attgan.system.process import give_back_memory
-from attgan.workflows import read_with_layers, report_files
+from attgan.workflows import named, read_with_layers, report_files
 
 
 def device_for(settings: Settings) -> str:
@@ -37,7 +35,7 @@ def register_pair(task: Task) -> None:
         raise InputError("an input changed after the batch began, or the worker has another version of attgan")
     from attgan.pipeline import register
 
-    inputs = replace(inputs, label_names=task.label_names | inputs.label_names)
+    inputs = named(inputs, task.label_names)
     result = register(inputs, request.settings, go_on)
     extras: dict[str, Volume | bytes] = {}
     if request.page:

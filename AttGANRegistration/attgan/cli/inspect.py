@@ -19,6 +19,10 @@ _INPUTS = {
     "moving_labels": "the same structures on the moving image",
     "fixed_points": "points (.mrk.json, .fcsv or CSV) on the fixed image",
     "moving_points": "the same points on the moving image, paired by row",
+    "fixed_mask": "judge only the fixed image's voxels on this mask",
+    "moving_mask": "the same, for the moving image",
+    "fixed_ignore": "do not judge the fixed image's voxels on this mask",
+    "moving_ignore": "the same, for the moving image",
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from attgan.api import CINE_PRESET, CINE_SETTINGS
 from attgan.cli.heart_options import add_heart_options, heart_keywords
-from attgan.cli.options import add_settings, keywords
+from attgan.cli.options import add_label_names, add_settings, keywords
 from attgan.geometry import Grid
 from attgan.heart.tables import tables
 from attgan.images.cine import slice_axis
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--image-format", choices=("nrrd", "nii.gz"), default="nrrd", help="of the written sequences (default: nrrd)"
     )
     add_heart_options(parser)
+    add_label_names(parser)
     add_settings(parser, Settings, CINE_SETTINGS, {"preset": CINE_PRESET}, _HELP)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from attgan.images.resample import warp_volume
 from attgan.inspection.figures import Figures
 from attgan.inspection.local_figures import Survey
+from attgan.inspection.progress import stage
 from attgan.inspection.reporting import Reporting, reported
 from attgan.inspection.score import score
-from attgan.inspection.stages import stage
 from attgan.inspection.structures import structure_figures
 from attgan.inspection.subject import Inspection, Known, Subject
 from attgan.inspection.verdict import judge

@@ -11,7 +11,7 @@ from attgan.geometry import Field, Mapping
 from attgan.images.resample import slabs
 from attgan.inspection.figures import RepairFigures
 from attgan.inspection.folds import cell_grid, field_trend, find_folds
-from attgan.inspection.stages import stage
+from attgan.inspection.progress import stage
 from attgan.job import Progress, Tick, no_progress
 from attgan.transforms.fold_repair import SAFE_JACOBIAN, gaussian_blur, repair_folds
 from attgan.transforms.jacobian import least_determinant

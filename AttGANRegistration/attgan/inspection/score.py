@@ -11,8 +11,8 @@ from attgan.geometry import Grid, Mapping, Volume
 from attgan.inspection.figures import Score, ShapeFigures
 from attgan.inspection.folds import find_folds, fold_figures
 from attgan.inspection.metrics import jacobian_figures, jacobian_map, landmark_figures, match_figures, round_trip
+from attgan.inspection.progress import stage
 from attgan.inspection.sample import Sample, take_sample
-from attgan.inspection.stages import stage
 from attgan.inspection.subject import Known, Subject
 from attgan.job import Progress, no_progress
 from attgan.transforms.sampling import overall_affine

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -57,18 +58,24 @@ class Subject:
             (LabelLayer(labels, inputs.label_names),) if labels else ()
             for labels in (inputs.fixed_labels, inputs.moving_labels)
         )
-        return cls(
+        subject = cls(
             transform.forward,
             transform.inverse,
-            fixed=masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore),
-            moving=masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore),
-            unmasked=(inputs.fixed, inputs.moving),
+            fixed=inputs.fixed,
+            moving=inputs.moving,
             before=inputs.before,
             fixed_structures=fixed_structures,
             moving_structures=moving_structures,
             fixed_points=fixed_points,
             moving_points=moving_points,
         )
+        return subject.within(vars(inputs))
+
+    def within(self, masks: dict[str, Any]) -> Subject:
+        """Judged only where the masks allow. They are named as in `Inputs`."""
+        fixed = self.fixed and masked(self.fixed, masks.get("fixed_mask"), masks.get("fixed_ignore"))
+        moving = self.moving and masked(self.moving, masks.get("moving_mask"), masks.get("moving_ignore"))
+        return replace(self, fixed=fixed, moving=moving, unmasked=(self.fixed, self.moving))
 
     @cached_property
     def views(self) -> tuple[View | None, View | None]:

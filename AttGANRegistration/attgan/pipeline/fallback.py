@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import torch
@@ -21,7 +21,19 @@ Work = Callable[[Progress, Kernels, list[str]], Outcome]
 _SO = ", so this ran on the"
 
 
-@torch.random.fork_rng(devices=[])  # Making a network draws from the caller's random numbers.
+@contextmanager
+def _apart_from_the_caller() -> Iterator[None]:
+    """Whatever state a script has put torch in. Making a network would also draw from its random numbers."""
+    theirs = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            yield
+    finally:
+        torch.set_default_dtype(theirs)
+
+
+@_apart_from_the_caller()
 def on_a_working_device(name: str, progress: Progress, work: Work[Outcome]) -> Outcome:
     device = choose_device(name)
     notices = []

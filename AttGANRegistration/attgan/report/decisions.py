@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypedDict
 
 from attgan.report.table import Cell, Table
@@ -23,17 +24,27 @@ class DecisionRecord(TypedDict):
 def decisions_table(decisions: Sequence[DecisionRecord]) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for decision in decisions:
-        title = " ".join(_words(decision["name"]))
-        evidence = "; ".join(_measured(name, value) for name, value in decision["evidence"].items())
-        rows.append((title[0].upper() + title[1:], _text(decision["value"]), evidence, decision["rule"]))
+        name, value = _with_unit(decision["name"], decision["value"])
+        evidence = "; ".join(": ".join(_with_unit(*measured)) for measured in decision["evidence"].items())
+        rows.append((name[0].upper() + name[1:], value, evidence, decision["rule"]))
     return Table("decisions", "Decisions", ("Decision", "Value", "Evidence", "Rule"), rows)
 
 
-def _measured(name: str, value: Measurement) -> str:
-    words = _words(name)
+def decisions_list(decisions: Sequence[DecisionRecord]) -> Table:
+    """In one column, for a narrow panel."""
+    table = decisions_table(decisions)
+    rows: list[tuple[Cell, ...]] = [
+        (f"\N{BULLET} {name}: {value}\n{rule}\nEvidence: {evidence}",) for name, value, evidence, rule in table.rows
+    ]
+    return replace(table, columns=("Decision",), rows=rows)
+
+
+def _with_unit(key: str, value: Measurement) -> tuple[str, str]:
+    """In words, with the unit moved from the end of the key to the value."""
+    words = _words(key)
     if words[-1] in _UNITS:
-        return f"{' '.join(words[:-1])}: {_text(value)} {words[-1]}"
-    return f"{' '.join(words)}: {_text(value)}"
+        return " ".join(words[:-1]), f"{_text(value)} {words[-1]}"
+    return " ".join(words), _text(value)
 
 
 def _words(name: str) -> list[str]:

@@ -99,10 +99,15 @@ def _write_placed(volume: Volume, path: Path, interpolation: str = "linear", fil
     write_image(volume_for_file(volume, path, interpolation, fill), path)
 
 
-def _write_carried(segments: Stack, forward: geometry.Mapping, grid: Grid, path: Path) -> None:
+def carried_segments(segments: Stack, forward: geometry.Mapping, grid: Grid) -> Stack:
     chain = Chain((Warp(forward, forward.field.grid) if forward.field else forward.linear,))
     frames = pull_frames(segments.frames, segments.volume(), grid, chain, "nearest", 0)
-    write_stack(replace(without_old_flags(segments), frames=frames, grid=grid), path)
+    carried = replace(without_old_flags(segments), frames=frames, grid=grid)
+    return replace(carried, name="", frame_of_reference="", notices=())
+
+
+def _write_carried(segments: Stack, forward: geometry.Mapping, grid: Grid, path: Path) -> None:
+    write_stack(carried_segments(segments, forward, grid), path)
 
 
 def check_inspection_folder(folder: Path, overwrite: bool, inputs: Iterable[str | Path]) -> None:

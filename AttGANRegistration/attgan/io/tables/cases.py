@@ -17,10 +17,11 @@ from attgan.geometry import Mapping
 from attgan.images.metrics import dice_by_label
 from attgan.images.notices import sentences
 from attgan.images.resample import same_grid, warp_volume
-from attgan.io.images.segments import segment_names
+from attgan.io.images.segments import as_label_map, read_segmentation, segment_names
 from attgan.io.images.volumes import read_labels
 from attgan.io.input_file import reading
 from attgan.io.inputs import read_fixed_labels
+from attgan.io.results.pair import SEGMENTS
 from attgan.io.results.stored_reports import REPORT, read_document
 from attgan.io.tables.csv_file import named_file, read_records, sounds_like_a_file
 
@@ -93,4 +94,7 @@ def read_scores(folder: Path) -> Scores:
         raise InputError(f"{folder}: this folder has no readable {REPORT} of a registration") from error
     if not dice:
         raise InputError(f"{folder}: these results have no Dice; register with --moving-labels and --fixed-labels")
+    # Before version 0.8, only the carried segmentation had the names.
+    if not names and (folder / SEGMENTS).is_file() and (segments := read_segmentation(folder / SEGMENTS)):
+        names = as_label_map(segments, allow_overlap=True).names
     return Scores(dice, names)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -35,9 +35,16 @@ def common_values(
     """For each case's labels and own names: the value of each label in the whole cohort. With the names of those.
 
     Slicer numbers segments as they are drawn, so namesakes get one value. A label without a name keeps its own.
-    The names that are `given` are for the labels that have none of their own.
+    A label with no name of its own takes the one that is `given`, or else the only one that other cases give its value.
     """
-    named = [{label: own.get(label) or given.get(label) for label in labels} for labels, own in cases]
+    stated = defaultdict[int, set[str]](set)
+    for _, own in cases:
+        for label, own_name in own.items():
+            stated[label].add(own_name)
+    agreed = {label: min(found) for label, found in stated.items() if len(found) == 1}
+    named = [
+        {label: own.get(label) or given.get(label) or agreed.get(label) for label in labels} for labels, own in cases
+    ]
     names = dict(given)
     taken = {*given, *(label for case in named for label, name in case.items() if not name)}
     by_name = {(name, 1): label for label, name in given.items()}

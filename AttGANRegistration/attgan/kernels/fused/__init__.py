@@ -16,13 +16,13 @@ from attgan.kernels.fused import (
     correlation,
     determinants,
     filters,
+    fold_repair,
     inversion,
     mismatch,
     penalties,
     products,
     sampling,
     steps,
-    unfolding,
 )
 from attgan.kernels.fused.recycling import empty, reusing_memory
 from attgan.kernels.fused.slabs import over_planes
@@ -213,7 +213,7 @@ class FusedKernels(Kernels):
     def nudge_open(
         self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
     ) -> np.ndarray:
-        return unfolding.nudge_open(steps, least, floor, on_round) if min(steps.shape[1:]) > 1 else steps
+        return fold_repair.nudge_open(steps, least, floor, on_round) if min(steps.shape[1:]) > 1 else steps
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         back = np.linalg.inv(matrix)

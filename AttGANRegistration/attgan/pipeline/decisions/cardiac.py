@@ -34,7 +34,7 @@ _RULE = (
 class _Change(NamedTuple):
     """Of the squared difference between the images, and the box that holds most of it."""
 
-    size_of_change: float  # as a share of the anatomy's variance
+    change_over_variance: float  # the anatomy's
     share_of_change_in_box: float
     share_of_edges_in_box: float
 

@@ -33,7 +33,7 @@ def keep_generated(proposal: Proposal, level: Level, settings: Settings) -> Deci
     if settings.recipe == "published":
         return Decision("generator", USED, {"recipe": "published"}, "The published recipe always keeps it.", notice)
     gain = level.gain_over_linear(proposal.estimate)
-    evidence = {"gain_in_local_ncc": gain}
+    evidence = {"gain_in_local_ncc": gain, "on_voxels_of_mm": level.grid.spacing[0]}
     rule = "Its field is used if it matches the images better than the linear part alone."
     if gain > 0:
         return Decision("generator", USED, evidence, rule, notice)

@@ -22,8 +22,8 @@ _TRIAL_VOXELS = 150_000
 _FAINT, _FIRM = 0.15, 0.7
 _BENT, _CURVED, _STRAIGHT = 0.8, 0.955, 0.97  # the line's correlation, as a share of the curve's
 _RULE = (
-    "One contrast (ncc) if a straight line relates the intensities about as well as any curve. "
-    "In doubt, they are compared again after a coarse trial registration."
+    "One contrast (ncc) if, in the anatomy, the correlation nearly reaches the correlation ratio, "
+    "which allows any curve. In doubt, they are compared again after a coarse trial registration."
 )
 
 
@@ -39,8 +39,8 @@ def choose_metric(fit: LinearFit, linear: np.ndarray) -> tuple[np.ndarray, Decis
 
     def noted(relation: Relation, when: str = "") -> Relation:
         evidence[f"correlation{when}"] = relation.overall
-        evidence[f"by_line{when}"] = relation.by_line
-        evidence[f"by_curve{when}"] = relation.by_curve
+        evidence[f"correlation_in_anatomy{when}"] = relation.by_line
+        evidence[f"correlation_ratio{when}"] = relation.by_curve
         return relation
 
     @cache

@@ -10,9 +10,10 @@ from attgan.pipeline.decisions.decision import Decision
 _TRANSLATION_GAIN = 1.05  # a T1 and a proton-density head gain nothing, and would lose by it
 
 
-def search_for_large_motion(*, asked: bool, t1_brains: bool) -> Decision:
-    rule = "Large motion is searched for unless the settings say not to, or both images are T1 brains."
-    return Decision("search_for_large_motion", asked and not t1_brains, {"asked": asked, "t1_brains": t1_brains}, rule)
+def search_for_large_motion(*, asked: bool, perceived: bool) -> Decision:
+    rule = "Large motion is searched for, unless the settings say not to or the perceptual network's features help."
+    evidence = {"asked": asked, "perceptual_features": perceived}
+    return Decision("search_for_large_motion", asked and not perceived, evidence, rule)
 
 
 def use_translation(number: int, as_they_are: float, translated: float) -> Decision:
@@ -26,11 +27,11 @@ def use_translation(number: int, as_they_are: float, translated: float) -> Decis
 
 
 def keep_field(refined: Estimate, level: Level, metric: str, *, guided: bool = False) -> tuple[Estimate, Decision]:
-    rule = "A field that matches no better than the linear part is kept only where it clearly does, or for its guides."
+    rule = "A field is kept if it beats the linear part, or is guided. If not, only regions that clearly gain are."
     if guided:
         return refined, Decision("refined_field", "kept", {"guided": True}, rule)
     gain = level.gain_over_linear(refined, metric)
-    evidence = {"gain_in_local_ncc": gain}
+    evidence = {"gain_in_local_ncc": gain, "on_voxels_of_mm": level.grid.spacing[0]}
     if gain > 0:
         return refined, Decision("refined_field", "kept", evidence, rule)
     # What the linear part aligns already can only get worse, but a part may still have moved.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attgan.geometry import Grid, Volume
 from attgan.job import Inputs
-from attgan.methods.finish import AIM, Finished
+from attgan.methods.finish import AIM, INVERSE_ERROR_LIMIT, Finished
 from attgan.methods.grids import voxel_size, working_grid
 from attgan.pipeline.budget import Budget
 from attgan.pipeline.decisions.decision import Decision
@@ -25,14 +25,14 @@ def working_resolution(budget: Budget, settings: Settings, inputs: Inputs, scale
     if coarse_fields:
         changes.append("the transform has a coarser grid than the images")
     return Decision(
-        "working_spacing_mm",
+        "pyramid_spacing_mm",
         spacing,
         {
             "finest_fixed_voxel_mm": voxel_size(inputs.fixed.grid).min(),
             "most_voxels": budget.working_voxels,
-            "coarse_fields": coarse_fields,
+            "transform_on_a_coarser_grid": coarse_fields,
         },
-        "The match is made on cubic voxels, as fine as the fixed image, the settings and the free memory allow.",
+        "The pyramid has cubic voxels, as fine as the fixed image, the settings and the free memory allow.",
         f"With only {budget.gigabytes:.2g} GB of memory, {', and '.join(changes)}." if changes else "",
     )
 
@@ -48,6 +48,11 @@ def resolution_across_contrasts(budget: Budget, working: Grid) -> Decision:
     )
 
 
+def halfway_resolution(budget: Budget, halfway: Grid) -> Decision:
+    rule = "The half-way grid is a little coarser than the scans, so that its voxels fall out of step with theirs."
+    return Decision("halfway_spacing_mm", float(halfway.spacing[0]), {"most_voxels": budget.working_voxels}, rule)
+
+
 def smoothing_for_the_inverse(finished: Sequence[Finished], *, coarse_inverse: bool = False) -> Decision:
     """Records the most that `finish` had to smooth any of these transforms."""
     sigma = max(it.extra_smoothing for it in finished)
@@ -61,6 +66,7 @@ def smoothing_for_the_inverse(finished: Sequence[Finished], *, coarse_inverse: b
         "extra_smoothing_mm",
         sigma,
         {"inverse_error_without_it_mm": max(it.unsmoothed_error for it in finished)},
-        f"The field is smoothed until its inverse is off by at most {AIM:.2g} mm on average.",
+        f"To keep the mean inverse error under {INVERSE_ERROR_LIMIT} mm, the field is smoothed while a sample shows "
+        f"over {AIM:.2g} mm.",
         f"{notice} {cure} keeps more detail." if sigma else "",
     )

@@ -25,8 +25,8 @@ _LEFT_OVER = 0.25  # of the whole's anatomy lies beyond the part
 _RIM, _LEEWAY = 0.015, 0.045  # as shares of the part's width: about 2 and 6 mm on a brain
 _ANATOMY, _BLANK = 0.1, 0.01  # how far they differ from the background, in 0..1
 _RULE = (
-    f"If one image is cut out and the other shows over {_LARGER} times as much anatomy, "
-    "only the region of the first is matched."
+    f"An image with a blank border is taken for stripped if the other shows over {_LARGER} times as much anatomy. "
+    "Then only its region is matched."
 )
 _STRIPPED = (
     "The {side} image is cut out and the other shows far more, as a whole head does beside a stripped brain. "
@@ -48,7 +48,7 @@ def find_stripped(
     cut_out = [is_cut_out(sample.array) for sample in samples]
     evidence: dict[str, bool | float] = {}
     for name, size, is_cut in zip(SIDES, sizes, cut_out, strict=True):
-        evidence |= {f"{name}_anatomy_ml": size / 1000, f"{name}_cut_out": is_cut}
+        evidence |= {f"{name}_anatomy_ml": size / 1000, f"{name}_has_blank_border": is_cut}
     part = int(sizes[1] < sizes[0])
     whole = 1 - part
     side = SIDES[part]
@@ -59,8 +59,8 @@ def find_stripped(
     if sizes[whole] < _LARGER * sizes[part] or not cut_out[part]:
         return None, decided("neither")
     inside = samples[part].array[ndimage.binary_erosion(anatomies[part], iterations=2)]
-    evidence["even_inside"] = bool(inside.size and np.ptp(np.nanpercentile(inside, (10, 90))) < _ANATOMY)
-    if evidence["even_inside"] and cut_out[whole]:
+    evidence["uniform_inside"] = bool(inside.size and np.ptp(np.nanpercentile(inside, (10, 90))) < _ANATOMY)
+    if evidence["uniform_inside"] and cut_out[whole]:
         return None, decided("neither")  # such a shape has only its outline, so this is one shape in two sizes
     blank = np.abs(scaled[part].array - np.median(_faces(samples[part].array))) <= _BLANK
     outline = Volume(

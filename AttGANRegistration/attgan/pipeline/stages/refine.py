@@ -18,7 +18,7 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     decisions = _fit_descriptors_in_memory(state)
     settings, pyramid, start, metric = state.settings, state.pyramid, state.estimate, state.metric
     refinement = Refinement(settings, tick, state.constraints, state.brains)
-    search = search_for_large_motion(asked=settings.search, t1_brains=state.brains is not None)
+    search = search_for_large_motion(asked=settings.search, perceived=state.brains is not None)
     rounds = _TRANSLATIONS if metric == "mi+mind" else 0
     estimate, search_helped = refinement.coarse_to_fine(
         pyramid, start, metric, search=bool(search.value), still_to_come=pyramid.levels[-2:] * rounds

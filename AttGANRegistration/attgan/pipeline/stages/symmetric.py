@@ -12,6 +12,7 @@ from attgan.methods.pyramid import Pyramid
 from attgan.methods.symmetric.optimise import Halfway, HalfwayResult
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.metric import align, metric_of_both_ways
+from attgan.pipeline.decisions.resolution import halfway_resolution
 from attgan.pipeline.decisions.same_patient import (
     both_stripped,
     distrust_outlines,
@@ -69,7 +70,12 @@ def _match_halfway(state: State, tick: Tick) -> list[Decision]:
     result, of_outlines = _register(state, tick, state.budget.working_voxels, alike=state.metric == "ncc")
     state.estimate = result.estimate
     state.working_grid = result.estimate.grid or state.working_grid
-    return [*decisions, stiff_across_contrasts(state.metric), *of_outlines]
+    return [
+        *decisions,
+        halfway_resolution(state.budget, state.working_grid),
+        stiff_across_contrasts(state.metric),
+        *of_outlines,
+    ]
 
 
 def _register(state: State, tick: Tick, most_voxels: int, *, alike: bool) -> tuple[HalfwayResult, list[Decision]]:
