@@ -104,17 +104,17 @@ def test_an_image_that_is_no_volume_is_refused_by_its_role(role):
 
 def test_a_run_leaves_the_callers_random_numbers_alone():
     before = torch.get_rng_state()
-    run(refine=False, finest_spacing=3)
+    run(refine=False)
     assert torch.equal(torch.get_rng_state(), before)
 
 
 @pytest.mark.parametrize("method", ["attgan", "fcnet"])
 def test_the_state_that_a_script_put_torch_in_changes_nothing(method):
-    expected = run(method=method, finest_spacing=3, effort=0.1).transform.forward
+    expected = run(method=method, effort=0.1).transform.forward
     torch.set_default_dtype(torch.float64)
     try:
         with torch.inference_mode():
-            assert error(run(method=method, finest_spacing=3, effort=0.1), expected) == 0
+            assert error(run(method=method, effort=0.1), expected) == 0
         assert torch.get_default_dtype() == torch.float64
     finally:
         torch.set_default_dtype(torch.float32)

@@ -134,7 +134,7 @@ def test_an_empty_folder_is_refused(tmp_path, model, capfd):
 # Each process runs the command, and then saves the weights that it ended with.
 WATCHED = """
 import os, sys
-from attgan import weights
+from attgan.methods import weights
 from attgan.cli.main import main
 from attgan.training import loop
 
