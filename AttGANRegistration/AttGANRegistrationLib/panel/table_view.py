@@ -25,7 +25,8 @@ def fill_table(widget: Any, table: Table) -> None:
     is_prose = table.key in ("summary", "decisions")
     header.setSectionResizeMode(qt.QHeaderView.Stretch if is_prose else qt.QHeaderView.Interactive)
     widget.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)  # sentences wrap
-    widget.resizeColumnsToContents()
+    if not is_prose:
+        widget.resizeColumnsToContents()
     rows = min(len(table.rows), _MOST_ROWS_IN_SIGHT) + 3  # with room for the header and a scroll bar
     widget.setFixedHeight(rows * widget.verticalHeader().defaultSectionSize)
 
