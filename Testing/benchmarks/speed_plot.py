@@ -17,6 +17,7 @@ NAMES = {
 def plot(table, path):
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(7.5, 4.2), dpi=110, layout="constrained")
     axes = figure.subplots()
@@ -36,7 +37,9 @@ def plot(table, path):
     axes.set(xscale="log", xlabel=f"Seconds on {os.cpu_count()} CPU cores", ylabel="Mean Dice")
     axes.set_title("Five pairs of T1 brains at 1 mm", loc="left")
     axes.margins(0.14, 0.18)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e8e8e8", which="both")
     marks = [Line2D([], [], marker="o", color=THEIRS, markerfacecolor=face, linestyle="") for face in (THEIRS, "white")]
