@@ -148,9 +148,10 @@ def _unused_by_method(settings: dict[str, Any]) -> set[str]:
     method = settings["method"]
     if method in LINEAR_METHODS:
         return {"linear", "closeness", "guiding", *_OF_THE_GENERATOR}
-    unused = set() if method == "attgan" else set(_OF_THE_GENERATOR)
+    has_generator = method in ("auto", "attgan")
+    unused = set() if has_generator else set(_OF_THE_GENERATOR)
     if settings["preset"] == "published":
         return unused | {"closeness", "refine", *_OF_THE_REFINEMENT}
-    if method == "attgan" and not settings["refine"]:
+    if has_generator and not settings["refine"]:
         return {"closeness", *_OF_THE_REFINEMENT}
     return unused | set(_OF_THE_REFINEMENT) if method == "fcnet" else unused

@@ -128,6 +128,14 @@ class Grid:
         matrix[:3, 3] = transform_points(matrix, start)
         return Grid(tuple((stop - start).tolist()), matrix)
 
+    def split(self, parts: np.ndarray) -> Grid:
+        """The same box, with each voxel cut into so many `parts` along each axis."""
+        if (parts == 1).all():
+            return self
+        matrix = np.diag([*1 / parts, 1])
+        matrix[:3, 3] = (1 / parts - 1) / 2
+        return Grid(tuple((parts * self.shape).tolist()), self.index_to_world @ matrix)
+
     def part_under(self, other: Grid) -> Grid:
         """The part whose voxels are those of `other`, which may have its axes in another order."""
         corners = np.outer((0, 1), np.array(other.shape) - 1)

@@ -9,6 +9,7 @@ from typing import Any
 from attgan.errors import InputError
 
 METHODS = {
+    "auto": "Automatic",
     "attgan": "Attentional GAN",
     "fcnet": "FCNet, no training set",
     "refine": "Refinement only, no network",
@@ -18,7 +19,7 @@ METHODS = {
 }
 LINEAR_METHODS = ("affine", "rigid")
 LINEAR_STAGES = ("none", "rigid", "affine")
-METRICS = ("auto", "ncc", "mi", "mind", "mi+mind")
+METRICS = ("auto", "ncc", "mi", "mind", "mi+mind", "ncc+mi+mind")
 DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
@@ -34,7 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     "cardiac": {"method": "fcnet", "linear": "none"},
     "same-patient": {"method": "symmetric", "linear": "rigid"},
-    "published": {"recipe": "published"},
+    "published": {"method": "attgan", "recipe": "published"},
 }
 
 
@@ -76,7 +77,8 @@ class Settings:
         choices=tuple(PRESETS),
     )
     method: str = setting(
-        "attgan",
+        "auto",
+        "auto: attgan, fcnet or symmetric, as the images call for; "
         "attgan: the generator, then a refinement; fcnet: a network fitted to these images alone; "
         "refine: no generator; symmetric: for one patient; affine, rigid: no deformation",
         choices=tuple(METHODS),
@@ -89,7 +91,7 @@ class Settings:
     )
     metric: str = setting(
         "auto",
-        "ncc: correlation; mi: mutual information; mind: local structure; auto: ncc, or mi+mind if contrasts differ",
+        "ncc: correlation; mi: mutual information; mind: local structure; auto: all three, which serves any contrasts",
         choices=METRICS,
     )
     search: bool = setting(True, "search for large motion; T1 brains are never searched")
@@ -124,13 +126,13 @@ class Settings:
             raise InputError(f"the method {self.method} without refinement leaves only the affine; choose that method")
         if self.method in LINEAR_METHODS and self.linear not in ("affine", self.method):
             raise InputError(f"the method {self.method} is itself the linear stage, so linear cannot be {self.linear}")
-        if self.model and self.method != "attgan":
+        if self.model and not self.has_generator:
             raise InputError(f"a model was given, but the method {self.method} uses none")
         if self.metric not in ("auto", "ncc") and self.method not in LINEAR_METHODS and not self.refines:
             raise InputError(f"the metric {self.metric} needs the refinement: the networks compare like intensities")
         if self.perceptual == "on" and not self.perceives:
             raise InputError("the perceptual network serves only the methods attgan and refine, in the default recipe")
-        if self.attention and self.method != "attgan":
+        if self.attention and not self.has_generator:
             raise InputError(f"attention maps were asked for, but the method {self.method} has no generator")
 
     @property
@@ -138,19 +140,17 @@ class Settings:
         return self.method if self.method in LINEAR_METHODS else self.linear
 
     @property
+    def has_generator(self) -> bool:
+        return self.method in ("auto", "attgan")
+
+    @property
     def refines(self) -> bool:
-        return self.method in ("attgan", "refine", "symmetric") and self.refine and self.recipe != "published"
+        return self.method in ("auto", "attgan", "refine", "symmetric") and self.refine and self.recipe != "published"
 
     @property
     def perceives(self) -> bool:
-        served = {"auto": ("attgan",), "on": ("attgan", "refine"), "off": ()}[self.perceptual]
-        return self.method in served and self.recipe != "published"
-
-    def usable_metric(self, metric: str) -> str:
-        """What this method makes of a metric. MIND has a part only in the refinement."""
-        if metric in ("auto", "ncc"):
-            return "ncc"
-        return metric if self.refines and self.method != "symmetric" else "mi"
+        served = self.has_generator or (self.method == "refine" and self.perceptual == "on")
+        return served and self.perceptual != "off" and self.recipe != "published"
 
     @property
     def most_voxels(self) -> int:
@@ -169,7 +169,7 @@ class Settings:
 
     def check_recipe(self) -> None:
         """For a pair. A cine takes FCNet whatever the method, so such settings can be made."""
-        if self.recipe == "published" and self.method not in ("attgan", "fcnet"):
+        if self.recipe == "published" and self.method not in ("auto", "attgan", "fcnet"):
             raise InputError(f"the method {self.method} has no published recipe; choose attgan or fcnet")
 
     @classmethod

@@ -4,12 +4,12 @@ import pickle
 from dataclasses import asdict, replace
 
 import pytest
+from attgan.pipeline.decisions.cardiac import choose_method
 
 from attgan import io, settings
 from attgan.errors import InputError
 from attgan.job import Inputs
 from attgan.pipeline import register
-from attgan.pipeline.decisions.cardiac import choose_method
 from attgan.settings import Settings
 from attgan.training import recipe
 from attgan.training.recipe import Recipe

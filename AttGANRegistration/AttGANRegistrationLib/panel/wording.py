@@ -16,6 +16,7 @@ from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
 def choice_name(setting: str, value: str) -> str:
     names = {
         "method": {
+            "auto": _("Automatic"),
             "attgan": _("Attentional GAN"),
             "fcnet": _("FCNet, no training set"),
             "refine": _("Refinement only, no network"),
@@ -39,6 +40,7 @@ def choice_name(setting: str, value: str) -> str:
             "mi": _("Mutual information"),
             "mind": _("Local structure (MIND)"),
             "mi+mind": _("Mutual information and structure"),
+            "ncc+mi+mind": _("All three"),
         },
         "device": {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")},
     }

@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.images.resample import background
-from AttGANRegistrationLib.scene.dicom_tags import modality_of
+from AttGANRegistrationLib.scene.dicom_tags import frame_of_reference_of, modality_of
 from AttGANRegistrationLib.scene.image_data import array_of, grid_of
 from AttGANRegistrationLib.scene.resampling import harden, hardened_grid
 from AttGANRegistrationLib.scene.routes import Frame, route_to
@@ -57,7 +57,13 @@ def read_grid(node: slicer.vtkMRMLVolumeNode, frame: Frame | None = None) -> Gri
 
 def own_volume(node: slicer.vtkMRMLScalarVolumeNode) -> Volume:
     """In the node's own coordinates. The array is the node's memory, to be read only."""
-    return Volume(array_of(node.GetImageData()), own_grid(node), node.GetName(), modality=modality_of(node))
+    return Volume(
+        array_of(node.GetImageData()),
+        own_grid(node),
+        node.GetName(),
+        modality=modality_of(node),
+        frame_of_reference=frame_of_reference_of(node),
+    )
 
 
 def own_grid(node: slicer.vtkMRMLVolumeNode) -> Grid:

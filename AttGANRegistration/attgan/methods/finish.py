@@ -1,4 +1,4 @@
-"""The last stage: the field goes onto the fixed grid, is freed of folds, and gets its inverse on the moving grid.
+"""The last stage: the field goes onto the fixed grid, is freed of folds, and gets its inverse over the moving image.
 
 Resampling can fold a field, so the check comes after it, on exactly the values that will be saved.
 
@@ -7,6 +7,7 @@ Fields stay on their device; only one that folds goes to the host.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,13 +20,13 @@ from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.methods.grids import voxel_size
 from attgan.methods.pyramid import Level
 from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
 _SAMPLE = 30_000
+_MOST_PARTS = 8
 _ATTEMPTS = 12
 
 _MOVES = 0.25  # of the longest displacement
@@ -52,10 +53,13 @@ def without_folds(
         sigmas = (0 if within_slices else sigma, sigma, sigma)
         return to_array(host.smooth(to_tensor(stack), [taps.gaussian(it) for it in sigmas]))
 
+    def nudge(steps: np.ndarray) -> np.ndarray:
+        return host.nudge_open(steps, check(steps), SAFE_JACOBIAN, on_round)
+
     # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
     steps = given if within_slices else host.nudge_open(given, to_array(least), SAFE_JACOBIAN, on_round)
     del least
-    steps = repair_folds(steps, check, blur, on_round)
+    steps = repair_folds(steps, check, blur, on_round, nudge=None if within_slices else nudge)
     return to_tensor(steps, kernels.device), int(np.count_nonzero((steps != given).any(0)))
 
 
@@ -65,8 +69,8 @@ class Finished:
     overlap: float  # the share of the fixed anatomy that lands inside the moving image
     inverse_error: float = 0.0
     repaired_voxels: int = 0
-    extra_smoothing: float = 0.0  # sigma in mm
-    unsmoothed_error: float = 0.0  # the inverse error without that
+    first_inverse_error: float = 0.0  # before anything was done to lower it
+    extra_smoothing: float = 0.0  # sigma in mm, of a field that stays within slices
 
 
 def finish(
@@ -76,53 +80,68 @@ def finish(
     moving: Grid,
     tick: Tick,
     *,
+    most_voxels: float = 0,
     raw: bool = False,
     given_inverse: Tensor | None = None,
 ) -> Finished:
-    """A `raw` field is left as it is, with the best inverse that can be found or one given on the estimate's grid."""
+    """Where the moving grid is too coarse to hold the inverse, its voxels are split, into `most_voxels` at most.
+
+    A `raw` field is left as it is, with the best inverse that can be found or one given on the estimate's grid.
+    """
     linear = estimate.linear
     back = np.linalg.inv(estimate.linear)
     kernels = level.kernels
     anatomy = _anatomy_points(level)
-    sigma = 0.0
     if estimate.field is None:
         transform = Transform(Mapping(linear), Mapping(back))
         return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
+    if most_voxels:  # the field lies on the image's voxels, where the reported error is taken
+        anatomy = transform_points(fixed.index_to_world, np.rint(fixed.index_of(anatomy)))
+    steps = estimate.field_on(fixed, kernels)
+    repaired = 0
+    if not raw:
+        steps, repaired = without_folds(steps, kernels, lambda: tick(0.2))
+    tick(0.5)
+    forward = Mapping(linear, Field(to_array(steps), fixed))
+    inside = moving.contains(landed := forward(anatomy))
+
+    def error_of(backward: Tensor, grid: Grid) -> float:
+        returned = Mapping(back, Field(to_array(backward), grid))(landed[inside])
+        return float(distances(returned, anatomy[inside]).mean()) if inside.any() else 0.0
+
     errors = []
-    for _ in range(_ATTEMPTS):
-        forward = _smoothed(estimate, sigma, moving, kernels).field_on(fixed, kernels)
-        repaired = 0
-        if not raw:
-            forward, repaired = without_folds(forward, kernels, lambda: tick(0.2))
-        tick(0.5)
+    parts = np.ones(3, int)
+    while True:
+        grid = moving.split(parts)
         if given_inverse is None or estimate.grid is None:
-            backward = invert_field(forward, moving.shape, moving.index_to_index(fixed, back), kernels)
+            backward = invert_field(steps, grid.shape, grid.index_to_index(fixed, back), kernels)
         else:
-            backward = kernels.regrid(given_inverse, moving.shape, moving.index_to_index(estimate.grid, back))
-        if not raw:
-            backward, _ = without_folds(backward, kernels, lambda: tick(0.8))
-        transform = Transform(
-            Mapping(linear, Field(to_array(forward), fixed)), Mapping(back, Field(to_array(backward), moving))
-        )
-        inside = moving.contains(landed := transform.forward(anatomy))
-        error = float(distances(transform.inverse(landed[inside]), anatomy[inside]).mean()) if inside.any() else 0.0
-        errors.append(error)
-        finished = Finished(transform, float(inside.mean()), error, repaired, sigma, errors[0])
-        if raw or error <= AIM:
+            backward = kernels.regrid(given_inverse, grid.shape, grid.index_to_index(estimate.grid, back))
+        errors.append(error_of(backward, grid))
+        finer = parts if raw else _finer_parts(moving, parts, errors[-1], most_voxels)
+        if not raw and np.array_equal(finer, parts):  # a grid that is too coarse would fold, and be slow to repair
+            backward, moved = without_folds(backward, kernels, lambda: tick(0.8))
+            if moved:
+                errors.append(error_of(backward, grid))
+                finer = _finer_parts(moving, parts, errors[-1], most_voxels)
+        if np.array_equal(finer, parts):
+            transform = Transform(forward, Mapping(back, Field(to_array(backward), grid)))
+            return Finished(transform, float(inside.mean()), errors[-1], repaired, errors[0])
+        parts = finer
+        del backward
+
+
+def _finer_parts(moving: Grid, parts: np.ndarray, error: float, most_voxels: float) -> np.ndarray:
+    """Into how many parts to split each voxel along each axis, given the `error` that these parts leave."""
+    edges = moving.spacing * (np.array(moving.shape) > 1)
+    finer = parts
+    # Interpolation errs by the square of the voxels' size.
+    while error * (np.linalg.norm(edges / finer) / np.linalg.norm(edges / parts)) ** 2 > AIM:
+        more = finer + (np.arange(3) == np.argmax(edges / finer))
+        if math.prod(moving.shape) * more.prod() > most_voxels or more.max() > _MOST_PARTS:
             break
-        # The moving grid is too coarse to hold the inverse of so fine a field.
-        sigma = 1.3 * sigma or 0.4 * float(max(voxel_size(moving).max(), level.grid.spacing[0]))
-    return finished
-
-
-def _smoothed(estimate: Estimate, sigma: float, moving: Grid, kernels: Kernels) -> Estimate:
-    """By `sigma` across the moving image's thickest slices, and less along the axes where its voxels are shorter."""
-    if not sigma or estimate.field is None or estimate.grid is None:
-        return estimate
-    voxel_edges = moving.index_to_index(estimate.grid, np.linalg.inv(estimate.linear))[:3, :3]
-    lengths = np.linalg.norm(voxel_edges[:, np.array(moving.shape) > 1], axis=1)
-    sigmas = sigma / estimate.grid.spacing * lengths / lengths.max()
-    return Estimate(estimate.linear, kernels.smooth(estimate.field, list(map(taps.gaussian, sigmas))), estimate.grid)
+        finer = more
+    return finer
 
 
 def _anatomy_points(level: Level) -> np.ndarray:
@@ -159,7 +178,7 @@ def finish_slices(estimate: Estimate, onto: Grid, kernels: Kernels, tick: Tick, 
             break
         sigma = 1.3 * sigma or 0.6
     fields = (Field(to_array(steps), grid).on_voxels_of(onto) for steps in (forward, backward))
-    return Finished(Transform(*(Mapping(np.eye(4), it) for it in fields)), 1.0, error, repaired, smoothing, errors[0])
+    return Finished(Transform(*(Mapping(np.eye(4), it) for it in fields)), 1.0, error, repaired, errors[0], smoothing)
 
 
 def _inverse_error(there: Tensor, back: Tensor, grid: Grid, kernels: Kernels) -> float:

@@ -13,6 +13,8 @@ from attgan.settings import Settings
 
 MOST_VOXELS = Settings().most_voxels
 _FEWEST_VOXELS = 32
+_CHEAP_VOXELS = 1_500_000
+_WORTH_COARSENING = 1.15
 _BACKGROUND = 0.02
 
 
@@ -33,6 +35,17 @@ def cubic_grid(grid: Grid, spacing: float) -> Grid:
 def voxel_size(grid: Grid) -> np.ndarray:
     """The spacing, without the thickness of a single slice, which is arbitrary."""
     return grid.spacing[np.array(grid.shape) > 1]
+
+
+def useful_spacing(scaled: Volume, moving: Grid) -> float:
+    """The finest that is worth matching at. Thick slices, or a coarser partner, hold less than their pixels suggest."""
+    fixed = foreground_box(scaled, 0)
+    finest = float(voxel_size(scaled.grid).min())
+    own, other = (float(np.exp(np.log(voxel_size(grid)).mean())) for grid in (scaled.grid, moving))
+    # Small images cost little, and have no voxels to spare.
+    affordable = float(np.cbrt(abs(np.linalg.det(fixed.axes)) * math.prod(fixed.shape) / _CHEAP_VOXELS))
+    useful = min(max(own, math.sqrt(own * other)), affordable) if min(fixed.shape) > 1 else finest
+    return useful if useful > _WORTH_COARSENING * finest else finest
 
 
 def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6, most_voxels: int = MOST_VOXELS) -> Grid:

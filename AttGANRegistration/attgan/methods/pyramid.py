@@ -96,15 +96,14 @@ class Level:
         possible = overlap.mul_(self.kernels.match(self.fixed, self.fixed, WINDOW)).sum().clamp(min=1e-6)
         return min(float(reached / possible), 1)
 
-    def local_match(self, linear: np.ndarray, field: Tensor, metric: str) -> Tensor:
-        """Here nothing outscores equal images; but across contrasts, that would count against opposite edges."""
-        offset = VARIANCE_FLOOR if metric == "ncc" else 0
-        return self.kernels.match(self.fixed, self.warp(linear, field), WINDOW, offset)
-
-    def gain_over_linear(self, estimate: Estimate, metric: str = "ncc") -> float:
+    def gain_over_linear(self, estimate: Estimate) -> float:
         """How much better the field matches than the linear part alone: in local NCC, over the whole grid."""
         fields = estimate.field_on(self.grid, self.kernels), self.kernels.no_field(self.grid.shape)
-        with_field, without = (self.local_match(estimate.linear, field, metric) for field in fields)
+        # With the offset, nothing outscores equal images.
+        with_field, without = (
+            self.kernels.match(self.fixed, self.warp(estimate.linear, field), WINDOW, VARIANCE_FLOOR)
+            for field in fields
+        )
         gain = with_field.sub_(without).mul_(self.overlap(estimate.linear, fields[1]))
         return float(gain.sum()) / gain.numel()
 
@@ -147,6 +146,12 @@ class Pyramid:
         source = next((level for level in self.levels if level.grid.spacing[0] < 1.001 * spacing), finest)
         return source if np.isclose(source.grid.spacing[0], spacing, rtol=1e-3) else source.reduced(spacing, finest)
 
+    def level_with(self, voxels: int, moving_voxels: float = math.inf) -> Level:
+        """With about so many voxels over the fixed image, and no more than the second count over the moving one."""
+        finest = self.levels[-1]
+        sizes = [_size_for(finest.grid, voxels), _size_for(finest.moving_grid, moving_voxels)]
+        return self.level_at(max(finest.grid.spacing[0], *sizes))
+
     def up_to(self, voxels: int) -> Pyramid:
         coarse = copy(self)
         coarse.levels = self.levels_up_to(voxels)
@@ -155,6 +160,12 @@ class Pyramid:
     def levels_up_to(self, voxels: int) -> list[Level]:
         """The levels of at most so many voxels, and the coarsest in any case."""
         return [level for level in self.levels if level.fixed.numel() <= voxels] or self.levels[:1]
+
+
+def _size_for(grid: Grid, voxels: float) -> float:
+    """Of cubic voxels that fill the grid so many times. A slice gets twice as many along a side as a cube would."""
+    lengths = np.sort(grid.spacing * grid.shape * (np.array(grid.shape) > 1))
+    return float(max(np.cbrt(lengths.prod() / voxels), np.sqrt(lengths[1:].prod()) / (2 * np.cbrt(voxels))))
 
 
 def _all_known(image: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ _IMAGE, _MASKED, _BENT, _SYMMETRIC = 12, 6, 26, 26
 _WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 360, 56
 _ACROSS_CONTRASTS = 290  # in place of the first, for the descriptors
 _TORCH_KERNELS = 2.5  # they keep more intermediates
+_MOST_IN_A_FINER_INVERSE = 40_000_000  # its file then has half a gigabyte
 _FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
 
 
@@ -47,6 +48,11 @@ class Budget:
         field_voxels = max(room / _FIELD, _FEWEST_VOXELS) if has_field else math.inf
         across = max(room / _ACROSS_CONTRASTS, _FEWEST_VOXELS)
         return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels, across)
+
+    @property
+    def inverse_voxels(self) -> float:
+        """The most that an inverse may have on a finer grid than the moving image's."""
+        return min(self.field_voxels, _MOST_IN_A_FINER_INVERSE)
 
     def field_grid(self, image: Grid) -> Grid:
         """The image's own grid; or every nth voxel of it, on to the first one at or beyond its end."""

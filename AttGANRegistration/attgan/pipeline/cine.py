@@ -25,7 +25,7 @@ from attgan.methods.fcnet.register import fit_frames
 from attgan.methods.finish import INVERSE_ERROR_LIMIT, Finished, finish, finish_slices
 from attgan.methods.pyramid import Level, fill_missing
 from attgan.pipeline.decisions.decision import Decision, notices_of
-from attgan.pipeline.decisions.resolution import smoothing_for_the_inverse
+from attgan.pipeline.decisions.resolution import smoothing_within_slices
 from attgan.pipeline.decisions.slices import across_slices, slice_by_slice
 from attgan.pipeline.fallback import on_a_working_device
 from attgan.pipeline.quality import cine_quality, frame_quality
@@ -66,24 +66,24 @@ def _run(
     cine: Cine, reference: int, settings: Settings, progress: Progress, kernels: Kernels, notices: list[str]
 ) -> Motion:
     state = _State(cine, reference, settings, kernels)
-    decisions, seconds = run_stages(_STAGES, state, progress)
+    trace = run_stages(_STAGES, state, progress)
     series, finished = state.series, state.finished
     part = cine.grid.part_under(series.grid)
     still = Mapping(np.eye(4), Field(np.zeros((3, *part.shape), np.float32), part))
     transforms = [finished[it].transform if it in finished else Transform(still, still) for it in range(len(cine))]
     spacing = float((series.pixel * series.grid.spacing[-len(series.pixel) :])[0])
     quality = cine_quality(state.figures)
-    notices = sentences("The cine", cine) + notices + notices_of(decisions)
+    notices = sentences("The cine", cine) + notices + notices_of(trace.decisions)
     report: CineReport = {
         **describe_run(settings, kernels, spacing, max(it.extra_smoothing for it in finished.values())),
         "reference": reference,
         "frames": len(cine),
         "by_slice": series.by_slice,
-        "decisions": [decision.record() for decision in decisions],
+        "decisions": [decision.record() for decision in trace.decisions],
         "quality": quality,
         "warnings": notices + _warnings(quality, series),
         "notices": notices,
-        "seconds": seconds,
+        "seconds": trace.seconds,
     }
     return Motion(reference, tuple(transforms), report)
 
@@ -112,7 +112,9 @@ def _finish_frames(state: _State, tick: Tick) -> list[Decision]:
         blank = [number for lacking, number in series.blank if lacking in (frame, series.reference)]
         fixed = _as_scored(state, frame, part, blank)
         state.figures.append(frame_quality(fixed, reference, state.finished[frame], series.by_slice, kernels))
-    return [] if settings.recipe == "published" else [smoothing_for_the_inverse(list(state.finished.values()))]
+    if settings.recipe == "published" or not series.by_slice:
+        return []
+    return [smoothing_within_slices(list(state.finished.values()))]
 
 
 _STAGES = [

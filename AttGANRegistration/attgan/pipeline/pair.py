@@ -8,6 +8,7 @@ import torch
 
 from attgan.job import Inputs, Progress, Result, no_progress
 from attgan.kernels import Kernels
+from attgan.pipeline.automatic import run_automatically
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.fallback import on_a_working_device
 from attgan.pipeline.plan import settle, stages_for
@@ -48,8 +49,11 @@ def _run(
     kernels: Kernels,
     notices: list[str],
 ) -> Result:
-    state = State(inputs, settings, kernels)
-    decisions, seconds = run_stages(stages_for(settings), state, progress, LARGE_PARTS)
-    report = pair_report(state, settled + decisions, notices, seconds)
+    if settings.method == "auto":
+        state, trace = run_automatically(inputs, settings, kernels, progress)
+    else:
+        state = State(inputs, settings, kernels)
+        trace = run_stages(stages_for(settings), state, progress, LARGE_PARTS)
+    report = pair_report(state, settled + trace.decisions, notices, trace.seconds)
     transform = state.finished.transform
     return Result(transform, state.warped, state.jacobian, state.labels, state.points, report, state.attention)

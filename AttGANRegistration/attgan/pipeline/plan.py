@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from attgan.job import Inputs
-from attgan.pipeline.decisions.cardiac import choose_method
 from attgan.pipeline.decisions.decision import Decision
+from attgan.pipeline.decisions.method import before_aligning
 from attgan.pipeline.decisions.same_patient import settle_for_one_patient
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.stages import finish, linear, networks, prepare, refine, symmetric
@@ -13,12 +13,13 @@ from attgan.settings import Settings
 
 _PREPARE = [prepare.FIELD_OF_VIEW, prepare.START, prepare.PYRAMID, prepare.HOLD_IGNORED]
 _PREPARE_ONE_PATIENT = [prepare.ANY_FIELD_OF_VIEW, prepare.START, prepare.PYRAMID, prepare.HOLD_BONE, symmetric.PREPARE]
-_ALIGN = [linear.RIGID, linear.AFFINE, linear.METRIC, linear.CHECK_GUIDES]
+_ALIGN = [linear.RIGID, linear.AFFINE, linear.CHECK_GUIDES]
+_SURVEY = [*_PREPARE, *_ALIGN, linear.CONTRASTS, refine.TRIAL, networks.PERCEPTUAL]
 
 STAGES: dict[str, list[Stage[State]]] = {
-    "attgan": [networks.LOAD_MODEL, *_PREPARE, *_ALIGN, networks.PERCEPTUAL, networks.GENERATOR, refine.REFINE],
-    "fcnet": [*_PREPARE, *_ALIGN, networks.FCNET],
-    "refine": [*_PREPARE, *_ALIGN, networks.PERCEPTUAL, refine.REFINE],
+    "attgan": [networks.LOAD_MODEL, *_SURVEY, networks.GENERATOR, refine.REFINE],
+    "fcnet": [*_PREPARE, *_ALIGN, linear.CONTRASTS, networks.FCNET],
+    "refine": [*_SURVEY, refine.REFINE],
     "symmetric": [*_PREPARE_ONE_PATIENT, symmetric.BOTH_WAYS, linear.CHECK_GUIDES, symmetric.HALFWAY],
     "affine": [*_PREPARE, *_ALIGN],
     "rigid": [*_PREPARE, *_ALIGN],
@@ -28,7 +29,7 @@ STAGES: dict[str, list[Stage[State]]] = {
 def settle(inputs: Inputs, settings: Settings) -> tuple[Settings, list[Decision]]:
     """The settings that will run, where the images call for others than were given."""
     settings, of_one_patient = settle_for_one_patient(inputs, settings)
-    settings, of_the_method = choose_method(inputs, settings)
+    settings, of_the_method = before_aligning(inputs, settings)
     return settings, of_one_patient + of_the_method
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 from attgan.job import Progress, Tick
 from attgan.pipeline.decisions.decision import Decision
@@ -27,38 +27,56 @@ class Stage(Generic[StateT]):
     wanted: Callable[[Settings], bool] = lambda settings: True
 
 
-class Trace(NamedTuple):
-    decisions: list[Decision]
-    seconds: dict[str, float]
+@dataclass
+class Trace:
+    """What a run has decided so far, how long that took, and the share of it that is done."""
+
+    decisions: list[Decision] = field(default_factory=list)
+    taken: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    done: float = 0.0
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        return {name: round(taken, 3) for name, taken in {**self.taken, "total": sum(self.taken.values())}.items()}
 
 
-def run_stages(stages: Sequence[Stage[StateT]], state: StateT, progress: Progress, large: Sequence[str] = ()) -> Trace:
-    """Each of the state's `large` parts is freed as soon as no stage that is still to run reads it."""
-    decisions: list[Decision] = []
-    seconds: dict[str, float] = defaultdict(float)
-    total = sum(stage.weight for stage in stages)
-    done = 0.0
+def run_stages(
+    stages: Sequence[Stage[StateT]],
+    state: StateT,
+    progress: Progress,
+    large: Sequence[str] = (),
+    trace: Trace | None = None,
+    until: Stage[StateT] | None = None,
+) -> Trace:
+    """Each of the state's `large` parts is freed as soon as no stage that is still to run reads it.
+
+    The run pauses before the stage `until`. It goes on, with these stages or others, when it is given its `trace`.
+    """
+    trace = trace or Trace()
+    share_of_a_weight = (1 - trace.done) / sum(stage.weight for stage in stages)
     for number, stage in enumerate(stages):
         started = time.perf_counter()
         for part in large:
             if not any(part in later.reads for later in stages[number:]):
                 vars(state).pop(part, None)
-        tick = _tick_of(stage, done, total, progress)
+        if stage is until:
+            break
+        end = 1.0 if number == len(stages) - 1 else trace.done + stage.weight * share_of_a_weight
+        tick = _tick_of(stage, trace.done, end, progress)
         tick(0)
-        decisions += stage.run(state, tick)
+        trace.decisions += stage.run(state, tick)
         tick(1)
-        done += stage.weight
-        seconds[stage.name] += time.perf_counter() - started
-    seconds["total"] = sum(seconds.values())
-    return Trace(decisions, {name: round(taken, 3) for name, taken in seconds.items()})
+        trace.done = end
+        trace.taken[stage.name] += time.perf_counter() - started
+    return trace
 
 
-def _tick_of(stage: Stage[StateT], done: float, total: float, progress: Progress) -> Tick:
+def _tick_of(stage: Stage[StateT], start: float, end: float, progress: Progress) -> Tick:
     reached = 0.0
 
     def tick(share: float) -> None:
         nonlocal reached
         reached = max(reached, share)
-        progress(stage.label, (done + stage.weight * reached) / total)
+        progress(stage.label, min(start + reached * (end - start), end))
 
     return tick

@@ -15,14 +15,17 @@ from attgan.methods.finish import Finished
 from attgan.methods.gan.inference import Gate
 from attgan.methods.gan.loading import Model
 from attgan.methods.initial import NonlinearInitial
+from attgan.methods.linear.align import Alignment
+from attgan.methods.metrics.edges import EdgeAgreement
 from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.refine.trial import Trial
 from attgan.pipeline.budget import Budget
 from attgan.report.schema import Quality
 from attgan.settings import Settings
 
 # A stage that needs one of these names it under `reads`.
-LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "finest", "brains", "estimate")
+LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "finest", "brains", "judge", "estimate")
 
 
 @dataclass(eq=False)
@@ -48,7 +51,12 @@ class State:
     # Registration
     start: Estimate = field(init=False)
     estimate: Estimate = field(init=False)
+    pose: Alignment = field(init=False)  # coarse and rigid
     metric: str = "ncc"
+    contrasts_differ: bool = False
+    judge: EdgeAgreement = field(init=False)
+    trial: Trial = field(init=False)
+    freedom: str = "supple"  # what the trial bore out
     brains: PerceivedBrains | None = None
     gates: dict[float, Gate] = field(default_factory=dict)
     generated_inverse: Tensor | None = None  # on the estimate's grid

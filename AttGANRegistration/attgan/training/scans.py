@@ -15,12 +15,12 @@ from torch import Tensor
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume, transform_points
 from attgan.images.intensity import intensity_range, scale_intensities
-from attgan.job import Tick, no_tick
+from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import cubic_grid, working_grid
-from attgan.methods.linear.optimise import align_affine, align_rigid
+from attgan.methods.linear.align import LinearFit
 from attgan.methods.perceptual.features import can_perceive, half_grid
 from attgan.methods.perceptual.network import SPACING, load_perception
 from attgan.methods.pyramid import Pyramid
@@ -120,7 +120,8 @@ class ScanSet:
         kernels = self.kernels
         scaled, anatomy, inside = _scaled(*source.read(), kernels)
         pair = Pyramid.from_volumes(self._reference, anatomy, self.grid, kernels)
-        linear = align_affine(pair, align_rigid(pair, Estimate(np.eye(4)), no_tick, finish=False), no_tick).linear
+        fit = LinearFit(pair, np.eye(4))
+        linear = fit.affine(fit.upright()).linear
         grid = _part_seen(cubic_grid(scaled.grid, self.grid.spacing[0]), self.grid, linear)
         image, mask = (
             None if array is None else reduce_image(to_tensor(array, kernels.device), scaled.grid, grid, kernels)

@@ -35,7 +35,7 @@ class Warp:
     stored_inverse: Warp | None = None
     backwards: bool = False
     gaps: np.ndarray | None = None  # the voxels of `domain` that lead nowhere; `smooth` bridges them
-    image_grid: Grid | None = None  # that of the image which a coarser field was made for
+    image_grid: Grid | None = None  # that of the image which a coarser or finer field was made for
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         if self.backwards:

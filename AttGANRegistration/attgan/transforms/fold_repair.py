@@ -13,6 +13,7 @@ from attgan.transforms.jacobian import LEAST_JACOBIAN, least_determinant
 SAFE_JACOBIAN = LEAST_JACOBIAN + 0.005  # leaves room for rounding to float32 millimetres in a file
 _NARROWEST, _WIDEST = 0.7, 23  # sigma in voxels
 _WIDENING = 1.015  # per round; in a rough field, a wide blend's rim makes new folds faster than it opens old ones
+_BETWEEN_NUDGES = 10  # rounds
 _BLOCK = 4  # cells along the edge of the blocks by which folds are grouped
 
 ArrayFunction = Callable[[np.ndarray], np.ndarray]
@@ -29,10 +30,12 @@ def repair_folds(
     blur: Blur = gaussian_blur,
     on_round: Callable[[], None] = lambda: None,
     floor: np.ndarray | None = None,
+    nudge: ArrayFunction | None = None,
 ) -> np.ndarray:
     """A field with a determinant of at least `SAFE_JACOBIAN` at every corner: `steps` itself if it has that already.
 
     `check` and `blur` may be faster twins of the defaults. `floor` gives each cell a limit of its own instead.
+    `nudge` is a quicker way to open shallow folds, such as those which smoothing leaves at its rim.
     """
     least = check(steps)
     if floor is None:
@@ -48,6 +51,9 @@ def repair_folds(
         for box in _boxes(bad, reach=int(3 * sigma) + 3):
             on_round()
             bad[box] = ~(check(_relax(steps, bad, box, sigma, blur)) >= floor[box])
+        if nudge and bad.any() and round_number % _BETWEEN_NUDGES == _BETWEEN_NUDGES - 1:
+            steps = nudge(steps)
+            bad = ~(check(steps) >= floor)
         if not bad.any():
             return steps
     # A last resort that cannot fail, since a field that shrinks to a shift has a determinant of 1.

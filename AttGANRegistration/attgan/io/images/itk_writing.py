@@ -19,6 +19,7 @@ IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
 FIELD_SUFFIXES = (*IMAGE_SUFFIXES, ".h5")
 LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD and MetaImage keep it.
 IMAGE_NOTE = "attgan_image_grid"  # Of a coarse field: its image's size, and the field's strides in that, by i, j, k.
+SPLIT_NOTE = "attgan_split_voxels"  # Of a fine field: its voxels to each of its image's, by i, j, k.
 NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
 _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
@@ -33,8 +34,8 @@ def write_image(volume: Volume, path: Path, notes: dict[str, str] | None = None)
         sitk.WriteImage(image, name)
 
 
-def write_field(mapping: Mapping, grid: Grid, path: Path, finer: Grid | None = None) -> None:
-    """The whole mapping as LPS displacements on the grid, which may be every nth voxel of a `finer` one."""
+def write_field(mapping: Mapping, grid: Grid, path: Path, made_for: Grid | None = None) -> None:
+    """The whole mapping as LPS displacements on the grid, which may be coarser or finer than its image's."""
     grid = grid_for_file(grid, path)
     vectors = mapping.displacement(grid)
     vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(np.float32), grid.shape[2])  # By rows: fast.
@@ -48,11 +49,19 @@ def write_field(mapping: Mapping, grid: Grid, path: Path, finer: Grid | None = N
         image = _image(vectors, grid, path)
         for key, text in field_notes(mapping, path).items():
             image.SetMetaData(key, text)
-        if finer:
-            strides = np.rint(grid.spacing / finer.spacing).astype(int)
-            image.SetMetaData(IMAGE_NOTE, " ".join(map(str, (*finer.shape[::-1], *strides[::-1]))))
+        if made_for and (split := split_note(grid, made_for)):
+            image.SetMetaData(SPLIT_NOTE, split)
+        elif made_for:
+            strides = np.rint(grid.spacing / made_for.spacing).astype(int)
+            image.SetMetaData(IMAGE_NOTE, " ".join(map(str, (*made_for.shape[::-1], *strides[::-1]))))
         with _writing(path) as name:
             sitk.WriteImage(image, name)
+
+
+def split_note(field: Grid, image: Grid) -> str:
+    """Empty unless the field is finer than its image."""
+    parts = np.array(field.shape) // image.shape
+    return " ".join(map(str, parts[::-1])) if parts.prod() > 1 else ""
 
 
 def field_notes(mapping: Mapping, path: Path) -> dict[str, str]:

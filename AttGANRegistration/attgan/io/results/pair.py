@@ -13,7 +13,7 @@ from attgan import geometry
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import Inspection
-from attgan.io.images.itk_writing import write_affine, write_field, write_image
+from attgan.io.images.itk_writing import split_note, write_affine, write_field, write_image
 from attgan.io.images.segments import Segmentation, without_old_flags
 from attgan.io.images.shear import volume_for_file
 from attgan.io.images.stack_writing import write_stack
@@ -21,7 +21,7 @@ from attgan.io.images.stacks import Stack
 from attgan.io.points.markups import write_markups
 from attgan.io.results.folder import IMAGE_FORMATS, TRANSFORM_FORMATS, attention_name, check_folder, files_to_replace
 from attgan.io.results.publishing import publish, write_report
-from attgan.io.results.stored_reports import AFFINE, CHECKSUMS, FRAMES, INSPECTION, POINTS, REPORT, checksum_of
+from attgan.io.results.stored_reports import AFFINE, CHECKSUMS, FRAMES, INSPECTION, POINTS, REPORT, SPLIT, checksum_of
 from attgan.io.transforms.fields import stored_grid
 from attgan.job import Inputs, Result
 from attgan.system.atomic import staging_folder
@@ -83,6 +83,8 @@ def write_results(
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
     frames = frames_of(inputs)
     report = result.report | ({FRAMES: frames._asdict()} if any(frames) else {})
+    if split := split_note(stored_grid(result.transform.inverse, inputs.moving.grid), inputs.moving.grid):
+        report |= {SPLIT: split}  # not every format's header can hold it
     write_folder(Path(folder), writers, REPORT, report, overwrite, [*volumes, *sources])
 
 
@@ -92,7 +94,7 @@ def frames_of(inputs: Inputs) -> Frames:
 
 def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], None]:
     grid = stored_grid(mapping, image)
-    return partial(write_field, mapping, grid, finer=None if grid is image else image)
+    return partial(write_field, mapping, grid, made_for=None if grid is image else image)
 
 
 def _write_placed(volume: Volume, path: Path, interpolation: str = "linear", fill: float | None = None) -> None:

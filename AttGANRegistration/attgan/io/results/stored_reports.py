@@ -19,6 +19,7 @@ AFFINE = "affine.tfm"
 POINTS = "points.mrk.json"
 SUBFOLDERS = ("transforms", "inverses")  # of a sequence's results
 CHECKSUMS = "attgan_checksums"  # a key of a report, as is the next
+SPLIT = "inverse_split_voxels"
 FRAMES = "frames_of_reference"
 _BLOCK = 1 << 20  # bytes
 _COPYING_SECONDS = 60  # A copy of the folder may date its files in any order.

@@ -13,7 +13,7 @@ from attgan.errors import InputError
 from attgan.geometry import Field, Grid, Mapping
 from attgan.io import lps
 from attgan.io.images import nifti, nrrd_mha
-from attgan.io.images.itk_writing import IMAGE_NOTE, LINEAR_NOTE, field_notes
+from attgan.io.images.itk_writing import IMAGE_NOTE, LINEAR_NOTE, SPLIT_NOTE, field_notes
 from attgan.io.images.text_headers import header, space_axes
 from attgan.transforms.chain import Warp, field_warp, with_linear_part
 
@@ -63,7 +63,8 @@ def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
     vectors = nrrd_mha.read_voxels(reader)
     if vectors.dtype.kind == "u":
         raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
-    warp = replace(warp_from_vectors(vectors, grid), image_grid=_image_grid(grid, notes.get(IMAGE_NOTE, "")))
+    image = _image_grid(grid, notes.get(IMAGE_NOTE, "")) or before_the_split(grid, notes.get(SPLIT_NOTE, ""))
+    warp = replace(warp_from_vectors(vectors, grid), image_grid=image)
     direction = notes.get(_DIRECTION_NOTE, "resampling").strip()
     if direction == "modeling":  # It takes moving points to fixed ones, as Slicer saves an inverted grid transform.
         return warp.inverted(), None
@@ -86,6 +87,18 @@ def _image_grid(field: Grid, note: str) -> Grid | None:
     strides, shape = np.array(note.split()[::-1], int).reshape(2, 3)
     fits = (-((1 - shape) // strides) + 1 == field.shape).all()
     return Grid(tuple(shape.tolist()), field.index_to_world @ np.diag([*1 / strides, 1])) if fits else None
+
+
+def before_the_split(field: Grid, note: str) -> Grid | None:
+    """The image's grid, from the note of a finer field. None unless that fits the field."""
+    if not re.fullmatch(r"[1-9] [1-9] [1-9]", note):
+        return None
+    parts = np.array(note.split()[::-1], int)
+    if (field.shape % parts).any():
+        return None
+    matrix = np.diag([*parts, 1.0])
+    matrix[:3, 3] = (parts - 1) / 2
+    return Grid(tuple((field.shape // parts).tolist()), field.index_to_world @ matrix)
 
 
 def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> Warp:
@@ -135,8 +148,8 @@ def _require_lps_frame(path: Path) -> None:
 
 
 def stored_grid(mapping: Mapping, image: Grid) -> Grid:
-    """A field that is coarser than the image stays so: memory was short, and its check for folds holds only there."""
-    if mapping.field and (mapping.field.grid.spacing > 1.5 * image.spacing).any():
+    """A field that is coarser or finer than the image stays so: its check for folds holds only there."""
+    if mapping.field and (np.abs(np.log(mapping.field.grid.spacing / image.spacing)) > np.log(1.5)).any():
         return mapping.field.grid
     return image
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Field, Mapping
+from attgan.geometry import Field, Grid, Mapping
 from attgan.io.images import nifti, nrrd_mha
 from attgan.io.input_file import reading, suffix_among
 from attgan.io.results.folder import TRANSFORM_FORMATS
-from attgan.io.results.stored_reports import AFFINE, FRAMES, REPORT, listed_in_report, read_report
+from attgan.io.results.stored_reports import AFFINE, FRAMES, REPORT, SPLIT, listed_in_report, read_report
 from attgan.io.transforms import fields, itk
 from attgan.transforms.chain import Chain, Link, Warp, with_linear_part
 from attgan.transforms.frames_of_reference import Frames
@@ -80,8 +80,15 @@ def _read_links(path: Path) -> list[Link]:
         case [Warp(smooth=Mapping(field=Field() as field), backwards=False) as warp]:
             linear = _linear_part_beside(path, warp) if linear is None else linear
             if linear is not None:  # It is ours, so its linear part holds beyond the grid.
-                return [Warp(with_linear_part(field, linear), field.grid, image_grid=warp.image_grid)]
+                image = warp.image_grid or _image_grid_beside(path, field.grid)
+                return [Warp(with_linear_part(field, linear), field.grid, image_grid=image)]
     return links
+
+
+def _image_grid_beside(path: Path, field: Grid) -> Grid | None:
+    """The moving image's, for a finer inverse which still lies among the results that it was written with."""
+    report = read_report(path.parent) if path.name in _INVERSE else {}
+    return fields.before_the_split(field, str(report.get(SPLIT))) if path.name in report.get("files", ()) else None
 
 
 def _linear_part_beside(path: Path, warp: Warp) -> np.ndarray | None:

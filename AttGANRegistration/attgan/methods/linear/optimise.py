@@ -1,4 +1,4 @@
-"""Rigid and affine alignment: Gauss-Newton steps, coarse to fine, on correlation or on mutual information."""
+"""Gauss-Newton steps on a rigid or an affine matrix, up the correlation or the mutual information of one level."""
 
 from __future__ import annotations
 
@@ -8,104 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from attgan.job import Tick, no_tick
 from attgan.kernels.bridge import to_array
-from attgan.methods.estimate import Estimate
 from attgan.methods.grids import voxel_size
-from attgan.methods.linear.starts import best_shift, known_masses, rotation, starts
+from attgan.methods.linear.starts import known_masses, rotation
 from attgan.methods.metrics.mutual_information import JointHistogram
-from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.pyramid import Level
 
-_MOST_VOXELS = 1_000_000
 _STEPS = 25
 _SETTLED = 0.02  # voxels moved at the edge of the grid
-_RIVALS = 3
 _SCALE_LIMITS = (0.4, 2.5)
 _THINNEST = 10  # voxels
 _DAMPING = 1e-4
-_LOPSIDED = 1.5
+_AGAINST_STRETCH = 0.5
 
 # Each row is one degree of freedom, as a flattened 3 x 4 change of the matrix.
 _ENTRIES = np.eye(12)
 _RIGID = np.array([*_ENTRIES[3::4], *(_ENTRIES[4 * a + b] - _ENTRIES[4 * b + a] for a, b in ((1, 2), (2, 0), (0, 1)))])
-
-
-@dataclass(frozen=True, eq=False)
-class LinearFit:
-    """The linear stages of one pair. `mutual` is for mutual information, in place of correlation."""
-
-    pyramid: Pyramid
-    start: np.ndarray
-    kind: str  # none, rigid or affine
-    trusted: bool = False  # such a start has no rivals
-
-    def rigid(self, mutual: bool, tick: Tick) -> Estimate:
-        last = self.kind == "rigid"
-        return align_rigid(self.pyramid, Estimate(self.start), tick, finish=last, mutual=mutual, alone=self.trusted)
-
-    def affine(self, rigid: Estimate, mutual: bool, tick: Tick) -> Estimate:
-        return align_affine(self.pyramid, rigid, tick, given=None if self.trusted else self.start, mutual=mutual)
-
-    def run(self, mutual: bool, tick: Tick = no_tick) -> np.ndarray:
-        if self.kind == "none":
-            return self.start
-        rigid = self.rigid(mutual, tick)
-        return rigid.linear if self.kind == "rigid" else self.affine(rigid, mutual, tick).linear
-
-
-def align_rigid(
-    pyramid: Pyramid, start: Estimate, tick: Tick, *, finish: bool, mutual: bool = False, alone: bool = False
-) -> Estimate:
-    """Search on the two coarsest levels, from several starts unless `alone`. `finish` goes on to the finer ones."""
-    levels = pyramid.levels_up_to(_MOST_VOXELS)
-    searches = [_Search(level, rigid=True, mutual=mutual) for level in (levels if finish else levels[:2])]
-    candidates = starts(pyramid, start.linear)[: 1 if alone else None]
-    fits = []
-    if searches[0].lopsided:  # one is a part of the other, so their centres of mass need not correspond
-        candidates += [best_shift(levels[0], linear, either_sign=mutual) for linear in candidates[1:]]
-    for done, linear in enumerate(candidates):
-        tick(done / len(candidates))
-        fits.append(searches[0].climb(linear))
-    if len(searches) > 1:  # the coarsest level is too blurred to tell close rivals apart
-        cut = sorted(fit.score for fit in fits)[-min(_RIVALS, len(fits))]
-        fits = [
-            searches[1].climb(fit.linear, linear)
-            for fit, linear in zip(fits, candidates, strict=True)
-            if fit.score >= cut or linear is candidates[0]
-        ]
-    best = _first_unless_clearly_beaten(fits)
-    for search in searches[2:]:
-        best = search.climb(best.linear, candidates[0])
-    return Estimate(best.linear)
-
-
-def align_affine(
-    pyramid: Pyramid, start: Estimate, tick: Tick, *, given: np.ndarray | None = None, mutual: bool = False
-) -> Estimate:
-    """`given` is where the rigid stage began.
-
-    That stage turns a round shape to mimic a stretch or a shear, so the unturned start competes on the coarse levels.
-    """
-    searches = [_Search(level, rigid=False, mutual=mutual) for level in pyramid.levels_up_to(_MOST_VOXELS)]
-    origins = linears = [start.linear, *([] if given is None else starts(pyramid, given)[1:2])]
-    for done, search in enumerate(searches):
-        tick(done / len(searches))
-        fits = [search.climb(linear, origin) for linear, origin in zip(linears, origins, strict=False)]
-        linears = [fit.linear for fit in (fits if done == 0 else [_first_unless_clearly_beaten(fits)])]
-    best = _first_unless_clearly_beaten(fits)
-    if given is not None and searches[-1].lopsided:  # on coarse levels, a part can fit as well in a wrong place
-        best = searches[-1].climb(best.linear, given)
-    return Estimate(best.linear)
-
-
-def _first_unless_clearly_beaten(fits: list[_Fit]) -> _Fit:
-    """So that a symmetric shape is not turned for nothing."""
-    best = fits[0]
-    for fit in fits[1:]:
-        clearly = 1 if fit.histogram else 0.9  # information changes little with the pose
-        if 1 - fit.score < clearly * (1 - best.score) - 0.001:
-            best = fit
-    return best
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,13 +35,15 @@ class _Fit:
     histogram: JointHistogram | None = None
 
 
-class _Search:
+class Climb:
     """Changes are made in the level's own axes, about its centre, in units of its half width."""
 
-    def __init__(self, level: Level, *, rigid: bool, mutual: bool) -> None:
+    def __init__(self, level: Level, *, rigid: bool, metric: str, given: np.ndarray) -> None:
+        """`metric` is ncc or mi. A stretch counts from that of the `given` start."""
         self.level = level
         self.rigid = rigid
-        self.mutual = mutual
+        self.mutual = metric == "mi"
+        self.unstretch = np.linalg.inv(given[:3, :3])
         self.still = level.kernels.no_field(level.grid.shape)
         self.radius = max(level.grid.shape) / 2
         index_to_unit = np.diag([1 / self.radius] * 3 + [1])
@@ -133,13 +53,12 @@ class _Search:
         moving_voxel = float(np.prod(voxel_size(level.moving_grid) / level.grid.spacing[0]))
         fixed_mass, moving_mass = (float(image.sum()) for image in known_masses(level))
         self.smaller_mass = max(min(fixed_mass, moving_mass * moving_voxel), 1e-6)
-        self.lopsided = max(fixed_mass, moving_mass * moving_voxel) > _LOPSIDED * self.smaller_mass
 
-    def climb(self, *linears: np.ndarray) -> _Fit:
+    def __call__(self, *linears: np.ndarray, steps: int = _STEPS) -> np.ndarray:
         """From the best of the matrices. Offering an earlier one undoes the harm of a level too coarse for a slab."""
         fit = max(map(self._evaluate, linears), key=lambda fit: fit.score)
         freedoms = _RIGID if self.rigid else self._affine_freedoms(fit.weight)
-        for _ in range(_STEPS):
+        for _ in range(steps):
             change = self._direction(fit, freedoms)
             # Unlike images make the Gauss-Newton step too short, so longer ones are tried while they help.
             best = fit
@@ -154,7 +73,7 @@ class _Search:
             fit = best
             if length * np.abs(change).max() * self.radius < _SETTLED:
                 break
-        return fit
+        return fit.linear
 
     def _affine_freedoms(self, weight: Tensor) -> np.ndarray:
         """No stretch or shear across an overlap that is only a few voxels thick: nothing there could measure it."""
@@ -167,15 +86,16 @@ class _Search:
         weight = self.level.overlap(linear, self.still)
         sums = self.level.kernels.pair_products(self.level.fixed, warped, weight)
         spread = _covariance(sums)
-        scales = np.linalg.svd(linear[:3, :3], compute_uv=False)
+        scales = np.linalg.svd(self.unstretch @ linear[:3, :3], compute_uv=False)
         if spread.diagonal().min() < 1e-7 or scales.min() < _SCALE_LIMITS[0] or scales.max() > _SCALE_LIMITS[1]:
             return _Fit(linear, warped, weight, -math.inf)
         # A sliver of overlap correlates well by chance, so less than half of the smaller image counts against a fit.
         coverage = min(2 * sums[0, 1] / self.smaller_mass, 1)
-        if self.mutual:
-            histogram = JointHistogram(self.level.fixed, warped, weight, self.level.kernels)
-            return _Fit(linear, warped, weight, coverage * histogram.as_correlation(), histogram)
-        return _Fit(linear, warped, weight, coverage * spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1]))
+        histogram = JointHistogram(self.level.fixed, warped, weight, self.level.kernels) if self.mutual else None
+        match = histogram.as_correlation() if histogram else spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1])
+        # A stretch must pay for itself, in proportion to what is left unexplained: an exact fit is not biased.
+        mismatch = (1 - coverage * match) * math.exp(_AGAINST_STRETCH * np.square(np.log(scales)).sum())
+        return _Fit(linear, warped, weight, 1 - mismatch, histogram)
 
     def _direction(self, fit: _Fit, freedoms: np.ndarray) -> np.ndarray:
         """Regress the fixed image on the warped one and on how that changes with each degree of freedom."""

@@ -1,7 +1,8 @@
-"""Where the rigid search begins: centres of mass, turns, and the best shift by Fourier transforms (Padfield, 2012)."""
+"""Where the rigid search begins: centres of mass, turns, and the shift at which most edges agree."""
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -10,11 +11,11 @@ from torch import Tensor
 
 from attgan.geometry import Grid, transform_points
 from attgan.kernels.bridge import to_array
-from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.metrics.edges import edge_normals, long_axes, orientations
+from attgan.methods.pyramid import Level
 
-_ANGLE = math.radians(40)
-
-_MOSTLY = 0.8  # of the smaller image must lie in the other's view, or a sliver would match by chance
+_THINNEST = 5  # voxels; a thinner slab turns only within its plane
+_TURNS_IN_A_PLANE = 12
 
 
 def rotation(vector: np.ndarray) -> np.ndarray:
@@ -24,20 +25,43 @@ def rotation(vector: np.ndarray) -> np.ndarray:
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
-def starts(pyramid: Pyramid, given: np.ndarray) -> list[np.ndarray]:
-    """As given; with the centres of mass brought together; and from there, turned either way about each axis."""
-    level = pyramid.levels[0]
-    finest = pyramid.levels[-1]
+def in_reach(finest: Level, given: np.ndarray) -> np.ndarray:
+    """`given`; but of two single slices, with one laid on the other."""
     if 1 in finest.grid.shape and 1 in finest.moving_grid.shape:
-        given = _into_one_plane(Grid(finest.grid.shape, given @ finest.grid.index_to_world), finest.moving_grid) @ given
+        return _into_one_plane(Grid(finest.grid.shape, given @ finest.grid.index_to_world), finest.moving_grid) @ given
+    return given
+
+
+def centred(level: Level, given: np.ndarray) -> np.ndarray:
+    """With the centres of mass brought together."""
     fixed, moving = known_masses(level)
-    source = _centre_of_mass(fixed, level.grid)
-    target = _centre_of_mass(moving, level.moving_grid)
-    turns = [np.eye(3)]
-    for axis, direction in enumerate((level.grid.axes / level.grid.spacing).T):
-        if np.delete(level.grid.shape, axis).min() > 4:  # a slab only turns within its plane
-            turns += [rotation(direction * angle) for angle in (_ANGLE, -_ANGLE)]
-    return [given, *(taking(source, target, given[:3, :3] @ turn) for turn in turns)]
+    return taking(centre_of_mass(fixed, level.grid), centre_of_mass(moving, level.moving_grid), given[:3, :3])
+
+
+def turned(level: Level, start: np.ndarray) -> list[np.ndarray]:
+    """`start` after each turn by right angles, which is what headers get wrong, and after those half way between."""
+    grid = level.grid
+    axes = grid.axes / grid.spacing
+    if min(grid.shape) < _THINNEST:
+        normal = axes[:, np.argmin(grid.shape)]
+        turns = [rotation(normal * 2 * np.pi * step / _TURNS_IN_A_PLANE) for step in range(1, _TURNS_IN_A_PLANE)]
+    else:
+        turns = [axes @ turn @ axes.T for turn in _turns_in_space()]
+    pivot = centre_of_mass(known_masses(level)[0], grid)
+    return [start @ taking(pivot, pivot, turn) for turn in turns]
+
+
+def _turns_in_space() -> list[np.ndarray]:
+    """No turn at all lies over 45 degrees from one of these, or from none."""
+    orders = itertools.permutations(np.eye(3))
+    square = [np.array(order) * signs for order in orders for signs in itertools.product((1, -1), repeat=3)]
+    square = [turn for turn in square if np.linalg.det(turn) > 0]
+    tilts = [rotation(sign * axis * np.pi / 4) for axis in np.eye(3) for sign in (1, -1)]
+    golden = (1 + math.sqrt(5)) / 2
+    fifth = rotation(np.array([0, 1, golden]) / math.hypot(1, golden) * 2 * np.pi / 5)
+    # A cube's turns that keep its inner tetrahedron, times a fifth of a turn, are those of an icosahedron.
+    even = [turn for turn in square if np.linalg.det(np.abs(turn)) > 0]
+    return [*square[1:], *tilts, *(np.linalg.matrix_power(fifth, it) @ turn for it in range(1, 5) for turn in even)]
 
 
 def known_masses(level: Level) -> tuple[Tensor, Tensor]:
@@ -54,6 +78,12 @@ def taking(source: np.ndarray, target: np.ndarray, turn: np.ndarray) -> np.ndarr
     return matrix
 
 
+def without_stretch(linear: np.ndarray, pivot: np.ndarray) -> np.ndarray:
+    """The nearest rigid matrix, which takes the pivot to the same place."""
+    left, _, right = np.linalg.svd(linear[:3, :3])
+    return taking(pivot, transform_points(linear, pivot), left @ right)
+
+
 def _into_one_plane(fixed: Grid, moving: Grid) -> np.ndarray:
     """The least move that lays one slice on another. Nothing in the images could show the way through the plane."""
     first, second = (np.cross(*np.delete(grid.axes.T, grid.shape.index(1), 0)) for grid in (fixed, moving))
@@ -64,35 +94,43 @@ def _into_one_plane(fixed: Grid, moving: Grid) -> np.ndarray:
     return taking(fixed.centre, landing, rotation(axis / np.sinc(angle / np.pi)))
 
 
-def _centre_of_mass(image: Tensor, grid: Grid) -> np.ndarray:
+def centre_of_mass(image: Tensor, grid: Grid) -> np.ndarray:
     profiles = [to_array(image.sum(others)) + 1e-9 for others in ((1, 2), (0, 2), (0, 1))]
     index = [np.average(np.arange(profile.size), weights=profile) for profile in profiles]
     return transform_points(grid.index_to_world, np.array(index))
 
 
-def best_shift(level: Level, linear: np.ndarray, *, either_sign: bool) -> np.ndarray:
-    """`linear`, after the shift of whole voxels that matches best."""
-    kernels, grid = level.kernels, level.grid
-    view = _covering(grid, level.moving_grid, linear)
-    still = kernels.no_field(view.shape)
-    moving = to_array(kernels.warp(level.moving, still, view.index_to_index(level.moving_grid, linear)))
-    moving_known = to_array(level.moving_coverage.seen_from(view, linear, still, kernels))
-    fixed = to_array(level.fixed)
-    fixed_known = to_array(level.fixed_known)
-    size = [fft.next_fast_len(a + b - 1, real=True) for a, b in zip(grid.shape, view.shape, strict=True)]
-    left = [fft.rfftn((fixed_known * fixed**power)[::-1, ::-1, ::-1], size) for power in range(3)]
-    right = [fft.rfftn(moving_known * moving**power, size) for power in range(3)]
-    count, a, b, aa, bb, ab = (
-        fft.irfftn(left[i] * right[j], size) for i, j in ((0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
-    )
-    count = np.maximum(count, 1)
-    spreads = np.maximum(aa - a * a / count, 0) * np.maximum(bb - b * b / count, 0)
-    correlation = (ab - a * b / count) / (np.sqrt(spreads) + 1e-3 * count)
-    seen = np.maximum(a / ((fixed * fixed_known).sum() + 1e-6), b / ((moving * moving_known).sum() + 1e-6))
-    scores = (np.abs(correlation) if either_sign else correlation) * np.clip(seen / _MOSTLY, 0, 1) ** 2
-    shift = np.eye(4)
-    shift[:3, 3] = np.array(np.unravel_index(scores.argmax(), size)) + 1 - grid.shape
-    return linear @ view.index_to_world @ shift @ grid.world_to_index
+class ShiftSearch:
+    """Tries every shift of whole voxels at once, by Fourier transforms."""
+
+    def __init__(self, level: Level) -> None:
+        self._level = level
+        self._fixed = self._orientations(level.fixed, level.fixed_known)[:, ::-1, ::-1, ::-1]
+        self._spectra: dict[tuple[int, ...], np.ndarray] = {}
+
+    def __call__(self, linear: np.ndarray) -> tuple[float, np.ndarray]:
+        """The sum of the edges' agreement at the best shift, and `linear` after that shift."""
+        level = self._level
+        kernels, grid = level.kernels, level.grid
+        view = _covering(grid, level.moving_grid, linear)
+        still = kernels.no_field(view.shape)
+        moving = kernels.warp(level.moving, still, view.index_to_index(level.moving_grid, linear))
+        edges = self._orientations(moving, level.moving_coverage.seen_from(view, linear, still, kernels))
+        # Shifts that leave less than half of the shorter side in the overlap are not tried, which saves much padding.
+        least = np.minimum(grid.shape, view.shape) // 2
+        span = np.add(grid.shape, view.shape) - 1
+        size = tuple(fft.next_fast_len(int(it), real=True) for it in span - least)
+        if size not in self._spectra:
+            self._spectra[size] = fft.rfftn(self._fixed, size)
+        sums = fft.irfftn((fft.rfftn(edges, size) * self._spectra[size]).sum(0), size)
+        sums = sums[tuple(map(slice, least, span - least))]
+        shift = np.eye(4)
+        shift[:3, 3] = np.array(np.unravel_index(sums.argmax(), sums.shape)) + least + 1 - grid.shape
+        return float(sums.max()), linear @ view.index_to_world @ shift @ grid.world_to_index
+
+    def _orientations(self, image: Tensor, known: Tensor) -> np.ndarray:
+        level = self._level
+        return to_array(orientations(edge_normals(image, known, level.kernels), long_axes(level.grid.shape)))
 
 
 def _covering(fixed: Grid, moving: Grid, linear: np.ndarray) -> Grid:

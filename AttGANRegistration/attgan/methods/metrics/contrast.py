@@ -25,19 +25,17 @@ _BINS = 64
 class Relation:
     """How the intensities of two aligned images go together."""
 
-    overall: float  # their correlation
-    by_line: float  # the same within the anatomy, since the outline agrees in nearly any two contrasts
+    by_line: float  # their correlation within the anatomy, since the outline agrees in nearly any two contrasts
     by_curve: float  # and there, with one image passed through the curve that best predicts the other
 
     @classmethod
     def of(cls, finest: Level, estimate: Estimate) -> Relation:
         fixed, warped, overlap = _samples(finest, estimate)
-        shared = overlap > 0.5
         inner = _within_anatomy(fixed, warped, overlap)
         if np.count_nonzero(inner) < _FEWEST_SAMPLES:
-            return cls(0, 0, 0)
+            return cls(0, 0)
         by_curve = max(_predictable(fixed[inner], warped[inner]), _predictable(warped[inner], fixed[inner]))
-        return cls(correlation(fixed, warped, shared), correlation(fixed, warped, inner), by_curve)
+        return cls(correlation(fixed, warped, inner), by_curve)
 
 
 def translated(finest: Level, estimate: Estimate) -> Level:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from torch import Tensor
@@ -10,11 +11,9 @@ from attgan.job import Tick
 from attgan.kernels import taps
 from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
-from attgan.methods.metrics.forces import MOST_STIFFNESS, Force, contrast_free_force, correlation_force
+from attgan.methods.metrics.forces import MOST_STIFFNESS, Force, correlation_force, summed_force
 from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.pyramid import WINDOW, Level, Pyramid
-from attgan.methods.refine.blending import better_of
-from attgan.methods.refine.search import cell_size, search_shifts
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
@@ -22,78 +21,74 @@ _SETTLING_SHARE = 0.4
 _WORK = 28_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 80)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
-_AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
+_OF_A_SLICE = 0.28  # the least smoothing of the field; finer detail than that is in neither image
+_SMOOTHEST = 1.5
 
 
 class Refinement:
-    """One run, which may take several calls. Its progress goes by the levels that `coarse_to_fine` was told of."""
+    """One run, which may take several calls."""
 
     def __init__(
         self,
         settings: Settings,
         tick: Tick,
+        metric: str,
         constraints: Constraints | None = None,
         brains: PerceivedBrains | None = None,
+        *,
+        most_described: float = math.inf,
+        slice_thickness: float = 0,
     ) -> None:
+        """Levels over `most_described` voxels go by local NCC."""
         constraints = constraints or Constraints()
         self.settings = settings
         self.tick = tick
+        self.metric = metric
         self.guides = constraints.guides if settings.guiding else None
         self.held = constraints.held
         self.brains = brains
+        self.most_described = most_described
+        self.least_sigma_mm = _OF_A_SLICE * slice_thickness
         self._done = 0
         self._total = 1
 
-    def coarse_to_fine(
-        self,
-        pyramid: Pyramid,
-        start: Estimate,
-        metric: str,
-        *,
-        search: bool = False,
-        still_to_come: Sequence[Level] = (),
-    ) -> tuple[Estimate, bool]:
-        """The refined estimate, and whether the `search` for large motion found a better match anywhere."""
-        levels = pyramid.levels
-        finest = pyramid.levels[-1]
-        planned = [*levels, *still_to_come]
-        joined = None
-        if search:
-            joined = next(it for it in levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(finest))
-            planned += [joined, joined] if joined is finest else [joined]
-        self._total = sum(level.fixed.numel() * self._steps_on(level) for level in planned)
-        images = self.brains.images_on(levels) if self.brains else [None] * len(levels)
-        estimate = start
-        search_helped = False
-        for level in levels:
-            estimate = self._descend(level, estimate, metric, level is finest, images.pop(0))
-            if level is joined:
-                searched = self._descend(level, search_shifts(pyramid, start.linear), metric, level is finest)
-                if better := better_of(estimate, searched, level, metric):
-                    estimate = self._descend(level, better, metric, True) if level is finest else better
-                    search_helped = True
-        return estimate, search_helped
+    def expect(self, levels: Sequence[Level]) -> None:
+        """All that will be descended, so that the progress is true."""
+        self._total = sum(level.fixed.numel() * self._steps_on(level) for level in levels)
 
-    def polish(self, finest: Level, estimate: Estimate) -> Estimate:
-        """By local NCC, on this level and the next coarser one."""
+    def coarse_to_fine(self, levels: list[Level], estimate: Estimate, smoother: float = 0) -> Estimate:
+        """`smoother` is taken off the setting `closeness`."""
+        images = self.brains.images_on(levels) if self.brains else [None] * len(levels)
+        for level in levels:
+            estimate = self._descend(level, estimate, self.metric, smoother, level is levels[-1], images.pop(0))
+        return estimate
+
+    def polish(self, finest: Level, estimate: Estimate, metric: str, smoother: float) -> Estimate:
+        """On this level and the next coarser one."""
         for level in Pyramid(finest).levels[-2:]:
-            estimate = self._descend(level, estimate, "ncc", level is finest)
+            estimate = self._descend(level, estimate, metric, smoother, level is finest)
         return estimate
 
     def _descend(
-        self, level: Level, start: Estimate, metric: str, settle: bool, images: tuple[Tensor, Tensor] | None = None
+        self,
+        level: Level,
+        start: Estimate,
+        metric: str,
+        smoother: float,
+        settle: bool,
+        images: tuple[Tensor, Tensor] | None = None,
     ) -> Estimate:
         kernels = level.kernels
         linear = start.linear
         steps = self._steps_on(level)
-        gradient_sigma, field_sigma, stiffness = self._regularisation()
+        gradient_sigma, field_sigma, stiffness = self._regularisation(self.settings.closeness - smoother)
         gradient_taps = taps.gaussian(gradient_sigma)
-        field_taps = [taps.gaussian(field_sigma)] * 3
+        field_taps = [taps.gaussian(max(field_sigma, self.least_sigma_mm / level.grid.spacing[0]))] * 3
         pull: Force
-        if metric == "ncc":
+        if metric == "ncc" or level.fixed.numel() > self.most_described:
             pull = correlation_force(level, linear, stiffness, *images or (level.fixed[None], level.moving[None]))
         else:
-            pull = contrast_free_force(level, linear, stiffness, metric)
+            pull = summed_force(level, linear, stiffness, metric)
         del images
         features = self.brains.features_on(level) if self.brains else None
         correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
@@ -121,11 +116,11 @@ class Refinement:
                 self._done += level.fixed.numel()
         return Estimate(linear, field, level.grid)
 
-    def _regularisation(self) -> tuple[float, float, float]:
+    def _regularisation(self, closeness: float) -> tuple[float, float, float]:
         """The two sigmas and the stiffness, moved together by `closeness`. There is more room on the smooth side."""
         settings = self.settings
-        smoother = max(-settings.closeness, 0)
-        closer = max(settings.closeness, 0)
+        smoother = min(max(-closeness, 0), _SMOOTHEST)
+        closer = max(closeness, 0)
         field_sigma = settings.field_sigma * 2**smoother / 1.13**closer
         stiffness = settings.volume_stiffness / 1.5**closer
         if self.brains:  # their sharp edges pull harder, and carry less noise

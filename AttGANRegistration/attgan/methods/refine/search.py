@@ -21,10 +21,12 @@ from attgan.methods.pyramid import Level, Pyramid
 from attgan.methods.resampling import reduce_stack
 
 _CELLS = {2: 1_000, 3: 14_000}  # by the number of dimensions
-_REACH = 4  # cells, either way along each axis
+_REACHES = (4, 2)  # cells, either way along each axis; each pass starts from the last one's result
 _VOXELS_IN_A_CELL = 3  # along each axis
 _COUPLINGS = (0.0006, 0.0006, 0.002, 0.006, 0.02, 0.06, 0.2)
-_NEIGHBOURHOOD = taps.gaussian(1.0)
+_NEIGHBOURHOOD = taps.gaussian(0.85)
+_ROUNDS_TO_AGREE = 8
+_AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear away what it found
 
 
 def cell_size(finest: Level) -> float:
@@ -32,20 +34,37 @@ def cell_size(finest: Level) -> float:
     return float(finest.grid.spacing[0] * max((finest.fixed.numel() / _CELLS[dimensions]) ** (1 / dimensions), 2))
 
 
+def levels_after_the_search(pyramid: Pyramid) -> list[Level]:
+    return [it for it in pyramid.levels if it.grid.spacing[0] < _AFTER_THE_SEARCH * cell_size(pyramid.levels[-1])]
+
+
 def search_shifts(pyramid: Pyramid, linear: np.ndarray) -> Estimate:
     kernels = pyramid.kernels
     finest = pyramid.levels[-1]
-    spacing = cell_size(pyramid.levels[-1])
+    spacing = cell_size(finest)
     level = pyramid.level_at(max(spacing / _VOXELS_IN_A_CELL, finest.grid.spacing[0]))
     cells = cubic_grid(finest.grid, spacing)
-    still = kernels.no_field(level.grid.shape)
-    moving_known = level.moving_coverage.seen_from(level.grid, linear, still, kernels)
-    fixed, moving = (
-        reduce_stack(torch.cat([mind.describe(image), known[None]]), level.grid, cells, kernels)
-        for image, known in ((level.fixed, level.fixed_known), (level.warp(linear, still), moving_known))
-    )
-    reach = np.minimum(_REACH, (np.array(cells.shape) - 1) // 2)
-    return Estimate(linear, _agreed_shifts(_costs(fixed, moving, reach, kernels), reach, kernels), cells)
+
+    def described(image: Tensor, known: Tensor) -> Tensor:
+        return reduce_stack(torch.cat([mind.describe(image), known[None]]), level.grid, cells, kernels)
+
+    fixed = described(level.fixed, level.fixed_known)
+    field = kernels.zero_field(level.grid.shape)
+    for most in _REACHES:
+        moving_known = level.moving_coverage.seen_from(level.grid, linear, field, kernels)
+        moving = described(level.warp(linear, field), moving_known)
+        shifts = _both_ways(fixed, moving, np.minimum(most, (np.array(cells.shape) - 1) // 2), kernels)
+        field = kernels.compose(field, Estimate(linear, shifts, cells).field_on(level.grid, kernels))
+    return Estimate(linear, field, level.grid)
+
+
+def _both_ways(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
+    """Searched from either image, and then made each other's inverse. A chance match shows in one direction only."""
+    there = _agreed_shifts(_costs(fixed, moving, reach, kernels), reach, kernels)
+    back = _agreed_shifts(_costs(moving, fixed, reach, kernels), reach, kernels)
+    for _ in range(_ROUNDS_TO_AGREE):
+        there, back = (there - kernels.sample(back, there)) / 2, (back - kernels.sample(there, back)) / 2
+    return there
 
 
 def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:

@@ -29,7 +29,7 @@ from attgan.settings import Settings
 _STEPS = (6, 8, 16)  # on the finest level, the next, and each coarser one
 _SETTLING = 2  # steps on the finest level, in which the sharpness is matched and an outline is not yet judged
 _MOMENTUM = 0.3  # noise inflates the curvature, so the steps fall short
-_STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 20
+_STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 8
 _BLUR = 0.12  # the outer tap of a filter on both images; one can do without it, to match the other's sharpness
 
 

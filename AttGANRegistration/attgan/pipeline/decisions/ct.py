@@ -8,6 +8,7 @@ import numpy as np
 
 from attgan.geometry import Volume
 from attgan.images.field_of_view import beyond_view
+from attgan.job import Inputs
 from attgan.pipeline.decisions.decision import Decision
 
 _CONE_BEAM_AIR = -750  # HU; its units are often off by a hundred or two
@@ -23,6 +24,10 @@ def is_ct(side: str, image: Volume) -> Decision:
     air = np.count_nonzero(some < _CONE_BEAM_AIR)
     rule = f"A CT has over {_LEAST_AIR:.1%} of its voxels below {_CONE_BEAM_AIR}, as air."
     return Decision(f"{side}_is_ct", bool(air > _LEAST_AIR * some.size), {"share_of_air": air / some.size}, rule)
+
+
+def both_are_ct(inputs: Inputs) -> bool:
+    return bool(is_ct("fixed", inputs.fixed).value and is_ct("moving", inputs.moving).value)
 
 
 def within_view(side: str, image: Volume, one_patient: bool) -> tuple[Volume, list[Decision]]:

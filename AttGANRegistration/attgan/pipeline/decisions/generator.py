@@ -12,19 +12,23 @@ from attgan.settings import Settings
 USED, DROPPED, SKIPPED = "used", "dropped", "skipped"
 
 
-def skip_generator(dimensions: int, slices: int, metric: str, settings: Settings) -> Decision | None:
+def skip_generator(
+    dimensions: int, slices: int, one_contrast: bool, freedom: str, settings: Settings
+) -> Decision | None:
     """None if it can serve these images."""
     published = settings.recipe == "published"
     if dimensions == 3 and slices < FEWEST_SLICES:
         reason = "it needs a volume, not a single slice or a thin stack"
         if published:
             raise InputError(f"this model cannot register these images: {reason}")
-    elif metric != "ncc" and not published:
+    elif not one_contrast and not published:
         reason = "it needs one contrast"
+    elif freedom != "supple":
+        reason = "the images bear out no field as supple as its own"
     else:
         return None
-    rule = f"The generator needs one contrast, and a 3D one {FEWEST_SLICES} slices."
-    evidence: dict[str, int | str] = {"fewest_slices": slices, "metric": metric}
+    rule = f"The generator needs one contrast and a supple deformation, and a 3D one {FEWEST_SLICES} slices."
+    evidence: dict[str, int | str] = {"fewest_slices": slices, "one_contrast": one_contrast, "deformation": freedom}
     return Decision("generator", SKIPPED, evidence, rule, f"The generator was skipped: {reason}.")
 
 

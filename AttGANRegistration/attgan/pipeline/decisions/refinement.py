@@ -1,19 +1,44 @@
-"""What is decided around the refinement: the search for large motion, translating a contrast, and keeping the field."""
+"""What is decided around the refinement: its stiffness, the search, translating a contrast, and keeping the field."""
 
 from __future__ import annotations
 
 from attgan.methods.estimate import Estimate
-from attgan.methods.pyramid import Level
+from attgan.methods.metrics.edges import EdgeAgreement
 from attgan.methods.refine.blending import better_of
+from attgan.methods.refine.trial import Trial
 from attgan.pipeline.decisions.decision import Decision
 
 _TRANSLATION_GAIN = 1.05  # a T1 and a proton-density head gain nothing, and would lose by it
+_CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
 
 
-def search_for_large_motion(*, asked: bool, perceived: bool) -> Decision:
-    rule = "Large motion is searched for, unless the settings say not to or the perceptual network's features help."
-    evidence = {"asked": asked, "perceptual_features": perceived}
-    return Decision("search_for_large_motion", asked and not perceived, evidence, rule)
+def clearly_better(agreement: float, than: float) -> bool:
+    return agreement - than > _CLEAR_GAIN * (1 - than)
+
+
+def supported_freedom(trial: Trial) -> str:
+    return next(name for name, reached in trial.agreements.items() if not clearly_better(trial.best, reached))
+
+
+def choose_stiffness(trial: Trial) -> Decision:
+    return Decision(
+        "deformation",
+        supported_freedom(trial),
+        {f"edge_agreement_{name}": reached for name, reached in trial.agreements.items()},
+        "Coarse trials, from rigid to supple, are judged by finer edges than they saw. The first is taken that no "
+        f"other beats by {_CLEAR_GAIN:.0%} of its disagreement.",
+    )
+
+
+def search_for_large_motion(*, asked: bool, perceived: bool, freedom: str) -> Decision:
+    rule = "Large motion is searched for if the deformation is supple, unless the perceptual network's features help."
+    evidence: dict[str, bool | str] = {"asked": asked, "perceptual_features": perceived, "deformation": freedom}
+    return Decision("search_for_large_motion", asked and not perceived and freedom == "supple", evidence, rule)
+
+
+def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
+    """From the edges' agreement under the search's field, and under the generator's, after a few steps from each."""
+    return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far)
 
 
 def use_translation(number: int, as_they_are: float, translated: float) -> Decision:
@@ -26,15 +51,20 @@ def use_translation(number: int, as_they_are: float, translated: float) -> Decis
     )
 
 
-def keep_field(refined: Estimate, level: Level, metric: str, *, guided: bool = False) -> tuple[Estimate, Decision]:
-    rule = "A field is kept if it beats the linear part, or is guided. If not, only regions that clearly gain are."
+def keep_field(refined: Estimate, judge: EdgeAgreement, *, supported: bool, guided: bool) -> tuple[Estimate, Decision]:
+    """`supported` says that the trial, if there was one, bore out a deformation."""
+    rule = (
+        "A field is kept if it is guided, or if the trial bore one out and the edges agree better with it. "
+        "If not, only regions that clearly gain are."
+    )
     if guided:
         return refined, Decision("refined_field", "kept", {"guided": True}, rule)
-    gain = level.gain_over_linear(refined, metric)
-    evidence = {"gain_in_local_ncc": gain, "on_voxels_of_mm": level.grid.spacing[0]}
-    if gain > 0:
+    linear = Estimate(refined.linear)
+    gain = judge.within_overlap(refined) - judge.within_overlap(linear)
+    evidence = {"gain_in_edge_agreement": gain, "borne_out_by_trial": supported}
+    if supported and gain > 0:
         return refined, Decision("refined_field", "kept", evidence, rule)
     # What the linear part aligns already can only get worse, but a part may still have moved.
-    linear = Estimate(refined.linear)
-    in_part = better_of(linear, refined, level, metric)
+    assert refined.grid is not None
+    in_part = better_of(linear, refined, judge, refined.grid)
     return in_part or linear, Decision("refined_field", "kept in part" if in_part else "dropped", evidence, rule)

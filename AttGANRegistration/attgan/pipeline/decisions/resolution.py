@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from attgan.geometry import Grid, Volume
 from attgan.job import Inputs
 from attgan.methods.finish import AIM, INVERSE_ERROR_LIMIT, Finished
-from attgan.methods.grids import voxel_size, working_grid
+from attgan.methods.grids import useful_spacing, voxel_size, working_grid
 from attgan.pipeline.budget import Budget
 from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
@@ -18,7 +18,8 @@ def working_resolution(budget: Budget, settings: Settings, inputs: Inputs, scale
     spacing = float(working.spacing[0])
     changes = []
     if budget.working_voxels < settings.most_voxels:
-        usual = working_grid(scaled, settings.finest_spacing, most_voxels=settings.most_voxels).spacing[0]
+        finest = settings.finest_spacing or useful_spacing(scaled, inputs.moving.grid)
+        usual = working_grid(scaled, finest, most_voxels=settings.most_voxels).spacing[0]
         if spacing > usual:
             changes.append(f"the working voxels were {spacing:.3g} mm instead of {usual:.3g} mm")
     coarse_fields = any(budget.field_grid(image.grid) is not image.grid for image in (inputs.fixed, inputs.moving))
@@ -32,7 +33,7 @@ def working_resolution(budget: Budget, settings: Settings, inputs: Inputs, scale
             "most_voxels": budget.working_voxels,
             "transform_on_a_coarser_grid": coarse_fields,
         },
-        "The pyramid has cubic voxels, as fine as the fixed image, the settings and the free memory allow.",
+        "The pyramid has cubic voxels, as fine as the images' detail, the settings and the free memory allow.",
         f"With only {budget.gigabytes:.2g} GB of memory, {', and '.join(changes)}." if changes else "",
     )
 
@@ -53,20 +54,28 @@ def halfway_resolution(budget: Budget, halfway: Grid) -> Decision:
     return Decision("halfway_spacing_mm", float(halfway.spacing[0]), {"most_voxels": budget.working_voxels}, rule)
 
 
-def smoothing_for_the_inverse(finished: Sequence[Finished], *, coarse_inverse: bool = False) -> Decision:
-    """Records the most that `finish` had to smooth any of these transforms."""
+def inverse_resolution(finished: Finished, moving: Grid) -> Decision:
+    """Records the grid that `finish` found for the inverse."""
+    field = finished.transform.inverse.field
+    assert field is not None
+    return Decision(
+        "inverse_spacing_mm",
+        float(voxel_size(field.grid).max()),
+        {"longest_moving_voxel_mm": voxel_size(moving).max(), "first_inverse_error_mm": finished.first_inverse_error},
+        f"To keep the mean inverse error under {INVERSE_ERROR_LIMIT} mm, the inverse gets smaller voxels than the "
+        f"moving image while a sample shows over {AIM:.2g} mm, as far as memory allows.",
+    )
+
+
+def smoothing_within_slices(finished: Sequence[Finished]) -> Decision:
+    """Records the most that `finish_slices` had to smooth any of these transforms."""
     sigma = max(it.extra_smoothing for it in finished)
-    grid = "the moving image's grid"
-    cure = "A moving image resampled to smaller voxels"
-    if coarse_inverse:
-        grid = "the coarser grid"
-        cure = "More memory"
-    notice = f"The field was smoothed by up to {sigma:.2g} mm, so that {grid} can hold its inverse."
+    notice = f"The field was smoothed by up to {sigma:.2g} mm, so that the slices' pixels can hold its inverse."
     return Decision(
         "extra_smoothing_mm",
         sigma,
-        {"inverse_error_without_it_mm": max(it.unsmoothed_error for it in finished)},
-        f"To keep the mean inverse error under {INVERSE_ERROR_LIMIT} mm, the field is smoothed while a sample shows "
-        f"over {AIM:.2g} mm.",
-        f"{notice} {cure} keeps more detail." if sigma else "",
+        {"inverse_error_without_it_mm": max(it.first_inverse_error for it in finished)},
+        f"To keep the mean inverse error under {INVERSE_ERROR_LIMIT} mm, a field within slices is smoothed while "
+        f"it shows over {AIM:.2g} mm.",
+        notice if sigma else "",
     )

@@ -8,15 +8,16 @@ import numpy as np
 
 from attgan.geometry import Volume, transform_points
 from attgan.job import Inputs
-from attgan.methods.estimate import Estimate
+from attgan.methods.linear.align import JUDGED_VOXELS
+from attgan.methods.metrics.edges import EdgeAgreement
 from attgan.methods.pyramid import Pyramid
-from attgan.pipeline.decisions.ct import is_ct
+from attgan.pipeline.decisions.ct import both_are_ct, is_ct
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.skull_stripped import is_cut_out
 from attgan.settings import Settings
 
 _AGREEMENT = 0.05  # of the fixed grid's width
-_ONE_CONTRAST = 0.95  # a T1 and a proton-density head reach 0.84
+_ONE_CONTRAST = 0.9  # one head in two contrasts reaches 0.86
 _TELLING = 0.5  # mean local correlation
 _KEPT_STIFF = (
     "The contrasts differ, so the field was kept stiff: it cannot measure small changes, nor follow large ones. "
@@ -32,10 +33,15 @@ def settle_for_one_patient(inputs: Inputs, settings: Settings) -> tuple[Settings
         settings = replace(settings, linear="none")
         rule = "For one patient, the user's own alignment is kept as it is."
         decisions.append(Decision("linear_stage", "none", {"initial_transform": True}, rule))
-    if settings.metric == "auto" and is_ct("fixed", inputs.fixed).value and is_ct("moving", inputs.moving).value:
-        settings = replace(settings, metric="ncc")
-        decisions.append(Decision("metric", "ncc", {"both_are_ct": True}, "Two CTs of one patient have one contrast."))
-    return settings, decisions
+    settings, of_the_metric = for_two_cts(inputs, settings)
+    return settings, decisions + of_the_metric
+
+
+def for_two_cts(inputs: Inputs, settings: Settings) -> tuple[Settings, list[Decision]]:
+    if settings.metric == "auto" and both_are_ct(inputs):
+        rule = "Two CTs of one patient have one contrast."
+        return replace(settings, metric="ncc"), [Decision("metric", "ncc", {"both_are_ct": True}, rule)]
+    return settings, []
 
 
 def both_stripped(fixed: Volume, moving: Volume, unscaled_fixed: Volume) -> Decision:
@@ -62,17 +68,18 @@ def join_both_ways(
         mean = forward @ sqrtm(np.linalg.inv(forward) @ backward).real
         return mean, Decision("alignment_of_both_ways", "averaged", evidence, rule)
 
+    judges = [EdgeAgreement(it.level_with(JUDGED_VOXELS)) for it in (pyramid, swapped)]
+
     def match(linear: np.ndarray) -> float:
-        return pyramid.levels[-1].match(Estimate(linear)) + swapped.levels[-1].match(Estimate(np.linalg.inv(linear)))
+        return judges[0](linear) + judges[1](np.linalg.inv(linear))
 
     better = max(forward, backward, key=match)
     return better, Decision("alignment_of_both_ways", "forward" if better is forward else "backward", evidence, rule)
 
 
-def one_contrast_after_all(agreement: float) -> Decision:
-    """A cone beam's clipped, shifted units can pass for another contrast, so a coarse trial has the last word."""
-    rule = f"The metric is ncc after all if a coarse trial with it reaches a local correlation of {_ONE_CONTRAST}."
-    return Decision("one_contrast_after_all", agreement > _ONE_CONTRAST, {"reached_in_trial": agreement}, rule)
+def metric_for_one_patient(agreement: float) -> Decision:
+    rule = f"One contrast (ncc) if a coarse trial with it reaches a local correlation of {_ONE_CONTRAST}."
+    return Decision("metric", "ncc" if agreement > _ONE_CONTRAST else "mi", {"reached_in_trial": agreement}, rule)
 
 
 def stiff_across_contrasts(metric: str) -> Decision:

@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from attgan.geometry import Grid, Mapping, Volume, transform_points
+from attgan.geometry import Grid, Mapping, Volume
 from attgan.images.resample import warp_volume
 from attgan.job import SIDES, Inputs
 from attgan.kernels import Kernels
 from attgan.methods.grids import voxel_size, working_grid
-from attgan.methods.linear.optimise import LinearFit
-from attgan.methods.linear.starts import taking
+from attgan.methods.linear.align import LinearFit
+from attgan.methods.linear.starts import without_stretch
 from attgan.methods.pyramid import Pyramid
+from attgan.pipeline.decisions.alignment import align, linear_metrics
 from attgan.pipeline.decisions.decision import Decision
-from attgan.pipeline.decisions.metric import align
 from attgan.settings import Settings
 
 _SAMPLES = 48  # voxels along the longest side, to weigh an image
@@ -79,7 +79,8 @@ def find_stripped(
     start = inputs.initial.linear if inputs.initial else np.eye(4)
     pyramid = Pyramid.from_volumes(rimmed, scaled[whole], grid, kernels)
     # Affine, since two people differ in size.
-    linear, _ = align(LinearFit(pyramid, np.linalg.inv(start) if part else start, "affine", trusted), settings.metric)
+    fit = LinearFit(pyramid, np.linalg.inv(start) if part else start, linear_metrics(settings), trusted)
+    linear, _ = align(fit, "affine")
 
     carried = Grid(depth.grid.shape, linear @ depth.grid.index_to_world)
     around = Volume((depth.array <= _LEEWAY * width).view(np.uint8), carried)
@@ -90,7 +91,7 @@ def find_stripped(
         return None, decided("neither") if cut_out[whole] else decided(f"{side}, not placed", warning=_MASK_NEEDED)
     linear = np.linalg.inv(linear) if part else linear
     if settings.linear_stage == "rigid":
-        linear = _without_stretch(linear, scaled[0].grid.centre if part else grid.centre)
+        linear = without_stretch(linear, scaled[0].grid.centre if part else grid.centre)
     return replace(amended, initial=Mapping(linear)), decided(side, _STRIPPED)
 
 
@@ -123,8 +124,3 @@ def is_cut_out(image: np.ndarray) -> bool:
     """Whether the anatomy floats in a blank background."""
     faces = _faces(image)
     return min(image.shape) > 8 and bool(np.mean(np.abs(faces - np.median(faces)) <= _BLANK) > 0.9)
-
-
-def _without_stretch(linear: np.ndarray, pivot: np.ndarray) -> np.ndarray:
-    left, _, right = np.linalg.svd(linear[:3, :3])
-    return taking(pivot, transform_points(linear, pivot), left @ right)

@@ -17,7 +17,7 @@ _BRAIN = {"cortex": (250, 1600), "white matter": (200, 1500), "deep grey matter"
 _LEAST_CONTRAST = 1.25  # T1 has 1.4 or more; the network takes a proton-density head for a T1 one with 1.1
 _RULE = (
     "The perceptual network's features help to match if it finds a brain's amount of each tissue in both images, "
-    f"with white matter over {_LEAST_CONTRAST} times as bright as grey."
+    f"with white matter over {_LEAST_CONTRAST} times as bright as grey, and the images bear out a supple field."
 )
 
 
@@ -28,17 +28,21 @@ def shows_brain(features: Tensor) -> bool:
 
 
 def find_t1_brains(
-    pyramid: Pyramid, linear: np.ndarray, metric: str, slices: int
+    pyramid: Pyramid, linear: np.ndarray, one_contrast: bool, freedom: str, slices: int
 ) -> tuple[PerceivedBrains | None, Decision]:
     finest = pyramid.levels[-1]
     kernels = pyramid.kernels
     head_sized = slices >= FEWEST_SLICES and can_perceive(finest.grid)
-    evidence: dict[str, bool | float] = {"one_contrast": metric == "ncc", "size_of_a_head": head_sized}
+    evidence: dict[str, bool | float | str] = {
+        "one_contrast": one_contrast,
+        "deformation": freedom,
+        "size_of_a_head": head_sized,
+    }
 
     def decided(value: bool) -> Decision:
         return Decision("t1_brains", value, evidence, _RULE)
 
-    if metric != "ncc" or not head_sized:
+    if not one_contrast or freedom != "supple" or not head_sized:
         return None, decided(False)
     network = load_perception(3, kernels.device)
     level = pyramid.level_at(SPACING)

@@ -12,7 +12,7 @@ from attgan.methods.finish import finish, finish_slices
 from attgan.methods.gan.inference import attention_maps
 from attgan.methods.resampling import resample_image, resample_labels
 from attgan.pipeline.decisions.decision import Decision
-from attgan.pipeline.decisions.resolution import smoothing_for_the_inverse
+from attgan.pipeline.decisions.resolution import inverse_resolution, smoothing_within_slices
 from attgan.pipeline.quality import pair_quality
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.state import State
@@ -29,11 +29,20 @@ def _finish(state: State, tick: Tick) -> list[Decision]:
         state.finished = finish_slices(state.estimate, fixed, state.kernels, tick, raw=raw)
     else:
         state.finished = finish(
-            state.estimate, state.finest, field_grid, inverse_grid, tick, raw=raw, given_inverse=state.generated_inverse
+            state.estimate,
+            state.finest,
+            field_grid,
+            inverse_grid,
+            tick,
+            most_voxels=state.budget.inverse_voxels if inverse_grid is moving else 0,
+            raw=raw,
+            given_inverse=state.generated_inverse,
         )
     if raw or state.estimate.field is None:
         return []
-    return [smoothing_for_the_inverse([state.finished], coarse_inverse=inverse_grid is not moving)]
+    if state.within_slices:
+        return [smoothing_within_slices([state.finished])]
+    return [inverse_resolution(state.finished, moving)]
 
 
 def _outputs(state: State, tick: Tick) -> list[Decision]:

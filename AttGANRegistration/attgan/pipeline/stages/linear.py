@@ -1,45 +1,46 @@
-"""Rigid and affine alignment, and the choice of the metric, which can only be made once the images are aligned."""
+"""Rigid and affine alignment, and what can only be measured once the images are aligned."""
 
 from __future__ import annotations
 
 from attgan.job import Tick
 from attgan.methods.estimate import Estimate
-from attgan.methods.linear.optimise import LinearFit
+from attgan.methods.linear.align import LinearFit
+from attgan.methods.metrics.contrast import Relation
+from attgan.pipeline.decisions.alignment import find_pose, finish_alignment, linear_metrics
+from attgan.pipeline.decisions.contrast import contrasts_differ
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.guides import guides_allow
-from attgan.pipeline.decisions.metric import as_it_can_run, choose_metric, is_measured
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.state import State
+from attgan.settings import LINEAR_METHODS, Settings
 
 
 def linear_fit(state: State) -> LinearFit:
-    return LinearFit(state.pyramid, state.start.linear, state.settings.linear_stage, state.trusted_start)
-
-
-def _by_mutual_information(state: State) -> bool:
-    return state.settings.metric not in ("auto", "ncc")
+    return LinearFit(state.pyramid, state.start.linear, linear_metrics(state.settings), state.trusted_start)
 
 
 def _rigid(state: State, tick: Tick) -> list[Decision]:
-    state.estimate = linear_fit(state).rigid(_by_mutual_information(state), tick)
-    return []
+    state.pose, decisions = find_pose(linear_fit(state), tick)
+    return decisions + (_finish(state, tick) if state.settings.linear_stage == "rigid" else [])
 
 
-def _affine(state: State, tick: Tick) -> list[Decision]:
-    state.estimate = linear_fit(state).affine(state.estimate, _by_mutual_information(state), tick)
-    return []
-
-
-def _metric(state: State, tick: Tick) -> list[Decision]:
-    settings = state.settings
-    if not is_measured(settings):
-        state.metric = settings.usable_metric(settings.metric)
-        return []
-    linear, decision = choose_metric(linear_fit(state), state.estimate.linear)
-    decision = as_it_can_run(decision, settings)
-    state.estimate = Estimate(linear)
-    state.metric = str(decision.value)
+def _finish(state: State, tick: Tick) -> list[Decision]:
+    found, decision = finish_alignment(linear_fit(state), state.pose, state.settings.linear_stage)
+    state.estimate = Estimate(found.linear)
+    if state.settings.method in LINEAR_METHODS:
+        state.metric = found.metric
     return [decision]
+
+
+def _compare_contrasts(state: State, tick: Tick) -> list[Decision]:
+    decision = contrasts_differ(Relation.of(state.pyramid.levels[-1], state.estimate), state.settings)
+    state.contrasts_differ = bool(decision.value)
+    return [decision]
+
+
+def _compares_contrasts(settings: Settings) -> bool:
+    """Not for FCNet by itself, which is for frames of one series."""
+    return settings.metric != "ncc" and (settings.linear_stage != "none" or settings.method != "fcnet")
 
 
 def _check_guides(state: State, tick: Tick) -> list[Decision]:
@@ -52,9 +53,9 @@ def _check_guides(state: State, tick: Tick) -> list[Decision]:
 
 
 _READS = ("pyramid", "estimate")
-RIGID = Stage("rigid", "Rigid alignment", 3, _rigid, _READS, lambda settings: settings.linear_stage != "none")
-AFFINE = Stage("affine", "Affine alignment", 6, _affine, _READS, lambda settings: settings.linear_stage == "affine")
-METRIC = Stage("metric", "Choosing the metric", 1, _metric, _READS)
+RIGID = Stage("rigid", "Rigid alignment", 5, _rigid, _READS, lambda settings: settings.linear_stage != "none")
+AFFINE = Stage("affine", "Affine alignment", 4, _finish, _READS, lambda settings: settings.linear_stage == "affine")
+CONTRASTS = Stage("metric", "Comparing the contrasts", 1, _compare_contrasts, _READS, _compares_contrasts)
 CHECK_GUIDES = Stage(
     "guides",
     "Checking the alignment",

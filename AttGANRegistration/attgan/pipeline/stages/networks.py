@@ -28,14 +28,21 @@ def _fewest_slices(state: State) -> int:
     return min(*state.pyramid.levels[-1].grid.shape, *fixed.grid.shape, *moving.grid.shape)
 
 
+def _one_contrast(state: State) -> bool:
+    return not state.contrasts_differ and state.settings.metric in ("auto", "ncc")
+
+
 def _perceive(state: State, tick: Tick) -> list[Decision]:
-    state.brains, decision = find_t1_brains(state.pyramid, state.estimate.linear, state.metric, _fewest_slices(state))
+    state.brains, decision = find_t1_brains(
+        state.pyramid, state.estimate.linear, _one_contrast(state), state.freedom, _fewest_slices(state)
+    )
     return [decision]
 
 
 def _generate(state: State, tick: Tick) -> list[Decision]:
     model, settings, pyramid = state.model, state.settings, state.pyramid
-    if skipped := skip_generator(model.architecture.dimensions, _fewest_slices(state), state.metric, settings):
+    dimensions = model.architecture.dimensions
+    if skipped := skip_generator(dimensions, _fewest_slices(state), _one_contrast(state), state.freedom, settings):
         return [skipped]
     levels = pyramid.levels
     if model.architecture.name == PUBLISHED:

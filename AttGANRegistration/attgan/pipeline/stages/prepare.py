@@ -14,7 +14,7 @@ from attgan.images.masks import marked, masked
 from attgan.job import SIDES, Inputs, Tick
 from attgan.methods.constraints import Guides, Incompressibility
 from attgan.methods.estimate import Estimate
-from attgan.methods.grids import voxel_size, working_grid
+from attgan.methods.grids import useful_spacing, voxel_size, working_grid
 from attgan.methods.initial import NonlinearInitial
 from attgan.methods.pyramid import Pyramid
 from attgan.pipeline.budget import Budget
@@ -87,7 +87,8 @@ def _start_from_guides(state: State) -> list[Decision]:
 def _build_pyramid(state: State, tick: Tick) -> list[Decision]:
     kernels, most_voxels = state.kernels, state.budget.working_voxels
     fixed, moving = state.scaled
-    grid = working_grid(fixed, state.settings.finest_spacing, most_voxels=most_voxels)
+    spacing = state.settings.finest_spacing or useful_spacing(fixed, moving.grid)
+    grid = working_grid(fixed, spacing, most_voxels=most_voxels)
     state.pyramid = Pyramid.from_volumes(fixed, moving, grid, kernels, most_voxels)
     state.finest = state.pyramid.levels[-1]
     state.working_grid = grid

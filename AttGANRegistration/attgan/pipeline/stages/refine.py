@@ -1,43 +1,109 @@
-"""The refinement, with what is decided before, during and after it."""
+"""The refinement, with the trial before it and what is decided during and after it."""
 
 from __future__ import annotations
 
-from attgan.job import Tick
+import math
+
+from attgan.job import Tick, no_tick
+from attgan.methods.grids import voxel_size
 from attgan.methods.metrics.contrast import translated
+from attgan.methods.metrics.forces import ANY_CONTRAST
+from attgan.methods.pyramid import Level
 from attgan.methods.refine.descent import Refinement
+from attgan.methods.refine.search import levels_after_the_search, search_shifts
+from attgan.methods.refine.trial import SMOOTHER, Trial, judge_of
+from attgan.pipeline.decisions.contrast import choose_metric
 from attgan.pipeline.decisions.decision import Decision
-from attgan.pipeline.decisions.refinement import keep_field, search_for_large_motion, use_translation
+from attgan.pipeline.decisions.refinement import (
+    choose_stiffness,
+    keep_field,
+    keep_searched,
+    search_for_large_motion,
+    use_translation,
+)
 from attgan.pipeline.decisions.resolution import resolution_across_contrasts
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.state import State
+from attgan.settings import Settings
 
 _TRANSLATIONS = 2  # the second curve is sharper, since the images match better by then
+_BRIEF = 0.25  # effort
+_MOST_DESCRIBED = 2_000_000  # voxels; on a finer level of one contrast, correlation will do
+
+
+def _try_fields(state: State, tick: Tick) -> list[Decision]:
+    state.judge = judge_of(state.pyramid)
+    state.trial = Trial.run(state.judge, state.pyramid, state.estimate.linear, state.settings.effort, tick)
+    decision = choose_stiffness(state.trial)
+    state.freedom = str(decision.value)
+    return [decision]
 
 
 def _refine(state: State, tick: Tick) -> list[Decision]:
-    decisions = _fit_descriptors_in_memory(state)
-    settings, pyramid, start, metric = state.settings, state.pyramid, state.estimate, state.metric
-    refinement = Refinement(settings, tick, state.constraints, state.brains)
-    search = search_for_large_motion(asked=settings.search, perceived=state.brains is not None)
-    rounds = _TRANSLATIONS if metric == "mi+mind" else 0
-    estimate, search_helped = refinement.coarse_to_fine(
-        pyramid, start, metric, search=bool(search.value), still_to_come=pyramid.levels[-2:] * rounds
+    settings = state.settings
+    decisions = [choose_metric(settings, perceived=state.brains is not None, differ=state.contrasts_differ)]
+    state.metric = str(decisions[0].value)
+    most_described = math.inf
+    if settings.metric == "auto" and not state.contrasts_differ:
+        most_described = min(_MOST_DESCRIBED, state.budget.voxels_across_contrasts)
+    else:
+        decisions += _fit_descriptors_in_memory(state)
+    translates = state.metric == "mi+mind"
+    smoother = SMOOTHER.get(state.freedom, SMOOTHER["stiff"])
+    # That metric is firm by itself.
+    first_smoother = max(smoother - SMOOTHER["firm"], 0) if translates else smoother
+    refinement = Refinement(
+        settings,
+        tick,
+        state.metric,
+        state.constraints,
+        state.brains,
+        most_described=most_described,
+        slice_thickness=_thickest_slices(state),
     )
-    decisions.append(search.with_evidence(found_a_better_match=search_helped) if search.value else search)
+    search = search_for_large_motion(asked=settings.search, perceived=state.brains is not None, freedom=state.freedom)
+    levels = levels_after_the_search(state.pyramid) if search.value else state.pyramid.levels
+    refinement.expect([*levels, *(state.pyramid.levels[-2:] * _TRANSLATIONS if translates else [])])
+    decisions.append(_search(state, search, levels[0]) if search.value else search)
+    state.estimate = refinement.coarse_to_fine(levels, state.estimate, first_smoother)
+    if translates:
+        decisions += _polish_across_contrasts(state, refinement, smoother)
+    guided = refinement.guides is not None
+    state.estimate, kept = keep_field(state.estimate, state.judge, supported=state.freedom in SMOOTHER, guided=guided)
+    return [*decisions, kept]
 
-    finest = pyramid.levels[-1]
-    for number in range(rounds):
-        alike = translated(pyramid.levels[-1], estimate)
-        decisions.append(use_translation(number + 1, pyramid.levels[-1].match(estimate), alike.match(estimate)))
+
+def _thickest_slices(state: State) -> float:
+    return float(max(voxel_size(image.grid).max() for image in (state.inputs.fixed, state.inputs.moving)))
+
+
+def _search(state: State, search: Decision, level: Level) -> Decision:
+    generated = state.estimate
+    state.estimate = search_shifts(state.pyramid, generated.linear)
+    if generated.field is None:
+        return search
+    # A blocky field and a smooth one can only be compared once both are refined.
+    brief = Refinement(Settings(effort=_BRIEF), no_tick, state.metric, slice_thickness=_thickest_slices(state))
+    searched, generated = (brief.coarse_to_fine([level], it) for it in (state.estimate, generated))
+    search = keep_searched(search, state.judge.within_overlap(searched), state.judge.within_overlap(generated))
+    state.estimate = searched if search.evidence["found_a_better_match"] else generated
+    return search
+
+
+def _polish_across_contrasts(state: State, refinement: Refinement, smoother: float) -> list[Decision]:
+    """By correlation, if a curve gives one image the other's contrast; and else by all three metrics."""
+    finest = state.pyramid.levels[-1]
+    decisions = []
+    for number in range(_TRANSLATIONS):
+        alike = translated(finest, state.estimate)
+        decisions.append(use_translation(number + 1, finest.match(state.estimate), alike.match(state.estimate)))
         if not decisions[-1].value:
             break
-        estimate = refinement.polish(alike, estimate)
-        finest = alike
-        metric = "ncc"
+        state.estimate = refinement.polish(alike, state.estimate, "ncc", 0)
         del alike
-
-    state.estimate, kept = keep_field(estimate, finest, metric, guided=refinement.guides is not None)
-    return [*decisions, kept]
+    if not decisions[0].value and state.settings.metric == "auto":
+        state.estimate = refinement.polish(finest, state.estimate, ANY_CONTRAST, smoother)
+    return decisions
 
 
 def _fit_descriptors_in_memory(state: State) -> list[Decision]:
@@ -49,4 +115,6 @@ def _fit_descriptors_in_memory(state: State) -> list[Decision]:
     return [resolution_across_contrasts(state.budget, state.working_grid)]
 
 
-REFINE = Stage("refine", "Refining", 50, _refine, ("pyramid", "estimate", "brains"), lambda settings: settings.refines)
+_READS = ("pyramid", "estimate", "brains", "judge")
+TRIAL = Stage("trial", "Trying how much deformation fits", 6, _try_fields, _READS, lambda settings: settings.refines)
+REFINE = Stage("refine", "Refining", 50, _refine, _READS, lambda settings: settings.refines)

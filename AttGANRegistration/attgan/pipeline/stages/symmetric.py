@@ -6,18 +6,20 @@ import numpy as np
 
 from attgan.job import Tick
 from attgan.methods.estimate import Estimate
-from attgan.methods.grids import working_grid
-from attgan.methods.linear.optimise import LinearFit
+from attgan.methods.grids import useful_spacing, working_grid
+from attgan.methods.linear.align import LinearFit
 from attgan.methods.pyramid import Pyramid
+from attgan.methods.refine.trial import judge_of
 from attgan.methods.symmetric.optimise import Halfway, HalfwayResult
+from attgan.pipeline.decisions.alignment import align
 from attgan.pipeline.decisions.decision import Decision
-from attgan.pipeline.decisions.metric import align, metric_of_both_ways
+from attgan.pipeline.decisions.refinement import keep_field
 from attgan.pipeline.decisions.resolution import halfway_resolution
 from attgan.pipeline.decisions.same_patient import (
     both_stripped,
     distrust_outlines,
     join_both_ways,
-    one_contrast_after_all,
+    metric_for_one_patient,
     stiff_across_contrasts,
 )
 from attgan.pipeline.stage import Stage
@@ -31,7 +33,8 @@ _TRIAL_VOXELS = 300_000
 
 def _prepare(state: State, tick: Tick) -> list[Decision]:
     most_voxels = state.budget.working_voxels
-    grid = working_grid(state.scaled[1], state.settings.finest_spacing, most_voxels=most_voxels)
+    spacing = state.settings.finest_spacing or useful_spacing(state.scaled[1], state.scaled[0].grid)
+    grid = working_grid(state.scaled[1], spacing, most_voxels=most_voxels)
     state.swapped = Pyramid.from_volumes(state.scaled[1], state.scaled[0], grid, state.kernels, most_voxels)
     del state.scaled  # before the next are made
     fixed, moving = scaled_images(state.amended, _ROOM_FOR_SHADING)
@@ -43,16 +46,12 @@ def _prepare(state: State, tick: Tick) -> list[Decision]:
 
 def _align_both_ways(state: State, tick: Tick) -> list[Decision]:
     settings = state.settings
+    state.judge = judge_of(state.pyramid)
     forward = linear_fit(state)
-    backward = LinearFit(state.swapped, np.linalg.inv(forward.start), forward.kind, forward.trusted)
-    there, metric_there = align(forward, settings.metric, lambda _: tick(0))
-    back, metric_back = align(backward, settings.metric, lambda _: tick(0.5))
-    decisions = []
-    state.metric = settings.usable_metric(settings.metric)
-    if metric_there and metric_back:
-        decisions.append(metric_of_both_ways(metric_there, metric_back))
-        state.metric = str(decisions[-1].value)
-    if forward.kind != "none":
+    backward = LinearFit(state.swapped, np.linalg.inv(forward.start), forward.metrics, forward.trusted)
+    there, decisions = align(forward, settings.linear_stage, lambda share: tick(share / 2))
+    back, _ = align(backward, settings.linear_stage, lambda share: tick((1 + share) / 2))
+    if settings.linear_stage != "none":
         linear, joined = join_both_ways(there, np.linalg.inv(back), state.pyramid, state.swapped)
         state.estimate = Estimate(linear)
         decisions.append(joined)
@@ -61,21 +60,21 @@ def _align_both_ways(state: State, tick: Tick) -> list[Decision]:
 
 def _match_halfway(state: State, tick: Tick) -> list[Decision]:
     decisions = []
-    if state.metric != "ncc" and state.settings.metric == "auto":
+    state.metric = "ncc" if state.settings.metric == "ncc" else "mi"
+    if state.settings.metric == "auto":
         trial, _ = _register(state, lambda _: tick(0), _TRIAL_VOXELS, alike=True)
-        decisions.append(one_contrast_after_all(trial.agreement))
+        decisions.append(metric_for_one_patient(trial.agreement))
+        state.metric = str(decisions[-1].value)
         del trial
-        if decisions[-1].value:
-            state.metric = "ncc"
     result, of_outlines = _register(state, tick, state.budget.working_voxels, alike=state.metric == "ncc")
     state.estimate = result.estimate
     state.working_grid = result.estimate.grid or state.working_grid
-    return [
-        *decisions,
-        halfway_resolution(state.budget, state.working_grid),
-        stiff_across_contrasts(state.metric),
-        *of_outlines,
-    ]
+    decisions += [halfway_resolution(state.budget, state.working_grid), stiff_across_contrasts(state.metric)]
+    if state.metric != "ncc":
+        guided = state.settings.guiding and state.constraints.guides is not None
+        state.estimate, kept = keep_field(state.estimate, state.judge, supported=True, guided=guided)
+        decisions.append(kept)
+    return decisions + of_outlines
 
 
 def _register(state: State, tick: Tick, most_voxels: int, *, alike: bool) -> tuple[HalfwayResult, list[Decision]]:
@@ -98,4 +97,4 @@ def _register(state: State, tick: Tick, most_voxels: int, *, alike: bool) -> tup
 
 PREPARE = preparing(_prepare, 2, "amended", "scaled")
 BOTH_WAYS = Stage("both ways", "Aligning in both directions", 12, _align_both_ways, ("pyramid", "swapped"))
-HALFWAY = Stage("symmetric", "Matching half way between the scans", 70, _match_halfway, ("scaled", "estimate"))
+HALFWAY = Stage("symmetric", "Matching half way between the scans", 70, _match_halfway, ("scaled", "estimate", "judge"))

@@ -14,19 +14,13 @@ from attgan.images.intensity import scale_intensities
 from attgan.images.masks import masked
 from attgan.job import Inputs
 from attgan.pipeline.decisions.decision import Decision
-from attgan.settings import Settings
 
-_NOTICE = (
-    "The images share thick slices and differ in one place, as two frames of a heartbeat do, so FCNet registered them "
-    "within those slices. For motion through them, choose the method refine."
-)
-_CHOICES_OF_METHOD = ("preset", "method", "refine", "recipe", "model", "attention", "perceptual")
 _THINNEST = 4.9  # mm
 _MOST_SLICES = 22  # a short-axis stack has no more; an abdomen or a head has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
 _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
 _RULE = (
-    f"FCNet in place of the GAN for a heartbeat: one grid of up to {_MOST_SLICES} slices, 5 mm or more apart, "
+    f"A heartbeat has one grid of up to {_MOST_SLICES} slices, 5 mm or more apart, "
     "with most of the change in a box the size of a heart."
 )
 
@@ -37,19 +31,6 @@ class _Change(NamedTuple):
     change_over_variance: float  # the anatomy's
     share_of_change_in_box: float
     share_of_edges_in_box: float
-
-
-def choose_method(inputs: Inputs, settings: Settings) -> tuple[Settings, list[Decision]]:
-    """The cardiac preset's method, where the images call for it and the user has chosen nothing that it would undo."""
-    usual = Settings()
-    is_chosen = any(getattr(settings, name) != getattr(usual, name) for name in _CHOICES_OF_METHOD)
-    if is_chosen or settings.metric not in ("auto", "ncc") or inputs.initial or inputs.fixed_guides:
-        return settings, []
-    heartbeat = is_heartbeat(inputs)
-    if heartbeat.value:
-        linear = "none" if settings.linear == usual.linear else settings.linear
-        settings = replace(settings, method="fcnet", linear=linear)
-    return settings, [heartbeat]
 
 
 def is_heartbeat(inputs: Inputs) -> Decision:
@@ -65,7 +46,7 @@ def is_heartbeat(inputs: Inputs) -> Decision:
     fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
     change = _measure_change(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
     decision = decision.with_evidence(**change._asdict())
-    return replace(decision, value=True, notice=_NOTICE) if _is_confined(change) else decision
+    return replace(decision, value=_is_confined(change))
 
 
 def _is_confined(change: _Change) -> bool:

@@ -1,6 +1,6 @@
-"""Us and the peers on the kinds of scan that no setting was chosen on: whole processes, from files to transforms.
+"""Us and the peers on many kinds of scan, with default settings: whole processes, from files to transforms.
 
-    python Testing/benchmarks/untuned.py scores.jsonl --peers-python peers/bin/python [--runs NAME ...] [--first N]
+    python Testing/benchmarks/wide.py scores.jsonl --peers-python peers/bin/python [--runs NAME ...] [--first N]
 
 Each score is added to the file as it comes, and a second call goes on from there. Times need an idle machine.
 It needs the peers of speed.py, and the scans and the scorer in ../shared.
@@ -16,22 +16,42 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 from brains import place_inputs, run_peer, saved_by_us
 from processes import SHARED, show, timed
 
 RUNS = ("default", "greedy", "ants", "ants-cc", "elastix")
 TWO_CONTRASTS = ("abdomen_ctmr", "head_contrasts", "brain_flair")
-FIGURES = ("dice", "tre_mm", "folded_cells", "seconds")
+FIGURES = ("dice", "tre_mm", "folded_cells", "inverse_error_mm", "seconds")
+OF_TWO_PEOPLE = ("abdomen_mr", "abdomen_ctmr", "headneck_ct", "hippocampus", "brain_t1", "brain_flair")
 
 
 def kind_of(name):
-    return "brain_t1" if name.endswith("-control") else name.split("-")[0]
+    return "brain_t1" if "-control" in name else name.split("-")[0]
+
+
+def paired_anew(cases):
+    """Each fixed image with the next case's moving one."""
+    return [
+        one | {"moving": other["moving"], "moving_labels": other["moving_labels"], "name": f"{one['name']}+"}
+        for one, other in zip(cases, cases[1:] + cases[:1], strict=True)
+    ]
+
+
+def split_thick_slices(path):
+    """To about 2.5 mm. greedy's pyramid halves every axis alike, so it would leave too few of them."""
+    image = sitk.ReadImage(path)
+    spacing = np.array(image.GetSpacing())
+    if spacing.max() > 2 * spacing.min():
+        sitk.WriteImage(sitk.Expand(image, np.maximum(np.rint(spacing / 2.5), 1).astype(int).tolist()), path)
 
 
 def run(name, case, folder, judge, peers_python):
     if name == "default":
         command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite"]
         return timed([sys.executable, "-m", "attgan", *command], folder), saved_by_us(folder, judge)
+    for image in ("fixed.nii.gz", "moving.nii.gz") if name == "greedy" else ():
+        split_thick_slices(folder / image)
     if name == "greedy" and kind_of(case["name"]) in TWO_CONTRASTS:
         name = "greedy-nmi"
     return run_peer(name, folder, judge, peers_python)
@@ -43,6 +63,7 @@ def main():
     parser.add_argument("--runs", nargs="*", choices=RUNS, default=RUNS)
     parser.add_argument("--first", type=int, metavar="N", help="only so many pairs of each kind, to run and to show")
     parser.add_argument("--kinds", nargs="+", help="only these; ants-cc takes minutes for each pair")
+    parser.add_argument("--anew", action="store_true", help="the same people in pairs that no setting was chosen on")
     parser.add_argument("--peers-python", type=os.path.abspath, default=sys.executable)
     arguments, judge = parser.parse_args(), runpy.run_path(str(SHARED / "score.py"))
     arguments.scores.touch()
@@ -51,11 +72,14 @@ def main():
     by_kind = defaultdict(list)
     for case in judge["load_cases"](SHARED / "data/wide").values():
         by_kind[kind_of(case["name"])].append(case)
-    del by_kind["histology"]  # the peers are set up for volumes
+    if arguments.anew:
+        by_kind = {kind: paired_anew(by_kind[kind]) for kind in OF_TWO_PEOPLE}
     cases = [case for kind in arguments.kinds or by_kind for case in by_kind[kind][: arguments.first]]
     with tempfile.TemporaryDirectory() as scratch, arguments.scores.open("a") as file:
         for name in arguments.runs:
             for case in (it for it in cases if (it["name"], name) not in done):
+                if name != "default" and kind_of(case["name"]) == "histology":
+                    continue  # the peers are set up for volumes
                 place_inputs(case, Path(scratch), strip=False)
                 cost, transforms = run(name, case, Path(scratch), judge, arguments.peers_python)
                 rows.append({"run": name, **judge["score"](case, *transforms), **cost})

@@ -1,0 +1,36 @@
+"""Whether the contrasts plainly differ. The networks need to know; the refinement's metric serves either way."""
+
+from __future__ import annotations
+
+from attgan.methods.metrics.contrast import Relation
+from attgan.methods.metrics.forces import ANY_CONTRAST
+from attgan.pipeline.decisions.decision import Decision
+from attgan.settings import Settings
+
+_FAINT = 0.15
+_BENT = 0.8  # the line's correlation, as a share of the curve's
+
+
+def contrasts_differ(relation: Relation, settings: Settings) -> Decision:
+    differ = relation.by_curve > _FAINT and relation.by_line < _BENT * relation.by_curve
+    return Decision(
+        "contrasts_differ",
+        differ,
+        {"correlation_in_anatomy": relation.by_line, "correlation_ratio": relation.by_curve},
+        f"They plainly do if the correlation is under {_BENT:.0%} of the correlation ratio, which allows any curve.",
+        warning="The contrasts differ, and only the refinement can deform across them."
+        if differ and not settings.refines
+        else "",
+    )
+
+
+def choose_metric(settings: Settings, *, perceived: bool, differ: bool) -> Decision:
+    rule = (
+        f"Unless a metric is named, {ANY_CONTRAST} serves one contrast or two. Two T1 brains need only ncc; "
+        "contrasts that plainly differ begin without it."
+    )
+    metric = settings.metric
+    if metric == "auto":
+        metric = "ncc" if perceived else "mi+mind" if differ else ANY_CONTRAST
+    evidence: dict[str, bool | str] = {"asked": settings.metric, "t1_brains": perceived, "contrasts_differ": differ}
+    return Decision("metric", metric, evidence, rule)
