@@ -17,7 +17,7 @@ from engine.trainees import KERNELS
 def seen_in(fixed, moving=None):
     fixed, moving = scale_intensities(fixed), scale_intensities(moving or fixed)
     pair = Pyramid.from_volumes(fixed, moving, working_grid(fixed, 2), KERNELS)
-    return find_t1_brains(pair, np.eye(4), "ncc", min(fixed.grid.shape))[0]
+    return find_t1_brains(pair, np.eye(4), True, "supple", min(fixed.grid.shape))[0]
 
 
 @pytest.mark.parametrize(

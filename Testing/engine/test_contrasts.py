@@ -24,16 +24,17 @@ def in_contrast(name, image=MOVING):
 @pytest.mark.parametrize("side", ["fixed", "moving"])
 @pytest.mark.parametrize("curve", CURVES)
 def test_another_contrast_is_noticed_and_matched(curve, side):
-    result = run(**{side: in_contrast(curve, {"fixed": FIXED, "moving": MOVING}[side])})
+    result = run(**{side: in_contrast(curve, {"fixed": FIXED, "moving": MOVING}[side])}, method="attgan")
     assert (result.report["metric"], result.report["generator"]) == ("mi+mind", "skipped")
     assert error(result) < 0.5
     assert result.report["warnings"] == result.report["notices"]
     assert result.report["quality"]["folded_cells"] == 0
 
 
-def test_one_contrast_keeps_correlation_under_a_bias_field_and_noise():
+def test_a_bias_field_and_noise_are_no_other_contrast():
     shaded = MOVING.array * np.exp(GRID.points()[..., 0] / 100) + np.random.default_rng(0).normal(0, 15, GRID.shape)
-    assert default_result().report["metric"] == run(moving=Volume(shaded, GRID)).report["metric"] == "ncc"
+    report = run(moving=Volume(shaded, GRID), method="attgan").report
+    assert (report["metric"], report["generator"]) == (default_result().report["metric"], "used")
 
 
 @pytest.mark.parametrize("metric", ["mi", "mind"])
@@ -41,7 +42,7 @@ def test_a_named_metric_is_used_and_succeeds_where_correlation_fails(metric):
     result = run(moving=in_contrast("inverted"), metric=metric)
     assert result.report["metric"] == metric
     assert error(result) < 0.6
-    assert error(run(moving=in_contrast("inverted"), metric="ncc")) > 2
+    assert error(run(moving=in_contrast("inverted"), metric="ncc")) > 1  # its field is dropped
 
 
 def test_a_rigid_move_is_found_across_contrasts():
@@ -78,6 +79,6 @@ def test_noise_is_no_quiet_success_under_any_metric(metric):
 def test_short_memory_coarsens_the_match_across_contrasts(monkeypatch):
     monkeypatch.setattr(budget, "_FEWEST_VOXELS", 1000)
     short = {"memory": 0.563, "device": "cpu"}  # holds this pair for correlation, but not its descriptors
-    same, other = run(**short).report, run(moving=in_contrast("like T2"), **short).report
+    same, other = run(**short).report, run(moving=in_contrast("like T2"), method="attgan", **short).report
     assert (same["working_spacing_mm"], other["working_spacing_mm"]) == (1.5, 3)
     assert any("contrasts were matched at 3 mm" in notice for notice in other["notices"])

@@ -9,10 +9,14 @@ import torch
 from safetensors.numpy import save_file
 
 from attgan.errors import InputError
+from attgan.geometry import Mapping
+from attgan.job import Inputs
 from attgan.methods import weights
+from attgan.pipeline import register
+from attgan.settings import Settings
 from attgan.training import checkpoint, loop
 from attgan.training.recipe import Recipe
-from engine.bent_pair import run
+from engine.bent_pair import FIXED, MOVING, run
 from engine.scenes import probes
 from engine.trainees import ALONE, SOURCES, make_gan
 
@@ -34,7 +38,14 @@ def test_the_default_model_had_twenty_minutes_with_all_four_losses():
 
 
 def test_a_model_of_format_1_gives_the_field_that_it_gave_then():
-    result = run(model=str(STORED / "format-1.safetensors"), refine=False)
+    aligned_then = np.eye(4)
+    aligned_then[:3] = [
+        [1.00208, 0.07233, -0.00309, 1.42912],
+        [0.00182, 1.00219, 0.08845, -1.97077],
+        [0.10365, 0.01206, 1.00239, 1.0066],
+    ]
+    settings = Settings(model=str(STORED / "format-1.safetensors"), refine=False, linear="none")
+    result = register(Inputs(FIXED, MOVING, initial=Mapping(aligned_then)), settings)
     then = [[3.35, -7.675, -7.899], [-7.185, 5.189, 8.068], [4.367, 2.787, 2.144]]
     np.testing.assert_allclose(result.transform.forward(probes(3)), then, atol=0.01)
 

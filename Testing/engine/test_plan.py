@@ -31,13 +31,16 @@ def decided(result):
 @pytest.mark.parametrize(
     ("settings", "between"),
     [
-        (Settings(), ["rigid", "affine", "metric", "guides", "perceptual", "generator", "refine"]),
-        (Settings(perceptual="off", refine=False, linear="none"), ["metric", "generator"]),
-        (Settings("body", perceptual="on", linear="none"), ["metric", "perceptual", "refine"]),
-        (Settings("published", linear="rigid"), ["rigid", "metric", "guides", "generator"]),
-        (Settings("cardiac"), ["metric", "fcnet"]),
+        (
+            Settings(method="attgan"),
+            ["rigid", "affine", "guides", "trial", "contrasts", "perceptual", "generator", "refine"],
+        ),
+        (Settings(method="attgan", perceptual="off", refine=False, linear="none"), ["contrasts", "generator"]),
+        (Settings("body", perceptual="on", linear="none"), ["trial", "contrasts", "perceptual", "refine"]),
+        (Settings("published", linear="rigid"), ["rigid", "guides", "contrasts", "generator"]),
+        (Settings("cardiac"), ["fcnet"]),
         (Settings("same-patient"), ["both ways", "guides", "symmetric"]),
-        (Settings(method="rigid"), ["rigid", "metric", "guides"]),
+        (Settings(method="rigid"), ["rigid", "guides"]),
     ],
 )
 def test_the_settings_choose_the_stages(settings, between):
@@ -45,7 +48,7 @@ def test_the_settings_choose_the_stages(settings, between):
 
 
 def test_every_method_has_its_stages():
-    assert STAGES.keys() == METHODS.keys()
+    assert STAGES.keys() == METHODS.keys() - {"auto"}
 
 
 def test_a_large_part_is_freed_before_the_first_stage_that_has_no_use_for_it():
@@ -65,19 +68,23 @@ def test_a_large_part_is_freed_before_the_first_stage_that_has_no_use_for_it():
 
 def test_the_default_lists_what_it_decided():
     decisions = decided(default_result())
-    assert {name: it.value for name, it in decisions.items() if not name.endswith("_mm")} == {
+    assert {name: it.value for name, it in decisions.items() if not name.endswith(("_mm", "_degrees"))} == {
         "heartbeat": False,
         "fixed_is_ct": False,
         "moving_is_ct": False,
         "stripped_image": "neither",
-        "metric": "ncc",
+        "linear_metric": decisions["linear_metric"].value,
+        "deformation": "supple",
+        "method": "attgan",
+        "contrasts_differ": False,
+        "metric": "ncc+mi+mind",
         "t1_brains": False,
         "generator": "used",
         "search_for_large_motion": True,
         "refined_field": "kept",
     }
-    assert decisions["metric"].evidence["correlation"] > 0.7
-    assert decisions["refined_field"].evidence["gain_in_local_ncc"] > 0
+    assert decisions["contrasts_differ"].evidence["correlation_in_anatomy"] > 0.7
+    assert decisions["refined_field"].evidence["gain_in_edge_agreement"] > 0
     assert decisions["pyramid_spacing_mm"].value == pytest.approx(default_result().report["working_spacing_mm"], 1e-3)
 
 
@@ -85,7 +92,7 @@ def test_two_contrasts_show_in_the_evidence():
     inverted = replace(MOVING, array=MOVING.array.max() - MOVING.array)
     decisions = decided(register(Inputs(FIXED, inverted), Settings(effort=0.2)))
     assert (decisions["metric"].value, decisions["generator"].value) == ("mi+mind", "skipped")
-    assert decisions["metric"].evidence["correlation_after_mi_trial"] < -0.5
+    assert decisions["contrasts_differ"].evidence["correlation_in_anatomy"] < -0.5
     assert decisions["contrast_translation_1"].evidence["match_translated"] > 0.5
 
 
@@ -131,4 +138,4 @@ def test_the_table_and_the_page_give_the_evidence_in_words():
     assert decisions_table([found.record()]).rows == [("Fixed is CT", "yes", evidence, "A rule.")]
     page = tasks.review_result(Inputs(FIXED, MOVING), default_result(), no_progress).page
     assert "<h2>Decisions</h2>" in page
-    assert "<td>Refined field</td><td>kept</td><td>gain in local NCC: " in page
+    assert "<td>Refined field</td><td>kept</td><td>gain in edge agreement: " in page

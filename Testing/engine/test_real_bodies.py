@@ -91,7 +91,7 @@ def test_a_stripped_brain_registers_to_a_whole_head_either_way_round(shared_data
 
 
 def test_a_stripped_brain_that_is_not_found_in_a_head_asks_for_a_mask(shared_data):
-    brain, head = (io.read_volume(shared_data / name) for name in ("brain/1019.nii.gz", "heads/pd.nii.gz"))
+    brain, head = (io.read_volume(shared_data / name) for name in ("brain/1019.nii.gz", "lung/baseline.mha"))
     report = register(Inputs(brain, head), Settings(method="affine")).report
     assert any("A mask is needed" in it for it in set(report["warnings"]) - set(report["notices"]))
 

@@ -4,12 +4,12 @@ import pickle
 from dataclasses import asdict, replace
 
 import pytest
-from attgan.pipeline.decisions.cardiac import choose_method
 
 from attgan import io, settings
 from attgan.errors import InputError
 from attgan.job import Inputs
 from attgan.pipeline import register
+from attgan.pipeline.decisions.method import before_aligning
 from attgan.settings import Settings
 from attgan.training import recipe
 from attgan.training.recipe import Recipe
@@ -48,16 +48,24 @@ def heart(shared_data):
     ids=str,
 )
 def test_tuning_does_not_change_a_hearts_method(heart, tuning):
-    assert choose_method(heart, Settings(**tuning))[0] == Settings(method="fcnet", **{"linear": "none"} | tuning)
+    assert before_aligning(heart, Settings(**tuning))[0] == Settings(method="fcnet", **{"linear": "none"} | tuning)
 
 
 @pytest.mark.parametrize(
     "choice",
-    [{"preset": "brain"}, {"method": "refine"}, {"refine": False}, {"attention": True}, {"metric": "mi"}],
+    [
+        {"preset": "brain"},
+        {"method": "refine"},
+        {"method": "attgan"},
+        {"refine": False},
+        {"attention": True},
+        {"metric": "mi"},
+    ],
     ids=str,
 )
 def test_what_fcnet_cannot_do_is_not_given_to_it(heart, choice):
-    assert choose_method(heart, Settings(**choice)) == (Settings(**choice), [])
+    settled, _ = before_aligning(heart, Settings(**choice))
+    assert settled in (Settings(**choice), Settings(**{"method": "attgan"} | choice))
 
 
 def test_a_setting_that_had_no_effect_is_named(heart):

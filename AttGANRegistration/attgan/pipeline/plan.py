@@ -14,7 +14,7 @@ from attgan.settings import Settings
 _PREPARE = [prepare.FIELD_OF_VIEW, prepare.START, prepare.PYRAMID, prepare.HOLD_IGNORED]
 _PREPARE_ONE_PATIENT = [prepare.ANY_FIELD_OF_VIEW, prepare.START, prepare.PYRAMID, prepare.HOLD_BONE, symmetric.PREPARE]
 _ALIGN = [linear.RIGID, linear.AFFINE, linear.CHECK_GUIDES]
-_SURVEY = [*_PREPARE, *_ALIGN, linear.CONTRASTS, refine.TRIAL, networks.PERCEPTUAL]
+_SURVEY = [*_PREPARE, *_ALIGN, refine.TRIAL, linear.CONTRASTS, networks.PERCEPTUAL]
 
 STAGES: dict[str, list[Stage[State]]] = {
     "attgan": [networks.LOAD_MODEL, *_SURVEY, networks.GENERATOR, refine.REFINE],

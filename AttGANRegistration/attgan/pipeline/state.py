@@ -25,7 +25,7 @@ from attgan.report.schema import Quality
 from attgan.settings import Settings
 
 # A stage that needs one of these names it under `reads`.
-LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "finest", "brains", "judge", "estimate")
+LARGE_PARTS = ("amended", "scaled", "pyramid", "swapped", "finest", "brains", "judge", "trial", "estimate")
 
 
 @dataclass(eq=False)

@@ -80,4 +80,4 @@ class EdgeAgreement:
 
 def _cosine(first: Tensor, second: Tensor) -> float:
     first, second = first.flatten(), second.flatten()
-    return float(first @ second / ((first @ first) * (second @ second) + 1e-12).sqrt())
+    return min(float(first @ second / ((first @ first) * (second @ second) + 1e-12).sqrt()), 1.0)

@@ -5,7 +5,8 @@ A field that follows what only one image shows still climbs its metric. But the 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from attgan.methods.linear.starts import centre_of_mass, without_stretch
 from attgan.methods.metrics.edges import EdgeAgreement
 from attgan.methods.metrics.forces import ANY_CONTRAST
 from attgan.methods.pyramid import Pyramid
+from attgan.methods.refine.blending import better_of
 from attgan.methods.refine.descent import Refinement
+from attgan.methods.refine.search import search_shifts
 from attgan.settings import Settings
 
 # How much smoother than usual each field is, in the units of the setting `closeness`.
@@ -28,24 +31,36 @@ def judge_of(pyramid: Pyramid) -> EdgeAgreement:
     return EdgeAgreement(pyramid.level_with(_JUDGED_VOXELS))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Trial:
-    agreements: dict[str, float]  # of the edges, from rigid to supple
+    """The estimates from rigid to supple, and how well the edges agree under each."""
 
-    @classmethod
-    def run(cls, judge: EdgeAgreement, pyramid: Pyramid, linear: np.ndarray, effort: float, tick: Tick) -> Trial:
-        coarse = Pyramid(pyramid.level_at(2 * judge.level.grid.spacing[0]))
-        top = coarse.levels[-1]
-        rigid = without_stretch(linear, centre_of_mass(top.fixed * top.fixed_known, top.grid))
-        agreements = {"rigid": judge.within_overlap(Estimate(rigid)), "affine": judge.within_overlap(Estimate(linear))}
-        estimate = Estimate(linear)
-        refinement = Refinement(Settings(effort=max(_EFFORT * min(effort, 1), 0.1)), no_tick, ANY_CONTRAST)
+    judge: EdgeAgreement
+    effort: float
+    estimates: dict[str, Estimate] = field(default_factory=dict)
+    agreements: dict[str, float] = field(default_factory=dict)
+
+    def run(self, pyramid: Pyramid, linear: np.ndarray, tick: Tick) -> None:
+        levels = Pyramid(pyramid.level_at(2 * self.judge.level.grid.spacing[0])).levels
+        refinement = Refinement(Settings(effort=max(_EFFORT * min(self.effort, 1), 0.1)), no_tick, ANY_CONTRAST)
+        top = levels[-1]
+        self._offer("rigid", Estimate(without_stretch(linear, centre_of_mass(top.fixed * top.fixed_known, top.grid))))
+        self._offer("affine", estimate := Estimate(linear))
         for done, (name, smoother) in enumerate(SMOOTHER.items()):
             tick(done / len(SMOOTHER))
-            estimate = refinement.coarse_to_fine(coarse.levels, estimate, smoother)
-            agreements[name] = judge.within_overlap(estimate)
-        return cls(agreements)
+            self._offer(name, estimate := refinement.coarse_to_fine(levels, estimate, smoother))
+
+    def search(self, pyramid: Pyramid) -> None:
+        """Gradient steps do not find an organ that has slid far, so without this all would seem to be still."""
+        still = self.estimates["affine"]
+        if moved := better_of(still, search_shifts(pyramid, still.linear), self.judge, self.judge.level.grid):
+            self._offer("supple", moved)
 
     @property
     def best(self) -> float:
         return max(self.agreements.values())
+
+    def _offer(self, name: str, estimate: Estimate) -> None:
+        if (agreement := self.judge.within_overlap(estimate)) > self.agreements.get(name, -math.inf):
+            self.estimates[name] = estimate
+            self.agreements[name] = agreement

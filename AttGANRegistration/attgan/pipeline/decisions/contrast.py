@@ -8,16 +8,18 @@ from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
 
 _FAINT = 0.15
-_BENT = 0.8  # the line's correlation, as a share of the curve's
+# The line's correlation, as a share of the curve's. Unlike shapes bend the relation too, unless a trial matched them.
+_BENT, _BENT_AFTER_A_TRIAL = 0.8, 0.96
 
 
 def contrasts_differ(relation: Relation, settings: Settings) -> Decision:
-    differ = relation.by_curve > _FAINT and relation.by_line < _BENT * relation.by_curve
+    bent = _BENT_AFTER_A_TRIAL if settings.refines else _BENT
+    differ = relation.by_curve > _FAINT and relation.by_line < bent * relation.by_curve
     return Decision(
         "contrasts_differ",
         differ,
         {"correlation_in_anatomy": relation.by_line, "correlation_ratio": relation.by_curve},
-        f"They plainly do if the correlation is under {_BENT:.0%} of the correlation ratio, which allows any curve.",
+        f"They plainly do if the correlation is under {bent:.0%} of the correlation ratio, which allows any curve.",
         warning="The contrasts differ, and only the refinement can deform across them."
         if differ and not settings.refines
         else "",

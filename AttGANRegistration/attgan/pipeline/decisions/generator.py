@@ -9,6 +9,7 @@ from attgan.methods.pyramid import Level
 from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
 
+FOR_THE_NETWORKS = ("firm", "supple")
 USED, DROPPED, SKIPPED = "used", "dropped", "skipped"
 
 
@@ -23,11 +24,11 @@ def skip_generator(
             raise InputError(f"this model cannot register these images: {reason}")
     elif not one_contrast and not published:
         reason = "it needs one contrast"
-    elif freedom != "supple":
+    elif freedom not in FOR_THE_NETWORKS:
         reason = "the images bear out no field as supple as its own"
     else:
         return None
-    rule = f"The generator needs one contrast and a supple deformation, and a 3D one {FEWEST_SLICES} slices."
+    rule = f"The generator needs one contrast and a firm or supple deformation, and a 3D one {FEWEST_SLICES} slices."
     evidence: dict[str, int | str] = {"fewest_slices": slices, "one_contrast": one_contrast, "deformation": freedom}
     return Decision("generator", SKIPPED, evidence, rule, f"The generator was skipped: {reason}.")
 

@@ -8,8 +8,9 @@ from attgan.methods.refine.blending import better_of
 from attgan.methods.refine.trial import Trial
 from attgan.pipeline.decisions.decision import Decision
 
-_TRANSLATION_GAIN = 1.05  # a T1 and a proton-density head gain nothing, and would lose by it
+_TRANSLATION_GAIN = 1.02  # a T1 and a proton-density head gain nothing, and would lose by it
 _CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
+_CLOSE_MATCH = 0.5  # beside a field that matches so well without jumps, the search serves only where it clearly gains
 
 
 def clearly_better(agreement: float, than: float) -> bool:
@@ -37,8 +38,8 @@ def search_for_large_motion(*, asked: bool, perceived: bool, freedom: str) -> De
 
 
 def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
-    """From the edges' agreement under the search's field, and under the generator's, after a few steps from each."""
-    return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far)
+    """From the edges' agreement under the search's field, and under its rival, after a few steps from each."""
+    return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=so_far < min(searched, _CLOSE_MATCH))
 
 
 def use_translation(number: int, as_they_are: float, translated: float) -> Decision:

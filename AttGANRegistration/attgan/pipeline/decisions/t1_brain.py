@@ -11,13 +11,14 @@ from attgan.methods.perceptual.network import SPACING, load_perception
 from attgan.methods.perceptual.tissue_maps import Brightness
 from attgan.methods.pyramid import Pyramid
 from attgan.pipeline.decisions.decision import Decision
+from attgan.pipeline.decisions.generator import FOR_THE_NETWORKS
 
 # In mL, with wide margins round the brains of children and adults. The network takes some of a neck for brain too.
 _BRAIN = {"cortex": (250, 1600), "white matter": (200, 1500), "deep grey matter": (25, 110), "brain stem": (15, 90)}
 _LEAST_CONTRAST = 1.25  # T1 has 1.4 or more; the network takes a proton-density head for a T1 one with 1.1
 _RULE = (
     "The perceptual network's features help to match if it finds a brain's amount of each tissue in both images, "
-    f"with white matter over {_LEAST_CONTRAST} times as bright as grey, and the images bear out a supple field."
+    f"with white matter over {_LEAST_CONTRAST} times as bright as grey, and the images bear out a firm or supple field."
 )
 
 
@@ -42,7 +43,7 @@ def find_t1_brains(
     def decided(value: bool) -> Decision:
         return Decision("t1_brains", value, evidence, _RULE)
 
-    if not one_contrast or freedom != "supple" or not head_sized:
+    if not one_contrast or freedom not in FOR_THE_NETWORKS or not head_sized:
         return None, decided(False)
     network = load_perception(3, kernels.device)
     level = pyramid.level_at(SPACING)

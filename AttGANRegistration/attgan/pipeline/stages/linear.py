@@ -33,7 +33,8 @@ def _finish(state: State, tick: Tick) -> list[Decision]:
 
 
 def _compare_contrasts(state: State, tick: Tick) -> list[Decision]:
-    decision = contrasts_differ(Relation.of(state.pyramid.levels[-1], state.estimate), state.settings)
+    estimate = state.trial.estimates[state.freedom] if state.settings.refines else state.estimate
+    decision = contrasts_differ(Relation.of(state.pyramid.levels[-1], estimate), state.settings)
     state.contrasts_differ = bool(decision.value)
     return [decision]
 
@@ -55,7 +56,9 @@ def _check_guides(state: State, tick: Tick) -> list[Decision]:
 _READS = ("pyramid", "estimate")
 RIGID = Stage("rigid", "Rigid alignment", 5, _rigid, _READS, lambda settings: settings.linear_stage != "none")
 AFFINE = Stage("affine", "Affine alignment", 4, _finish, _READS, lambda settings: settings.linear_stage == "affine")
-CONTRASTS = Stage("metric", "Comparing the contrasts", 1, _compare_contrasts, _READS, _compares_contrasts)
+CONTRASTS = Stage(
+    "contrasts", "Comparing the contrasts", 1, _compare_contrasts, (*_READS, "trial"), _compares_contrasts
+)
 CHECK_GUIDES = Stage(
     "guides",
     "Checking the alignment",

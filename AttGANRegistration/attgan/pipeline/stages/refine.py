@@ -8,7 +8,8 @@ from attgan.job import Tick, no_tick
 from attgan.methods.grids import voxel_size
 from attgan.methods.metrics.contrast import translated
 from attgan.methods.metrics.forces import ANY_CONTRAST
-from attgan.methods.pyramid import Level
+from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.refine.blending import better_of
 from attgan.methods.refine.descent import Refinement
 from attgan.methods.refine.search import levels_after_the_search, search_shifts
 from attgan.methods.refine.trial import SMOOTHER, Trial, judge_of
@@ -19,6 +20,7 @@ from attgan.pipeline.decisions.refinement import (
     keep_field,
     keep_searched,
     search_for_large_motion,
+    supported_freedom,
     use_translation,
 )
 from attgan.pipeline.decisions.resolution import resolution_across_contrasts
@@ -33,8 +35,11 @@ _MOST_DESCRIBED = 2_000_000  # voxels; on a finer level of one contrast, correla
 
 def _try_fields(state: State, tick: Tick) -> list[Decision]:
     state.judge = judge_of(state.pyramid)
-    state.trial = Trial.run(state.judge, state.pyramid, state.estimate.linear, state.settings.effort, tick)
-    decision = choose_stiffness(state.trial)
+    trial = state.trial = Trial(state.judge, state.settings.effort)
+    trial.run(state.pyramid, state.estimate.linear, tick)
+    if state.settings.search and supported_freedom(trial) != "supple":
+        trial.search(state.pyramid)
+    decision = choose_stiffness(trial)
     state.freedom = str(decision.value)
     return [decision]
 
@@ -49,7 +54,9 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     else:
         decisions += _fit_descriptors_in_memory(state)
     translates = state.metric == "mi+mind"
-    smoother = SMOOTHER.get(state.freedom, SMOOTHER["stiff"])
+    guided = settings.guiding and state.constraints.guides is not None
+    # Guides know of motion that the images do not show, and the perceptual network of finer detail than the trial.
+    smoother = 0 if guided or state.brains else SMOOTHER.get(state.freedom, SMOOTHER["stiff"])
     # That metric is firm by itself.
     first_smoother = max(smoother - SMOOTHER["firm"], 0) if translates else smoother
     refinement = Refinement(
@@ -68,7 +75,6 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     state.estimate = refinement.coarse_to_fine(levels, state.estimate, first_smoother)
     if translates:
         decisions += _polish_across_contrasts(state, refinement, smoother)
-    guided = refinement.guides is not None
     state.estimate, kept = keep_field(state.estimate, state.judge, supported=state.freedom in SMOOTHER, guided=guided)
     return [*decisions, kept]
 
@@ -78,15 +84,13 @@ def _thickest_slices(state: State) -> float:
 
 
 def _search(state: State, search: Decision, level: Level) -> Decision:
-    generated = state.estimate
-    state.estimate = search_shifts(state.pyramid, generated.linear)
-    if generated.field is None:
-        return search
-    # A blocky field and a smooth one can only be compared once both are refined.
+    """Its field competes with the generator's, or else the trial's. A blocky one is only comparable once refined."""
+    usual = state.estimate if state.estimate.field is not None else state.trial.estimates["firm"]
     brief = Refinement(Settings(effort=_BRIEF), no_tick, state.metric, slice_thickness=_thickest_slices(state))
-    searched, generated = (brief.coarse_to_fine([level], it) for it in (state.estimate, generated))
-    search = keep_searched(search, state.judge.within_overlap(searched), state.judge.within_overlap(generated))
-    state.estimate = searched if search.evidence["found_a_better_match"] else generated
+    searched, usual = (brief.coarse_to_fine([level], it) for it in (search_shifts(state.pyramid, usual.linear), usual))
+    search = keep_searched(search, state.judge.within_overlap(searched), state.judge.within_overlap(usual))
+    better, other = (searched, usual) if search.evidence["found_a_better_match"] else (usual, searched)
+    state.estimate = better_of(better, other, state.judge, level.grid) or better
     return search
 
 
@@ -100,6 +104,9 @@ def _polish_across_contrasts(state: State, refinement: Refinement, smoother: flo
         if not decisions[-1].value:
             break
         state.estimate = refinement.polish(alike, state.estimate, "ncc", 0)
+        # The trial's verdict was on two contrasts, and now there is one.
+        state.judge = judge_of(Pyramid(alike))
+        state.freedom = "supple"
         del alike
     if not decisions[0].value and state.settings.metric == "auto":
         state.estimate = refinement.polish(finest, state.estimate, ANY_CONTRAST, smoother)
@@ -115,6 +122,6 @@ def _fit_descriptors_in_memory(state: State) -> list[Decision]:
     return [resolution_across_contrasts(state.budget, state.working_grid)]
 
 
-_READS = ("pyramid", "estimate", "brains", "judge")
+_READS = ("pyramid", "estimate", "brains", "judge", "trial")
 TRIAL = Stage("trial", "Trying how much deformation fits", 6, _try_fields, _READS, lambda settings: settings.refines)
 REFINE = Stage("refine", "Refining", 50, _refine, _READS, lambda settings: settings.refines)
