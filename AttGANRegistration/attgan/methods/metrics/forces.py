@@ -81,4 +81,9 @@ def summed_force(level: Level, linear: np.ndarray, stiffness: float, metric: str
 def _barrier(sizes: Tensor) -> Tensor:
     """A pressure against extreme changes of volume. These metrics would crush an organ that one image lacks."""
     crushed = sizes.clamp(LEAST_JACOBIAN, 1 / _FREE_CHANGE).reciprocal_()
-    return sizes.clamp_(_FREE_CHANGE, 1 / LEAST_JACOBIAN).sub_(crushed)
+    pressure = sizes.clamp_(_FREE_CHANGE, 1 / LEAST_JACOBIAN).sub_(crushed)
+    # At the grid's edge it would push from one side only, and so crush ever more of the image.
+    for axis, size in enumerate(pressure.shape):
+        if size > 1:
+            pressure.movedim(axis, 0)[:: size - 1] = 0
+    return pressure
