@@ -24,7 +24,7 @@ DEVICES = ("auto", "cpu", "cuda")
 PRESETS: dict[str, dict[str, Any]] = {
     "general": {},
     "brain": {"finest_spacing": 1.0, "search": False},
-    "body": {"method": "refine", "gradient_sigma": 3.5, "field_sigma": 0.5, "effort": 1.5},
+    "body": {"method": "refine", "finest_spacing": 0.1, "gradient_sigma": 3.2, "field_sigma": 0.5, "effort": 2.0},
     "fast": {
         "method": "refine",
         "megavoxels": 2.6,

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from attgan.kernels import taps
 from attgan.methods.metrics import mind
 from attgan.methods.metrics.mutual_information import JointHistogram
 from attgan.methods.pyramid import INTERPOLATION_BLUR, WINDOW, Level
@@ -21,11 +22,12 @@ MOST_STIFFNESS = 0.5  # as far as the setting goes
 _FREE_CHANGE, _AGAINST_CRUSHING = 2.5, 0.5  # the factor in volume at which the barrier begins, and its firmness
 _WELL_INSIDE = 0.9  # nearer to a cut, the descriptors are those of the cut, and would drag it
 _STIFFER = 2  # without correlation; each contrast shows edges that the other lacks
-_INFORMATION = 18  # makes it about as strong as the other metrics
+_INFORMATION = 25  # makes it about as strong as the other metrics
 # On a coarse level, information rewards whatever lies on top of each other, such as a ventricle on white matter.
 _COARSE, _COARSE_INFORMATION = 200_000, 8
 # Beside the others, correlation is given dimmed images. It then pulls by clear edges only, and not by faint texture.
-_DIMMED = 0.2
+_DIMMED = 0.12
+_WIDE_WINDOW = taps.box(9)  # the descriptors see to the detail
 
 
 def correlation_force(level: Level, linear: np.ndarray, stiffness: float, fixed: Tensor, moving: Tensor) -> Force:
@@ -69,7 +71,7 @@ def summed_force(level: Level, linear: np.ndarray, stiffness: float, metric: str
         warped = kernels.warp(level.moving, field, matrix)
         shapes = kernels.sample(moving_shapes, field)
         torch.mul(warped, dimmed, out=shapes[0])
-        total = kernels.force(fixed_shapes, shapes, WINDOW, field, stiffness, weight)
+        total = kernels.force(fixed_shapes, shapes, _WIDE_WINDOW, field, stiffness, weight)
         if "mi" in parts:
             change = JointHistogram(fixed, warped, weight, kernels).better_intensities()
             total += kernels.gradient(warped, change.mul_(weight).mul_(information))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_NOISE = 0.03**2  # squared differences this small, of intensities in 0..1, describe nothing
+_NOISE = 0.015**2  # squared differences this small, of intensities in 0..1, describe nothing
 
 
 def describe(image: Tensor) -> Tensor:

@@ -18,10 +18,10 @@ from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
 _SETTLING_SHARE = 0.4
-_WORK = 28_000_000  # voxels times steps, on each level
-_STEP_LIMITS = (11, 80)
+_WORK = 13_000_000  # voxels times steps, on each level
+_STEP_LIMITS = (11, 60)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
-_OF_A_SLICE = 0.28  # the least smoothing of the field; finer detail than that is in neither image
+_BETWEEN_SLICES = 0.33  # the field's least smoothing, as a share of the gap in which thick slices show nothing
 _SMOOTHEST = 1.5
 
 
@@ -48,7 +48,7 @@ class Refinement:
         self.held = constraints.held
         self.brains = brains
         self.most_described = most_described
-        self.least_sigma_mm = _OF_A_SLICE * slice_thickness
+        self.slice_thickness = slice_thickness
         self._done = 0
         self._total = 1
 
@@ -83,7 +83,8 @@ class Refinement:
         steps = self._steps_on(level)
         gradient_sigma, field_sigma, stiffness = self._regularisation(self.settings.closeness - smoother)
         gradient_taps = taps.gaussian(gradient_sigma)
-        field_taps = [taps.gaussian(max(field_sigma, self.least_sigma_mm / level.grid.spacing[0]))] * 3
+        gap = self.slice_thickness / level.grid.spacing[0] - 1
+        field_taps = [taps.gaussian(max(field_sigma, _BETWEEN_SLICES * gap))] * 3
         pull: Force
         if metric == "ncc" or level.fixed.numel() > self.most_described:
             pull = correlation_force(level, linear, stiffness, *images or (level.fixed[None], level.moving[None]))

@@ -24,7 +24,7 @@ from attgan.settings import Settings
 # How much smoother than usual each field is, in the units of the setting `closeness`.
 SMOOTHER = {"stiff": 1.5, "firm": 0.5, "supple": 0.0}
 _JUDGED_VOXELS = 400_000
-_EFFORT = 0.25
+_EFFORT = 1 / 3
 
 
 def judge_of(pyramid: Pyramid) -> EdgeAgreement:

@@ -8,9 +8,8 @@ from attgan.methods.refine.blending import better_of
 from attgan.methods.refine.trial import Trial
 from attgan.pipeline.decisions.decision import Decision
 
-_TRANSLATION_GAIN = 1.02  # a T1 and a proton-density head gain nothing, and would lose by it
+_TRANSLATION_GAIN = 1.1  # where no curve relates the contrasts, as for T1 and FLAIR, one still gains a few per cent
 _CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
-_CLOSE_MATCH = 0.5  # beside a field that matches so well without jumps, the search serves only where it clearly gains
 
 
 def clearly_better(agreement: float, than: float) -> bool:
@@ -39,13 +38,13 @@ def search_for_large_motion(*, asked: bool, perceived: bool, freedom: str) -> De
 
 def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
     """From the edges' agreement under the search's field, and under its rival, after a few steps from each."""
-    return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=so_far < min(searched, _CLOSE_MATCH))
+    return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far)
 
 
-def use_translation(number: int, as_they_are: float, translated: float) -> Decision:
+def use_translation(as_they_are: float, translated: float) -> Decision:
     """From the local correlation of the images as they are, and with one translated into the other's contrast."""
     return Decision(
-        f"contrast_translation_{number}",
+        "contrast_translation",
         translated > _TRANSLATION_GAIN * as_they_are,
         {"match_as_they_are": as_they_are, "match_translated": translated},
         f"One image is matched in the other's contrast if that raises their match by {_TRANSLATION_GAIN - 1:.0%}.",

@@ -28,8 +28,7 @@ from attgan.pipeline.stage import Stage
 from attgan.pipeline.state import State
 from attgan.settings import Settings
 
-_TRANSLATIONS = 2  # the second curve is sharper, since the images match better by then
-_BRIEF = 0.25  # effort
+_BRIEF = 1 / 3  # effort
 _MOST_DESCRIBED = 2_000_000  # voxels; on a finer level of one contrast, correlation will do
 
 
@@ -70,11 +69,11 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     )
     search = search_for_large_motion(asked=settings.search, perceived=state.brains is not None, freedom=state.freedom)
     levels = levels_after_the_search(state.pyramid) if search.value else state.pyramid.levels
-    refinement.expect([*levels, *(state.pyramid.levels[-2:] * _TRANSLATIONS if translates else [])])
+    refinement.expect([*levels, *(state.pyramid.levels[-2:] * 2 if translates else [])])
     decisions.append(_search(state, search, levels[0]) if search.value else search)
     state.estimate = refinement.coarse_to_fine(levels, state.estimate, first_smoother)
     if translates:
-        decisions += _polish_across_contrasts(state, refinement, smoother)
+        decisions.append(_polish_across_contrasts(state, refinement, smoother))
     state.estimate, kept = keep_field(state.estimate, state.judge, supported=state.freedom in SMOOTHER, guided=guided)
     return [*decisions, kept]
 
@@ -94,23 +93,21 @@ def _search(state: State, search: Decision, level: Level) -> Decision:
     return search
 
 
-def _polish_across_contrasts(state: State, refinement: Refinement, smoother: float) -> list[Decision]:
+def _polish_across_contrasts(state: State, refinement: Refinement, smoother: float) -> Decision:
     """By correlation, if a curve gives one image the other's contrast; and else by all three metrics."""
     finest = state.pyramid.levels[-1]
-    decisions = []
-    for number in range(_TRANSLATIONS):
-        alike = translated(finest, state.estimate)
-        decisions.append(use_translation(number + 1, finest.match(state.estimate), alike.match(state.estimate)))
-        if not decisions[-1].value:
-            break
-        state.estimate = refinement.polish(alike, state.estimate, "ncc", 0)
+    tried = refinement.polish(translated(finest, state.estimate), state.estimate, "ncc", 0)
+    # A first curve is blurred by what does not match yet. Only a second tells whether there is one.
+    alike = translated(finest, tried)
+    decision = use_translation(finest.match(tried), alike.match(tried))
+    if decision.value:
+        state.estimate = refinement.polish(alike, tried, "ncc", 0)
         # The trial's verdict was on two contrasts, and now there is one.
         state.judge = judge_of(Pyramid(alike))
         state.freedom = "supple"
-        del alike
-    if not decisions[0].value and state.settings.metric == "auto":
+    elif state.settings.metric == "auto":
         state.estimate = refinement.polish(finest, state.estimate, ANY_CONTRAST, smoother)
-    return decisions
+    return decision
 
 
 def _fit_descriptors_in_memory(state: State) -> list[Decision]:
