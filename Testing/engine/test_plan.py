@@ -93,7 +93,7 @@ def test_two_contrasts_show_in_the_evidence():
     decisions = decided(register(Inputs(FIXED, inverted), Settings(effort=0.2)))
     assert (decisions["metric"].value, decisions["generator"].value) == ("mi+mind", "skipped")
     assert decisions["contrasts_differ"].evidence["correlation_in_anatomy"] < -0.5
-    assert decisions["contrast_translation_1"].evidence["match_translated"] > 0.5
+    assert decisions["contrast_translation"].evidence["match_translated"] > 0.5
 
 
 def test_a_field_that_is_dropped_leaves_a_trace():
