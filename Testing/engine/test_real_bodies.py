@@ -12,6 +12,7 @@ from attgan.images.intensity import scale_intensities
 from attgan.images.resample import warp_volume
 from attgan.job import Inputs
 from attgan.pipeline import register
+from attgan.pipeline.decisions.heartbeat import is_heartbeat
 from attgan.settings import Settings
 
 
@@ -90,10 +91,33 @@ def test_a_stripped_brain_registers_to_a_whole_head_either_way_round(shared_data
     assert any(f"The {side} image is cut out" in notice for notice in report["notices"])
 
 
-def test_a_stripped_brain_that_is_not_found_in_a_head_asks_for_a_mask(shared_data):
-    brain, head = (io.read_volume(shared_data / name) for name in ("brain/1019.nii.gz", "lung/baseline.mha"))
-    report = register(Inputs(brain, head), Settings(method="affine")).report
+def test_a_stripped_brain_is_found_in_a_head_of_another_contrast(shared_data):
+    brain, t1, pd = (io.read_volume(shared_data / f"{name}.nii.gz") for name in ("brain/1019", "heads/t1", "heads/pd"))
+    coarse = Settings(method="affine", finest_spacing=2.0)
+    to_pd, to_t1, between = (
+        register(Inputs(*pair), coarse).transform.forward for pair in ((brain, pd), (brain, t1), (t1, pd))
+    )
+    points = brain.grid.points()[brain.array > 0][::500]
+    assert np.linalg.norm(to_pd(points) - between(to_t1(points)), axis=1).mean() < 5
+
+
+def test_a_stripped_brain_that_would_cover_all_of_a_head_asks_for_a_mask(shared_data):
+    brain = io.read_volume(shared_data / "brain/1019.nii.gz")
+    values = brain.array[::2, ::2, ::2]
+    noisy = values + np.random.default_rng(0).normal(0, 0.01 * values.max(), values.shape)
+    head = Volume(noisy, Grid(values.shape, brain.grid.index_to_world @ np.diag([2.5, 2.5, 2.5, 1])))
+    report = register(Inputs(brain, head), Settings(method="affine", finest_spacing=2.0)).report
     assert any("A mask is needed" in it for it in set(report["warnings"]) - set(report["notices"]))
+
+
+def test_a_lesion_in_a_head_of_a_few_thick_slices_is_no_heartbeat(shared_data):
+    head = io.read_volume(shared_data / "wide/head_contrasts/2_flair.nii.gz")
+    head = Volume(head.array[2:22], head.grid.part(np.array([2, 0, 0]), np.array([22, 256, 256])))
+    lesion = np.linalg.norm(head.grid.points() - head.grid.centre - (25, 10, 15), axis=-1) < 22
+    decision = is_heartbeat(
+        Inputs(Volume(np.where(lesion, np.percentile(head.array, 99.9), head.array), head.grid), head)
+    )
+    assert (decision.value, decision.evidence["slices"]) == (False, 20)
 
 
 @pytest.mark.parametrize("side", ["fixed", "moving"])
@@ -159,4 +183,5 @@ def test_ventricles_of_unlike_size_are_not_taken_for_another_contrast(shared_dat
     labels = [io.read_labels(path) for path in sorted(shared_data.glob("train/*_labels.nii.gz"))[-6:-4]]
     fixed, moving = (io.read_volume(it.name.replace("_labels", "")) for it in labels)
     stripped = Volume(fixed.array * (labels[0].array > 0), fixed.grid)
-    assert register(Inputs(stripped, moving), Settings(method="affine")).report["metric"] == "ncc"
+    decisions = register(Inputs(stripped, moving), Settings(effort=0.3)).report["decisions"]
+    assert {it["name"]: it["value"] for it in decisions}["contrasts_differ"] is False

@@ -74,10 +74,10 @@ def test_a_planted_loss_of_a_hippocampus_is_recovered(rescan, unplanted, side, s
     assert change(result, region) - change(unplanted, region) == pytest.approx(-3, abs=1)
 
 
-def test_a_bias_field_and_a_tighter_mask_invent_no_change(rescan):
+def test_by_default_a_bias_field_and_a_tighter_mask_invent_no_change(rescan):
     fixed, moving, labels, _ = rescan
     kept = ndimage.binary_erosion(ndimage.binary_fill_holes(moving.array > 0))  # 4.5% less
-    result = register(Inputs(fixed, with_bias(Volume(moving.array * kept, moving.grid), 0)), SAME_PATIENT)
+    result = register(Inputs(fixed, with_bias(Volume(moving.array * kept, moving.grid), 0)))
     assert abs(change(result, labels.array > 0)) < 0.5
     assert (
         np.mean(
@@ -95,7 +95,7 @@ def test_a_cone_beam_scan_against_its_ct(shared_data, role):
     ct = io.read_volume(shared_data / "lung/baseline.mha")
     beam = ConeBeam(ct, 1, reach=14, radius=70, noise=50)
     if role == "fixed":
-        result = register(Inputs(beam.scan, ct), SAME_PATIENT)
+        result = register(Inputs(beam.scan, ct))  # the default finds that it is one patient
         found = beam.judge(ct, result.transform.forward, jacobian_on_scan=result.jacobian.array)
     else:
         result = register(Inputs(ct, beam.scan), SAME_PATIENT)

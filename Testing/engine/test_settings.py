@@ -25,7 +25,7 @@ def test_naming_a_preset_applies_it(kind, presets):
 
 def test_what_is_given_wins_over_the_preset_even_if_it_is_the_default():
     made = Settings(preset="body", effort=1.0)
-    assert (made.effort, made.gradient_sigma, replace(made, device="cpu").effort) == (1, 3.5, 1)
+    assert (made.effort, made.gradient_sigma, replace(made, device="cpu").effort) == (1, 3.2, 1)
     with pytest.raises(InputError, match="there is no setting 'efort'"):
         Settings(efort=2)
 

@@ -19,7 +19,7 @@ from attgan.settings import Settings
 from attgan.system.memory import memory_at_hand
 from attgan.system.threads import usable_cores
 
-# Bytes, on the safe side of `methods.budget`: a process that is short of memory would coarsen its pair.
+# Bytes, on the safe side of `pipeline.budget`: a process that is short of memory would coarsen its pair.
 _LIBRARIES, _PER_WORKING_VOXEL, _PER_WORKING_VOXEL_UNREFINED, _PER_IMAGE_VOXEL = 0.7e9, 160, 400, 110
 
 

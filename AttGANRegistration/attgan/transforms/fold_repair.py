@@ -1,4 +1,4 @@
-"""Local repair of folds: the field is smoothed around them, and nowhere else, until they open."""
+"""Local repair of folds: the field is smoothed and nudged around them, and nowhere else, until they open."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
 from attgan.images.cine import slice_axis
 from attgan.images.intensity import scale_intensities
 from attgan.images.masks import masked
@@ -16,12 +16,14 @@ from attgan.job import Inputs
 from attgan.pipeline.decisions.decision import Decision
 
 _THINNEST = 4.9  # mm
-_MOST_SLICES = 22  # a short-axis stack has no more; an abdomen or a head has, and moves through its slices
+_MOST_SLICES = 22  # a short-axis stack has no more; an abdomen has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
+_BACKGROUND = 0.05
 _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
+_HEAD_AREA, _HEAD_RIM = 550, 0.2  # a head is smaller than a chest, and lies within its view; a lesion changes one place
 _RULE = (
     f"A heartbeat has one grid of up to {_MOST_SLICES} slices, 5 mm or more apart, "
-    "with most of the change in a box the size of a heart."
+    "that show more than a head, with most of the change in a box the size of a heart."
 )
 
 
@@ -44,9 +46,29 @@ def is_heartbeat(inputs: Inputs) -> Decision:
     if not (1 < grid.shape[axis] <= _MOST_SLICES and grid.spacing[axis] > _THINNEST):
         return decision
     fixed = masked(inputs.fixed, inputs.fixed_mask, inputs.fixed_ignore)
+    area, rim = _section(inputs.fixed)
+    decision = decision.with_evidence(section_cm2=area, share_of_rim_on_anatomy=rim)
+    if area < _HEAD_AREA and rim < _HEAD_RIM:
+        return decision
     change = _measure_change(fixed, masked(inputs.moving, inputs.moving_mask, inputs.moving_ignore))
     decision = decision.with_evidence(**change._asdict())
     return replace(decision, value=_is_confined(change))
+
+
+def _section(image: Volume) -> tuple[float, float]:
+    """The largest area of anatomy in a slice, and the share of the slices' rims that it covers."""
+    anatomy = _blurred_slices(scale_intensities(image).array, image.grid) > _BACKGROUND
+    rim = np.pad(np.zeros(np.array(anatomy.shape[1:]) - 2, bool), 1, constant_values=True)
+    return float(anatomy.sum((1, 2)).max() * _pixel(image.grid).prod() / 100), float(anatomy[:, rim].mean())
+
+
+def _pixel(grid: Grid) -> np.ndarray:
+    return np.delete(grid.spacing, grid.spacing.argmax())
+
+
+def _blurred_slices(array: np.ndarray, grid: Grid) -> np.ndarray:
+    slices = np.moveaxis(np.nan_to_num(array), int(grid.spacing.argmax()), 0)
+    return ndimage.gaussian_filter(slices, (0, *(_BLUR / _pixel(grid))))
 
 
 def _is_confined(change: _Change) -> bool:
@@ -57,12 +79,10 @@ def _is_confined(change: _Change) -> bool:
 
 
 def _measure_change(fixed: Volume, moving: Volume) -> _Change:
-    axis = int(fixed.grid.spacing.argmax())
-    pixel = np.delete(fixed.grid.spacing, axis)
     missing = ~np.isfinite(fixed.array) | ~np.isfinite(moving.array)
-    stacks = (np.moveaxis(np.where(missing, 0, scale_intensities(it).array), axis, 0) for it in (fixed, moving))
-    first, second = (ndimage.gaussian_filter(stack, (0, *(_BLUR / pixel))) for stack in stacks)
-    anatomy = first + second > 0.1
+    stacks = (np.where(missing, 0, scale_intensities(it).array) for it in (fixed, moving))
+    first, second = (_blurred_slices(stack, fixed.grid) for stack in stacks)
+    anatomy = first + second > 2 * _BACKGROUND
     if not first[anatomy].any() or not second[anatomy].any():
         return _Change(0, 0, 0)
     second *= first[anatomy].sum() / second[anatomy].sum()
@@ -70,6 +90,6 @@ def _measure_change(fixed: Volume, moving: Volume) -> _Change:
     amount = float(maps[0].sum() / (first[anatomy].var() * anatomy.sum() + 1e-9))
     if not all(it.any() for it in maps):
         return _Change(amount, 0, 0)
-    box = np.maximum(np.rint(_HEART / pixel), 1)
+    box = np.maximum(np.rint(_HEART / _pixel(fixed.grid)), 1)
     changed, edged = (ndimage.uniform_filter(it * box.prod() / it.sum(), box, mode="constant") for it in maps)
     return _Change(amount, float(changed.max()), float(edged.flat[changed.argmax()]))

@@ -9,7 +9,7 @@ from attgan.methods.refine.trial import Trial
 from attgan.pipeline.decisions.ct import both_are_ct
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.heartbeat import is_heartbeat
-from attgan.pipeline.decisions.refinement import clearly_better, supported_freedom
+from attgan.pipeline.decisions.refinement import supported_freedom
 from attgan.settings import Settings
 
 _OF_THE_GAN = ("refine", "recipe", "model", "attention", "perceptual")
@@ -17,6 +17,7 @@ _OF_THE_REFINEMENT = ("gradient_sigma", "field_sigma", "volume_stiffness")
 ONE_PATIENT = 0.7  # edge agreement under a stiff field; the necks of two people reach 0.65
 _NEARLY_RIGID, _NEARLY_STIFF = 0.9, 0.85  # of the best agreement
 _SAME_SIZE = 0.75  # the same, where an affine is all that the images bear out
+_MISSED = 0.03  # of edge agreement; a free field gains a third of this on noise, or on a tighter mask
 _RULE = (
     "FCNet for a heartbeat. The symmetric method for one patient: the scans share a frame of reference, or a rigid "
     f"move is about all that they bear out, or they are CTs whose edges agree by {ONE_PATIENT} under a stiff field. "
@@ -36,6 +37,8 @@ def before_aligning(inputs: Inputs, settings: Settings) -> tuple[Settings, list[
         return settings, []
     usual = Settings(settings.preset)
     named = [name for name in (*_OF_THE_GAN, *_OF_THE_REFINEMENT) if getattr(settings, name) != getattr(usual, name)]
+    if not settings.refines:
+        return replace(settings, method="attgan"), [_picked("attgan", "without a refinement, no trial can tell")]
     if named or "mind" in settings.metric or inputs.fixed_guides:
         reason = f"the setting {named[0]}" if named else "guides" if inputs.fixed_guides else "the metric"
         return replace(settings, method="attgan"), [_picked("attgan", f"it serves {reason}")]
@@ -66,7 +69,7 @@ def after_the_trial(inputs: Inputs, trial: Trial) -> Decision:
 
 def after_the_symmetric_method(picked: Decision, trial: Trial, reached: float) -> Decision:
     """It follows no large motion. A trial that did better has shown some, if it matched well or did far better."""
-    if clearly_better(trial.best, reached) and (trial.best > ONE_PATIENT or reached < _NEARLY_STIFF * trial.best):
+    if trial.best - reached > _MISSED and (trial.best > ONE_PATIENT or reached < _NEARLY_STIFF * trial.best):
         evidence = {**picked.evidence, "why": "one patient, but more motion than the symmetric method followed"}
         picked = Decision("method", "attgan", evidence, _RULE)
     return picked.with_evidence(edge_agreement_symmetric=reached)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from attgan.methods.estimate import Estimate
 from attgan.methods.metrics.edges import EdgeAgreement
 from attgan.methods.refine.blending import better_of
@@ -10,10 +12,11 @@ from attgan.pipeline.decisions.decision import Decision
 
 _TRANSLATION_GAIN = 1.1  # where no curve relates the contrasts, as for T1 and FLAIR, one still gains a few per cent
 _CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
+_LEAST_GAIN = 0.01  # and this much where the images all but agree, by following their aliasing
 
 
 def clearly_better(agreement: float, than: float) -> bool:
-    return agreement - than > _CLEAR_GAIN * (1 - than)
+    return agreement - than > max(_CLEAR_GAIN * (1 - than), _LEAST_GAIN)
 
 
 def supported_freedom(trial: Trial) -> str:
@@ -26,7 +29,7 @@ def choose_stiffness(trial: Trial) -> Decision:
         supported_freedom(trial),
         {f"edge_agreement_{name}": reached for name, reached in trial.agreements.items()},
         "Coarse trials, from rigid to supple, are judged by finer edges than they saw. The first is taken that no "
-        f"other beats by {_CLEAR_GAIN:.0%} of its disagreement.",
+        f"other beats by {_CLEAR_GAIN:.0%} of its disagreement, and by {_LEAST_GAIN}.",
     )
 
 
@@ -41,14 +44,20 @@ def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
     return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far)
 
 
-def use_translation(as_they_are: float, translated: float) -> Decision:
-    """From the local correlation of the images as they are, and with one translated into the other's contrast."""
-    return Decision(
-        "contrast_translation",
-        translated > _TRANSLATION_GAIN * as_they_are,
-        {"match_as_they_are": as_they_are, "match_translated": translated},
-        f"One image is matched in the other's contrast if that raises their match by {_TRANSLATION_GAIN - 1:.0%}.",
+def may_translate(trial: Trial) -> Decision:
+    """A supple field can bend two images until some curve relates them."""
+    harms = clearly_better(trial.best, trial.agreements["supple"])
+    rule = (
+        f"One image is matched in the other's contrast if that raises their match by {_TRANSLATION_GAIN - 1:.0%}, "
+        "unless a supple field did harm in the trial."
     )
+    return Decision("contrast_translation", not harms, {"supple_field_harms": harms}, rule)
+
+
+def use_translation(allowed: Decision, as_they_are: float, translated: float) -> Decision:
+    """From the local correlation of the images as they are, and with one translated into the other's contrast."""
+    decision = allowed.with_evidence(match_as_they_are=as_they_are, match_translated=translated)
+    return replace(decision, value=translated > _TRANSLATION_GAIN * as_they_are)
 
 
 def keep_field(refined: Estimate, judge: EdgeAgreement, *, supported: bool, guided: bool) -> tuple[Estimate, Decision]:

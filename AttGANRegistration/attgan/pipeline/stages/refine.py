@@ -19,6 +19,7 @@ from attgan.pipeline.decisions.refinement import (
     choose_stiffness,
     keep_field,
     keep_searched,
+    may_translate,
     search_for_large_motion,
     supported_freedom,
     use_translation,
@@ -73,7 +74,9 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     decisions.append(_search(state, search, levels[0]) if search.value else search)
     state.estimate = refinement.coarse_to_fine(levels, state.estimate, first_smoother)
     if translates:
-        decisions.append(_polish_across_contrasts(state, refinement, smoother))
+        decisions.append(_translate(state, refinement))
+        if not decisions[-1].value and settings.metric == "auto":
+            state.estimate = refinement.polish(state.pyramid.levels[-1], state.estimate, ANY_CONTRAST, smoother)
     state.estimate, kept = keep_field(state.estimate, state.judge, supported=state.freedom in SMOOTHER, guided=guided)
     return [*decisions, kept]
 
@@ -93,20 +96,21 @@ def _search(state: State, search: Decision, level: Level) -> Decision:
     return search
 
 
-def _polish_across_contrasts(state: State, refinement: Refinement, smoother: float) -> Decision:
-    """By correlation, if a curve gives one image the other's contrast; and else by all three metrics."""
+def _translate(state: State, refinement: Refinement) -> Decision:
+    """If a curve gives one image the other's contrast, correlation finishes the match."""
+    allowed = may_translate(state.trial)
+    if not allowed.value:
+        return allowed
     finest = state.pyramid.levels[-1]
     tried = refinement.polish(translated(finest, state.estimate), state.estimate, "ncc", 0)
     # A first curve is blurred by what does not match yet. Only a second tells whether there is one.
     alike = translated(finest, tried)
-    decision = use_translation(finest.match(tried), alike.match(tried))
+    decision = use_translation(allowed, finest.match(tried), alike.match(tried))
     if decision.value:
         state.estimate = refinement.polish(alike, tried, "ncc", 0)
         # The trial's verdict was on two contrasts, and now there is one.
         state.judge = judge_of(Pyramid(alike))
         state.freedom = "supple"
-    elif state.settings.metric == "auto":
-        state.estimate = refinement.polish(finest, state.estimate, ANY_CONTRAST, smoother)
     return decision
 
 
