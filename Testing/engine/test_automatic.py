@@ -17,7 +17,7 @@ from engine.scenes import picture
 
 
 def shifted(points):
-    return points + (2, -3, 1)
+    return points + np.array([2, -3, 1])
 
 
 def noisy(image, seed):
@@ -32,24 +32,24 @@ def why(result):
 
 
 def test_unlike_shapes_take_the_gan():
-    assert (default_result().report["method"], why(default_result())) == ("attgan", "the shapes differ")
+    assert (default_result().report["settings"]["method"], why(default_result())) == ("attgan", "the shapes differ")
 
 
 def test_a_rigid_move_takes_the_symmetric_method_and_says_so():
     result = run(*RESCAN)
-    assert result.report["method"] == "symmetric"
+    assert result.report["settings"]["method"] == "symmetric"
     assert any("one patient" in notice for notice in result.report["notices"])
     assert error(result, shifted) < 0.15
 
 
 @pytest.mark.parametrize("method", ["attgan", "refine", "affine"])
 def test_a_named_method_is_never_replaced(method):
-    assert run(*RESCAN, method=method, effort=0.2).report["method"] == method
+    assert run(*RESCAN, method=method, effort=0.2).report["settings"]["method"] == method
 
 
 def test_a_setting_of_the_refinement_is_not_lost_on_the_symmetric_method():
     result = run(*RESCAN, field_sigma=1.0, effort=0.2)
-    assert (result.report["method"], why(result)) == ("attgan", "it serves the setting field_sigma")
+    assert (result.report["settings"]["method"], why(result)) == ("attgan", "it serves the setting field_sigma")
 
 
 def test_one_frame_of_reference_is_one_patient_and_is_not_disclosed():
@@ -74,9 +74,9 @@ def test_a_tighter_mask_on_a_noisy_rescan_is_no_loss_of_volume(shared_data):
     masks[1] = ndimage.binary_erosion(masks[1])
     noise = np.random.default_rng(0).normal(0, 0.02 * np.percentile(scans[0], 99), (2, *grid.shape))
     result = run(*(Volume(values, grid) for values in (scans + noise) * masks))
-    assert result.report["method"] == "symmetric"
+    assert result.report["settings"]["method"] == "symmetric"
     assert result.jacobian.array[masks[0]].mean() == pytest.approx(1, abs=0.01)
 
 
 def test_the_published_recipe_has_no_trial_and_takes_the_gan():
-    assert run(preset="published", method="auto").report["method"] == "attgan"
+    assert run(preset="published", method="auto").report["settings"]["method"] == "attgan"

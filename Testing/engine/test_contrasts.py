@@ -38,11 +38,14 @@ def test_a_bias_field_and_noise_are_no_other_contrast():
 
 
 @pytest.mark.parametrize("metric", ["mi", "mind"])
-def test_a_named_metric_is_used_and_succeeds_where_correlation_fails(metric):
+def test_a_named_metric_is_used_and_matches_another_contrast(metric):
     result = run(moving=in_contrast("inverted"), metric=metric)
     assert result.report["metric"] == metric
     assert error(result) < 0.6
-    assert error(run(moving=in_contrast("inverted"), metric="ncc")) > 1  # its field is dropped
+
+
+def test_correlation_alone_fails_where_the_curve_turns_back():
+    assert error(run(moving=in_contrast("like T2"), metric="ncc")) > 2
 
 
 def test_a_rigid_move_is_found_across_contrasts():

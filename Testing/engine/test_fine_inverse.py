@@ -38,7 +38,7 @@ def test_the_saved_inverse_is_finer_and_undoes_the_field_in_itk(tmp_path):
 @pytest.mark.parametrize("suffix", ["nrrd", "nii.gz", "h5"])
 def test_an_image_is_still_carried_back_onto_the_moving_grid(tmp_path, suffix):
     out = registered(tmp_path, "--transform-format", suffix)
-    carried = io.read_volume(apply(out, tmp_path / "fixed.nii.gz", "--inverse", to=tmp_path / "back.nrrd"))
+    carried = io.read_volume(apply(out, tmp_path / "fixed.nii.gz", "--invert", 1, to=tmp_path / "back.nrrd"))
     assert carried.grid.shape == THICK.shape
     np.testing.assert_allclose(carried.grid.index_to_world, THICK.index_to_world, atol=1e-4)
     assert np.corrcoef(carried.array.ravel(), picture(THICK)[0].array.ravel())[0, 1] > 0.97

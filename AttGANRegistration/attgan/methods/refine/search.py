@@ -31,9 +31,8 @@ _AFTER_THE_SEARCH = 0.75  # cells; on a coarser level the smoothing would wear a
 
 def cell_size(finest: Level) -> float:
     dimensions = max(int(np.count_nonzero(np.array(finest.grid.shape) > 1)), 2)
-    return float(
-        finest.grid.spacing[0] * max((finest.fixed.numel() / _CELLS[dimensions]) ** (1 / dimensions), _VOXELS_IN_A_CELL)
-    )
+    voxels = (finest.fixed.numel() / _CELLS[dimensions]) ** (1 / dimensions)
+    return float(finest.grid.spacing[0] * max(voxels, _VOXELS_IN_A_CELL))
 
 
 def levels_after_the_search(pyramid: Pyramid) -> list[Level]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from attgan.methods.estimate import Estimate
 from attgan.methods.metrics.edges import EdgeAgreement
 from attgan.methods.refine.blending import better_of
 from attgan.methods.refine.trial import Trial
 from attgan.pipeline.decisions.decision import Decision
 
-_TRANSLATION_GAIN = 1.1  # where no curve relates the contrasts, as for T1 and FLAIR, one still gains a few per cent
+# A supple field can bend two images until a curve seems to relate them: T1 and FLAIR gain 4%, proton density 14%.
+_TRANSLATION_GAIN, _AGAINST_THE_TRIAL = 1.1, 1.3
 _CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
 _LEAST_GAIN = 0.01  # and this much where the images all but agree, by following their aliasing
 
@@ -44,20 +43,16 @@ def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
     return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far)
 
 
-def may_translate(trial: Trial) -> Decision:
-    """A supple field can bend two images until some curve relates them."""
-    harms = clearly_better(trial.best, trial.agreements["supple"])
-    rule = (
-        f"One image is matched in the other's contrast if that raises their match by {_TRANSLATION_GAIN - 1:.0%}, "
-        "unless a supple field did harm in the trial."
-    )
-    return Decision("contrast_translation", not harms, {"supple_field_harms": harms}, rule)
-
-
-def use_translation(allowed: Decision, as_they_are: float, translated: float) -> Decision:
+def use_translation(trial: Trial, as_they_are: float, translated: float) -> Decision:
     """From the local correlation of the images as they are, and with one translated into the other's contrast."""
-    decision = allowed.with_evidence(match_as_they_are=as_they_are, match_translated=translated)
-    return replace(decision, value=translated > _TRANSLATION_GAIN * as_they_are)
+    harms = clearly_better(trial.best, trial.agreements["supple"])
+    return Decision(
+        "contrast_translation",
+        translated > (_AGAINST_THE_TRIAL if harms else _TRANSLATION_GAIN) * as_they_are,
+        {"match_as_they_are": as_they_are, "match_translated": translated, "supple_field_did_harm": harms},
+        f"One image is matched in the other's contrast if that raises their match by {_TRANSLATION_GAIN - 1:.0%}, "
+        f"or by {_AGAINST_THE_TRIAL - 1:.0%} where a supple field did harm in the trial.",
+    )
 
 
 def keep_field(refined: Estimate, judge: EdgeAgreement, *, supported: bool, guided: bool) -> tuple[Estimate, Decision]:

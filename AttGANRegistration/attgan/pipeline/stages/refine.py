@@ -19,7 +19,6 @@ from attgan.pipeline.decisions.refinement import (
     choose_stiffness,
     keep_field,
     keep_searched,
-    may_translate,
     search_for_large_motion,
     supported_freedom,
     use_translation,
@@ -98,14 +97,11 @@ def _search(state: State, search: Decision, level: Level) -> Decision:
 
 def _translate(state: State, refinement: Refinement) -> Decision:
     """If a curve gives one image the other's contrast, correlation finishes the match."""
-    allowed = may_translate(state.trial)
-    if not allowed.value:
-        return allowed
     finest = state.pyramid.levels[-1]
     tried = refinement.polish(translated(finest, state.estimate), state.estimate, "ncc", 0)
     # A first curve is blurred by what does not match yet. Only a second tells whether there is one.
     alike = translated(finest, tried)
-    decision = use_translation(allowed, finest.match(tried), alike.match(tried))
+    decision = use_translation(state.trial, finest.match(tried), alike.match(tried))
     if decision.value:
         state.estimate = refinement.polish(alike, tried, "ncc", 0)
         # The trial's verdict was on two contrasts, and now there is one.
