@@ -185,3 +185,17 @@ def test_ventricles_of_unlike_size_are_not_taken_for_another_contrast(shared_dat
     stripped = Volume(fixed.array * (labels[0].array > 0), fixed.grid)
     decisions = register(Inputs(stripped, moving), Settings(effort=0.3)).report["decisions"]
     assert {it["name"]: it["value"] for it in decisions}["contrasts_differ"] is False
+
+
+def test_a_grey_background_around_a_standardised_brain_does_not_mislead(shared_data):
+    head, labels = (io.read_volume(shared_data / f"train/IXI013{end}.nii.gz") for end in ("", "_labels"))
+
+    def bend(points):
+        return points + 3 * np.sin(points[..., [2, 0, 1]] / 20)
+
+    brain = labels.array > 0
+    standardised = Volume((head.array - head.array[brain].mean()) / head.array[brain].std() * brain, head.grid)
+    fixed = warp_volume(Volume(head.array * brain, head.grid), head.grid, bend)
+    points = head.grid.points()[fixed.array > 0][::50]
+    landed = register(Inputs(fixed, standardised)).transform.forward(points)
+    assert np.linalg.norm(landed - bend(points), axis=1).mean() < 1

@@ -27,7 +27,7 @@ _INFORMATION = 25  # makes it about as strong as the other metrics
 _COARSE, _COARSE_INFORMATION = 200_000, 8
 # Beside the others, correlation is given dimmed images. It then pulls by clear edges only, and not by faint texture.
 _DIMMED = 0.12
-_WIDE_WINDOW = taps.box(9)  # the descriptors see to the detail
+_WIDE_WINDOW = taps.box(9)  # steadier in noise; but on a coarse level, an outline would rule most of the image
 
 
 def correlation_force(level: Level, linear: np.ndarray, stiffness: float, fixed: Tensor, moving: Tensor) -> Force:
@@ -49,7 +49,9 @@ def summed_force(level: Level, linear: np.ndarray, stiffness: float, metric: str
     matrix = level.grid.index_to_index(level.moving_grid, linear)
     dimmed = _DIMMED if "ncc" in parts else 0
     information = _INFORMATION
-    if "ncc" not in parts and level.fixed.numel() >= _COARSE:
+    fine = level.fixed.numel() >= _COARSE
+    window = _WIDE_WINDOW if fine else WINDOW
+    if "ncc" not in parts and fine:
         stiffness = min(_STIFFER * stiffness, MOST_STIFFNESS)
     elif parts == ["mi", "mind"]:
         information = _COARSE_INFORMATION
@@ -71,7 +73,7 @@ def summed_force(level: Level, linear: np.ndarray, stiffness: float, metric: str
         warped = kernels.warp(level.moving, field, matrix)
         shapes = kernels.sample(moving_shapes, field)
         torch.mul(warped, dimmed, out=shapes[0])
-        total = kernels.force(fixed_shapes, shapes, _WIDE_WINDOW, field, stiffness, weight)
+        total = kernels.force(fixed_shapes, shapes, window, field, stiffness, weight)
         if "mi" in parts:
             change = JointHistogram(fixed, warped, weight, kernels).better_intensities()
             total += kernels.gradient(warped, change.mul_(weight).mul_(information))
