@@ -20,7 +20,8 @@ import SimpleITK as sitk
 from brains import place_inputs, run_peer, saved_by_us
 from processes import SHARED, show, timed
 
-RUNS = ("default", "greedy", "ants", "ants-cc", "elastix")
+RUNS = ("default", "affine", "greedy", "ants", "ants-cc", "elastix")
+OURS = ("register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite")
 TWO_CONTRASTS = ("abdomen_ctmr", "head_contrasts", "brain_flair")
 FIGURES = ("dice", "tre_mm", "folded_cells", "inverse_error_mm", "seconds")
 OF_TWO_PEOPLE = ("abdomen_mr", "abdomen_ctmr", "headneck_ct", "hippocampus", "brain_t1", "brain_flair")
@@ -47,9 +48,11 @@ def split_thick_slices(path):
 
 
 def run(name, case, folder, judge, peers_python):
+    if name == "affine":
+        cost = timed([sys.executable, "-m", "attgan", *OURS, "--method", "affine"], folder)
+        return cost, [judge["read_transform"]([folder / "affine.tfm"])]
     if name == "default":
-        command = ["register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite"]
-        return timed([sys.executable, "-m", "attgan", *command], folder), saved_by_us(folder, judge)
+        return timed([sys.executable, "-m", "attgan", *OURS], folder), saved_by_us(folder, judge)
     for image in ("fixed.nii.gz", "moving.nii.gz") if name == "greedy" else ():
         split_thick_slices(folder / image)
     if name == "greedy" and kind_of(case["name"]) in TWO_CONTRASTS:
@@ -78,7 +81,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, arguments.scores.open("a") as file:
         for name in arguments.runs:
             for case in (it for it in cases if (it["name"], name) not in done):
-                if name != "default" and kind_of(case["name"]) == "histology":
+                if name not in ("default", "affine") and kind_of(case["name"]) == "histology":
                     continue  # the peers are set up for volumes
                 place_inputs(case, Path(scratch), strip=False)
                 cost, transforms = run(name, case, Path(scratch), judge, arguments.peers_python)

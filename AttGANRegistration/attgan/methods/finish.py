@@ -25,6 +25,7 @@ from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
+SPLIT_AIM = 0.7 * INVERSE_ERROR_LIMIT  # a split costs no accuracy, and organs err more than the anatomy as a whole
 _SAMPLE = 30_000
 _MOST_PARTS = 8
 _ATTEMPTS = 12
@@ -136,7 +137,7 @@ def _finer_parts(moving: Grid, parts: np.ndarray, error: float, most_voxels: flo
     edges = moving.spacing * (np.array(moving.shape) > 1)
     finer = parts
     # Interpolation errs by the square of the voxels' size.
-    while error * (np.linalg.norm(edges / finer) / np.linalg.norm(edges / parts)) ** 2 > AIM:
+    while error * (np.linalg.norm(edges / finer) / np.linalg.norm(edges / parts)) ** 2 > SPLIT_AIM:
         more = finer + (np.arange(3) == np.argmax(edges / finer))
         if math.prod(moving.shape) * more.prod() > most_voxels or more.max() > _MOST_PARTS:
             break

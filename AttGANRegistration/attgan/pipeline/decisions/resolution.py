@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from attgan.geometry import Grid, Volume
 from attgan.job import Inputs
-from attgan.methods.finish import AIM, INVERSE_ERROR_LIMIT, Finished
+from attgan.methods.finish import AIM, INVERSE_ERROR_LIMIT, SPLIT_AIM, Finished
 from attgan.methods.grids import useful_spacing, voxel_size, working_grid
 from attgan.pipeline.budget import Budget
 from attgan.pipeline.decisions.decision import Decision
@@ -63,7 +63,7 @@ def inverse_resolution(finished: Finished, moving: Grid) -> Decision:
         float(voxel_size(field.grid).max()),
         {"longest_moving_voxel_mm": voxel_size(moving).max(), "first_inverse_error_mm": finished.first_inverse_error},
         f"To keep the mean inverse error under {INVERSE_ERROR_LIMIT} mm, the inverse gets smaller voxels than the "
-        f"moving image while a sample shows over {AIM:.2g} mm, as far as memory allows.",
+        f"moving image while a sample shows over {SPLIT_AIM:.2g} mm, as far as memory allows.",
     )
 
 
