@@ -85,6 +85,7 @@ def test_a_cine_stays_on_the_gpu(monkeypatch, preset):
     assert waiting["Fitting FCNet"] <= 4 < steps["Fitting FCNet"]
 
 
+@pytest.mark.thorough
 def test_a_brain_and_its_perceptual_forces_stay_on_the_gpu(monkeypatch, shared_data):
     names = ("1119", "1019", "1019_labels", "1119_labels")
     inputs = Inputs(*(io.read_volume(shared_data / f"brain/{name}.nii.gz") for name in names))
@@ -126,6 +127,7 @@ def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch, stage, failure
     assert error(result, expected.transform.forward) == 0
 
 
+@pytest.mark.thorough
 def test_the_gpu_benchmark_runs_from_arrays_and_judges_each_target(monkeypatch, tmp_path, capsys):
     volumes = {
         "fixed": FIXED,

@@ -21,7 +21,7 @@ def test_an_organ_that_slid_past_its_surroundings_is_found_by_the_search():
         return Volume((0.5 + np.where(inside, texture, wall)) * (np.linalg.norm(grid.points(), axis=-1) < 68), grid)
 
     pair, core = (body(-shift / 2), body(shift / 2)), probes() - shift / 2
-    found, missed = (run(*pair, preset="body", linear="none", search=it) for it in (True, False))
+    found, missed = (run(*pair, preset="body", linear="none", effort=0.7, search=it) for it in (True, False))
     assert error(found, lambda points: points + shift, core) < 1
     assert error(missed, lambda points: points + shift, core) > 10
     assert found.report["quality"]["folded_cells"] == 0

@@ -35,7 +35,7 @@ def short_of_memory(monkeypatch):
 
 def test_with_little_memory_the_work_is_coarser_and_the_report_says_so(short_of_memory, tmp_path):
     inputs = Inputs(FIXED, MOVING, picture(GRID)[1])
-    io.write_results(tmp_path, inputs, result := register(inputs))
+    io.write_results(tmp_path, inputs, result := register(inputs, Settings(method="attgan")))
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["working_spacing_mm"] > 2
     assert report["notices"] == [

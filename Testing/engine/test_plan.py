@@ -74,13 +74,13 @@ def test_the_default_lists_what_it_decided():
         "moving_is_ct": False,
         "stripped_image": "neither",
         "linear_metric": decisions["linear_metric"].value,
-        "deformation": "firm",
+        "deformation": "supple",
         "method": "attgan",
         "contrasts_differ": False,
         "metric": "ncc+mi+mind",
         "t1_brains": False,
         "generator": "used",
-        "search_for_large_motion": False,
+        "search_for_large_motion": True,
         "refined_field": "kept",
     }
     assert decisions["contrasts_differ"].evidence["correlation_in_anatomy"] > 0.7

@@ -36,16 +36,19 @@ def scores(judge, prefix, folder, *options):
 
 
 @pytest.mark.parametrize(("prefix", "most_error"), [("liver-", 1.7), ("lung-", 1.5)])
+@pytest.mark.thorough
 def test_breathing_with_the_body_preset_and_with_the_default(judge, tmp_path, prefix, most_error):
     body = scores(judge, prefix, tmp_path, "--preset", "body")
     assert body.mean() <= most_error
     assert (scores(judge, prefix, tmp_path) <= body + 0.5).all()
 
 
+@pytest.mark.thorough
 def test_the_default_takes_every_heart_as_the_cardiac_preset_does(judge, tmp_path):
     assert scores(judge, "acdc-", tmp_path).mean() >= 0.812
 
 
+@pytest.mark.thorough
 def test_a_local_bend_in_a_deep_stack_of_thick_slices_is_no_heartbeat(shared_data):
     liver = io.read_volume(shared_data / "liver/19_exhale.mha")
 
@@ -59,6 +62,7 @@ def test_a_local_bend_in_a_deep_stack_of_thick_slices_is_no_heartbeat(shared_dat
 @pytest.mark.parametrize(
     "curve", [lambda x: np.abs(x - 0.5) * (x > 0), lambda x: np.cos(3 * np.pi * x)], ids=["folded", "waved"]
 )
+@pytest.mark.thorough
 def test_a_brain_in_a_contrast_that_turns_back_loses_little(shared_data, curve):
     names = ("1000", "1001", "1001_labels", "1000_labels")
     fixed, moving, *labels = (io.read_volume(shared_data / f"brain/{name}.nii.gz") for name in names)
@@ -66,6 +70,7 @@ def test_a_brain_in_a_contrast_that_turns_back_loses_little(shared_data, curve):
     assert quality["quality"]["dice"] >= 0.655 - 0.05  # the pair's Dice in one contrast
 
 
+@pytest.mark.thorough
 def test_a_known_bend_is_recovered_between_a_t1_and_a_proton_density_head(shared_data):
     t1, pd = (io.read_volume(shared_data / f"heads/{name}.nii.gz") for name in ("t1", "pd"))
     rigid = register(Inputs(t1, pd), Settings(method="rigid")).transform
@@ -80,6 +85,7 @@ def test_a_known_bend_is_recovered_between_a_t1_and_a_proton_density_head(shared
 
 
 @pytest.mark.parametrize("side", ["fixed", "moving"])
+@pytest.mark.thorough
 def test_a_stripped_brain_registers_to_a_whole_head_either_way_round(shared_data, side):
     labels = [io.read_labels(path) for path in sorted(shared_data.glob("train/*_labels.nii.gz"))[-2:]]
     images = dict(
@@ -91,6 +97,7 @@ def test_a_stripped_brain_registers_to_a_whole_head_either_way_round(shared_data
     assert any(f"The {side} image is cut out" in notice for notice in report["notices"])
 
 
+@pytest.mark.thorough
 def test_a_stripped_brain_is_found_in_a_head_of_another_contrast(shared_data):
     brain, t1, pd = (io.read_volume(shared_data / f"{name}.nii.gz") for name in ("brain/1019", "heads/t1", "heads/pd"))
     coarse = Settings(method="affine", finest_spacing=2.0)
@@ -110,6 +117,12 @@ def test_a_stripped_brain_that_would_cover_all_of_a_head_asks_for_a_mask(shared_
     assert any("A mask is needed" in it for it in set(report["warnings"]) - set(report["notices"]))
 
 
+def test_every_real_heart_is_recognised(judge):
+    hearts = [case for name, case in judge["load_cases"]().items() if name.startswith("acdc-")]
+    pairs = (Inputs(io.read_volume(case["fixed"]), io.read_volume(case["moving"])) for case in hearts)
+    assert [is_heartbeat(pair).value for pair in pairs] == [True] * 20
+
+
 def test_a_lesion_in_a_head_of_a_few_thick_slices_is_no_heartbeat(shared_data):
     head = io.read_volume(shared_data / "wide/head_contrasts/2_flair.nii.gz")
     head = Volume(head.array[2:22], head.grid.part(np.array([2, 0, 0]), np.array([22, 256, 256])))
@@ -121,6 +134,7 @@ def test_a_lesion_in_a_head_of_a_few_thick_slices_is_no_heartbeat(shared_data):
 
 
 @pytest.mark.parametrize("side", ["fixed", "moving"])
+@pytest.mark.thorough
 def test_an_ignored_lesion_keeps_its_volume(shared_data, side):
     images = {"fixed": "brain/1119.nii.gz", "moving": "brain/1019.nii.gz"}
     images = {role: io.read_volume(shared_data / name) for role, name in images.items()}
@@ -137,12 +151,14 @@ def test_an_ignored_lesion_keeps_its_volume(shared_data, side):
 @pytest.mark.parametrize(
     "names", [("brain/1000.nii.gz", "liver/18_exhale.mha"), ("lung/baseline.mha", "heads/t1.nii.gz")]
 )
+@pytest.mark.thorough
 def test_unrelated_anatomies_are_no_quiet_success(shared_data, names):
     report = register(Inputs(*(io.read_volume(shared_data / it) for it in names)), Settings(finest_spacing=2.0)).report
     assert set(report["warnings"]) - set(report["notices"])
 
 
 @pytest.mark.parametrize("kind", ["standardised", "noisy", "after a bend"])
+@pytest.mark.thorough
 def test_a_stripped_brain_is_noticed_however_it_was_saved_or_started(shared_data, kind):
     names = ("IXI012", "IXI013", "IXI013_labels", "IXI012_labels")
     fixed, moving, *labels = (io.read_volume(shared_data / f"train/{name}.nii.gz") for name in names)
@@ -165,6 +181,7 @@ def test_a_coarse_ct_with_a_lung_mask_on_one_side_stays_on_itself(shared_data):
     assert np.linalg.norm(forward(ct.grid.centre) - ct.grid.centre) < 5
 
 
+@pytest.mark.thorough
 def test_a_change_in_one_place_is_kept_though_the_rest_is_aligned_already(shared_data):
     head = io.read_volume(shared_data / "train/IXI012.nii.gz")
     values = head.array[15:78:3]

@@ -15,7 +15,11 @@ from attgan.settings import Settings
 
 @pytest.mark.parametrize(
     ("options", "least_dice"),
-    [([], 0.653), (["--no-refine"], 0.61), (["--preset", "fast"], 0.63)],
+    [
+        ([], 0.653),
+        pytest.param(["--no-refine"], 0.61, marks=pytest.mark.thorough),
+        pytest.param(["--preset", "fast"], 0.63, marks=pytest.mark.thorough),
+    ],
     ids=["default", "no-refine", "fast"],
 )
 def test_the_five_brain_pairs(shared_data, tmp_path, options, least_dice):

@@ -43,7 +43,9 @@ def test_the_twenty_pairs_and_the_agreement_that_users_are_told(judge, tmp_path)
         assert told == pytest.approx(miss.mean() + 1.96 * miss.std(ddof=1) * np.array([0, -1, 1]), abs=0.7)
 
 
-@pytest.mark.parametrize(("prefix", "least_dice"), [("cine-scd", 0.940), ("cine-acdc", 0.785)])
+@pytest.mark.parametrize(
+    ("prefix", "least_dice"), [pytest.param("cine-scd", 0.940, marks=pytest.mark.thorough), ("cine-acdc", 0.785)]
+)
 def test_the_cines(judge, tmp_path, prefix, least_dice):
     dice = []
     for case in cases_of(judge, prefix):

@@ -33,6 +33,7 @@ def change(result, region):
     return 100 * (result.jacobian.array[region].mean(dtype=float) - 1)
 
 
+@pytest.mark.thorough
 def test_a_rescan_shows_next_to_no_change_and_aligns_as_well_as_rigid(shared_data, tmp_path):
     judge = runpy.run_path(str(shared_data.parent / "score.py"))
     case = judge["load_cases"]()["rescan-1019-1039"]
@@ -52,6 +53,7 @@ def test_a_rescan_shows_next_to_no_change_and_aligns_as_well_as_rigid(shared_dat
     assert (len(large) > 100, np.abs(large).mean() < 2) == (True, True)
 
 
+@pytest.mark.thorough
 def test_a_planted_loss_of_the_whole_brain_is_recovered_and_swapping_flips_it(rescan, unplanted):
     fixed, moving, fixed_labels, moving_labels = rescan
     brain, shrunk = fixed_labels.array > 0, with_loss(moving, moving_labels.array > 0, 0.01, "scaled")
@@ -64,6 +66,7 @@ def test_a_planted_loss_of_the_whole_brain_is_recovered_and_swapping_flips_it(re
 
 
 @pytest.mark.parametrize(("side", "shape"), [("left", "confined"), ("right", "fading")])
+@pytest.mark.thorough
 def test_a_planted_loss_of_a_hippocampus_is_recovered(rescan, unplanted, side, shape):
     fixed, moving, fixed_labels, moving_labels = rescan
     result = register(
@@ -90,7 +93,7 @@ def test_by_default_a_bias_field_and_a_tighter_mask_invent_no_change(rescan):
     )
 
 
-@pytest.mark.parametrize("role", ["fixed", "moving"])
+@pytest.mark.parametrize("role", ["fixed", pytest.param("moving", marks=pytest.mark.thorough)])
 def test_a_cone_beam_scan_against_its_ct(shared_data, role):
     ct = io.read_volume(shared_data / "lung/baseline.mha")
     beam = ConeBeam(ct, 1, reach=14, radius=70, noise=50)
@@ -107,6 +110,7 @@ def test_a_cone_beam_scan_against_its_ct(shared_data, role):
 
 
 @pytest.mark.parametrize("offset", [0, 1000], ids=["signed", "unsigned"])
+@pytest.mark.thorough
 def test_shifted_and_clipped_units_are_no_other_contrast(shared_data, offset):
     ct = io.read_volume(shared_data / "lung/baseline.mha")
     beam = ConeBeam(ct, 1, reach=14, radius=70, noise=80)

@@ -37,6 +37,7 @@ class Trial:
 
     judge: EdgeAgreement
     effort: float
+    sees_between_slices: bool  # the judge's voxels are much finer than an image's
     estimates: dict[str, Estimate] = field(default_factory=dict)
     agreements: dict[str, float] = field(default_factory=dict)
 

@@ -10,6 +10,7 @@ from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
 
 _CLEARLY_BETTER = 1.1  # two people's abdomens can agree as well back to front
+_FOUND = 0.7  # edge agreement that ends the search; under a wrong turn, a head stays far below it
 _FAR = 60  # degrees
 
 
@@ -23,7 +24,7 @@ def linear_metrics(settings: Settings) -> tuple[str, ...]:
 def find_pose(fit: LinearFit, tick: Tick = no_tick) -> tuple[Alignment, list[Decision]]:
     """A coarse rigid alignment."""
     upright = fit.upright(lambda share: tick(share / 3))
-    if fit.trusted or _CLEARLY_BETTER * upright.agreement > 1:
+    if fit.trusted or upright.agreement > _FOUND:
         return upright, []
     turned = fit.turned(lambda share: tick((1 + 2 * share) / 3))
     pose = turned if turned.agreement > _CLEARLY_BETTER * abs(upright.agreement) else upright

@@ -11,15 +11,17 @@ from attgan.pipeline.decisions.decision import Decision
 # A supple field can bend two images until a curve seems to relate them: T1 and FLAIR gain 4%, proton density 14%.
 _TRANSLATION_GAIN, _AGAINST_THE_TRIAL = 1.1, 1.3
 _CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
-_LEAST_GAIN = 0.01  # and this much where the images all but agree, by following their aliasing
+_ALIASING = 0.01  # of edge agreement; and this much by following the steps between thick slices
 
 
-def clearly_better(agreement: float, than: float) -> bool:
-    return agreement - than > max(_CLEAR_GAIN * (1 - than), _LEAST_GAIN)
+def falls_short(trial: Trial, name: str) -> bool:
+    """Whether the trial's best clearly beats the estimate of this name."""
+    reached = trial.agreements[name]
+    return trial.best - reached > max(_CLEAR_GAIN * (1 - reached), _ALIASING * trial.sees_between_slices)
 
 
 def supported_freedom(trial: Trial) -> str:
-    return next(name for name, reached in trial.agreements.items() if not clearly_better(trial.best, reached))
+    return next(name for name in trial.agreements if not falls_short(trial, name))
 
 
 def choose_stiffness(trial: Trial) -> Decision:
@@ -28,7 +30,7 @@ def choose_stiffness(trial: Trial) -> Decision:
         supported_freedom(trial),
         {f"edge_agreement_{name}": reached for name, reached in trial.agreements.items()},
         "Coarse trials, from rigid to supple, are judged by finer edges than they saw. The first is taken that no "
-        f"other beats by {_CLEAR_GAIN:.0%} of its disagreement, and by {_LEAST_GAIN}.",
+        f"other beats by {_CLEAR_GAIN:.0%} of its disagreement, and on thick slices by {_ALIASING} in all.",
     )
 
 
@@ -45,7 +47,7 @@ def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
 
 def use_translation(trial: Trial, as_they_are: float, translated: float) -> Decision:
     """From the local correlation of the images as they are, and with one translated into the other's contrast."""
-    harms = clearly_better(trial.best, trial.agreements["supple"])
+    harms = falls_short(trial, "supple")
     return Decision(
         "contrast_translation",
         translated > (_AGAINST_THE_TRIAL if harms else _TRANSLATION_GAIN) * as_they_are,

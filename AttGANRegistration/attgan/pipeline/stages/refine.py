@@ -34,7 +34,8 @@ _MOST_DESCRIBED = 2_000_000  # voxels; on a finer level of one contrast, correla
 
 def _try_fields(state: State, tick: Tick) -> list[Decision]:
     state.judge = judge_of(state.pyramid)
-    trial = state.trial = Trial(state.judge, state.settings.effort)
+    between_slices = _thickest_slices(state) > 1.5 * float(state.judge.level.grid.spacing[0])
+    trial = state.trial = Trial(state.judge, state.settings.effort, between_slices)
     trial.run(state.pyramid, state.estimate.linear, tick)
     if state.settings.search and supported_freedom(trial) != "supple":
         trial.search(state.pyramid)
