@@ -61,7 +61,9 @@ def test_the_pretend_gpu_refuses_a_stray_tensor_and_counts_waits(monkeypatch):
         assert (gpu.waits, float(ones.sum()), ones[[0, 1]].device.type, gpu.waits) == (0, 3, "cuda", 2)
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(it, marks=pytest.mark.thorough) if it == "guided" else it for it in RUNS]
+)
 def test_a_pair_stays_on_the_gpu_and_gets_the_cpus_result(monkeypatch, name):
     inputs = Inputs(**{"fixed": FIXED, "moving": MOVING} | RUNS[name][0])
     settings = Settings.from_preset(**RUNS[name][1])
