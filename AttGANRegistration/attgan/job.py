@@ -168,4 +168,4 @@ class Result:
     labels: Volume | None
     points: Points | None
     report: PairReport
-    attention: dict[str, Volume] = field(default_factory=dict)  # from 0 to 1, by the scale of the gate: "4 mm"
+    attention: dict[str, Volume] = field(default_factory=dict)  # from 0 to 1, by scale: "4 mm"

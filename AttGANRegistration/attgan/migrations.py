@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 RESULTS_FORMAT = 1  # report.json, of a pair or a cine
 INSPECTION_FORMAT = 2
-MODEL_FORMAT = 2  # and checkpoints
+MODEL_FORMAT = 3  # and checkpoints
 BATCH_FORMAT = 1
 EVALUATION_FORMAT = 1
 RELIABILITY_FORMAT = 1
@@ -67,15 +67,20 @@ def inspection_from_format_1(figures: dict[str, Any], checked: Iterable[str]) ->
 
 
 def model_architecture(description: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had only gated 3D generators, so the name is all that counts of it."""
+    """Format 1 had only gated 3D generators, so the name is all that counts of it. None was half-way before 3."""
     stored = description["architecture"]
     return {"name": stored["name"]} if description["format_version"] == 1 else stored
 
 
 def model_tensor(stored: Tensor, like: Tensor, description: dict[str, Any]) -> Tensor:
-    """Format 1 lacks the generator's last inputs and its last output. With zeros there, it computes what it did."""
-    if description["format_version"] > 1 or stored.ndim != like.ndim:
+    """Formats 1 and 2 lack the generator's last inputs and outputs. With zeros there, it computes what it did."""
+    if description["format_version"] > 2 or stored.ndim != like.ndim:
         return stored
     padded = stored.new_zeros([max(sizes) for sizes in zip(stored.shape, like.shape, strict=True)])
     padded[tuple(map(slice, stored.shape))] = stored
     return padded
+
+
+def is_newer_weight(name: str, description: dict[str, Any]) -> bool:
+    """Formats 1 and 2 lack the attention over shifts. Training that goes on from them starts it afresh."""
+    return description["format_version"] <= 2 and ".shift_attention." in name

@@ -71,7 +71,7 @@ class Settings:
 
     preset: str = setting(
         "general",
-        "brain: T1 brains; body: a breathing chest or abdomen; fast: a first look; cardiac: two frames of a cine; "
+        "brain: brains; body: a breathing chest or abdomen; fast: a first look; cardiac: two frames of a cine; "
         "same-patient: change over time, or CT to cone-beam CT; published: as in the paper, so it may fold. "
         "A preset changes the defaults of the other settings",
         choices=tuple(PRESETS),
@@ -79,14 +79,14 @@ class Settings:
     method: str = setting(
         "auto",
         "auto: attgan, fcnet or symmetric, as the images call for; "
-        "attgan: the generator, then a refinement; fcnet: a network fitted to these images alone; "
+        "attgan: the generator, then a polish; fcnet: a network fitted to these images alone; "
         "refine: no generator; symmetric: for one patient; affine, rigid: no deformation",
         choices=tuple(METHODS),
     )
-    refine: bool = setting(True, "refine the generator's field on this pair")
+    refine: bool = setting(True, "polish the generator's field on this pair, or replace it if it fails its check")
     perceptual: str = setting(
         "auto",
-        "match two T1 brains by the perceptual network's features too; auto: with the method attgan",
+        "match two brains by the perceptual network's classes too; auto: with the method attgan",
         choices=("auto", "on", "off"),
     )
     metric: str = setting(
@@ -94,10 +94,10 @@ class Settings:
         "ncc: correlation; mi: mutual information; mind: local structure; auto: all three, which serves any contrasts",
         choices=METRICS,
     )
-    search: bool = setting(True, "search for large motion; T1 brains are never searched")
+    search: bool = setting(True, "search for large motion; brains are never searched")
     guiding: bool = setting(True, "let guide landmarks pull on the field; they still give the start")
     model: str = setting("", "a model file from `attgan train`, in place of the shipped one")
-    attention: bool = setting(False, "also give the generator's attention maps, as volumes")
+    attention: bool = setting(False, "also give the generator's attention maps: where it is sure of the match")
     device: str = setting("auto", "where to compute; auto takes a GPU if there is one", choices=DEVICES)
     finest_spacing: float = setting(0.0, "work no finer than this, in mm; 0 follows the fixed image", limits=(0, 100))
     megavoxels: float = setting(8.0, "match on at most so many million voxels", limits=(0.1, 500))
@@ -129,7 +129,7 @@ class Settings:
         if self.model and not self.has_generator:
             raise InputError(f"a model was given, but the method {self.method} uses none")
         if self.metric not in ("auto", "ncc") and self.method not in LINEAR_METHODS and not self.refines:
-            raise InputError(f"the metric {self.metric} needs the refinement: the networks compare like intensities")
+            raise InputError(f"the metric {self.metric} needs the refinement: the networks have no use for a metric")
         if self.perceptual == "on" and not self.perceives:
             raise InputError("the perceptual network serves only the methods attgan and refine, in the default recipe")
         if self.attention and not self.has_generator:

@@ -9,8 +9,10 @@ import pytest
 from attgan import io
 from attgan.evaluation import pair
 from attgan.geometry import Volume
+from attgan.training import checkpoint
 from engine.commands import attgan, refused
 from engine.scenes import bend, make_grid, picture
+from engine.trainees import make_gan
 
 GRID = make_grid(np.diag([-1, 1, 1]), (2, 2, 2), width=52)
 HEADER, ROW = "id,fixed,moving,fixed_labels,moving_labels\n", "=1+1,bent.nrrd,plain.nrrd,bent_l.nrrd,plain_l.nrrd\n"
@@ -63,6 +65,20 @@ def test_pairs_are_tabled_one_by_one_and_as_mean_and_sd(table, capfd):
     table.write_text("fixed,moving\nplain.nrrd,plain.nrrd\n")
     assert attgan("evaluate", table, "-o", out, "--method", "rigid", "--overwrite") == 0
     assert sorted(path.name for path in out.iterdir()) == ["by_pair.csv", "evaluation.json", "means.csv"]
+
+
+def test_a_model_is_scored_by_itself_unless_the_refinement_is_asked_for(table):
+    checkpoint.save_model(untrained := table.parent / "untrained.safetensors", make_gan(), checkpoint.History(), {})
+
+    def gain(*options):
+        out = table.parent / "out"
+        assert attgan("evaluate", table, "-o", out, "--overwrite", *options) == 0
+        figures = json.loads((out / "evaluation.json").read_text())["pairs"]["=1+1"]
+        return figures["registered"]["dice"] - figures["linear"]["dice"]
+
+    assert gain("--model", untrained) == 0
+    assert gain() > 0.03
+    assert gain("--model", untrained, "--refine") > 0.03
 
 
 def test_a_simulated_deformation_is_recovered(table):

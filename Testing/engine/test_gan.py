@@ -5,13 +5,13 @@ import pytest
 import torch
 from torch import nn
 
-from attgan.geometry import Grid
 from attgan.kernels.bridge import to_tensor
+from attgan.methods.gan.halfway import Halfway, Placed, correlation_pull, difference_pull
 from attgan.methods.layers import convolution
-from attgan.methods.perceptual.features import Perceived, half_grid
 from attgan.methods.perceptual.network import load_perception
 from attgan.training import losses
 from attgan.training.sample import Sample
+from attgan.training.views import View
 from engine.scenes import smooth_field
 from engine.trainees import GRID, IMAGES, KERNELS, SAMPLE, make_gan, step
 
@@ -20,9 +20,9 @@ SLICE = Sample(IMAGES[:, 14:15].contiguous(), GRID.part(np.array([14, 0, 0]), np
 
 
 def sample_for(kind):
-    features = torch.stack([load_perception(3, KERNELS.device).describe(image)[1] for image in IMAGES])
-    coarse = Grid(GRID.shape, GRID.index_to_world * (2, 2, 2, 1))  # the features count on coarse levels only
-    return SLICE if kind == "2D" else Sample(IMAGES, coarse, features, half_grid(coarse))
+    shares = load_perception(3, KERNELS.device).shares
+    views = tuple(View(image, GRID, KERNELS, shares, labels=(image > 0.5).float()[None]) for image in IMAGES)
+    return SLICE if kind == "2D" else Sample(IMAGES, GRID, views)
 
 
 @pytest.mark.parametrize(("kind", "steps", "gain"), [("default", 15, 0.2), ("published", 25, 0.1), ("2D", 40, 0.1)])
@@ -35,17 +35,20 @@ def test_the_warm_up_learns_to_register(kind, steps, gain):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_step_of_the_gan_has_the_four_losses_and_moves_all_four_networks(kind):
+def test_a_step_of_the_gan_has_the_four_losses_and_moves_every_network(kind):
     gan = make_gan(**KINDS[kind])
     before = {name: tensor.clone() for name, tensor in gan.state_dict().items()}
     assert {"correlation", "perceptual", "cycle", "adversarial", "discriminator"} <= set(step(gan, sample_for(kind)))
     moved = {tuple(name.split(".")[:2]) for name, tensor in gan.state_dict().items() if (tensor != before[name]).any()}
-    assert moved == {(network, side) for network in ("generators", "discriminators") for side in "01"}
+    assert moved == {tuple(name.split(".")[:2]) for name in before}
+    assert len(moved) == (3 if kind == "default" else 4)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_perceptual_cycle_and_adversarial_losses_each_reach_both_generators(kind):
+def test_the_perceptual_cycle_and_adversarial_losses_each_reach_every_generator(kind):
     sample, off = sample_for(kind), dict.fromkeys(("perceptual_weight", "cycle_weight", "adversarial_weight"), 0.0)
+    if kind == "default":
+        off["label_weight"] = 0.0
 
     def gradients(**weights):
         gan = make_gan(**KINDS[kind], **off | weights)
@@ -59,16 +62,22 @@ def test_the_perceptual_cycle_and_adversarial_losses_each_reach_both_generators(
         assert not any(map(torch.allclose, gradients(**{name: 1.0}), without)), name
 
 
-@pytest.mark.parametrize("name", ["correlation", "bending", "volume", "perceptual"])
+@pytest.mark.parametrize("name", ["correlation", "bending", "volume", "half-way correlation", "half-way difference"])
 def test_each_hand_made_gradient_predicts_how_its_loss_changes(name):
     field = to_tensor(smooth_field(GRID.shape, 0, 0.25))
     field *= to_tensor(np.einsum("i,j,k->ijk", *[np.hanning(size) for size in GRID.shape]))
 
     def loss(update):
         moved = KERNELS.compose(field, update.detach())
-        if name == "perceptual":
-            features, weight = Perceived(IMAGES[:1], IMAGES[1:], GRID, KERNELS), torch.ones(GRID.shape)
-            return losses.with_gradient(features.distance(moved), update, features.pull(moved, weight) / -weight.sum())
+        if name.startswith("half-way"):
+            fields, weight = Halfway(-field, field, GRID, KERNELS).moved(update.detach()), torch.ones(GRID.shape)
+            seen = fields.seen(*([Placed(image[None], np.eye(4))] for image in IMAGES))
+            if name.endswith("difference"):
+                return losses.with_gradient(
+                    seen.diff(dim=0).square().sum(), update, -difference_pull(seen, weight, KERNELS)
+                )
+            match, pull = correlation_pull(seen[0, 0], seen[1, 0], weight, KERNELS)
+            return losses.with_gradient(-match.sum(), update, -pull)
         if name != "correlation":
             return getattr(losses, f"{name}_loss")(moved, update, KERNELS)
         warped = losses.tie_to_update(KERNELS.warp(IMAGES[1], moved), update, KERNELS)

@@ -37,31 +37,41 @@ def test_the_default_model_had_twenty_minutes_with_all_four_losses():
     assert {"correlation", "perceptual", "cycle", "adversarial"} <= set(history["log"][-1])
 
 
-def test_a_model_of_format_1_gives_the_field_that_it_gave_then():
+@pytest.mark.parametrize(
+    ("version", "then"),
+    [
+        (1, [[3.35, -7.675, -7.899], [-7.185, 5.189, 8.068], [4.367, 2.787, 2.144]]),
+        (2, [[3.431, -7.606, -7.853], [-7.078, 5.18, 8.095], [4.386, 2.893, 2.168]]),
+    ],
+)
+def test_a_model_of_an_earlier_format_gives_the_field_that_it_gave_then(version, then):
     aligned_then = np.eye(4)
     aligned_then[:3] = [
         [1.00208, 0.07233, -0.00309, 1.42912],
         [0.00182, 1.00219, 0.08845, -1.97077],
         [0.10365, 0.01206, 1.00239, 1.0066],
     ]
-    settings = Settings(model=str(STORED / "format-1.safetensors"), refine=False, linear="none")
+    settings = Settings(model=str(STORED / f"format-{version}.safetensors"), refine=False, linear="none")
     result = register(Inputs(FIXED, MOVING, initial=Mapping(aligned_then)), settings)
-    then = [[3.35, -7.675, -7.899], [-7.185, 5.189, 8.068], [4.367, 2.787, 2.144]]
     np.testing.assert_allclose(result.transform.forward(probes(3)), then, atol=0.01)
 
 
-def test_a_checkpoint_of_format_1_resumes_with_all_that_it_held(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_an_earlier_format_resumes_with_one_generator_for_both_ways(tmp_path, version):
     model, gan = tmp_path / "model.safetensors", make_gan()
-    shutil.copy(STORED / "format-1.safetensors.checkpoint", checkpoint.checkpoint_path(model))
+    shutil.copy(STORED / f"format-{version}.safetensors.checkpoint", checkpoint.checkpoint_path(model))
     tensors, description = weights.read_tensors(checkpoint.checkpoint_path(model))
-    assert description["format_version"] == 1
+    assert description["format_version"] == version
     checkpoint.restore(gan, tensors, description)
     checkpoint.save_checkpoint(tmp_path / "again", gan, checkpoint.History(), {}, "")
-    for name, tensor in weights.read_tensors(tmp_path / "again")[0].items():
-        assert torch.equal(tensor[tuple(map(slice, tensors[name].shape))], tensors.pop(name))
-    assert not tensors
+    kept = weights.read_tensors(tmp_path / "again")[0]
+    count = len(weights.with_prefix(tensors, "generators.0."))
+    of_the_second = ("generators.1.", *(f"optimisers.0.{place}." for place in range(count, 2 * count)))
+    for name, tensor in tensors.items():
+        assert name.startswith(of_the_second) or torch.equal(kept[name][tuple(map(slice, tensor.shape))], tensor)
     log = description["history"]["log"]
-    assert loop.train(SOURCES[:2], model, Recipe(minutes=0.01), ALONE).log[: len(log)] == log
+    recipe = Recipe(minutes=0.01, warm_up=description["recipe"]["warm_up"])
+    assert loop.train(SOURCES[:2], model, recipe, ALONE).log[: len(log)] == log
 
 
 def test_a_file_without_a_generator_is_refused_by_name():

@@ -53,7 +53,7 @@ def test_a_proposal_that_matches_worse_is_dropped(tmp_path):
     weights.write_tensors(tmp_path / "bad.safetensors", tensors, description)
     result = run(model=str(tmp_path / "bad.safetensors"))
     assert result.report["generator"] == "dropped"
-    assert "dropped" in result.report["warnings"][0]
+    assert "failed its check" in result.report["warnings"][0]
     assert result.report["settings"]["model"] == "bad.safetensors"
     assert error(result, run(method="refine").transform.forward) == 0
 

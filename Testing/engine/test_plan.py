@@ -78,7 +78,7 @@ def test_the_default_lists_what_it_decided():
         "method": "attgan",
         "contrasts_differ": False,
         "metric": "ncc+mi+mind",
-        "t1_brains": False,
+        "brains": False,
         "generator": "used",
         "search_for_large_motion": True,
         "refined_field": "kept",
@@ -91,7 +91,8 @@ def test_the_default_lists_what_it_decided():
 def test_two_contrasts_show_in_the_evidence():
     inverted = replace(MOVING, array=MOVING.array.max() - MOVING.array)
     decisions = decided(register(Inputs(FIXED, inverted), Settings(effort=0.2)))
-    assert (decisions["metric"].value, decisions["generator"].value) == ("mi+mind", "skipped")
+    assert decisions["metric"].value == "mi+mind"
+    assert "edge_agreement" in decisions["generator"].evidence
     assert decisions["contrasts_differ"].evidence["correlation_in_anatomy"] < -0.5
     assert decisions["contrast_translation"].evidence["match_translated"] > 0.5
 
@@ -120,7 +121,7 @@ def test_the_perceptual_network_needs_no_generator(shared_data):
     settings = Settings("fast", finest_spacing=2, effort=0.1, perceptual="on")
     report = (result := register(brains, settings)).report
     assert (report["perceptual_features"], report["generator"]) == (True, "not asked for")
-    assert 1.4 < decided(result)["t1_brains"].evidence["moving_white_to_grey"] < 2
+    assert decided(result)["brains"].evidence["moving_is_t1"]
     without = register(brains, replace(settings, perceptual="auto"))
     assert np.abs(result.transform.forward.field.steps - without.transform.forward.field.steps).max() > 0.5
 

@@ -13,7 +13,8 @@ from attgan.training.cache import Source
 from attgan.training.recipe import Recipe
 from attgan.training.scans import ScanSet
 from attgan.training.schedule import History
-from engine.trainees import ALONE, KERNELS, SCANS, SOURCES, make_gan, step
+from attgan.training.views import View
+from engine.trainees import ALONE, GRID, IMAGES, KERNELS, SCANS, SOURCES, make_gan, step
 
 
 def test_a_checkpoint_restores_the_networks_and_their_optimisers(tmp_path):
@@ -55,7 +56,9 @@ def test_a_run_that_diverges_writes_no_model(tmp_path, monkeypatch):
 def test_the_cache_gives_the_same_pairs_until_a_scan_changes(tmp_path):
     def pair(second):
         return (
-            ScanSet([SOURCES[0], second], 2, KERNELS, tmp_path, no_tick).draw_pair(2, np.random.default_rng(0)).images
+            ScanSet([SOURCES[0], second], Recipe(), KERNELS, tmp_path, no_tick)
+            .draw_pair(2, np.random.default_rng(0))
+            .images
         )
 
     first = pair(SOURCES[1])
@@ -63,13 +66,25 @@ def test_the_cache_gives_the_same_pairs_until_a_scan_changes(tmp_path):
     assert not torch.equal(pair(SOURCES[2]), first)
 
 
-def test_the_values_of_labels_never_reach_training():
+def test_the_values_of_labels_reach_training_only_if_they_are_given_a_weight():
     masked = [(image, Volume(labels.array.clip(0, 1), labels.grid)) for image, labels in SCANS[:2]]
     merged = [Source("", lambda scan=scan: scan) for scan in masked]
-    drawn = [
-        ScanSet(it, 2, KERNELS, None, no_tick).draw_pair(2, np.random.default_rng(0)) for it in (SOURCES[:2], merged)
-    ]
-    assert torch.equal(drawn[0].images, drawn[1].images)
+
+    def losses_on(sources, **weight):
+        scans = ScanSet(sources, Recipe(**weight), KERNELS, None, no_tick)
+        return step(make_gan(**weight), scans.draw_pair(2, np.random.default_rng(0)), warm_up=True)
+
+    assert losses_on(SOURCES[:2]) == losses_on(merged)
+    assert losses_on(SOURCES[:2], label_weight=1)["label"] > 0
+
+
+def test_a_view_is_shown_in_other_contrasts_and_judged_as_it_is():
+    likeness = []
+    for seed in range(20):
+        finest = View(IMAGES[0], GRID, KERNELS, None, random=np.random.default_rng(seed)).levels[-1]
+        assert torch.equal(finest.judged["difference"][0], IMAGES[0])
+        likeness.append(np.corrcoef([it[IMAGES[0] > 0.1] for it in (finest.shown["image"][0], IMAGES[0])])[0, 1])
+    assert min(likeness) < 0 < 0.9 < np.median(likeness)
 
 
 def test_the_published_rate_halves_at_40_and_60_percent():

@@ -11,13 +11,14 @@ from attgan.training.distributed import ProcessGroup
 from attgan.training.gan import Gan
 from attgan.training.recipe import Recipe
 from attgan.training.sample import Sample
+from attgan.training.views import View
 from engine.scenes import bend, make_grid, picture
 
 KERNELS = kernels_for(torch.device("cpu"))
 ALONE = ProcessGroup(KERNELS.device)
 GRID = make_grid(np.eye(3), (2, 2, 2), width=56)
 IMAGES = torch.stack([to_tensor(picture(GRID, bend)[0].array), to_tensor(picture(GRID)[0].array)]) / 1000
-SAMPLE = Sample(IMAGES, GRID)
+SAMPLE = Sample(IMAGES, GRID, tuple(View(image, GRID, KERNELS, None) for image in IMAGES))
 SCANS = [picture(GRID, lambda points, n=n: points + np.sin(points[..., [1, 2, 0]] / 7 + n)) for n in range(4)]
 SOURCES = [Source(str(number), lambda scan=scan: scan) for number, scan in enumerate(SCANS)]
 

@@ -30,7 +30,8 @@ def prepare(folder, path):
 
     arrays = {}
     for number, (image_file, labels_file) in enumerate(find_scans(folder, 2)):
-        image, inside = io.read_volume(image_file), io.read_labels(labels_file).array != 0
+        image, labels = io.read_volume(image_file), io.read_labels(labels_file).array
+        inside = labels != 0
         stripped = Volume(np.where(inside, image.array, intensity_range(image)[0]), image.grid)
         values = scale_intensities(image, intensity_range(stripped)).array
         voxels = np.argwhere(inside)
@@ -38,7 +39,7 @@ def prepare(folder, path):
         box = tuple(map(slice, start, stop))
         # Seven bits are finer than the scans' noise, and pack far smaller than eight.
         arrays[f"{number:04}/image"] = np.rint(127 * values[box]).astype(np.uint8)
-        arrays[f"{number:04}/mask"] = inside[box]
+        arrays[f"{number:04}/labels"] = labels[box].astype(np.min_scalar_type(labels.max()))
         arrays[f"{number:04}/grid"] = image.grid.part(start, stop).index_to_world
     np.savez_compressed(path, **arrays)
 
@@ -46,7 +47,7 @@ def prepare(folder, path):
 def read(path, name):
     with np.load(path) as arrays:
         grid = Grid(arrays[f"{name}/image"].shape, arrays[f"{name}/grid"])
-        return Volume(arrays[f"{name}/image"], grid), Volume(arrays[f"{name}/mask"].view(np.uint8), grid)
+        return Volume(arrays[f"{name}/image"], grid), Volume(arrays[f"{name}/labels"], grid)
 
 
 def log(history):

@@ -1,6 +1,6 @@
-"""Trains the perceptual network on coarse tissue classes, and prints its Dice on the last ten scans.
+"""Trains the perceptual network in random contrasts, and prints its Dice on the last ten scans.
 
-    python Testing/models/train_perception.py IXI_FOLDER OUT.safetensors [--dimensions 2] [--steps N] [--bfloat16]
+    python Testing/models/train_perception.py IXI_FOLDER OUT.safetensors [--dimensions 2] [--steps N] [--start-from F]
 
 The folder holds T1 heads at 2 mm, each with a NAME_labels.nii.gz of MUSE labels.
 """
@@ -21,24 +21,34 @@ from attgan.kernels import kernels_for, taps
 from attgan.kernels.bridge import to_tensor
 from attgan.methods import weights
 from attgan.methods.grids import working_grid
-from attgan.methods.layers import padded
-from attgan.methods.perceptual.network import CLASSES, LAYER, SPACING, SUMMARY_CHANNELS, Perception
+from attgan.methods.perceptual.network import CLASSES, SPACING, Perception
 from attgan.methods.resampling import resample_labels
+from attgan.training.augment import atrophy, depth, swelling
+from attgan.training.contrasts import other_contrast, thick_slices
 
 MUSE_LABELS = {
     "ventricles": (4, 11, 49, 50, 51, 52),
     "cortex": range(100, 208),
-    "white matter": (40, 41, *range(81, 96)),
-    "deep grey matter": (23, 30, 31, 32, 36, 37, 47, 48, 55, 56, 57, 58, 59, 60, 75, 76),
+    "white matter": range(81, 96),
     "cerebellar cortex": (38, 39, 71, 72, 73),
-    "brain stem": (35, 61, 62),
+    "cerebellar white matter": (40, 41),
+    "brain stem": (35,),
+    "ventral diencephalon": (61, 62, 75, 76),
+    "thalamus": (59, 60),
+    "caudate": (23, 30, 36, 37),
+    "putamen": (57, 58),
+    "pallidum": (55, 56),
+    "hippocampus": (47, 48),
+    "amygdala": (31, 32),
 }
+VENTRICLES, CORTEX, WHITE = (CLASSES.index(name) for name in ("ventricles", "cortex", "white matter"))
 CREDIT = (
     "IXI data set, https://brain-development.org/ixi-dataset/, CC BY-SA 3.0; "
     "tissue classes merged from model-labelled maps (DLMUSE, of CBICA's NiChart)"
 )
 HELD_OUT = 10
-BATCH = {3: (2, (48, 48, 48)), 2: (8, (1, 80, 80))}
+OTHER_CONTRASTS, SWOLLEN, WASTED, ELSEWHERE = 0.55, 0.3, 0.35, 0.15  # shares of the patches
+BATCH = {3: (3, (48, 48, 48)), 2: (8, (1, 80, 80))}
 KERNELS = kernels_for(torch.device("cpu"))
 
 
@@ -49,10 +59,26 @@ def read_scan(labels_path):
     for name, values in MUSE_LABELS.items():
         table[list(values)] = CLASSES.index(name)
     classes = Volume(table[labels.array.astype(int)], labels.grid)
-    grid = working_grid(classes, SPACING, margin=12)
     scaled = scale_intensities(image, intensity_range(Volume(image.array * (classes.array > 0), image.grid)))
+    grid = working_grid(scaled, SPACING)
     head, classes = (resample_labels(volume, grid, KERNELS).array for volume in (scaled, classes))
-    return to_tensor(head), to_tensor(classes).byte(), np.argwhere(classes)[::20]
+    return described(to_tensor(head), to_tensor(classes).byte())
+
+
+def described(head, classes):
+    """With some places in the brain, the local brightness of white matter, and each tissue's beside that."""
+    white = (classes == WHITE).float()
+    sums, weight = blur(torch.stack([white * head, white]), 8)
+    local = (sums + 0.003 * head[white > 0].mean()) / (weight + 0.003)
+    levels = tuple(float((head / local)[classes == it].median()) for it in (VENTRICLES, CORTEX, WHITE))
+    return head, classes, np.argwhere(classes.numpy())[::20], local.half(), levels
+
+
+def swollen(scan, random):
+    head, classes = scan[:2]
+    field = swelling((classes == VENTRICLES).float(), random, KERNELS)
+    places = KERNELS.nearest(head.shape, field, np.eye(4)).clip(0)
+    return described(KERNELS.warp(head, field), classes.flatten()[places])
 
 
 def blur(stack, sigma):
@@ -66,33 +92,57 @@ def smooth_noise(channels, shape, sigma, random):
 
 def draw_patch(scan, shape, random):
     """A patch in a random pose, shape, stripping, contrast, sharpness and noise; and each class's share of it."""
-    head, classes, brain = scan
+    head, classes, brain, local, levels = scan
     turn = Rotation.from_rotvec(random.normal(0, 0.18, 3)) if shape[0] > 1 else Rotation.random(random_state=random)
     pose = np.eye(4)
     pose[:3, :3] = turn.as_matrix() * np.exp(random.normal(0, 0.06, 3)) * (1, 1, random.choice((-1, 1)))
     centre = 0.3 * brain.mean(0) + 0.7 * random.choice(brain)
+    if elsewhere := random.random() < ELSEWHERE:  # or it takes the tongue and the neck for brain
+        places = random.integers(0, head.shape, (40, 3))
+        centre = max(places, key=lambda place: (head[tuple(place)] > 0.2) * np.linalg.norm(place - brain.mean(0)))
     pose[:3, 3] = centre - pose[:3, :3] @ (np.array(shape) - 1) / 2
     shares = [classes == number for number in range(1, len(CLASSES))]
-    patch = KERNELS.sample(torch.stack([head, *shares]), smooth_noise(3, shape, 1.2, random), pose)
-    image, shares = patch[:1], patch[1:]
+    patch = KERNELS.sample(torch.stack([head, local.float(), *shares]), smooth_noise(3, shape, 1.2, random), pose)
+    image, local, shares = patch[:1], patch[1:2], patch[2:]
+    around = (blur(shares.sum(0, keepdim=True), random.uniform(0.8, 1.6)) * 4).clamp(0, 1)
+    if random.random() < WASTED:
+        lost = atrophy(shares[CORTEX - 1], depth(patch[1:], KERNELS), random, KERNELS)
+        shares[CORTEX - 1] -= lost
+        image = image.lerp(local * levels[0], lost)
     mask = shares.sum(0, keepdim=True)
 
     # Interpolation has blurred the patch, and a scan reduced from smaller voxels is sharper than that.
     image = image.lerp(blur(image, 1), random.uniform(-0.9, 0.6)).clamp(0, 1)
-    curve = np.cumsum([0, *np.exp(random.normal(0, 0.3, 5))])
-    image = to_tensor(
-        np.interp(image.numpy() ** np.exp(random.normal(0, 0.2)), np.linspace(0, 1, 6), curve / curve[-1])
-    )
+    other = random.random() < OTHER_CONTRASTS
+    if other or random.random() < 0.5:
+        image = other_contrast(image / local, around, levels, random, "" if other else "T1") * random.uniform(0.75, 1)
+        gains = to_tensor(random.normal(0, 0.06, len(shares)))  # nuclei differ in iron and myelin
+        image *= 1 + (gains[:, None, None, None] * shares).sum(0)
+    else:
+        curve = np.cumsum([0, *np.exp(random.normal(0, 0.3, 5))])
+        values = image.numpy() ** np.exp(random.normal(0, 0.2))
+        image = to_tensor(np.interp(values, np.linspace(0, 1, 6), curve / curve[-1]))
+    if random.random() < 0.4:
+        image *= 1 + lesions(shares, random) * (random.uniform(0.2, 1.2) if other else random.uniform(-0.45, -0.1))
+    if random.random() < (0.55 if other else 0.1):
+        image = thick_slices(image[0], random, KERNELS)[None]
     image *= smooth_noise(1, shape, 0.08, random).exp()
     image += to_tensor(random.standard_normal(tuple(image.shape), np.float32)) * random.uniform(0, 0.03)
-    stripping = random.random()
-    if stripping < 0.5:
+    stripping = 1 if elsewhere else random.random()
+    if stripping < 0.3:
         image *= mask
-    elif stripping < 0.7:
-        image *= (blur(mask, 1) * 4).clamp(0, 1)
+    elif stripping < 0.5:
+        image *= around
     else:  # fat is brighter than the brain, so a whole head's brain is darker once scaled
-        image *= random.uniform(0.45, 1)
+        image *= random.uniform(0.3 if other else 0.45, 1)
     return image[0].clamp(0, 1), torch.cat([1 - mask, shares]).clamp(0, 1)
+
+
+def lesions(shares, random):
+    """Patches of white matter, most of them next to the ventricles, as they come with age."""
+    blobs = blur(to_tensor(random.standard_normal((1, *shares.shape[1:]), np.float32)), random.uniform(1, 2.5))
+    near = blur(shares[VENTRICLES - 1][None], 3) * random.uniform(2, 14)
+    return (blobs / blobs.std() + near - 2.5).clamp(0, 1) * shares[WHITE - 1]
 
 
 def loss(logits, shares):
@@ -101,24 +151,9 @@ def loss(logits, shares):
     return functional.cross_entropy(logits, shares) + 1 - dice.mean()
 
 
-@torch.no_grad()
-def fit_summary(network, scans):
-    """The layer's first principal components within the brain, partly whitened, with a total variance of a half."""
-    samples = []
-    for head, classes, _ in scans:
-        layer = network((head * (classes > 0))[None], LAYER)[0]
-        inside = functional.interpolate(padded(classes[None, None], network.dimensions, 8), layer.shape[1:])[0, 0] > 0
-        samples.append(layer[:, inside])
-    samples = torch.cat(samples, 1)
-    variances, components = (part[..., -SUMMARY_CHANNELS:] for part in torch.linalg.eigh(samples.cov()))
-    projection = (components / variances**0.25).T.flip(0) * (0.5 / variances.sqrt().sum()).sqrt()
-    network.summary.weight.copy_(projection[..., None, None, None])
-    network.summary.bias.copy_(-projection @ samples.mean(1))
-
-
 def held_out_dice(network, scans):
     rows = []
-    for head, classes, _ in scans:
+    for head, classes, *_ in scans:
         with torch.no_grad():
             found = network((head * (classes > 0))[None])[0].argmax(0)
         pairs = [(found == number, classes == number) for number in range(1, len(CLASSES))]
@@ -132,31 +167,40 @@ def main():
     parser.add_argument("output", type=Path)
     parser.add_argument("--dimensions", type=int, choices=(2, 3), default=3)
     parser.add_argument("--steps", type=int, default=2500)
+    parser.add_argument("--learning-rate", type=float, default=8e-3)
+    parser.add_argument("--start-from", type=Path, help="a network whose layers are taken over, as far as they fit")
     parser.add_argument("--bfloat16", action="store_true", help="faster on processors that have it built in")
     arguments, random = parser.parse_args(), np.random.default_rng(0)
     scans = [read_scan(path) for path in sorted(arguments.data.glob("*_labels.nii.gz"))]
     training, (count, shape) = scans[:-HELD_OUT], BATCH[arguments.dimensions]
+    aged = [swollen(scan, random) for scan in training]
     torch.manual_seed(0)
     network = Perception(arguments.dimensions).to(memory_format=torch.channels_last_3d)
+    if arguments.start_from:
+        own, stored = network.state_dict(), weights.read_tensors(arguments.start_from)[0]
+        network.load_state_dict(own | {name: stored[name] for name in own if stored[name].shape == own[name].shape})
     optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99))
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 8e-3, arguments.steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, arguments.learning_rate, arguments.steps, pct_start=0.1)
     started = time.monotonic()
     for step in range(arguments.steps):
-        patches = [draw_patch(training[index], shape, random) for index in random.choice(len(training), count)]
+        # The statistics of a few patches tell of their contrast, and a scan in use comes without them.
+        network.train(step < 0.65 * arguments.steps)
+        drawn = [(aged if random.random() < SWOLLEN else training)[random.integers(len(aged))] for _ in range(count)]
+        patches = [draw_patch(scan, shape, random) for scan in drawn]
         images, shares = map(torch.stack, zip(*patches, strict=True))
         with torch.autocast("cpu", torch.bfloat16, enabled=arguments.bfloat16):
             logits = network(images)
         optimiser.zero_grad()
         (cost := loss(logits.contiguous(), shares)).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
         if step % 100 == 20:
             print(f"step {step}  loss {cost.item():.3f}  {time.monotonic() - started:.0f} s", flush=True)
-    fit_summary(network.eval(), training[:10])
-    dice = held_out_dice(network, scans[-HELD_OUT:])
+    dice = held_out_dice(network.eval(), scans[-HELD_OUT:])
     description = {
         "architecture": {"name": "perceptual U-Net", "dimensions": arguments.dimensions, "classes": CLASSES},
-        "recipe": {"steps": arguments.steps},
+        "recipe": {"steps": arguments.steps, "start_from": arguments.start_from and arguments.start_from.name},
         "training_data": {"scans": len(training), "held_out": HELD_OUT, "credit": CREDIT},
         "history": {"seconds": time.monotonic() - started, "held_out_dice": dice},
         "attgan_version": __version__,

@@ -66,8 +66,8 @@ def add_registration(
         if left_out := outcome.report["quality"].get("landmarks_left_out"):
             review.inspection.figures["landmarks_left_out"] = left_out
         add_review(result, review, name, outputs)
-        for scale, gate in outcome.attention.items():
-            volume = add_volume(gate, _("{name} attention {scale}").format(name=name, scale=scale))
+        for scale, attention in outcome.attention.items():
+            volume = add_volume(attention, _("{name} attention {scale}").format(name=name, scale=scale))
             volume.SetAttribute(SCALE, scale)
             style_attention(result.own(volume), scale)
     if replaced is not None:

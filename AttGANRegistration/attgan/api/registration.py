@@ -88,8 +88,8 @@ class Registration:
 
     @cached_property
     def attention(self) -> dict[str, Image]:
-        """With `attention=True`, the generator's maps, from 0 to 1, by the scale of their gate: "4 mm"."""
-        return {scale: self._as_type_of("moving", gate) for scale, gate in self.volumes.attention.items()}
+        """With `attention=True`, the generator's maps, from 0 to 1, by their scale: "4 mm"."""
+        return {scale: self._as_type_of("moving", volume) for scale, volume in self.volumes.attention.items()}
 
     @cached_property
     def points(self) -> Any:

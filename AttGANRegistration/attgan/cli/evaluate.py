@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attgan.cli.options import add_label_names, add_settings, given_settings
 from attgan.errors import InputError
@@ -24,7 +24,8 @@ from attgan.settings import Settings
 if TYPE_CHECKING:
     from attgan.io.tables.pairs import ListedPair
 
-HELP = "register a list of pairs, and measure NMSE, Dice, folds, symmetry and time"
+HELP = "score a model on a list of pairs, by NMSE, Dice, folds, symmetry and time; --refine scores the whole method"
+_OF_THE_REFINEMENT = {"refine", "metric", "effort", "gradient_sigma", "field_sigma", "volume_stiffness", "closeness"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     from attgan.io.tables.label_names import common_values, read_label_names
     from attgan.io.tables.pairs import read_pairs
 
-    settings = Settings.from_preset(**given_settings(arguments, Settings))
+    settings = _settings(given_settings(arguments, Settings))
     smoothing = _smoothing(arguments)
     folder = arguments.output
     pairs = read_pairs(arguments.pairs)
@@ -68,9 +69,18 @@ def run(arguments: argparse.Namespace) -> None:
         for warning in result["warnings"]:
             print(f"Warning, pair {name}: {warning}", file=sys.stderr)
     print(aligned_text(overview(figures)), end="\n\n")
+    if settings.has_generator and not settings.refine:
+        print("These are the figures of the generator alone. With --refine, they are those of `attgan register`.")
     if arguments.simulate:
         print("The unregistered field error is the size of the known displacement.")
     print(f"Results are in {folder}")
+
+
+def _settings(given: dict[str, Any]) -> Settings:
+    """The generator alone, since a polish would hide a poor model; unless something is asked of the refinement."""
+    settings = Settings.from_preset(**given)
+    asks_more = given.keys() & _OF_THE_REFINEMENT or given.get("method") == "auto"
+    return replace(settings, refine=False) if settings.has_generator and not asks_more else settings
 
 
 def _smoothing(arguments: argparse.Namespace) -> float | None:

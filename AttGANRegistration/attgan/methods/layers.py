@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _SLOW_UP_TO = 20_480  # channels times n0 times n1, in torch's `use_mkldnn`
+_SLAB = 2_500_000  # values
 
 FEWEST_SLICES = 16  # for a 3D network
 LEAK = 0.2
@@ -23,8 +24,10 @@ LEAK = 0.2
 
 class Convolution(nn.Conv3d):
     def forward(self, batch: Tensor) -> Tensor:
-        if batch.device.type != "cpu" or max(self.kernel_size) == 1:
+        if batch.device.type != "cpu":
             return super().forward(batch)
+        if max(self.kernel_size) == 1:  # torch's own routine would give up the fast layout
+            return functional.linear(batch.movedim(1, -1), self.weight.flatten(1), self.bias).movedim(-1, 1)
         if self.kernel_size[0] == 1:
             return self._slice_by_slice(batch)
         small = len(batch) == 1 and math.prod(batch.shape[1:4]) <= _SLOW_UP_TO
@@ -78,6 +81,17 @@ def padded(batch: Tensor, dimensions: int, multiple: int) -> Tensor:
     return larger
 
 
+def patches(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None) -> Tensor:
+    """A convolution of size and stride 2 over these batches' channels, padded so that it can be halved again.
+
+    It goes slab by slab, since one batch of all the channels would take longer to allocate than to convolve.
+    """
+    planes = 4 * max(_SLAB // (4 * sum(part[:, :, 0].numel() for part in parts)), 1)
+    slabs = zip(*(part.split(planes, 2) for part in parts), strict=True)
+    outputs = [functional.conv3d(padded(torch.cat(slab, 1), 3, 4), weight, bias, 2).movedim(1, -1) for slab in slabs]
+    return torch.cat(outputs, 1).movedim(-1, 1)
+
+
 def cropped(batch: Tensor, shape: Sequence[int]) -> Tensor:
     return batch[..., : shape[-3], : shape[-2], : shape[-1]]
 
@@ -96,8 +110,8 @@ class AttentionGate(nn.Module):
 
     def __init__(self, skip_width: int, context_width: int) -> None:
         super().__init__()
-        self.skip = nn.Conv3d(skip_width, context_width, 1)
-        self.score = nn.Conv3d(context_width, 1, 1)
+        self.skip = Convolution(skip_width, context_width, 1)
+        self.score = Convolution(context_width, 1, 1)
 
     def forward(self, skip: Tensor, context: Tensor) -> Tensor:
         return self.score(functional.relu(self.skip(skip) + context)).sigmoid()

@@ -81,6 +81,11 @@ class Level:
         fixed_known = _all_known(fixed_values) if fixed_known is None else fixed_known
         return cls(kernels, fixed_values, grid, moving_values, moving_grid, fixed_known, coverage)
 
+    @property
+    def spacing(self) -> float:
+        """Of a level with cubic voxels, in mm."""
+        return float(self.grid.spacing[0])
+
     def warp(self, linear: np.ndarray, field: Tensor) -> Tensor:
         return self.kernels.warp(self.moving, field, self.grid.index_to_index(self.moving_grid, linear))
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from attgan.errors import InputError, is_out_of_memory
 from attgan.kernels.bridge import to_array
-from attgan.migrations import MODEL_FORMAT, model_tensor
+from attgan.migrations import MODEL_FORMAT, is_newer_weight, model_tensor
 from attgan.system.atomic import staging_folder
 from attgan.system.json_text import parse_json
 
@@ -63,5 +63,7 @@ def with_prefix(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
 
 
 def fill(network: nn.Module, tensors: dict[str, Tensor], description: dict[str, Any], prefix: str = "") -> None:
-    wanted = network.state_dict().items()
-    network.load_state_dict({name: model_tensor(tensors[prefix + name], like, description) for name, like in wanted})
+    own = network.state_dict()
+    wanted = [name for name in own if not is_newer_weight(name, description)]
+    stored = {name: model_tensor(tensors[prefix + name], own[name], description) for name in wanted}
+    network.load_state_dict(own | stored)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 
 from torch import Tensor
@@ -12,7 +13,7 @@ from attgan.kernels import Kernels
 from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
 from attgan.methods.finish import Finished
-from attgan.methods.gan.inference import Gate
+from attgan.methods.gan.inference import AttentionMap
 from attgan.methods.gan.loading import Model
 from attgan.methods.initial import NonlinearInitial
 from attgan.methods.linear.align import Alignment
@@ -57,8 +58,10 @@ class State:
     judge: EdgeAgreement = field(init=False)
     trial: Trial = field(init=False)
     freedom: str = "supple"  # what the trial bore out
+    supple_harms: bool = False  # whether its metric led a supple field astray
     brains: PerceivedBrains | None = None
-    gates: dict[float, Gate] = field(default_factory=dict)
+    attended: dict[float, AttentionMap] = field(default_factory=dict)
+    polished_from: float = math.inf  # mm; the refinement leaves out coarser levels, where the generator's field stands
     generated_inverse: Tensor | None = None  # on the estimate's grid
     within_slices: bool = False  # whether the field stays within slices that both images share
 

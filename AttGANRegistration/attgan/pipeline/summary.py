@@ -32,7 +32,7 @@ def pair_report(
         **describe_run(settings, state.kernels, float(state.working_grid.spacing[0]), state.finished.extra_smoothing),
         "metric": state.metric,
         "generator": str(decided.get("generator", "not asked for")),
-        "perceptual_features": bool(decided.get("t1_brains")),
+        "perceptual_features": bool(decided.get("brains")),
         "decisions": [decision.record() for decision in decisions],
         "quality": quality,
         "warnings": notices + warnings_of(decisions) + state.warnings,

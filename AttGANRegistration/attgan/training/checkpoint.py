@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from attgan.errors import InputError
 from attgan.methods import weights
 from attgan.methods.gan.loading import load_model
 from attgan.methods.weights import fill
-from attgan.migrations import model_tensor
+from attgan.migrations import is_newer_weight, model_tensor
 from attgan.training.gan import Gan, architecture_of
 from attgan.training.recipe import Recipe
 from attgan.training.schedule import History
@@ -60,11 +60,13 @@ def read_checkpoint(path: Path, recipe: Recipe, data: dict[str, Any], fingerprin
 def restore(gan: Gan, tensors: dict[str, Tensor], description: dict[str, Any]) -> History:
     fill(gan, tensors, description)
     for number, optimiser in enumerate(gan.optimisers):
+        # The state of a second generator, which earlier formats had, comes last and is left out.
+        named = (gan.generators, gan.discriminators)[number].named_parameters()
+        parameters = [parameter for name, parameter in named if not is_newer_weight(name, description)]
         state: dict[int, dict[str, Any]] = {}
-        for key, tensor in weights.with_prefix(tensors, f"optimisers.{number}.").items():
-            place, name = key.split(".")
-            parameter = optimiser.param_groups[0]["params"][int(place)]
-            state.setdefault(int(place), {})[name] = model_tensor(tensor, parameter, description)
+        for place, parameter in enumerate(parameters):
+            for name, tensor in weights.with_prefix(tensors, f"optimisers.{number}.{place}.").items():
+                state.setdefault(place, {})[name] = model_tensor(tensor, parameter, description)
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
     return History(**description["history"])
 
@@ -75,7 +77,7 @@ def read_start(recipe: Recipe) -> Stored:
     path = shipped if recipe.start_from == "shipped" else Path(recipe.start_from)
     found = load_model(path, "cpu").architecture
     wanted = architecture_of(recipe)
-    if found != wanted:
+    if replace(found, halfway=wanted.halfway) != wanted:
         raise InputError(f"{path} holds a {found}, and these settings train a {wanted}")
     return weights.read_tensors(path)
 

@@ -1,6 +1,7 @@
-"""Two generators and two discriminators, and one training step on a batch of pairs.
+"""The generators and two discriminators, and one training step on a batch of pairs.
 
-Side 0 registers the second image to the first, and its discriminator knows the first. Side 1 is the other way round.
+The first direction registers the second image to the first, and its discriminator knows the first. The published
+networks have a generator for each direction, and the default one serves both.
 """
 
 from __future__ import annotations
@@ -20,14 +21,15 @@ from attgan.training import losses
 from attgan.training.distributed import ProcessGroup
 from attgan.training.objectives import CoarseToFine, OnePass, precision
 from attgan.training.recipe import Recipe
-from attgan.training.sample import Sample
+from attgan.training.sample import Box, Direction, Sample
 
 _DISCRIMINATOR_RATE = 2e-4
 
 
 def architecture_of(recipe: Recipe) -> Architecture:
-    name = PUBLISHED if recipe.preset == "published" else COARSE_TO_FINE
-    return Architecture(name, recipe.dimensions, recipe.attention)
+    if recipe.preset == "published":
+        return Architecture(PUBLISHED, recipe.dimensions, recipe.attention)
+    return Architecture(COARSE_TO_FINE, recipe.dimensions, recipe.attention, halfway=True)
 
 
 class Gan(nn.Module):
@@ -49,15 +51,18 @@ class Gan(nn.Module):
         self.optimisers[0].param_groups[0]["lr"] = rate
 
     def end_warm_up(self) -> None:
-        """The second generator starts from what the first has learnt."""
-        self.generators[1].load_state_dict(self.generators[0].state_dict())
+        """A second generator starts from what the first has learnt."""
+        self.generators[-1].load_state_dict(self.generators[0].state_dict())
 
     def step(self, samples: Sequence[Sample], random: np.random.Generator, *, warm_up: bool) -> dict[str, float]:
-        """The mean losses. A warm-up moves only the first generator."""
+        """The mean losses. A warm-up does without the cycle and the discriminators."""
         self.zero_grad()
         rows = []
         for sample in samples:
-            terms = self._warm_up(sample, random) if warm_up else self._play(sample, random)
+            box = sample.random_box(self.objective.box_size, random)
+            terms, directions = self.objective.register(self.generators, sample, box, random, warm_up=warm_up)
+            if not warm_up:
+                terms |= self._play(sample, box, directions, random)
             rows.append({name: term.item() for name, term in terms.items()})
             # Both players take their gradients from the same verdicts, before either moves.
             if (mistakes := terms.pop("discriminator", None)) is not None:
@@ -68,7 +73,7 @@ class Gan(nn.Module):
         if nn.utils.clip_grad_norm_(self.generators.parameters(), 0.5).isfinite():
             for optimiser in self.optimisers:
                 optimiser.step()
-        return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+        return {name: float(np.mean([row[name] for row in rows if name in row])) for name in rows[0]}
 
     @torch.no_grad()
     def match(self, sample: Sample) -> float:
@@ -76,16 +81,9 @@ class Gan(nn.Module):
         level = Pyramid.on_one_grid(sample.images[0], sample.images[1], sample.grid, self.kernels).levels[-1]
         return level.match(Estimate(np.eye(4), self.objective.field(self.generators[0], sample), sample.grid))
 
-    def _warm_up(self, sample: Sample, random: np.random.Generator) -> dict[str, Tensor]:
-        box = sample.random_box(self.objective.box_size, random)
-        return self.objective.register(self.generators[0], sample, 0, box, random, warm_up=True).losses
-
-    def _play(self, sample: Sample, random: np.random.Generator) -> dict[str, Tensor]:
-        box = sample.random_box(self.objective.box_size, random)
-        directions = [
-            self.objective.register(self.generators[s], sample, s, box, random, warm_up=False) for s in (0, 1)
-        ]
-        terms = {name: (directions[0].losses[name] + directions[1].losses[name]) / 2 for name in directions[0].losses}
+    def _play(
+        self, sample: Sample, box: Box, directions: list[Direction], random: np.random.Generator
+    ) -> dict[str, Tensor]:
         cycle = []
         verdicts = []
         for own, other, whole, judge in zip(
@@ -98,7 +96,7 @@ class Gan(nn.Module):
             shown = torch.stack([self._reinterpolate(image, random), own.warped, restored])
             with precision(self.recipe, image.device):
                 verdicts.append(judge(shown))
-        terms["cycle"] = torch.stack(cycle).mean()
+        terms = {"cycle": torch.stack(cycle).mean()}
         terms["adversarial"] = torch.stack([losses.adversarial_loss(logits) for logits in verdicts]).mean()
         terms["discriminator"] = torch.stack([losses.discriminator_loss(logits, random) for logits in verdicts]).mean()
         return terms

@@ -1,4 +1,4 @@
-"""The training run: a warm-up of one generator, then the whole GAN."""
+"""The training run: a warm-up without the discriminators, then the whole GAN."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def _train(
 
     kind = ScanSet if recipe.dimensions == 3 else SliceSet
     progress("Preparing the scans", 0)
-    scans = kind(sources, recipe.spacing, kernels, cache, lambda share: progress("Preparing the scans", share))
+    scans = kind(sources, recipe, kernels, cache, lambda share: progress("Preparing the scans", share))
     while not history.finished(recipe):
         steps = []
         until = history.seconds + np.clip(3 * recipe.minutes, *_CHECKPOINT_SECONDS)

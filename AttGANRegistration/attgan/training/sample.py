@@ -1,4 +1,4 @@
-"""What the data hands to a training step, and what one generator hands back."""
+"""What the data hands to a training step, and what the generators hand back."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ import numpy as np
 from torch import Tensor
 
 from attgan.geometry import Grid
+from attgan.training.views import View
 
 Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Two aligned images on `grid`; and their perceptual features on its half grid, if they are brains at 2 mm."""
+    """Two aligned images on `grid`; and, if they are volumes, the views that they are of."""
 
     images: Tensor
     grid: Grid
-    features: Tensor | None = None
-    features_grid: Grid | None = None
+    views: tuple[View, ...] = ()
 
     def random_box(self, size: int, random: np.random.Generator) -> Box:
         """A part of the finest level teaches nearly as much as all of it, in far less time."""
@@ -29,10 +29,14 @@ class Sample:
         return tuple(slice(start, start + size) for start in corner.tolist())
 
 
-class Registered(NamedTuple):
-    """One generator's registration, within a box. `carry` warps an image of that box, and passes gradients on."""
+class Direction(NamedTuple):
+    """A registration one way, within a box. `carry` warps an image of that box, and passes gradients on."""
 
     field: Tensor
     warped: Tensor
     carry: Callable[[Tensor], Tensor]
+
+
+class Registered(NamedTuple):
     losses: dict[str, Tensor]
+    directions: list[Direction]  # both, unless this is a warm-up

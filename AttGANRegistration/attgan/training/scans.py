@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache as cache_results
 from functools import partial
 from pathlib import Path
 
@@ -18,123 +19,179 @@ from attgan.images.intensity import intensity_range, scale_intensities
 from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
-from attgan.methods.estimate import Estimate
 from attgan.methods.grids import cubic_grid, working_grid
 from attgan.methods.linear.align import LinearFit
-from attgan.methods.perceptual.features import can_perceive, half_grid
+from attgan.methods.perceptual.features import can_perceive
 from attgan.methods.perceptual.network import SPACING, load_perception
+from attgan.methods.perceptual.tissue_maps import Brightness
 from attgan.methods.pyramid import Pyramid
 from attgan.methods.resampling import reduce_image, resample_labels
-from attgan.pipeline.decisions.t1_brain import shows_brain
+from attgan.pipeline.decisions.brains import shows_brain
 from attgan.training import augment
 from attgan.training.cache import Arrays, Source, cached
+from attgan.training.objectives import precision
+from attgan.training.recipe import Recipe
 from attgan.training.sample import Sample
+from attgan.training.views import View
 
 LabelledScan = tuple[Volume, Volume | None]
 
-_STRIPPED_SHARE = 0.75
-_SWOLLEN_SHARE = 0.25
+_STRIPPED_SHARE = 0.7
+_SWOLLEN_SHARE, _WASTED_SHARE, _FAR_BENT_SHARE = 0.25, 0.3, 0.3
+_FAR_BEND = 0.045
+_ONE_SCAN_SHARE = 0.2  # of the rounds, which are then shorter
+_FLUID = 0.4  # of grey matter's brightness, in T1
 _MOST_VOXELS = 1_500_000
 _MARGIN = 4  # voxels
+_VIEWS, _PAIRS = 8, 26  # in a round; a view takes longer to make than a pair to learn from
+_CODE_LENGTH = 8
+_LABEL_WEIGHTS = (0.1, 4)  # the least and the most, beside a label of the median size
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`image` and `mask` lie on `grid`; `linear` takes the common space to this scan. `features` lie in that space."""
+    """All lies on `grid`, and `linear` takes the common space to it. Only a T1 brain has `ageing`."""
 
-    image: Tensor
-    mask: Tensor | None
     grid: Grid
     linear: np.ndarray
-    features: Tensor | None
+    image: Tensor
+    mask: Tensor | None = None
+    labels: Tensor | None = None
+    is_brain: bool = False
+    ageing: Tensor | None = None  # its ventricles, its cortex and that one's depth
 
 
 class ScanSet:
-    """Scans aligned to the first. A label map only tells where the anatomy is; its values are never used."""
+    """Scans aligned to the first. Unless the recipe weighs labels, a map of them only tells where the anatomy is."""
 
     def __init__(
-        self, sources: Sequence[Source[LabelledScan]], spacing: float, kernels: Kernels, cache: Path | None, tick: Tick
+        self, sources: Sequence[Source[LabelledScan]], recipe: Recipe, kernels: Kernels, cache: Path | None, tick: Tick
     ) -> None:
         if len(sources) < 2:
             raise InputError("training needs at least two scans")
+        self.recipe = recipe
         self.kernels = kernels
         self.scans = list[Scan]()
         self._reference = _scaled(*sources[0].read(), kernels)[1]
-        self.grid = _common_grid(self._reference, spacing)
-        self._perception, self._perceived_grid = load_perception(3, kernels.device), cubic_grid(self.grid, SPACING)
+        self.grid = _common_grid(self._reference, recipe.spacing)
+        self._perception = load_perception(3, kernels.device)
         for source in sources:
             tick(len(self.scans) / len(sources))
-            arrays = cached(cache, (source.key, sources[0].key, spacing), partial(self._prepare, source))
-            image, mask, features = (
+            key = (source.key, sources[0].key, recipe.spacing, bool(recipe.label_weight))
+            arrays = cached(cache, key, partial(self._prepare, source))
+            grid, linear = Grid(arrays["image"].shape, arrays["grid"]), arrays["linear"]
+            image, mask, labels, ageing = (
                 to_tensor(arrays[name], kernels.device) if name in arrays else None
-                for name in ("image", "mask", "features")
+                for name in ("image", "mask", "labels", "ageing")
             )
             assert image is not None
-            self.scans.append(
-                Scan(image, mask, Grid(arrays["image"].shape, arrays["grid"]), arrays["linear"], features)
-            )
-        # One odd scan among brains does no harm, but the features of another anatomy mean nothing.
-        brains = [scan.features is not None and shows_brain(scan.features) for scan in self.scans]
-        self.perceived = bool(np.mean(brains) > 0.5)
+            self.scans.append(Scan(grid, linear, image, mask, labels, bool(arrays["is_brain"]), ageing))
+        # One odd scan among brains does no harm, but the classes of another anatomy mean nothing.
+        self.perceived = bool(np.mean([scan.is_brain for scan in self.scans]) > 0.5)
+        self._round = iter(list[Sample]())
 
     def plain_pairs(self, first: int) -> Iterator[Sample]:
         """Neighbours, from the scan `first` on, stripped if they have masks."""
         for pair in zip(self.scans[first::2], self.scans[first + 1 :: 2], strict=False):
-            yield self._sample([self._plain(scan) for scan in pair], [scan.features for scan in pair])
+            yield self._sample(*(self._view(self._plain(scan, self.grid)) for scan in pair))
 
     def draw_pair(self, count: int, random: np.random.Generator) -> Sample:
         """Two of the first `count` scans, each in a pose and shape of its own."""
+        while (sample := next(self._round, None)) is None:
+            self._round = self._draw_round(count, np.random.default_rng(random.integers(2**63)))
+        return sample
+
+    def _draw_round(self, count: int, random: np.random.Generator) -> Iterator[Sample]:
         strip, widen, mirror = random.random(3) < (_STRIPPED_SHARE, 0.3, 0.5)
-        images = []
-        features = []
+        scans = [self.scans[index] for index in random.permutation(count)[:_VIEWS]]
+        if random.random() < _ONE_SCAN_SHARE:  # or it would never learn that a match can be exact
+            scans = [replace(scans[0]) for _ in scans[:5]]
+        codes = _label_codes(scans, random)
+        flip = np.eye(4)
+        if mirror:
+            flip[2, 2:] = -1, self.grid.shape[2] - 1
         kernels = self.kernels
-        coarse = half_grid(self._perceived_grid)
-        for index in random.choice(count, 2, replace=False):
-            scan = self.scans[index]
+
+        @cache_results
+        def view(scan: Scan) -> View:
             image = scan.image
-            field = augment.random_bend(self.grid, random, kernels)
             if scan.mask is not None and strip:
                 image = image * (augment.widen_mask(scan.mask, kernels) if widen else scan.mask)
-            if scan.mask is not None and random.random() < _SWOLLEN_SHARE:
-                field = kernels.compose(augment.swelling(self._plain(scan), random, kernels), field)
             pose = augment.random_pose(self.grid, random)
-            warped = kernels.warp(image, field, self.grid.index_to_index(scan.grid, scan.linear @ pose))
-            images.append(warped.flip(2) if mirror else warped)
-            if scan.features is not None:
-                steps = Estimate(pose, field, self.grid).field_on(coarse, kernels)
-                features.append(kernels.sample(scan.features, steps, coarse.index_to_index(coarse, pose)))
-                if mirror:
-                    features[-1] = kernels.resample(features[-1], coarse.shape, _mirror(coarse, self.grid))
-        return self._sample(images, features)
+            matrix = self.grid.index_to_index(scan.grid, scan.linear @ pose) @ flip
+            bend = _FAR_BEND if random.random() < _FAR_BENT_SHARE else augment.GENTLE_BEND
+            field = augment.random_bend(self.grid, random, kernels, bend)
+            labels = codes.get(scan)
+            if scan.ageing is not None and random.random() < _SWOLLEN_SHARE:
+                ventricles = kernels.resample(scan.ageing[:1], self.grid.shape, matrix)[0]
+                field = kernels.compose(augment.swelling(ventricles, random, kernels), field)
+            if scan.ageing is not None and random.random() < _WASTED_SHARE:
+                lost = augment.atrophy(scan.ageing[1], scan.ageing[2], random, kernels)
+                image = image.lerp(image * _FLUID, lost)
+                labels = None if labels is None else labels * (1 - lost)
+            labels = None if labels is None else kernels.sample(labels, field, matrix)
+            return self._view(kernels.warp(image, field, matrix), labels, random)
 
-    def _sample(self, images: list[Tensor], features: Sequence[Tensor | None]) -> Sample:
-        stacked = torch.stack([it for it in features if it is not None]) if self.perceived else None
-        return Sample(torch.stack(images), self.grid, stacked, half_grid(self._perceived_grid))
+        pairs = list(itertools.combinations(scans, 2))
+        for index in random.permutation(len(pairs))[:_PAIRS]:
+            yield self._sample(*map(view, pairs[index]))
 
-    def _plain(self, scan: Scan, grid: Grid | None = None) -> Tensor:
+    def _view(self, image: Tensor, labels: Tensor | None = None, random: np.random.Generator | None = None) -> View:
+        return View(image, self.grid, self.kernels, self._shares if self.perceived else None, labels, random)
+
+    def _sample(self, *views: View) -> Sample:
+        return Sample(torch.stack([view.image for view in views]), self.grid, views)
+
+    def _shares(self, image: Tensor) -> Tensor:
+        with precision(self.recipe, image.device):
+            return self._perception.shares(image)
+
+    def _plain(self, scan: Scan, grid: Grid) -> Tensor:
         image = scan.image if scan.mask is None else scan.image * scan.mask
-        grid = grid or self.grid
         return self.kernels.resample(image[None], grid.shape, grid.index_to_index(scan.grid, scan.linear))[0]
 
     def _prepare(self, source: Source[LabelledScan]) -> Arrays:
         kernels = self.kernels
-        scaled, anatomy, inside = _scaled(*source.read(), kernels)
+        volume, labels = source.read()
+        scaled, anatomy, inside = _scaled(volume, labels, kernels)
         pair = Pyramid.from_volumes(self._reference, anatomy, self.grid, kernels)
         fit = LinearFit(pair, np.eye(4))
         linear = fit.affine(fit.upright()).linear
         grid = _part_seen(cubic_grid(scaled.grid, self.grid.spacing[0]), self.grid, linear)
-        image, mask = (
-            None if array is None else reduce_image(to_tensor(array, kernels.device), scaled.grid, grid, kernels)
-            for array in (np.nan_to_num(scaled.array), inside)
-        )
-        assert image is not None
-        scan = Scan(image, mask, grid, linear, None)
-        features = None
+        tensors = {
+            name: reduce_image(to_tensor(array, kernels.device), scaled.grid, grid, kernels)
+            for name, array in (("image", np.nan_to_num(scaled.array)), ("mask", inside))
+            if array is not None
+        }
+        is_brain = False
         if can_perceive(self.grid):
-            features = self._perception.describe(self._plain(scan, self._perceived_grid))[1]
-        tensors = {"image": image, "mask": mask, "features": features}
-        halves = {name: to_array(tensor).astype(np.float16) for name, tensor in tensors.items() if tensor is not None}
-        return {**halves, "grid": grid.index_to_world, "linear": linear}
+            seen = cubic_grid(self.grid, SPACING)
+            plain = self._plain(Scan(grid, linear, tensors["image"], tensors.get("mask")), seen)
+            is_brain = shows_brain(shares := self._shares(plain))
+            if is_brain and Brightness.measure(plain, shares, seen, kernels).is_t1:
+                stack = augment.ageing_maps(shares, kernels)
+                tensors["ageing"] = kernels.resample(
+                    stack, grid.shape, grid.index_to_index(seen, np.linalg.inv(linear))
+                )
+        arrays = {name: to_array(tensor).astype(np.float16) for name, tensor in tensors.items()}
+        if labels and self.recipe.label_weight:
+            arrays["labels"] = resample_labels(labels, grid, kernels).array
+        return {**arrays, "grid": grid.index_to_world, "linear": linear, "is_brain": np.array(is_brain)}
+
+
+def _label_codes(scans: Sequence[Scan], random: np.random.Generator) -> dict[Scan, Tensor]:
+    """Each label as a random vector, longer for a smaller one. Their squared difference then follows the mean Dice."""
+    labelled = {scan: scan.labels for scan in scans if scan.labels is not None}
+    if not labelled:
+        return {}
+    values, sizes = np.unique(
+        np.concatenate([to_array(it).ravel()[::5] for it in labelled.values()]), return_counts=True
+    )
+    codes = random.standard_normal((_CODE_LENGTH, len(values)))
+    codes *= np.sqrt((np.median(sizes) / sizes).clip(*_LABEL_WEIGHTS)) * (values != 0) / np.linalg.norm(codes, axis=0)
+    device = scans[0].image.device
+    table, bounds = to_tensor(codes, device), to_tensor(values[:-1], device)
+    return {scan: table[:, torch.bucketize(labels, bounds)] for scan, labels in labelled.items()}
 
 
 def _scaled(image: Volume, labels: Volume | None, kernels: Kernels) -> tuple[Volume, Volume, np.ndarray | None]:
@@ -154,13 +211,6 @@ def _part_seen(grid: Grid, common: Grid, linear: np.ndarray) -> Grid:
     shape = np.array(grid.shape)
     start = (reached.min(0) - _MARGIN).astype(int).clip(0, shape - 1)
     return grid.part(start, (reached.max(0) + _MARGIN + 1).astype(int).clip(start + 1, shape))
-
-
-def _mirror(grid: Grid, about: Grid) -> np.ndarray:
-    """The flip of the last axis of `about`, in the indices of `grid`."""
-    flip = np.diag([1.0, 1, -1, 1])
-    flip[2, 3] = about.shape[2] - 1
-    return about.index_to_index(grid) @ flip @ grid.index_to_index(about)
 
 
 def _common_grid(reference: Volume, spacing: float) -> Grid:

@@ -20,6 +20,7 @@ from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.gan.inference import on_slices, slices_grid
 from attgan.training import augment
 from attgan.training.cache import Arrays, Source, cached
+from attgan.training.recipe import Recipe
 from attgan.training.sample import Sample
 
 _SIZE = 96  # pixels across the part of a slice that makes a pair
@@ -28,8 +29,9 @@ _NARROWEST = 16
 
 class SliceSet:
     def __init__(
-        self, sources: Sequence[Source[Cine]], spacing: float, kernels: Kernels, cache: Path | None, tick: Tick
+        self, sources: Sequence[Source[Cine]], recipe: Recipe, kernels: Kernels, cache: Path | None, tick: Tick
     ) -> None:
+        spacing = recipe.spacing
         self.kernels = kernels
         self.grid = Grid((1, _SIZE, _SIZE), np.diag([spacing, spacing, spacing, 1]))
         self.scans = list[Tensor]()

@@ -77,8 +77,8 @@ def write_results(
         writers[SEGMENTS] = partial(_write_carried, segments, result.transform.forward, inputs.fixed.grid)
     if result.points is not None:
         writers[POINTS] = partial(write_markups, result.points)
-    for scale, gate in result.attention.items():
-        writers[attention_name(scale, image_format)] = partial(write_content, gate)
+    for scale, attention in result.attention.items():
+        writers[attention_name(scale, image_format)] = partial(write_content, attention)
     writers |= {name: partial(write_content, content) for name, content in (extras or {}).items()}
     volumes = [volume.name for volume in vars(inputs).values() if isinstance(volume, Volume)]
     frames = frames_of(inputs)

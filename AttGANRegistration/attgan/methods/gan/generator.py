@@ -1,56 +1,35 @@
-"""The default generator: an attention-gated U-Net that proposes one update of the field, and the features it sees."""
+"""The default generator: attention over shifts and a gated U-Net, which propose one update of the field."""
 
 from __future__ import annotations
 
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from attgan.kernels import Kernels, taps
-from attgan.methods.layers import AttentionGate, convolution, cropped, enlarged, padded, rectified
-from attgan.methods.pyramid import WINDOW
-
-CHANNELS = 20
-FORCE = slice(0, 3)
-PERCEIVED_FORCE = slice(16, 19)
-_BLUR = [taps.gaussian(1.0)] * 3
+from attgan.methods.gan.attention import Attended, ShiftAttention
+from attgan.methods.gan.inputs import CHANNELS, FORCES, SIGNS, SWAPPED, Shown
+from attgan.methods.layers import AttentionGate, convolution, cropped, enlarged, padded, patches, rectified
 
 _WIDTH = 16
 
 
-@torch.no_grad()
-def describe(
-    kernels: Kernels, fixed: Tensor, warped: Tensor, field: Tensor, weight: Tensor, pull: Tensor | None = None
-) -> Tensor:
-    """A stack of `CHANNELS` features, each of about unit size.
-
-    `weight` is 0 where the images do not overlap. `pull` is the force of the perceptual features, if there are any.
-    """
-    match, slope = kernels.correlation(fixed, warped, WINDOW)
-    force = kernels.smooth(kernels.gradient(warped, slope.mul_(weight)), _BLUR)
-    force *= force.square().sum(0).add_(0.05**2).rsqrt_()
-
-    images = torch.stack([fixed, warped])
-    detail = images - kernels.smooth(images, [WINDOW] * 3)
-    detail *= kernels.smooth(detail.square(), [WINDOW] * 3).add_(1e-3).rsqrt_()
-    edges = kernels.gradient(detail[0] + detail[1], weight)
-    flow = edges * (detail[0] - detail[1])
-
-    roughness = (field - kernels.smooth(field, _BLUR)).mul_(5)
-    size = kernels.jacobian(field).clamp_(0.1, 10).log_()
-
-    perceived = field.new_zeros(4, *fixed.shape)
-    if pull is not None:
-        pull = kernels.smooth(pull, _BLUR)
-        strength = pull.square().sum(0).add_(0.05**2).sqrt_()
-        perceived = torch.cat([pull / strength, strength.div(0.05).log_()[None]])
-    return torch.cat([force, images, match[None], edges, flow, roughness, size[None], perceived])
+class Generated(NamedTuple):
+    update: Tensor  # in voxels, on the grid of what was shown
+    attention: Tensor | None  # at half that resolution: the attention on no shift, or else the gate's map
+    scores: Tensor | None  # of every shift
 
 
 class Generator(nn.Module):
-    def __init__(self, *, gated: bool = True) -> None:
+    """If `halfway`, it weighs the images in both orders, so that swapping them exactly reverses its update."""
+
+    signs: Tensor
+    swapped: Tensor
+
+    def __init__(self, *, gated: bool = True, halfway: bool = True) -> None:
         super().__init__()
+        self.halfway = halfway
         layer = partial(convolution, 3)
         wide = 2 * _WIDTH
         self.fine = rectified(layer(CHANNELS, _WIDTH, 2, stride=2), layer(_WIDTH, _WIDTH))
@@ -59,18 +38,42 @@ class Generator(nn.Module):
         )
         self.gate = AttentionGate(_WIDTH, _WIDTH) if gated else None
         self.merge = rectified(layer(wide, _WIDTH, 1), layer(_WIDTH, _WIDTH))
-        self.head = layer(_WIDTH, 5)
+        self.head = layer(_WIDTH, 3 + FORCES + 1)
         for parameter in self.head.parameters():  # an untrained generator moves nothing
             nn.init.zeros_(parameter)
+        self.shift_attention = ShiftAttention(_WIDTH) if gated and halfway else None
+        self.register_buffer("signs", torch.tensor(SIGNS).float(), persistent=False)
+        self.register_buffer("swapped", torch.tensor(SWAPPED), persistent=False)
 
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor | None]:
-        """From a stack of features to an update, in voxels, on the same grid; and the gate's map, at half its size.
-
-        The U-Net works at half resolution. Detail comes from its last two outputs, gains on the full-resolution forces.
-        """
-        skip = self.fine(padded(features[None], 3, 4))
+    def forward(self, shown: Shown) -> Generated:
+        """The U-Net works at half resolution. Detail comes from its gains on the full-resolution forces."""
+        attended = self.shift_attention(shown.appearance) if self.shift_attention else None
+        skip = self.fine[1:](self._first_layer(shown, attended))
         context = enlarged(self.coarse(skip), 3)
-        attention = self.gate(skip, context) if self.gate else None
-        merged = self.merge(torch.cat([skip if attention is None else skip * attention, context], 1))
-        output = cropped(enlarged(self.head(merged).float(), 3), features.shape)[0]
-        return output[:3] + output[3] * features[FORCE] + output[4] * features[PERCEIVED_FORCE], attention
+        passed = self.gate(skip, context) if self.gate else None
+        outputs = self.head(self.merge(torch.cat([skip if passed is None else skip * passed, context], 1))).float()
+        # The forces and the shift turn round with the order by themselves.
+        vectors = (outputs[0, :3] - outputs[1, :3]) / 2 if self.halfway else outputs[0, :3]
+        gains = outputs[:, 3:].mean(0)
+        if attended:
+            vectors = vectors + 2 * gains[-1] * attended.shift
+        output = cropped(enlarged(padded(torch.cat([vectors, gains[:-1]])[None], 3, 1), 3), shown.forces[0].shape)[0]
+        update, *fine_gains = output.contiguous().split([3, *[1] * FORCES])
+        for gain, force in zip(fine_gains, shown.forces, strict=True):
+            update = update.addcmul(gain, force)
+        if attended:
+            return Generated(update, attended.in_place[None, None], attended.scores)
+        return Generated(update, passed, None)
+
+    def _first_layer(self, shown: Shown, attended: Attended | None) -> Tensor:
+        """A batch with each order of the images. Swapping the layer's weights spares a second set of features."""
+        layer = self.fine[0]
+        assert isinstance(layer, nn.Conv3d)
+        assert layer.bias is not None
+        if not self.halfway:
+            return patches(shown.features, layer.weight, layer.bias)
+        weight = torch.cat([layer.weight, layer.weight[:, self.swapped] * self.signs[:, None, None, None]])
+        both = patches(shown.features, weight, layer.bias.repeat(2))
+        if attended:
+            both += attended.context
+        return both[0].unflatten(0, (2, -1)).contiguous(memory_format=torch.channels_last_3d)

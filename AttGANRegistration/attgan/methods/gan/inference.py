@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
@@ -16,62 +17,99 @@ from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.methods.gan.generator import describe
+from attgan.methods.gan.generator import Generator
+from attgan.methods.gan.halfway import Halfway, Placed, Side, broadened
+from attgan.methods.gan.inputs import describe
 from attgan.methods.gan.loading import Model
 from attgan.methods.grids import MOST_VOXELS, cubic_grid
 from attgan.methods.layers import cropped, enlarged
-from attgan.methods.perceptual.features import Perceived
+from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.pyramid import Level, Pyramid
 from attgan.methods.resampling import resample_image
 
 
 @dataclass(frozen=True, eq=False)
-class Gate:
-    """An attention map. Each of its voxels covers `factor` voxels of `grid` along each axis of the network."""
+class AttentionMap:
+    """Each of its voxels covers `factor` voxels of `grid` along each axis of the network."""
 
-    passed: Tensor
+    weights: Tensor
     grid: Grid
     factor: int
+    frame: Halfway | None = None  # where it lies, if not on the fixed image
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
     estimate: Estimate
-    gates: dict[float, Gate]  # by scale in mm, from coarse to fine
+    attention: dict[float, AttentionMap]  # by scale in mm, from coarse to fine
     backward: Tensor | None = None  # the second generator's field, on the estimate's grid
 
 
-def pass_count(level: Level) -> int:
-    """Coarse levels are cheap, and are where large differences get settled."""
-    voxels = level.fixed.numel()
-    return 8 if voxels < 30_000 else 4 if voxels < 200_000 else 2
+# So many broad passes and then so many close ones, on a level of under so many voxels. Coarse levels are cheap, and
+# are where large differences get settled.
+Passes = dict[float, tuple[int, int]]
+ALONE: Passes = {30_000: (16, 4), 200_000: (16, 3), 1_200_000: (4, 5), math.inf: (0, 4)}
+BEFORE_A_POLISH: Passes = {30_000: (16, 4), 200_000: (12, 3), 1_200_000: (0, 2)}
+_ONE_WAY: Passes = {30_000: (0, 8), 200_000: (0, 4), math.inf: (0, 2)}  # as such a generator was trained
+
+
+def _whether_broad(level: Level, passes: Passes) -> list[bool]:
+    broad, close = next((it for most, it in passes.items() if level.fixed.numel() < most), passes[max(passes)])
+    return [True] * broad + [False] * close
 
 
 @torch.no_grad()
 def propose(
-    levels: list[Level], start: Estimate, tick: Tick, *, generator: nn.Module, perceived: Perceived | None = None
-) -> Proposal:
-    estimate = start
+    levels: list[Level],
+    linear: np.ndarray,
+    tick: Tick,
+    *,
+    generator: Generator,
+    brains: PerceivedBrains | None = None,
+    passes: Passes = ALONE,
+) -> Iterator[Proposal]:
+    """The field so far, after each level."""
     kernels = levels[0].kernels
-    gates = {}
-    total = sum(level.fixed.numel() * pass_count(level) for level in levels)
+    fields = Halfway.still(levels[0].grid, kernels)
+    attention = {}
+    schedule = {level: _whether_broad(level, passes if generator.halfway else _ONE_WAY) for level in levels}
+    total = sum(level.fixed.numel() * len(schedule[level]) for level in levels)
     done = 0
     for level in levels:
-        field = estimate.field_on(level.grid, kernels)
-        overlap = level.overlap(start.linear, field)
-        seen = perceived and perceived.on(level.grid)
-        for _ in range(pass_count(level)):
+        fields = fields.on(level.grid)
+        overlap = _overlap(level, linear, fields)
+        sides = _sides(level, linear, brains)
+        for broad in schedule[level]:
             tick(done / total)
-            pull = seen.pull(field, overlap) if seen else None
-            features = describe(kernels, level.fixed, level.warp(start.linear, field), field, overlap, pull)
-            update, passed = generator(features)
-            del features  # or two sets of them would be held at once
-            field = kernels.compose(field, update.mul_(overlap))
+            update, weights, _ = generator(describe(fields.seen(*sides), fields, overlap, halfway=generator.halfway))
+            update *= overlap
+            if broad:
+                fields = fields.moved(broadened(update, kernels), broad=True)
+            elif generator.halfway:
+                fields = fields.moved(update)
+            else:
+                fields = replace(fields, moving=kernels.compose(fields.moving, update))
             done += level.fixed.numel()
-        estimate = Estimate(start.linear, field, level.grid)
-        if passed is not None:
-            gates[float(level.grid.spacing[0])] = Gate(passed, level.grid, 2)
-    return Proposal(estimate, gates)
+        if weights is not None:
+            attention[level.spacing] = AttentionMap(weights, level.grid, 2, fields)
+        yield Proposal(Estimate(linear, fields.whole(), level.grid), attention)
+
+
+def _overlap(level: Level, linear: np.ndarray, fields: Halfway) -> Tensor:
+    kernels = level.kernels
+    overlap = level.moving_coverage.seen_from(level.grid, linear, fields.moving, kernels)
+    overlap *= kernels.inside(level.grid.shape, fields.fixed, np.eye(4))
+    return overlap.mul_(kernels.warp(level.fixed_known, fields.fixed))
+
+
+def _sides(level: Level, linear: np.ndarray, brains: PerceivedBrains | None) -> tuple[Side, Side]:
+    images = brains.images[level] if brains else (level.fixed[None], level.moving[None])
+    fixed = [Placed(images[0], np.eye(4))]
+    moving = [Placed(images[1], level.grid.index_to_index(level.moving_grid, linear))]
+    if brains and (classes := brains.classes.get(level.spacing)):
+        fixed.append(Placed(classes.fixed, np.eye(4)))
+        moving.append(Placed(classes.moving, np.eye(4)))
+    return fixed, moving
 
 
 def slices_grid(grid: Grid, spacing: float, name: str) -> Grid:
@@ -113,17 +151,21 @@ def propose_published(
         grid, images = level.grid, torch.stack([level.fixed, level.warp(start.linear, kernels.zero_field(grid.shape))])
     field, attention = model.generators[0](images)
     tick(0.5)
-    gates = {model.spacing * 2**depth: Gate(passed, grid, 2**depth) for depth, passed in enumerate(attention)}
+    gates = {model.spacing * 2**depth: AttentionMap(passed, grid, 2**depth) for depth, passed in enumerate(attention)}
     backward = model.generators[1](images.flip(0))[0]
     return Proposal(Estimate(start.linear, field, grid), dict(reversed(gates.items())), backward)
 
 
-def attention_maps(gates: dict[float, Gate], dimensions: int, grid: Grid, kernels: Kernels) -> dict[str, Volume]:
-    """From 0, where a gate stops its skip connection, to 1. Where the generator did not look, they are 0."""
+def attention_maps(
+    attention: dict[float, AttentionMap], dimensions: int, grid: Grid, kernels: Kernels
+) -> dict[str, Volume]:
+    """On the fixed image, from 0 to 1. Where the generator did not look, they are 0."""
     maps = {}
-    for scale, gate in gates.items():
-        passed = to_array(cropped(enlarged(gate.passed.float(), dimensions, gate.factor), gate.grid.shape)[0, 0])
-        framed = gate.grid.part(np.full(3, -1), np.array(gate.grid.shape) + 1)
-        volume = Volume(np.pad(passed, 1), framed, "Attention")
+    for scale, found in attention.items():
+        weights = cropped(enlarged(found.weights.float(), dimensions, found.factor), found.grid.shape)[0, 0]
+        if found.frame:
+            weights = kernels.warp(weights, found.frame.from_fixed())
+        framed = found.grid.part(np.full(3, -1), np.array(found.grid.shape) + 1)
+        volume = Volume(np.pad(to_array(weights), 1), framed, "Attention")
         maps[f"{scale:.3g} mm"] = resample_image(volume, grid, kernels, Mapping(np.eye(4)))
     return maps

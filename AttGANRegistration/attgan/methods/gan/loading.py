@@ -24,6 +24,7 @@ class Architecture:
     name: str
     dimensions: int = 3
     gated: bool = True
+    halfway: bool = False  # whether both images move, so that one generator serves both ways
 
     def __str__(self) -> str:
         return f"{self.dimensions}D {self.name}{'' if self.gated else ' without gates'}"
@@ -33,11 +34,11 @@ class Architecture:
         return cls(**model_architecture(description))
 
     def generators(self) -> nn.ModuleList:
-        """One for each way, untrained."""
+        """Untrained. The first registers moving to fixed, and the last is trained the other way."""
         if self.name == PUBLISHED and self.dimensions in (2, 3):
             return nn.ModuleList(UNet(self.dimensions, gated=self.gated) for _ in range(2))
         if (self.name, self.dimensions) == (COARSE_TO_FINE, 3):
-            return nn.ModuleList(Generator(gated=self.gated) for _ in range(2))
+            return nn.ModuleList([Generator(gated=self.gated, halfway=self.halfway)])
         raise KeyError(self.name)
 
 

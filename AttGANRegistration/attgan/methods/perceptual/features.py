@@ -1,10 +1,10 @@
-"""A pair of T1 brains as the perceptual network sees it, and the forces with which that pulls on a field."""
+"""Brains as the perceptual network sees them, and the forces with which that pulls on a field."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,17 +13,26 @@ from torch import Tensor
 from attgan.geometry import Grid
 from attgan.kernels import Kernels
 from attgan.methods.grids import cubic_grid
-from attgan.methods.perceptual.network import CLASSES, SPACING, SUMMARY_CHANNELS
-from attgan.methods.perceptual.tissue_maps import Brightness
+from attgan.methods.perceptual.network import CLASSES, SPACING
+from attgan.methods.perceptual.tissue_maps import Brightness, soft_tissue_maps
 from attgan.methods.pyramid import Level
 from attgan.methods.resampling import reduce_image, reduce_stack
 
-FINEST_SPACING = 2.8  # mm; on finer levels the intensities say more than the features do
+_FINEST_SPACING = 1.4  # mm; on finer levels the intensities say more than the classes do
 _NARROWEST, _MOST_VOXELS = 32, 3_000_000  # at the network's spacing
-# Small classes count for more: their edges are faint, where the cortex is plain to see in the intensities.
-_WEIGHTS = (0, 2, 0.3, 0.3, 3, 1, 3, *[1] * SUMMARY_CHANNELS)
-_HALVING = np.array([[2, 0, 0, 0.5], [0, 2, 0, 0.5], [0, 0, 2, 0.5], [0, 0, 0, 1]])
-_TOO_COARSE = 5.6  # mm; where gyri blur together, the features can pull one onto its neighbour
+# Two classes that never touch share a channel, with opposite signs. Deep nuclei count for more: their edges are faint.
+_CHANNELS = (
+    {"ventricles": 1.4},
+    {"cerebellar cortex": 1, "putamen": -1.7},
+    {"cerebellar white matter": 1, "hippocampus": -1.7},
+    {"brain stem": 1.7, "caudate": -1.7},
+    {"thalamus": 1.7, "amygdala": -1.7},
+    {"ventral diencephalon": 1.7},
+    {"pallidum": 1.7},
+)
+CLASS_CHANNELS = len(_CHANNELS)
+# In the refinement, both outweigh the correlation.
+_MAPS_HEIGHTS, _CLASSES_PULL = (1, 2.2, 1.8), 3
 
 
 def can_perceive(grid: Grid) -> bool:
@@ -32,14 +41,9 @@ def can_perceive(grid: Grid) -> bool:
     return min(shape) >= _NARROWEST and math.prod(shape) <= _MOST_VOXELS
 
 
-def half_grid(grid: Grid) -> Grid:
-    """Where `Perception.describe` puts the features of an image on this grid."""
-    return Grid(tuple(((np.array(grid.shape) + 1) // 2).tolist()), grid.index_to_world @ _HALVING)
-
-
-def tissue_volumes(features: Tensor) -> dict[str, float]:
+def tissue_volumes(shares: Tensor) -> dict[str, float]:
     """Of each class, in mL."""
-    return dict(zip(CLASSES, (features.sum((1, 2, 3)) * (2 * SPACING) ** 3 / 1000).tolist(), strict=False))
+    return dict(zip(CLASSES, (shares.sum((1, 2, 3)) * SPACING**3 / 1000).tolist(), strict=True))
 
 
 def aligned_images(level: Level, finest: Level, linear: np.ndarray) -> Iterator[tuple[str, Tensor]]:
@@ -52,65 +56,77 @@ def aligned_images(level: Level, finest: Level, linear: np.ndarray) -> Iterator[
 
 
 @dataclass(frozen=True, eq=False)
-class Perceived:
-    """The features of the fixed image, and of the moving one after the linear stage, on one grid."""
+class Brain:
+    """What the network found in one image, on its brightness's grid."""
+
+    classes: Tensor
+    tissues: Tensor
+    brightness: Brightness
+
+    @classmethod
+    def of(cls, image: Tensor, shares: Tensor, grid: Grid, kernels: Kernels) -> Brain:
+        """From each class's share of each voxel."""
+        classes = shares.new_zeros(CLASS_CHANNELS, *grid.shape)
+        for channel, members in zip(classes, _CHANNELS, strict=True):
+            for name, height in members.items():
+                channel.add_(shares[CLASSES.index(name)], alpha=height)
+        return cls(classes, soft_tissue_maps(shares), Brightness.measure(image, shares, grid, kernels))
+
+    def with_tissue_maps(self, image: Tensor, grid: Grid, linear: np.ndarray | None = None, *, sharp: bool) -> Tensor:
+        """The image, followed by its two tissue maps. `linear` leads from `grid` to here."""
+        if sharp:
+            return self.brightness.with_tissue_maps(image, grid, linear)
+        matrix = grid.index_to_index(self.brightness.grid, linear)
+        return torch.cat([image[None], self.brightness.kernels.resample(self.tissues, grid.shape, matrix)])
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """Of the fixed image, and of the moving one after the linear stage, on one level's grid."""
 
     fixed: Tensor
     moving: Tensor
-    grid: Grid
     kernels: Kernels
 
-    def on(self, grid: Grid) -> Perceived | None:
-        """Weighted, for one level of the pair. None if that is finer than the features."""
-        if grid.spacing[0] < FINEST_SPACING:
-            return None
-        reduced = (reduce_stack(stack, self.grid, grid, self.kernels) for stack in (self.fixed, self.moving))
-        fixed, moving = (
-            torch.stack([part * math.sqrt(weight) for part, weight in zip(stack, _WEIGHTS, strict=True) if weight])
-            for stack in reduced
-        )
-        return replace(self, fixed=fixed, moving=moving, grid=grid)
-
-    def distance(self, field: Tensor) -> Tensor:
-        """The mean squared distance between the fixed features and the moving ones that the field brings to them."""
-        return self.kernels.sample(self.moving, field).sub_(self.fixed).square_().sum(0).mean()
-
     def pull(self, field: Tensor, weight: Tensor) -> Tensor:
-        """How each voxel of an update to the field lowers the summed squared distance."""
+        """How each voxel of an update to the field lowers their weighted, summed squared distance."""
         slope = self.kernels.mismatch_slope(self.fixed[None], self.moving[None], weight[None], field[None])[0]
-        return self.kernels.by_update(field, slope.neg_())
+        return self.kernels.by_update(field, slope.mul_(-_CLASSES_PULL))
 
 
 @dataclass(frozen=True, eq=False)
 class PerceivedBrains:
-    features: Perceived
-    brightness: tuple[Brightness, Brightness]  # of the fixed image, and of the moving one after `linear`
-    finest: Level
-    linear: np.ndarray
+    images: dict[Level, tuple[Tensor, Tensor]]  # the fixed and the moving image, each followed by its tissue maps
+    classes: dict[float, Classes]  # by spacing, since they hold in whatever contrast a level is given
+    both_t1: bool
 
     @classmethod
     def of(
-        cls, fixed: tuple[Tensor, Brightness], moving: tuple[Tensor, Brightness], finest: Level, linear: np.ndarray
+        cls, fixed: Brain, moving: Brain, levels: list[Level], linear: np.ndarray, *, one_contrast: bool = True
     ) -> PerceivedBrains:
-        """From the features and the brightness of each of `aligned_images`."""
-        features = Perceived(fixed[0], moving[0], half_grid(fixed[1].grid), finest.kernels)
-        return cls(features, (fixed[1], moving[1]), finest, linear)
+        """From what was found in each of `aligned_images`."""
+        finest, kernels, grid = levels[-1], levels[-1].kernels, fixed.brightness.grid
+        # Maps of two kinds would put the same edge in slightly different places.
+        sharp = one_contrast and fixed.brightness.is_t1 and moving.brightness.is_t1
+        fixed_maps = fixed.with_tissue_maps(finest.fixed, finest.grid, sharp=sharp)
+        moving_maps = moving.with_tissue_maps(finest.moving, finest.moving_grid, np.linalg.inv(linear), sharp=sharp)
+        images = {}
+        classes = {}
+        finer = finest
+        for level in reversed(levels):
+            fixed_maps = reduce_stack(fixed_maps, finer.grid, level.grid, kernels)
+            moving_maps = reduce_stack(moving_maps, finer.moving_grid, level.moving_grid, kernels)
+            images[level] = fixed_maps, moving_maps
+            if level.spacing >= _FINEST_SPACING:
+                first, second = (reduce_stack(brain.classes, grid, level.grid, kernels) for brain in (fixed, moving))
+                classes[level.spacing] = Classes(first, second, kernels)
+            finer = level
+        return cls(images, classes, sharp)
 
-    def features_on(self, level: Level) -> Perceived | None:
-        """The features that pull on a coarse level."""
-        return self.features.on(level.grid) if level.grid.spacing[0] < _TOO_COARSE else None
-
-    def images_on(self, levels: list[Level]) -> list[tuple[Tensor, Tensor]]:
-        """Each level's fixed and moving stack: the image, followed on a fine level by its weighted tissue maps."""
-        finest, kernels = self.finest, self.finest.kernels
-        fixed = self.brightness[0].with_tissue_maps(finest.fixed, finest.grid)
-        moving = self.brightness[1].with_tissue_maps(finest.moving, finest.moving_grid, np.linalg.inv(self.linear))
-        return [
-            (level.fixed[None], level.moving[None])
-            if level.grid.spacing[0] >= FINEST_SPACING
-            else (
-                reduce_stack(fixed, finest.grid, level.grid, kernels),
-                reduce_stack(moving, finest.moving_grid, level.moving_grid, kernels),
-            )
-            for level in levels
-        ]
+    def weighted_images(self, level: Level) -> tuple[Tensor, Tensor] | None:
+        """For the refinement. None if the level is not of the pair as it was perceived."""
+        if level not in self.images:
+            return None
+        fixed, moving = self.images[level]
+        heights = fixed.new_tensor(_MAPS_HEIGHTS)[:, None, None, None]
+        return fixed * heights, moving * heights

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from torch import Tensor
+import numpy as np
 
 from attgan.job import Tick
 from attgan.kernels import taps
 from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
-from attgan.methods.metrics.forces import MOST_STIFFNESS, Force, correlation_force, summed_force
+from attgan.methods.metrics.forces import Force, correlation_force, summed_force
 from attgan.methods.perceptual.features import PerceivedBrains
-from attgan.methods.pyramid import WINDOW, Level, Pyramid
+from attgan.methods.pyramid import WINDOW, Level
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
@@ -23,6 +23,10 @@ _STEP_LIMITS = (11, 60)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
 _BETWEEN_SLICES = 0.33  # the field's least smoothing, as a share of the gap in which thick slices show nothing
 _SMOOTHEST = 1.5
+# On the two sigmas and the stiffness, beside tissue maps: their sharp edges pull harder, and carry less noise.
+_WITH_MAPS, _WITH_MAPS_AT_LAST = (1.15, 0.85, 2.2), (0.68, 0.88, 2.9)
+# In mm. On coarser levels, the tissue maps and then the classes can pull a gyrus onto its neighbour.
+_SHARP, _GYRI_BLUR = 2.8, 5.6
 
 
 class Refinement:
@@ -38,8 +42,9 @@ class Refinement:
         *,
         most_described: float = math.inf,
         slice_thickness: float = 0,
+        polish: bool = False,
     ) -> None:
-        """Levels over `most_described` voxels go by local NCC."""
+        """Levels over `most_described` voxels go by local NCC. A `polish` starts from the generator's field."""
         constraints = constraints or Constraints()
         self.settings = settings
         self.tick = tick
@@ -49,6 +54,7 @@ class Refinement:
         self.brains = brains
         self.most_described = most_described
         self.slice_thickness = slice_thickness
+        self.polish = polish
         self._done = 0
         self._total = 1
 
@@ -56,42 +62,37 @@ class Refinement:
         """All that will be descended, so that the progress is true."""
         self._total = sum(level.fixed.numel() * self._steps_on(level) for level in levels)
 
-    def coarse_to_fine(self, levels: list[Level], estimate: Estimate, smoother: float = 0) -> Estimate:
-        """`smoother` is taken off the setting `closeness`."""
-        images = self.brains.images_on(levels) if self.brains else [None] * len(levels)
-        for level in levels:
-            estimate = self._descend(level, estimate, self.metric, smoother, level is levels[-1], images.pop(0))
-        return estimate
-
-    def polish(self, finest: Level, estimate: Estimate, metric: str, smoother: float) -> Estimate:
-        """On this level and the next coarser one."""
-        for level in Pyramid(finest).levels[-2:]:
-            estimate = self._descend(level, estimate, metric, smoother, level is finest)
-        return estimate
-
-    def _descend(
-        self,
-        level: Level,
-        start: Estimate,
-        metric: str,
-        smoother: float,
-        settle: bool,
-        images: tuple[Tensor, Tensor] | None = None,
+    def coarse_to_fine(
+        self, levels: list[Level], estimate: Estimate, smoother: float = 0, metric: str | None = None
     ) -> Estimate:
+        """`smoother` is taken off the setting `closeness`."""
+        for level in levels:
+            estimate = self._descend(level, estimate, metric or self.metric, smoother, level is levels[-1])
+        return estimate
+
+    def _descend(self, level: Level, start: Estimate, metric: str, smoother: float, settle: bool) -> Estimate:
         kernels = level.kernels
         linear = start.linear
         steps = self._steps_on(level)
+        by_correlation = metric == "ncc" or level.fixed.numel() > self.most_described
+        brains = self.brains if by_correlation and level.spacing < _GYRI_BLUR else None
+        maps = brains.weighted_images(level) if brains and level.spacing < _SHARP else None
         gradient_sigma, field_sigma, stiffness = self._regularisation(self.settings.closeness - smoother)
+        if maps:
+            factors = _WITH_MAPS_AT_LAST if settle else _WITH_MAPS
+            gradient_sigma, field_sigma, stiffness = np.multiply(
+                factors, (gradient_sigma, field_sigma, stiffness)
+            ).tolist()
         gradient_taps = taps.gaussian(gradient_sigma)
         gap = self.slice_thickness / level.grid.spacing[0] - 1
         field_taps = [taps.gaussian(max(field_sigma, _BETWEEN_SLICES * gap))] * 3
         pull: Force
-        if metric == "ncc" or level.fixed.numel() > self.most_described:
-            pull = correlation_force(level, linear, stiffness, *images or (level.fixed[None], level.moving[None]))
+        if by_correlation:
+            pull = correlation_force(level, linear, stiffness, *(maps or (level.fixed[None], level.moving[None])))
         else:
             pull = summed_force(level, linear, stiffness, metric)
-        del images
-        features = self.brains.features_on(level) if self.brains else None
+        del maps
+        classes = brains.classes.get(level.spacing) if brains else None
         correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
         pressure = self.held.pressure_on(level, start) if self.held else None
         field = start.field_on(level.grid, kernels)
@@ -103,8 +104,8 @@ class Refinement:
             for count in range(1, steps + 1):
                 self.tick(self._done / self._total)
                 force = pull(field, overlap)
-                if features:
-                    force += features.pull(field, overlap)
+                if classes:
+                    force += classes.pull(field, overlap)
                 if pressure:
                     force += pressure(field)
                 # Adam never comes to rest by itself, and its jitter would stay in the result.
@@ -122,13 +123,13 @@ class Refinement:
         settings = self.settings
         smoother = min(max(-closeness, 0), _SMOOTHEST)
         closer = max(closeness, 0)
+        gradient_sigma = settings.gradient_sigma * 2.5**smoother / 1.18**closer
         field_sigma = settings.field_sigma * 2**smoother / 1.13**closer
         stiffness = settings.volume_stiffness / 1.5**closer
-        if self.brains:  # their sharp edges pull harder, and carry less noise
-            field_sigma = 0.92 * field_sigma
-            stiffness = min(1.6 * stiffness, MOST_STIFFNESS)
-        return settings.gradient_sigma * 2.5**smoother / 1.18**closer, field_sigma, stiffness
+        return gradient_sigma, field_sigma, stiffness
 
     def _steps_on(self, level: Level) -> int:
-        effort = self.settings.effort * (_EFFORT_ON_BRAINS if self.brains else 1)
-        return round(effort * min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1]))
+        steps = min(max(_WORK // level.fixed.numel(), _STEP_LIMITS[0]), _STEP_LIMITS[1])
+        if self.brains and self.polish:  # more would wear away what the generator has learnt of brains
+            steps = _STEP_LIMITS[0]
+        return round(self.settings.effort * (_EFFORT_ON_BRAINS if self.brains else 1) * steps)

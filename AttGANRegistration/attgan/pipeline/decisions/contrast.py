@@ -20,19 +20,19 @@ def contrasts_differ(relation: Relation, settings: Settings) -> Decision:
         differ,
         {"correlation_in_anatomy": relation.by_line, "correlation_ratio": relation.by_curve},
         f"They plainly do if the correlation is under {bent:.0%} of the correlation ratio, which allows any curve.",
-        warning="The contrasts differ, and only the refinement can deform across them."
-        if differ and not settings.refines
+        warning="The contrasts differ, and this network compares like intensities."
+        if differ and (settings.method == "fcnet" or settings.recipe == "published")
         else "",
     )
 
 
 def choose_metric(settings: Settings, *, perceived: bool, differ: bool) -> Decision:
     rule = (
-        f"Unless a metric is named, {ANY_CONTRAST} serves one contrast or two. Two T1 brains need only ncc; "
+        f"Unless a metric is named, {ANY_CONTRAST} serves one contrast or two. Brains need only ncc, and "
         "contrasts that plainly differ begin without it."
     )
     metric = settings.metric
     if metric == "auto":
-        metric = "ncc" if perceived else "mi+mind" if differ else ANY_CONTRAST
-    evidence: dict[str, bool | str] = {"asked": settings.metric, "t1_brains": perceived, "contrasts_differ": differ}
+        metric = "mi+mind" if differ else "ncc" if perceived else ANY_CONTRAST
+    evidence: dict[str, bool | str] = {"asked": settings.metric, "brains": perceived, "contrasts_differ": differ}
     return Decision("metric", metric, evidence, rule)

@@ -9,7 +9,7 @@ from attgan.methods.refine.trial import Trial
 from attgan.pipeline.decisions.decision import Decision
 
 # A supple field can bend two images until a curve seems to relate them: T1 and FLAIR gain 4%, proton density 14%.
-_TRANSLATION_GAIN, _AGAINST_THE_TRIAL = 1.1, 1.3
+_TRANSLATION_GAIN, _AGAINST_THE_TRIAL = 1.07, 1.3
 _CLEAR_GAIN = 0.03  # of the edges' disagreement; more freedom gains up to about this much by chance
 _ALIASING = 0.01  # of edge agreement; and this much by following the steps between thick slices
 
@@ -45,9 +45,8 @@ def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
     return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far)
 
 
-def use_translation(trial: Trial, as_they_are: float, translated: float) -> Decision:
+def use_translation(as_they_are: float, translated: float, *, harms: bool) -> Decision:
     """From the local correlation of the images as they are, and with one translated into the other's contrast."""
-    harms = falls_short(trial, "supple")
     return Decision(
         "contrast_translation",
         translated > (_AGAINST_THE_TRIAL if harms else _TRANSLATION_GAIN) * as_they_are,

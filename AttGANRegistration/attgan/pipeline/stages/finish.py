@@ -56,7 +56,7 @@ def _outputs(state: State, tick: Tick) -> list[Decision]:
     if points:
         state.points = Points(transform.inverse(points.positions), points.names)
     if state.settings.attention:
-        state.attention = attention_maps(state.gates, state.model.architecture.dimensions, grid, kernels)
+        state.attention = attention_maps(state.attended, state.model.architecture.dimensions, grid, kernels)
     tick(0.6)
     state.quality, state.warnings = pair_quality(state)
     return []

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from itertools import islice
+
 from attgan.job import Tick
 from attgan.methods.fcnet.register import fit_pair
-from attgan.methods.gan.inference import propose, propose_published
-from attgan.methods.gan.loading import PUBLISHED, model_for
+from attgan.methods.gan.generator import Generator
+from attgan.methods.gan.inference import BEFORE_A_POLISH, Proposal, propose, propose_published
+from attgan.methods.gan.loading import model_for
+from attgan.pipeline.decisions.brains import find_brains
 from attgan.pipeline.decisions.decision import Decision
-from attgan.pipeline.decisions.generator import USED, keep_generated, skip_generator
+from attgan.pipeline.decisions.generator import (
+    PUBLISHED_IS_KEPT,
+    USED,
+    check_against_linear,
+    check_in_the_trial,
+    skip_generator,
+)
 from attgan.pipeline.decisions.slices import across_slices, slice_by_slice, within_shared_slices
-from attgan.pipeline.decisions.t1_brain import find_t1_brains
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.stages.prepare import preparing
 from attgan.pipeline.state import State
-
-_VOXELS_BEFORE_REFINEMENT = 200_000  # it starts again from the coarsest level, so finer detail would be lost on it
 
 
 def _load_model(state: State, tick: Tick) -> list[Decision]:
@@ -28,37 +36,54 @@ def _fewest_slices(state: State) -> int:
     return min(*state.pyramid.levels[-1].grid.shape, *fixed.grid.shape, *moving.grid.shape)
 
 
-def _one_contrast(state: State) -> bool:
-    return not state.contrasts_differ and state.settings.metric in ("auto", "ncc")
-
-
 def _perceive(state: State, tick: Tick) -> list[Decision]:
-    state.brains, decision = find_t1_brains(
-        state.pyramid, state.estimate.linear, _one_contrast(state), state.freedom, _fewest_slices(state)
+    state.brains, decision = find_brains(
+        state.pyramid, state.estimate.linear, not state.contrasts_differ, state.freedom, _fewest_slices(state)
     )
     return [decision]
 
 
 def _generate(state: State, tick: Tick) -> list[Decision]:
-    model, settings, pyramid = state.model, state.settings, state.pyramid
-    dimensions = model.architecture.dimensions
-    if skipped := skip_generator(dimensions, _fewest_slices(state), _one_contrast(state), state.freedom, settings):
+    model, settings = state.model, state.settings
+    if skipped := skip_generator(model.architecture.dimensions, _fewest_slices(state), state.freedom, settings):
         return [skipped]
-    levels = pyramid.levels
-    if model.architecture.name == PUBLISHED:
-        proposal = propose_published(pyramid, state.estimate, tick, model=model, scaled=state.scaled)
+    if isinstance(generator := model.generators[0], Generator):
+        proposal, decision = _coarse_to_fine(state, generator, tick)
     else:
-        if settings.refine:
-            levels = pyramid.levels_up_to(_VOXELS_BEFORE_REFINEMENT)
-        features = state.brains.features if state.brains else None
-        proposal = propose(levels, state.estimate, tick, generator=model.generators[0], perceived=features)
-    decision = keep_generated(proposal, levels[-1], settings)
-    if decision.value == USED:
-        state.estimate = proposal.estimate
-        state.gates = proposal.gates
-        if settings.recipe == "published" and not state.bend:
-            state.generated_inverse = proposal.backward
+        proposal, decision = _in_one_pass(state, tick)
+    if decision.value != USED:
+        return [decision]
+    state.estimate = proposal.estimate
+    state.attended = proposal.attention
+    if settings.attention and not proposal.attention:
+        return [replace(decision, notice="This model was trained without attention, so it has no attention maps.")]
     return [decision]
+
+
+def _coarse_to_fine(state: State, generator: Generator, tick: Tick) -> tuple[Proposal, Decision]:
+    pyramid, linear = state.pyramid, state.estimate.linear
+    if not state.settings.refines:
+        *_, proposal = propose(pyramid.levels, linear, tick, generator=generator, brains=state.brains)
+        return proposal, check_against_linear(proposal.estimate, pyramid.levels[-1])
+    # On a finer level, a pass takes longer than the polish and adds nothing to it.
+    levels = pyramid.levels_up_to(int(max(BEFORE_A_POLISH)))
+    proposals = propose(levels, linear, tick, generator=generator, brains=state.brains, passes=BEFORE_A_POLISH)
+    *_, proposal = islice(proposals, max(sum(map(state.trial.is_as_coarse, levels)), 1))
+    decision = check_in_the_trial(proposal.estimate, state.trial)
+    if decision.value == USED:
+        *_, proposal = proposal, *proposals
+        state.polished_from = levels[-1].spacing
+    return proposal, decision
+
+
+def _in_one_pass(state: State, tick: Tick) -> tuple[Proposal, Decision]:
+    """The published U-Net's field is too rough for a polish, so any refinement after it is the full one."""
+    proposal = propose_published(state.pyramid, state.estimate, tick, model=state.model, scaled=state.scaled)
+    if state.settings.recipe != "published":
+        return proposal, check_against_linear(proposal.estimate, state.pyramid.levels[-1])
+    if not state.bend:
+        state.generated_inverse = proposal.backward
+    return proposal, PUBLISHED_IS_KEPT
 
 
 def _fit_fcnet(state: State, tick: Tick) -> list[Decision]:
@@ -77,5 +102,5 @@ def _fit_fcnet(state: State, tick: Tick) -> list[Decision]:
 _READS = ("scaled", "pyramid", "estimate")
 LOAD_MODEL = preparing(_load_model)
 PERCEPTUAL = Stage("perceptual", "Perceptual network", 6, _perceive, _READS, lambda settings: settings.perceives)
-GENERATOR = Stage("generator", "Attentional generator", 6, _generate, (*_READS, "brains"))
+GENERATOR = Stage("generator", "Attentional generator", 6, _generate, (*_READS, "brains", "trial"))
 FCNET = Stage("fcnet", "Fitting FCNet", 60, _fit_fcnet, _READS)

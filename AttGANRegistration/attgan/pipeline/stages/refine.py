@@ -8,7 +8,7 @@ from attgan.job import Tick, no_tick
 from attgan.methods.grids import voxel_size
 from attgan.methods.metrics.contrast import translated
 from attgan.methods.metrics.forces import ANY_CONTRAST
-from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.pyramid import Pyramid
 from attgan.methods.refine.blending import better_of
 from attgan.methods.refine.descent import Refinement
 from attgan.methods.refine.search import levels_after_the_search, search_shifts
@@ -17,6 +17,7 @@ from attgan.pipeline.decisions.contrast import choose_metric
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.refinement import (
     choose_stiffness,
+    falls_short,
     keep_field,
     keep_searched,
     search_for_large_motion,
@@ -41,11 +42,16 @@ def _try_fields(state: State, tick: Tick) -> list[Decision]:
         trial.search(state.pyramid)
     decision = choose_stiffness(trial)
     state.freedom = str(decision.value)
+    state.supple_harms = falls_short(trial, "supple")
     return [decision]
 
 
 def _refine(state: State, tick: Tick) -> list[Decision]:
     settings = state.settings
+    generated = state.polished_from < math.inf
+    # A brain's polish is supple. The trial's word against that stands, unless two contrasts may have misled it.
+    if state.freedom == "stiff" and not (generated and state.contrasts_differ):
+        state.brains = None
     decisions = [choose_metric(settings, perceived=state.brains is not None, differ=state.contrasts_differ)]
     state.metric = str(decisions[0].value)
     most_described = math.inf
@@ -67,16 +73,22 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
         state.brains,
         most_described=most_described,
         slice_thickness=_thickest_slices(state),
+        polish=generated and not translates,
     )
     search = search_for_large_motion(asked=settings.search, perceived=state.brains is not None, freedom=state.freedom)
-    levels = levels_after_the_search(state.pyramid) if search.value else state.pyramid.levels
-    refinement.expect([*levels, *(state.pyramid.levels[-2:] * 2 if translates else [])])
-    decisions.append(_search(state, search, levels[0]) if search.value else search)
+    if search.value:
+        search = _search(state, search)
+    decisions.append(search)
+    levels = [level for level in state.pyramid.levels if level.spacing <= state.polished_from]
+    levels = levels or state.pyramid.levels[-1:]
+    refinement.expect([*levels, *(levels[-2:] * 2 if translates else [])])
     state.estimate = refinement.coarse_to_fine(levels, state.estimate, first_smoother)
     if translates:
-        decisions.append(_translate(state, refinement))
-        if not decisions[-1].value and settings.metric == "auto":
-            state.estimate = refinement.polish(state.pyramid.levels[-1], state.estimate, ANY_CONTRAST, smoother)
+        decisions.append(_translate(state, refinement, len(levels[-2:])))
+        # Correlation finishes the match even so, unless it misled the trial and the field is as supple as a brain's.
+        if not decisions[-1].value and settings.metric == "auto" and not (state.brains and state.supple_harms):
+            last_metric = "ncc" if state.brains else ANY_CONTRAST
+            state.estimate = refinement.coarse_to_fine(levels[-2:], state.estimate, smoother, last_metric)
     state.estimate, kept = keep_field(state.estimate, state.judge, supported=state.freedom in SMOOTHER, guided=guided)
     return [*decisions, kept]
 
@@ -85,28 +97,35 @@ def _thickest_slices(state: State) -> float:
     return float(max(voxel_size(image.grid).max() for image in (state.inputs.fixed, state.inputs.moving)))
 
 
-def _search(state: State, search: Decision, level: Level) -> Decision:
+def _search(state: State, search: Decision) -> Decision:
     """Its field competes with the generator's, or else the trial's. A blocky one is only comparable once refined."""
+    level = levels_after_the_search(state.pyramid)[0]
     usual = state.estimate if state.estimate.field is not None else state.trial.estimates["firm"]
     brief = Refinement(Settings(effort=_BRIEF), no_tick, state.metric, slice_thickness=_thickest_slices(state))
     searched, usual = (brief.coarse_to_fine([level], it) for it in (search_shifts(state.pyramid, usual.linear), usual))
     search = keep_searched(search, state.judge.within_overlap(searched), state.judge.within_overlap(usual))
     better, other = (searched, usual) if search.evidence["found_a_better_match"] else (usual, searched)
-    state.estimate = better_of(better, other, state.judge, level.grid) or better
+    joined = better_of(better, other, state.judge, level.grid) or better
+    if joined is not usual or state.polished_from == math.inf:
+        state.estimate = joined
+        state.polished_from = level.spacing
     return search
 
 
-def _translate(state: State, refinement: Refinement) -> Decision:
-    """If a curve gives one image the other's contrast, correlation finishes the match."""
+def _translate(state: State, refinement: Refinement, count: int) -> Decision:
+    """If a curve gives one image the other's contrast, correlation finishes the match, on so many of the levels."""
     finest = state.pyramid.levels[-1]
-    tried = refinement.polish(translated(finest, state.estimate), state.estimate, "ncc", 0)
+    tried = refinement.coarse_to_fine(
+        Pyramid(translated(finest, state.estimate)).levels[-count:], state.estimate, metric="ncc"
+    )
     # A first curve is blurred by what does not match yet. Only a second tells whether there is one.
     alike = translated(finest, tried)
-    decision = use_translation(state.trial, finest.match(tried), alike.match(tried))
+    decision = use_translation(finest.match(tried), alike.match(tried), harms=state.supple_harms)
     if decision.value:
-        state.estimate = refinement.polish(alike, tried, "ncc", 0)
+        pyramid = Pyramid(alike)
+        state.estimate = refinement.coarse_to_fine(pyramid.levels[-count:], tried, metric="ncc")
         # The trial's verdict was on two contrasts, and now there is one.
-        state.judge = judge_of(Pyramid(alike))
+        state.judge = judge_of(pyramid)
         state.freedom = "supple"
     return decision
 

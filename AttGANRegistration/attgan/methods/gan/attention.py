@@ -1,0 +1,92 @@
+"""Attention over shifts: each place compares both images' features, from one encoder, at every shift near it."""
+
+from __future__ import annotations
+
+import itertools
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from attgan.methods.gan.inputs import APPEARANCE_CHANNELS
+from attgan.methods.layers import LEAK, convolution, patches
+
+SHIFTS = tuple(itertools.product((-1, 0, 1), repeat=3))  # read backwards, each turns into its opposite
+NO_SHIFT = SHIFTS.index((0, 0, 0))
+_WIDTH, _FEATURES = 16, 8
+
+
+class Attended(NamedTuple):
+    """All at half the resolution."""
+
+    scores: Tensor  # [shift, *shape]; their softmax is the attention
+    shift: Tensor  # the mean shift under the attention
+    in_place: Tensor  # the attention on no shift
+    context: Tensor  # for the U-Net: its channels for one order of the images, and then for the other
+
+
+class ShiftAttention(nn.Module):
+    shifts: Tensor
+
+    def __init__(self, context_width: int) -> None:
+        super().__init__()
+        self.patches = nn.Conv3d(APPEARANCE_CHANNELS, _WIDTH, 2, 2)
+        self.features = convolution(3, _WIDTH, _FEATURES)
+        self.context = nn.Conv3d(len(SHIFTS) + 2 * _FEATURES, context_width, 1, bias=False)
+        nn.init.zeros_(self.context.weight)
+        self.register_buffer("shifts", torch.tensor(SHIFTS).T.float(), persistent=False)
+
+    def forward(self, appearance: list[Tensor]) -> Attended:
+        """Channels that an anatomy lacks count as zeros."""
+        weight = self.patches.weight[:, : sum(part.shape[1] for part in appearance)]
+        encoded = functional.leaky_relu_(patches(appearance, weight, self.patches.bias), LEAK)
+        features = self.features(encoded).float().contiguous()
+        scores = shift_scores(features)
+        attention = scores.softmax(0)
+        shift = torch.tensordot(self.shifts, attention, 1).float()
+        by_shift, own, other = self.context.weight.flatten(1).split([len(SHIFTS), _FEATURES, _FEATURES], 1)
+        by_shift = 4 * by_shift  # the attention's values are small
+        orders = torch.cat([torch.cat([by_shift, own, other], 1), torch.cat([by_shift.flip(1), other, own], 1)])
+        context = torch.tensordot(torch.cat([attention, *features]), orders, ([0], [1]))
+        return Attended(scores, shift, attention[NO_SHIFT].detach(), context.movedim(-1, 0)[None])
+
+
+def shift_scores(features: Tensor) -> Tensor:
+    """From [side, channel, *shape], how alike the two sides are about each place, at each of the `SHIFTS`."""
+    distances = _Distances.apply(features)
+    # Half of a shift is the one image's and half the other's, so swapping them only reverses the list.
+    scores = functional.pad((distances[0] + distances[1].flip(0))[None], (1,) * 6, "replicate")[0]
+    for axis, size in enumerate(features.shape[2:], 1):
+        scores = scores.narrow(axis, 0, size) + scores.narrow(axis, 1, size) + scores.narrow(axis, 2, size)
+    return scores / -27
+
+
+class _Distances(torch.autograd.Function):
+    """From each side to the other one, shifted. Autograd would keep every difference, and fill a stack for each."""
+
+    @staticmethod
+    def forward(context: torch.autograd.function.FunctionCtx, features: Tensor) -> Tensor:
+        context.save_for_backward(features)
+        return torch.stack([(features - other).square_().sum(1) for other in _shifted(_others(features))], 1)
+
+    @staticmethod
+    def backward(context: torch.autograd.function.BackwardCFunction, *slopes: Tensor) -> Tensor:
+        (features,) = context.saved_tensors
+        others = _others(features)
+        own, theirs = torch.zeros_like(features), torch.zeros_like(others)
+        for slope, other, their in zip(slopes[0].unbind(1), _shifted(others), _shifted(theirs), strict=True):
+            part = (features - other).mul_(slope[:, None])
+            own += part
+            their.sub_(part)
+        return own.add_(theirs[..., 1:-1, 1:-1, 1:-1].flip(0)).mul_(2)
+
+
+def _others(features: Tensor) -> Tensor:
+    """Beyond the edge there is nothing like the image, so no shift leads there."""
+    return functional.pad(features.flip(0), (1,) * 6)
+
+
+def _shifted(framed: Tensor) -> list[Tensor]:
+    a, b, c = (size - 1 for size in framed.shape[2:])
+    return [framed[..., 1 + i : a + i, 1 + j : b + j, 1 + k : c + k] for i, j, k in SHIFTS]
