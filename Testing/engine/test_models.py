@@ -9,7 +9,7 @@ import torch
 from safetensors.numpy import save_file
 
 from attgan.errors import InputError
-from attgan.geometry import Mapping
+from attgan.geometry import Mapping, Volume
 from attgan.job import Inputs
 from attgan.methods import weights
 from attgan.pipeline import register
@@ -72,6 +72,12 @@ def test_a_checkpoint_of_an_earlier_format_resumes_with_one_generator_for_both_w
     log = description["history"]["log"]
     recipe = Recipe(minutes=0.01, warm_up=description["recipe"]["warm_up"])
     assert loop.train(SOURCES[:2], model, recipe, ALONE).log[: len(log)] == log
+
+
+def test_a_model_of_one_contrast_is_not_used_on_two():
+    inverted = Volume(MOVING.array.max() - MOVING.array, MOVING.grid)
+    report = run(moving=inverted, model=str(STORED / "format-2.safetensors"), refine=False).report
+    assert report["generator"] == "skipped"
 
 
 def test_a_file_without_a_generator_is_refused_by_name():

@@ -16,8 +16,8 @@ from attgan.settings import Settings
 @pytest.mark.parametrize(
     ("options", "least_dice"),
     [
-        ([], 0.653),
-        pytest.param(["--no-refine"], 0.61, marks=pytest.mark.thorough),
+        ([], 0.66),
+        pytest.param(["--no-refine"], 0.648, marks=pytest.mark.thorough),
         pytest.param(["--preset", "fast"], 0.63, marks=pytest.mark.thorough),
     ],
     ids=["default", "no-refine", "fast"],

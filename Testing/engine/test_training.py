@@ -78,6 +78,16 @@ def test_the_values_of_labels_reach_training_only_if_they_are_given_a_weight():
     assert losses_on(SOURCES[:2], label_weight=1)["label"] > 0
 
 
+def test_a_label_weight_needs_some_labels_and_then_gives_every_pair_the_same_losses():
+    recipe, bare = Recipe(label_weight=1), [Source("", lambda scan=scan: (scan[0], None)) for scan in SCANS]
+    with pytest.raises(InputError, match="two scans with labels"):
+        ScanSet(bare[:2], recipe, KERNELS, None, no_tick)
+    scans, gan = ScanSet([*SOURCES[:2], bare[2]], recipe, KERNELS, None, no_tick), make_gan(label_weight=1)
+    rows = [step(gan, scans.draw_pair(3, np.random.default_rng(0)), warm_up=True) for _ in range(3)]
+    assert len({tuple(row) for row in rows}) == 1
+    assert sum(row["label"] > 0 for row in rows) == 1
+
+
 def test_a_view_is_shown_in_other_contrasts_and_judged_as_it_is():
     likeness = []
     for seed in range(20):

@@ -25,7 +25,17 @@ if TYPE_CHECKING:
     from attgan.io.tables.pairs import ListedPair
 
 HELP = "score a model on a list of pairs, by NMSE, Dice, folds, symmetry and time; --refine scores the whole method"
-_OF_THE_REFINEMENT = {"refine", "metric", "effort", "gradient_sigma", "field_sigma", "volume_stiffness", "closeness"}
+_OF_THE_REFINEMENT = {
+    "refine",
+    "metric",
+    "search",
+    "guiding",
+    "effort",
+    "gradient_sigma",
+    "field_sigma",
+    "volume_stiffness",
+    "closeness",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"Warning, pair {name}: {warning}", file=sys.stderr)
     print(aligned_text(overview(figures)), end="\n\n")
     if settings.has_generator and not settings.refine:
-        print("These are the figures of the generator alone. With --refine, they are those of `attgan register`.")
+        print("No refinement ran, so that the model itself shows. --refine scores what `attgan register` gives.")
     if arguments.simulate:
         print("The unregistered field error is the size of the known displacement.")
     print(f"Results are in {folder}")

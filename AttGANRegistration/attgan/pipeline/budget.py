@@ -19,7 +19,7 @@ _LIBRARIES = 0.55e9  # bytes, with the networks at work
 # Bytes for each voxel of the larger image; and more of them with a mask, a start that bends, and the symmetric method.
 _IMAGE, _MASKED, _BENT, _SYMMETRIC = 12, 6, 26, 26
 # Bytes for each voxel of the working grid, and of the larger field's grid.
-_WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 360, 56
+_WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 450, 56
 _ACROSS_CONTRASTS = 290  # in place of the first, for the descriptors
 _TORCH_KERNELS = 2.5  # they keep more intermediates
 _MOST_IN_A_FINER_INVERSE = 40_000_000  # its file then has half a gigabyte
@@ -32,6 +32,7 @@ class Budget:
     working_voxels: int
     field_voxels: float
     voxels_across_contrasts: float = math.inf
+    voxels_before_a_polish: float = math.inf  # of the generator, beside the finer levels that wait for the polish
 
     @classmethod
     def of(cls, inputs: Inputs, settings: Settings, kernels: Kernels) -> Budget:
@@ -47,7 +48,8 @@ class Budget:
         has_field = settings.method not in LINEAR_METHODS or (inputs.initial and inputs.initial.field)
         field_voxels = max(room / _FIELD, _FEWEST_VOXELS) if has_field else math.inf
         across = max(room / _ACROSS_CONTRASTS, _FEWEST_VOXELS)
-        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels, across)
+        generated = max(0.5 * room / _WORKING_IN_GENERATOR, 0.5 * _FEWEST_VOXELS)
+        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels, across, generated)
 
     @property
     def inverse_voxels(self) -> float:

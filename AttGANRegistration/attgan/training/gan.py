@@ -73,7 +73,7 @@ class Gan(nn.Module):
         if nn.utils.clip_grad_norm_(self.generators.parameters(), 0.5).isfinite():
             for optimiser in self.optimisers:
                 optimiser.step()
-        return {name: float(np.mean([row[name] for row in rows if name in row])) for name in rows[0]}
+        return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
 
     @torch.no_grad()
     def match(self, sample: Sample) -> float:

@@ -19,7 +19,7 @@ from attgan.kernels import Kernels
 from attgan.methods.gan.attention import shift_scores
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.halfway import Halfway, Placed, broadened, correlation_pull, difference_pull
-from attgan.methods.gan.inference import BEFORE_A_POLISH, propose
+from attgan.methods.gan.inference import propose
 from attgan.methods.gan.inputs import describe
 from attgan.methods.layers import padded
 from attgan.methods.perceptual.features import PerceivedBrains
@@ -59,7 +59,8 @@ class CoarseToFine:
         levels = list(zip(*(view.levels for view in sample.views), strict=True))
         blind, without_classes = random.random(2) < (_BLIND_SHARE, _WITHOUT_CLASSES)
         fields = Halfway.still(levels[0][0].grid, self.kernels)
-        terms: dict[str, Tensor] = {}
+        # Every process of a run must report the same losses, also for a pair without labels.
+        terms = {"label": fields.fixed.new_zeros(())} if self.recipe.label_weight else {}
         for done, pair in enumerate(levels, 1):
             height = len(levels) - done
             finest = not height
@@ -93,7 +94,7 @@ class CoarseToFine:
         levels = Pyramid.on_one_grid(sample.images[0], sample.images[1], sample.grid, self.kernels).levels
         fixed, moving = (view.brain for view in sample.views)
         brains = PerceivedBrains.of(fixed, moving, levels, _LINEAR) if fixed and moving else None
-        *_, proposal = propose(levels, _LINEAR, no_tick, generator=generator, brains=brains, passes=BEFORE_A_POLISH)
+        *_, proposal = propose(levels, _LINEAR, no_tick, generator=generator, brains=brains)
         return proposal.estimate.field_on(sample.grid, self.kernels)
 
     def _losses(self, judged: dict[str, Tensor], fields: Halfway, update: Tensor, known: Tensor) -> dict[str, Tensor]:

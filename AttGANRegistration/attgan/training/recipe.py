@@ -62,6 +62,8 @@ class Recipe:
         fill_settings(self, {"preset": preset, **values, **changes})
         if self.dimensions == 2 and self.preset != "published":
             raise InputError("only the published networks come in 2 dimensions; choose the preset published")
+        if self.label_weight and self.preset == "published":
+            raise InputError("the published networks have no loss on labels; leave the label weight at 0")
 
     @classmethod
     def from_preset(cls, preset: str = "default", **changes: Any) -> Recipe:

@@ -86,6 +86,8 @@ class ScanSet:
             )
             assert image is not None
             self.scans.append(Scan(grid, linear, image, mask, labels, bool(arrays["is_brain"]), ageing))
+        if recipe.label_weight and sum(scan.labels is not None for scan in self.scans) < 2:
+            raise InputError("a label weight needs at least two scans with labels")
         # One odd scan among brains does no harm, but the classes of another anatomy mean nothing.
         self.perceived = bool(np.mean([scan.is_brain for scan in self.scans]) > 0.5)
         self._round = iter(list[Sample]())
@@ -190,7 +192,7 @@ def _label_codes(scans: Sequence[Scan], random: np.random.Generator) -> dict[Sca
     codes = random.standard_normal((_CODE_LENGTH, len(values)))
     codes *= np.sqrt((np.median(sizes) / sizes).clip(*_LABEL_WEIGHTS)) * (values != 0) / np.linalg.norm(codes, axis=0)
     device = scans[0].image.device
-    table, bounds = to_tensor(codes, device), to_tensor(values[:-1], device)
+    table, bounds = to_tensor(codes, device), to_tensor(np.append(values[:-1], np.inf), device)
     return {scan: table[:, torch.bucketize(labels, bounds)] for scan, labels in labelled.items()}
 
 

@@ -49,7 +49,7 @@ class ShiftAttention(nn.Module):
         by_shift = 4 * by_shift  # the attention's values are small
         orders = torch.cat([torch.cat([by_shift, own, other], 1), torch.cat([by_shift.flip(1), other, own], 1)])
         context = torch.tensordot(torch.cat([attention, *features]), orders, ([0], [1]))
-        return Attended(scores, shift, attention[NO_SHIFT].detach(), context.movedim(-1, 0)[None])
+        return Attended(scores, shift, attention[NO_SHIFT].detach().clone(), context.movedim(-1, 0)[None])
 
 
 def shift_scores(features: Tensor) -> Tensor:

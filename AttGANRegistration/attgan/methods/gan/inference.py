@@ -47,32 +47,26 @@ class Proposal:
 
 # So many broad passes and then so many close ones, on a level of under so many voxels. Coarse levels are cheap, and
 # are where large differences get settled.
-Passes = dict[float, tuple[int, int]]
-ALONE: Passes = {30_000: (16, 4), 200_000: (16, 3), 1_200_000: (4, 5), math.inf: (0, 4)}
-BEFORE_A_POLISH: Passes = {30_000: (16, 4), 200_000: (12, 3), 1_200_000: (0, 2)}
-_ONE_WAY: Passes = {30_000: (0, 8), 200_000: (0, 4), math.inf: (0, 2)}  # as such a generator was trained
+_HALFWAY = {30_000: (16, 4), 200_000: (16, 3), 1_200_000: (4, 4), math.inf: (0, 4)}
+_ONE_WAY = {30_000: (0, 8), 200_000: (0, 4), math.inf: (0, 2)}  # as such a generator was trained
 
 
-def _whether_broad(level: Level, passes: Passes) -> list[bool]:
-    broad, close = next((it for most, it in passes.items() if level.fixed.numel() < most), passes[max(passes)])
+def _whether_broad(level: Level, generator: Generator) -> list[bool]:
+    """Of each pass on this level."""
+    passes = _HALFWAY if generator.halfway else _ONE_WAY
+    broad, close = next(counts for most, counts in passes.items() if level.fixed.numel() < most)
     return [True] * broad + [False] * close
 
 
 @torch.no_grad()
 def propose(
-    levels: list[Level],
-    linear: np.ndarray,
-    tick: Tick,
-    *,
-    generator: Generator,
-    brains: PerceivedBrains | None = None,
-    passes: Passes = ALONE,
+    levels: list[Level], linear: np.ndarray, tick: Tick, *, generator: Generator, brains: PerceivedBrains | None = None
 ) -> Iterator[Proposal]:
     """The field so far, after each level."""
     kernels = levels[0].kernels
     fields = Halfway.still(levels[0].grid, kernels)
     attention = {}
-    schedule = {level: _whether_broad(level, passes if generator.halfway else _ONE_WAY) for level in levels}
+    schedule = {level: _whether_broad(level, generator) for level in levels}
     total = sum(level.fixed.numel() * len(schedule[level]) for level in levels)
     done = 0
     for level in levels:

@@ -1,1 +1,1 @@
-"""The perceptual network, which tells tissues apart in a T1 brain. It serves the GAN's loss and the refinement."""
+"""The perceptual network, which tells tissues apart in a brain. It serves the GAN's loss and the refinement."""

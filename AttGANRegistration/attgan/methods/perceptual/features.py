@@ -99,6 +99,7 @@ class PerceivedBrains:
     images: dict[Level, tuple[Tensor, Tensor]]  # the fixed and the moving image, each followed by its tissue maps
     classes: dict[float, Classes]  # by spacing, since they hold in whatever contrast a level is given
     both_t1: bool
+    only_one_t1: bool
 
     @classmethod
     def of(
@@ -121,12 +122,12 @@ class PerceivedBrains:
                 first, second = (reduce_stack(brain.classes, grid, level.grid, kernels) for brain in (fixed, moving))
                 classes[level.spacing] = Classes(first, second, kernels)
             finer = level
-        return cls(images, classes, sharp)
+        return cls(images, classes, sharp, fixed.brightness.is_t1 != moving.brightness.is_t1)
 
-    def weighted_images(self, level: Level) -> tuple[Tensor, Tensor] | None:
-        """For the refinement. None if the level is not of the pair as it was perceived."""
+    def take_images(self, level: Level) -> tuple[Tensor, Tensor] | None:
+        """Weighted for the refinement, and then forgotten, to spare memory. None if the level is not of this pair."""
         if level not in self.images:
             return None
-        fixed, moving = self.images[level]
+        fixed, moving = self.images.pop(level)
         heights = fixed.new_tensor(_MAPS_HEIGHTS)[:, None, None, None]
         return fixed * heights, moving * heights

@@ -25,6 +25,7 @@ _BETWEEN_SLICES = 0.33  # the field's least smoothing, as a share of the gap in 
 _SMOOTHEST = 1.5
 # On the two sigmas and the stiffness, beside tissue maps: their sharp edges pull harder, and carry less noise.
 _WITH_MAPS, _WITH_MAPS_AT_LAST = (1.15, 0.85, 2.2), (0.68, 0.88, 2.9)
+_MOST_WITH_MAPS = 0.7  # stiffness; a greater pressure overshoots
 # In mm. On coarser levels, the tissue maps and then the classes can pull a gyrus onto its neighbour.
 _SHARP, _GYRI_BLUR = 2.8, 5.6
 
@@ -76,13 +77,14 @@ class Refinement:
         steps = self._steps_on(level)
         by_correlation = metric == "ncc" or level.fixed.numel() > self.most_described
         brains = self.brains if by_correlation and level.spacing < _GYRI_BLUR else None
-        maps = brains.weighted_images(level) if brains and level.spacing < _SHARP else None
+        maps = brains.take_images(level) if brains and level.spacing < _SHARP else None
         gradient_sigma, field_sigma, stiffness = self._regularisation(self.settings.closeness - smoother)
         if maps:
             factors = _WITH_MAPS_AT_LAST if settle else _WITH_MAPS
             gradient_sigma, field_sigma, stiffness = np.multiply(
                 factors, (gradient_sigma, field_sigma, stiffness)
             ).tolist()
+            stiffness = min(stiffness, _MOST_WITH_MAPS)
         gradient_taps = taps.gaussian(gradient_sigma)
         gap = self.slice_thickness / level.grid.spacing[0] - 1
         field_taps = [taps.gaussian(max(field_sigma, _BETWEEN_SLICES * gap))] * 3

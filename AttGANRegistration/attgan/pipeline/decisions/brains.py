@@ -23,7 +23,7 @@ _BRAIN = {
 }
 _RULE = (
     "The perceptual network's classes help to match if it finds a brain's amount of each in both images, "
-    "and the images bear out a deformation."
+    "and the images bear out a deformation. If just one is a T1 scan, their contrasts differ."
 )
 
 

@@ -20,8 +20,8 @@ def contrasts_differ(relation: Relation, settings: Settings) -> Decision:
         differ,
         {"correlation_in_anatomy": relation.by_line, "correlation_ratio": relation.by_curve},
         f"They plainly do if the correlation is under {bent:.0%} of the correlation ratio, which allows any curve.",
-        warning="The contrasts differ, and this network compares like intensities."
-        if differ and (settings.method == "fcnet" or settings.recipe == "published")
+        warning="The contrasts differ. Without the refinement, only the generator copes with that, and only in brains."
+        if differ and not settings.refines
         else "",
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from attgan.errors import InputError
 from attgan.methods.estimate import Estimate
+from attgan.methods.gan.loading import Architecture
 from attgan.methods.layers import FEWEST_SLICES
 from attgan.methods.pyramid import Level
 from attgan.methods.refine.trial import SMOOTHER, Trial
@@ -16,18 +17,29 @@ _ENOUGH = 0.95  # a polish makes up so much; a field that lacks more has missed 
 PUBLISHED_IS_KEPT = Decision("generator", USED, {"recipe": "published"}, "The published recipe always keeps it.")
 
 
-def skip_generator(dimensions: int, slices: int, freedom: str, settings: Settings) -> Decision | None:
+def skip_generator(
+    architecture: Architecture, slices: int, contrasts_differ: bool, freedom: str, settings: Settings
+) -> Decision | None:
     """None if it can serve these images."""
-    if dimensions == 3 and slices < FEWEST_SLICES:
+    if architecture.dimensions == 3 and slices < FEWEST_SLICES:
         reason = "it needs a volume, not a single slice or a thin stack"
         if settings.recipe == "published":
             raise InputError(f"this model cannot register these images: {reason}")
+    elif contrasts_differ and not architecture.halfway and settings.recipe != "published":
+        reason = "this model knows only one contrast, and the contrasts differ"
     elif freedom not in SMOOTHER:
         reason = "the images bear out no deformation"
     else:
         return None
-    rule = f"The generator needs images that bear out a deformation, and a 3D one needs {FEWEST_SLICES} slices."
-    evidence: dict[str, int | str] = {"fewest_slices": slices, "deformation": freedom}
+    rule = (
+        f"The generator needs images that bear out a deformation, and a 3D one needs {FEWEST_SLICES} slices. "
+        "Only the half-way generator serves two contrasts."
+    )
+    evidence: dict[str, int | str] = {
+        "fewest_slices": slices,
+        "one_contrast": not contrasts_differ,
+        "deformation": freedom,
+    }
     return Decision("generator", SKIPPED, evidence, rule, f"The generator was skipped: {reason}.")
 
 
@@ -42,7 +54,8 @@ def check_in_the_trial(generated: Estimate, trial: Trial) -> Decision:
         USED if passed else DROPPED,
         {"edge_agreement": reached, "best_without_it": rival, "of_the_affine": linear, "deformation": freedom},
         "Its coarse field competes in the trial. It goes on to be the result, with a polish on the finest levels, "
-        f"if it beats the affine, reaches {_ENOUGH:.0%} of the best agreement, and a firm or supple field is borne out.",
+        f"if it beats the affine and reaches {_ENOUGH:.0%} of the best agreement, and the images then bear out a firm "
+        "or supple deformation.",
         "" if passed else "The generator's field failed its check, so the full refinement registered the images.",
     )
 

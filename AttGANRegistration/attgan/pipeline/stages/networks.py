@@ -8,7 +8,7 @@ from itertools import islice
 from attgan.job import Tick
 from attgan.methods.fcnet.register import fit_pair
 from attgan.methods.gan.generator import Generator
-from attgan.methods.gan.inference import BEFORE_A_POLISH, Proposal, propose, propose_published
+from attgan.methods.gan.inference import Proposal, propose, propose_published
 from attgan.methods.gan.loading import model_for
 from attgan.pipeline.decisions.brains import find_brains
 from attgan.pipeline.decisions.decision import Decision
@@ -23,6 +23,9 @@ from attgan.pipeline.decisions.slices import across_slices, slice_by_slice, with
 from attgan.pipeline.stage import Stage
 from attgan.pipeline.stages.prepare import preparing
 from attgan.pipeline.state import State
+
+# In voxels. On a finer level, its passes take longer than the polish and add nothing to it.
+_ON_BRAINS, _ON_OTHER_ANATOMY = 1_200_000, 200_000
 
 
 def _load_model(state: State, tick: Tick) -> list[Decision]:
@@ -40,12 +43,16 @@ def _perceive(state: State, tick: Tick) -> list[Decision]:
     state.brains, decision = find_brains(
         state.pyramid, state.estimate.linear, not state.contrasts_differ, state.freedom, _fewest_slices(state)
     )
+    if state.brains and state.brains.only_one_t1 and state.settings.metric != "ncc":
+        state.contrasts_differ = True
     return [decision]
 
 
 def _generate(state: State, tick: Tick) -> list[Decision]:
     model, settings = state.model, state.settings
-    if skipped := skip_generator(model.architecture.dimensions, _fewest_slices(state), state.freedom, settings):
+    if skipped := skip_generator(
+        model.architecture, _fewest_slices(state), state.contrasts_differ, state.freedom, settings
+    ):
         return [skipped]
     if isinstance(generator := model.generators[0], Generator):
         proposal, decision = _coarse_to_fine(state, generator, tick)
@@ -54,7 +61,8 @@ def _generate(state: State, tick: Tick) -> list[Decision]:
     if decision.value != USED:
         return [decision]
     state.estimate = proposal.estimate
-    state.attended = proposal.attention
+    if settings.attention:
+        state.attended = proposal.attention
     if settings.attention and not proposal.attention:
         return [replace(decision, notice="This model was trained without attention, so it has no attention maps.")]
     return [decision]
@@ -65,9 +73,9 @@ def _coarse_to_fine(state: State, generator: Generator, tick: Tick) -> tuple[Pro
     if not state.settings.refines:
         *_, proposal = propose(pyramid.levels, linear, tick, generator=generator, brains=state.brains)
         return proposal, check_against_linear(proposal.estimate, pyramid.levels[-1])
-    # On a finer level, a pass takes longer than the polish and adds nothing to it.
-    levels = pyramid.levels_up_to(int(max(BEFORE_A_POLISH)))
-    proposals = propose(levels, linear, tick, generator=generator, brains=state.brains, passes=BEFORE_A_POLISH)
+    most = min(_ON_BRAINS if state.brains else _ON_OTHER_ANATOMY, state.budget.voxels_before_a_polish)
+    levels = pyramid.levels_up_to(int(most))
+    proposals = propose(levels, linear, tick, generator=generator, brains=state.brains)
     *_, proposal = islice(proposals, max(sum(map(state.trial.is_as_coarse, levels)), 1))
     decision = check_in_the_trial(proposal.estimate, state.trial)
     if decision.value == USED:

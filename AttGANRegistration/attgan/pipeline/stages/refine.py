@@ -52,6 +52,8 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     # A brain's polish is supple. The trial's word against that stands, unless two contrasts may have misled it.
     if state.freedom == "stiff" and not (generated and state.contrasts_differ):
         state.brains = None
+    if settings.metric not in ("auto", "ncc"):  # the perceptual maps pull only beside correlation
+        state.brains = None
     decisions = [choose_metric(settings, perceived=state.brains is not None, differ=state.contrasts_differ)]
     state.metric = str(decisions[0].value)
     most_described = math.inf
