@@ -26,7 +26,7 @@ def in_contrast(name, image=MOVING):
 def test_another_contrast_is_noticed_and_matched(curve, side):
     result = run(**{side: in_contrast(curve, {"fixed": FIXED, "moving": MOVING}[side])}, method="attgan")
     assert result.report["metric"] == "mi+mind"
-    assert result.report["generator"] in ("used", "dropped")
+    assert not any("one contrast" in notice for notice in result.report["notices"])
     assert error(result) < 0.5
     assert result.report["warnings"] == result.report["notices"]
     assert result.report["quality"]["folded_cells"] == 0

@@ -168,4 +168,4 @@ def test_two_processes_under_torchrun_draw_their_own_pairs_and_take_the_same_ste
     assert not torch.equal(first.pop("pair"), second.pop("pair"))
     for other in (second, weights.read_tensors(model)[0]):
         torch.testing.assert_close(other, first, atol=0, rtol=0)
-    assert first["generators.1.head.weight"].any()
+    assert first["generators.0.head.weight"].any()

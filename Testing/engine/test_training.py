@@ -55,11 +55,7 @@ def test_a_run_that_diverges_writes_no_model(tmp_path, monkeypatch):
 
 def test_the_cache_gives_the_same_pairs_until_a_scan_changes(tmp_path):
     def pair(second):
-        return (
-            ScanSet([SOURCES[0], second], Recipe(), KERNELS, tmp_path, no_tick)
-            .draw_pair(2, np.random.default_rng(0))
-            .images
-        )
+        return next(ScanSet([SOURCES[0], second], Recipe(), KERNELS, tmp_path, no_tick).plain_pairs(0)).images
 
     first = pair(SOURCES[1])
     assert torch.equal(pair(Source("1", lambda: pytest.fail("a cached scan was read again"))), first)

@@ -50,6 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--smoothing", type=float, metavar="MM", help=f"the sigma that smooths that field (default: {SMOOTHING_MM:g})"
     )
+    parser.add_argument(
+        "--refine",
+        action="store_true",
+        default=argparse.SUPPRESS,
+        help="score the generator with its polish and fallback",
+    )
     add_settings(parser, Settings, only=[setting.name for setting in fields(Settings) if setting.name != "attention"])
 
 
