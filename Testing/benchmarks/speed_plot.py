@@ -35,7 +35,7 @@ def plot(table, path):
             ha="center", va="top" if below else "bottom",
         )  # fmt: skip
     axes.set(xscale="log", xlabel=f"Seconds on {os.cpu_count()} CPU cores", ylabel="Mean Dice")
-    axes.set_title("Five pairs of T1 brains at 1 mm", loc="left")
+    axes.set_title("Pairs of T1 brains at 1 mm", loc="left")
     axes.margins(0.14, 0.18)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")

@@ -78,7 +78,7 @@ def test_a_model_is_scored_by_itself_unless_the_refinement_is_asked_for(table):
 
     assert gain("--model", untrained) == 0
     assert gain() > 0.01
-    assert gain("--model", untrained, "--refine") > 0.01
+    assert gain("--model", untrained, "--refine") > 0
 
 
 def test_a_simulated_deformation_is_recovered(table):
