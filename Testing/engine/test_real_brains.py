@@ -13,13 +13,10 @@ from attgan.pipeline import register
 from attgan.settings import Settings
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("options", "least_dice"),
-    [
-        ([], 0.66),
-        pytest.param(["--no-refine"], 0.648, marks=pytest.mark.thorough),
-        pytest.param(["--preset", "fast"], 0.63, marks=pytest.mark.thorough),
-    ],
+    [([], 0.66), (["--no-refine"], 0.648), (["--preset", "fast"], 0.63)],
     ids=["default", "no-refine", "fast"],
 )
 def test_the_five_brain_pairs(shared_data, tmp_path, options, least_dice):
@@ -45,6 +42,7 @@ def test_no_gyrus_slips_onto_its_neighbour_between_a_young_and_an_old_brain(shar
     assert quality["dice"] >= 0.6  # 0.57 with the central gyri one off
 
 
+@pytest.mark.thorough
 def test_fcnet_on_the_first_brain_pair(shared_data):
     case = next(case for case in json.loads((shared_data / "cases.json").read_text()) if "brain-" in case["name"])
     volumes = (

@@ -25,6 +25,7 @@ def checked_score(judge, case, *files):
     return score
 
 
+@pytest.mark.thorough
 def test_the_twenty_pairs_and_the_agreement_that_users_are_told(judge, tmp_path):
     dice, misses = [], []
     for case in cases_of(judge, "acdc-"):

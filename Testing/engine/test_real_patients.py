@@ -77,6 +77,7 @@ def test_a_planted_loss_of_a_hippocampus_is_recovered(rescan, unplanted, side, s
     assert change(result, region) - change(unplanted, region) == pytest.approx(-3, abs=1)
 
 
+@pytest.mark.thorough
 def test_by_default_a_bias_field_and_a_tighter_mask_invent_no_change(rescan):
     fixed, moving, labels, _ = rescan
     kept = ndimage.binary_erosion(ndimage.binary_fill_holes(moving.array > 0))  # 4.5% less
