@@ -79,5 +79,8 @@ def load_perception(dimensions: int, device: torch.device) -> Perception:
     for block in (*network.eval().encoders, *network.decoders):  # frozen, so each norm can go into its convolution
         assert isinstance(block, nn.Sequential)
         for at in range(0, len(block), 3):
-            block[at], block[at + 1] = nn.utils.fuse_conv_bn_eval(block[at], block[at + 1]), nn.Identity()
+            layer, norm = block[at], block[at + 1]
+            assert isinstance(layer, nn.Conv3d)
+            assert isinstance(norm, nn.BatchNorm3d)
+            block[at], block[at + 1] = nn.utils.fuse_conv_bn_eval(layer, norm), nn.Identity()
     return network.requires_grad_(False).to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
