@@ -28,8 +28,10 @@ EXTRA_INPUTS = {
     "fixed_guides": "landmarks on the fixed image that start and guide the registration",
     "moving_guides": "their partners on the moving image, paired by row",
     "initial": "a transform to start from; it becomes part of the result",
+    "region": "change the initial transform only here: a mask, a Slicer ROI (.mrk.json), or a worst place's number",
 }
 ROLES = (*SIDES, *EXTRA_INPUTS)
+REGION_WITHOUT_INITIAL = "a region is registered again within an earlier result, so give that as --initial"
 
 _NARROWEST = 8
 _SIZE_RATIO = 50
@@ -83,11 +85,12 @@ class Inputs:
     moving_guides: Points | None = None
     label_names: dict[int, str] = field(default_factory=dict)  # for the report, by the values of the label maps
     before: np.ndarray = field(default_factory=lambda: np.eye(4))  # fixed to moving, as they lay; only for the report
+    region: Volume | None = None  # a mask in the fixed image's space; outside it, `initial` stays as it is
 
     def check(self) -> None:
         """Refuse what cannot be registered or scored, before any work is done."""
         for role, given in vars(self).items():
-            is_image = role in SIDES or (role.endswith(("_labels", "_mask", "_ignore")) and given is not None)
+            is_image = role in SIDES or (role.endswith(("_labels", "_mask", "_ignore", "region")) and given is not None)
             if is_image and not isinstance(given, Volume):
                 raise InputError(
                     f"{role} must be a Volume here, not of type {type(given).__name__}; "
@@ -103,6 +106,8 @@ class Inputs:
                 raise InputError("the start transform holds values that are not numbers")
             if np.linalg.matrix_rank(linear[:3, :3]) < 3:
                 raise InputError("the start transform flattens the image, so it cannot be undone")
+        elif self.region is not None:
+            raise InputError(REGION_WITHOUT_INITIAL)
         if self.fixed_points and not self.moving_points:
             raise InputError("fixed points only score the moving points, and none were given")
         pairs = {"points": (self.fixed_points, self.moving_points), "guides": (self.fixed_guides, self.moving_guides)}

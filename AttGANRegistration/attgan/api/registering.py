@@ -20,6 +20,7 @@ from attgan.api.arguments import (
 )
 from attgan.api.chains import GivenChain, Transforms
 from attgan.api.log import log_report, logging_stages
+from attgan.api.regions import Region, as_region
 from attgan.api.registration import Registration, check_formats
 from attgan.io.in_memory.conversion import as_source, layout_of
 from attgan.io.input_file import as_path
@@ -59,6 +60,7 @@ def register(
     fixed_guides: PointList = None,
     moving_guides: PointList = None,
     initial: Transforms = None,
+    region: Region = None,
     settings: Settings | None = None,
     report: bool = False,
     reviewer: str = "",
@@ -91,6 +93,8 @@ def register(
         fixed_guides: Landmarks on the fixed image that start and guide the registration.
         moving_guides: Their partners on the moving image, paired by row.
         initial: A transform to start from, from fixed to moving, as `apply` takes it. It becomes part of the result.
+        region: Register again only here, and keep `initial` as it is elsewhere: a mask in the fixed image's space, the
+            path of a Slicer ROI (.mrk.json), or the number of one of the initial result's worst places, from 1.
         settings: All settings at once, in place of keywords.
         report: Also inspect the result. That gives `report["inspection"]`, and `save` then writes report.html.
         reviewer: Who reviews the result, for that report.
@@ -133,6 +137,8 @@ def register(
         }
     )
     start = None if initial is None else GivenChain.of("initial", initial)
+    if region is not None:
+        sources["region"] = as_region(region, initial)
     names = as_label_names(label_names)
     files = files_among(*sources.values(), label_names, *(start.files if start else ()))
     if output is not None:

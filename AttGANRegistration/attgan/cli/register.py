@@ -24,10 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results in that folder")
     for name, text in EXTRA_INPUTS.items():
         action, more = ("append", "; repeat it for a list as ANTs takes it") if name == "initial" else ("store", "")
-        parser.add_argument(f"--{name.replace('_', '-')}", action=action, type=Path, metavar="FILE", help=text + more)
+        kind, metavar = (_file_or_number, "FILE|N") if name == "region" else (Path, "FILE")
+        parser.add_argument(f"--{name.replace('_', '-')}", action=action, type=kind, metavar=metavar, help=text + more)
     add_label_names(parser)
     add_result_options(parser)
     add_settings(parser, Settings)
+
+
+def _file_or_number(text: str) -> Path | int:
+    """A folder whose name is a number is given as ./1."""
+    return int(text) if text.removeprefix("-").isdecimal() else Path(text)
 
 
 def add_result_options(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ from attgan.io.images.segments import Segmentation, numbered_like, segment_names
 from attgan.io.images.stacks import Source
 from attgan.io.images.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
 from attgan.io.points.point_lists import read_points
+from attgan.io.regions import read_region
 from attgan.io.transforms.read import read_transform
 from attgan.job import SIDES, Inputs, check_sizes
 
@@ -22,6 +23,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "points": read_points,
     "guides": read_points,
 }
+_AFTER_THE_OTHERS = ("fixed_labels", "initial", "region")
 
 
 def read_input(role: str, path: Any) -> Any:
@@ -42,11 +44,13 @@ def read_inputs(files: Mapping[str, Any], *, by_name: bool = False) -> Inputs:
     `by_name` gives fixed segments the values of their moving namesakes.
     """
     check_sizes(*((str(files[side]), read_grid(files[side])) for side in SIDES))
-    parts = {role: read_input(role, path) for role, path in files.items() if role not in ("initial", "fixed_labels")}
+    parts = {role: read_input(role, path) for role, path in files.items() if role not in _AFTER_THE_OTHERS}
     if "fixed_labels" in files:
         parts["fixed_labels"] = read_fixed_labels(
             files["fixed_labels"], parts.get("moving_labels") if by_name else None
         )
     if "initial" in files:
         parts["initial"] = read_transform(files["initial"]).as_mapping(parts["fixed"].grid)
+    if "region" in files:
+        parts["region"] = read_region(files["region"], parts["fixed"].grid)
     return Inputs(**parts, label_names=segment_names(parts.get("moving_labels"), parts.get("fixed_labels")))

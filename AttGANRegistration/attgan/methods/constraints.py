@@ -1,4 +1,4 @@
-"""What acts on a field besides the metric: guide landmarks, and regions that keep their volume.
+"""What acts on a field besides the metric: guide landmarks, regions that keep their volume, and the one that may move.
 
 Nothing in an ignored region pulls, so without that its surroundings could squeeze it at no cost.
 """
@@ -6,7 +6,7 @@ Nothing in an ignored region pulls, so without that its surroundings could squee
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +20,12 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.grids import cubic_grid
 from attgan.methods.linear.starts import rotation, taking
 from attgan.methods.pyramid import Level
+from attgan.methods.region import Region
 from attgan.methods.resampling import reduce_image
 from attgan.transforms.invert import invert_points
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 _ON_A_LINE, _OFF_THE_LINE = 0.15, 3  # the points' second spread: as a share of the first, and in tolerances
-_WIDTH = 0.07  # of a landmark's pull, as a share of the grid's longest side
 _SLACK = 0.05  # lets landmarks that contradict each other settle in between
 
 _FIRMNESS = 2.0
@@ -38,13 +38,14 @@ class Guides:
     fixed: np.ndarray
     moving: np.ndarray
     tolerance: float
+    width: float = 0.07  # of a landmark's pull, as a share of the grid's longest side
 
     def before_the_bend(self, start: Mapping) -> Guides:
         """The moving landmarks on the image that a start has bent."""
         if start.field is None:
             return self
         origins = invert_points(start, self.moving, transform_points(np.linalg.inv(start.linear), self.moving))
-        return Guides(self.fixed, transform_points(start.linear, origins), self.tolerance)
+        return replace(self, moving=transform_points(start.linear, origins))
 
     def fix_the_turn(self) -> bool:
         """Whether they lie so far from one line that their errors cannot turn the image about it."""
@@ -69,7 +70,7 @@ class Guides:
 
         places = grid.index_of(self.fixed)
         wanted = grid.index_of(transform_points(np.linalg.inv(linear), self.moving)) - places
-        width = max(_WIDTH * max(grid.shape), 1.5)
+        width = max(self.width * max(grid.shape), 1.5)
         knots = cubic_grid(grid, max(width / 2, 1) * grid.spacing[0])
         among, to_knots = (
             np.exp(-cdist(points, places, "sqeuclidean") / (2 * width**2))
@@ -122,3 +123,4 @@ class Incompressibility:
 class Constraints(NamedTuple):
     guides: Guides | None = None
     held: Incompressibility | None = None
+    region: Region | None = None

@@ -84,10 +84,12 @@ def finish(
     most_voxels: float = 0,
     raw: bool = False,
     given_inverse: Tensor | None = None,
+    keep_forward: bool = False,
 ) -> Finished:
     """Where the moving grid is too coarse to hold the inverse, its voxels are split, into `most_voxels` at most.
 
     A `raw` field is left as it is, with the best inverse that can be found or one given on the estimate's grid.
+    With `keep_forward`, only the inverse is repaired.
     """
     linear = estimate.linear
     back = np.linalg.inv(estimate.linear)
@@ -100,7 +102,7 @@ def finish(
         anatomy = transform_points(fixed.index_to_world, np.rint(fixed.index_of(anatomy)))
     steps = estimate.field_on(fixed, kernels)
     repaired = 0
-    if not raw:
+    if not (raw or keep_forward):
         steps, repaired = without_folds(steps, kernels, lambda: tick(0.2))
     tick(0.5)
     forward = Mapping(linear, Field(to_array(steps), fixed))

@@ -51,7 +51,7 @@ def useful_spacing(scaled: Volume, moving: Grid) -> float:
 def working_grid(scaled: Volume, no_finer_than: float = 0, margin: int = 6, most_voxels: int = MOST_VOXELS) -> Grid:
     """A cubic grid `margin` voxels wider than the anatomy, as fine as the image while under `most_voxels`."""
     spacing = max(voxel_size(scaled.grid).min(), no_finer_than)
-    grid = _cubic_grid_under(most_voxels, foreground_box(scaled, margin * spacing), spacing)
+    grid = cubic_grid_under(most_voxels, foreground_box(scaled, margin * spacing), spacing)
     if spacing > 1.5 * voxel_size(scaled.grid).min() and max(grid.shape) < _FEWEST_VOXELS:
         raise InputError(
             f"{scaled.name or 'the fixed image'} is only {max(grid.shape)} voxels wide at a spacing of {spacing:g} mm; "
@@ -69,10 +69,10 @@ def sampling_grid(moving: Grid, working_spacing: float, most_voxels: int = MOST_
         and math.prod(moving.shape) <= most_voxels
     ):
         return moving
-    return _cubic_grid_under(most_voxels, moving, spacing)
+    return cubic_grid_under(most_voxels, moving, spacing)
 
 
-def _cubic_grid_under(voxels: int, grid: Grid, spacing: float) -> Grid:
+def cubic_grid_under(voxels: int, grid: Grid, spacing: float) -> Grid:
     while math.prod((cubic := cubic_grid(grid, spacing)).shape) > voxels:
         spacing *= 1.05
     return cubic

@@ -11,7 +11,7 @@ from attgan.kernels import Kernels
 from attgan.pipeline.automatic import run_automatically
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.fallback import on_a_working_device
-from attgan.pipeline.plan import settle, stages_for
+from attgan.pipeline.plan import IN_A_REGION, settle, stages_for
 from attgan.pipeline.stage import run_stages
 from attgan.pipeline.state import LARGE_PARTS, State
 from attgan.pipeline.summary import pair_report
@@ -22,7 +22,7 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     """Register `inputs.moving` to `inputs.fixed`.
 
     Args:
-        inputs: The two images in RAS millimetres, with any labels, points, masks, guides and initial transform.
+        inputs: The two images in RAS millimetres, with any labels, points, masks, guides, initial transform and region.
         settings: The default is the preset "general".
         progress: Told each stage's name and the share of the run that is done. It may raise `Cancelled`.
 
@@ -53,7 +53,8 @@ def _run(
         state, trace = run_automatically(inputs, settings, kernels, progress)
     else:
         state = State(inputs, settings, kernels)
-        trace = run_stages(stages_for(settings), state, progress, LARGE_PARTS)
+        stages = IN_A_REGION if inputs.region else stages_for(settings)
+        trace = run_stages(stages, state, progress, LARGE_PARTS)
     report = pair_report(state, settled + trace.decisions, notices, trace.seconds)
     transform = state.finished.transform
     return Result(transform, state.warped, state.jacobian, state.labels, state.points, report, state.attention)

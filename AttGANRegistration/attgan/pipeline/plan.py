@@ -5,9 +5,10 @@ from __future__ import annotations
 from attgan.job import Inputs
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.method import before_aligning
+from attgan.pipeline.decisions.region import settle_for_a_region
 from attgan.pipeline.decisions.same_patient import settle_for_one_patient
 from attgan.pipeline.stage import Stage
-from attgan.pipeline.stages import finish, linear, networks, prepare, refine, symmetric
+from attgan.pipeline.stages import finish, linear, networks, prepare, refine, region, symmetric
 from attgan.pipeline.state import State
 from attgan.settings import Settings
 
@@ -24,10 +25,22 @@ STAGES: dict[str, list[Stage[State]]] = {
     "affine": [*_PREPARE, *_ALIGN],
     "rigid": [*_PREPARE, *_ALIGN],
 }
+IN_A_REGION = [
+    prepare.BUDGET,
+    prepare.FIELD_OF_VIEW,
+    region.PREPARE,
+    prepare.HOLD_IGNORED,
+    region.TRIAL,
+    region.REFINE,
+    region.FINISH,
+    finish.OUTPUTS,
+]
 
 
 def settle(inputs: Inputs, settings: Settings) -> tuple[Settings, list[Decision]]:
     """The settings that will run, where the images call for others than were given."""
+    if inputs.region:
+        return settle_for_a_region(settings)
     settings, of_one_patient = settle_for_one_patient(inputs, settings)
     settings, of_the_method = before_aligning(inputs, settings)
     return settings, of_one_patient + of_the_method

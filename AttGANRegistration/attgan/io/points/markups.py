@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,37 @@ SIGNS_TO_RAS = {"LPS": lps.SIGNS, "RAS": np.ones(3)}
 NOT_PLACED = "has not been placed; place it, or delete it from both lists, since points are paired by their order"
 
 
+class Roi(NamedTuple):
+    """A box in RAS millimetres."""
+
+    centre: np.ndarray
+    size: np.ndarray
+    axes: np.ndarray  # as columns
+    inside_out: bool
+
+
 def parse_markups(text: str) -> Iterator[tuple[str, np.ndarray]]:
     """The label and RAS position of each control point of each markup."""
+    for markup in _markups(text):
+        for number, point in enumerate(_objects(markup, "controlPoints"), 1):
+            yield str(point.get("label") or ""), _position(point, number) * SIGNS_TO_RAS[_system(markup)]
+
+
+def parse_roi(text: str) -> Roi:
+    found = [markup for markup in _markups(text) if markup.get("type") == "ROI"]
+    if len(found) != 1:
+        raise InputError(f"a region is one ROI, and this file holds {len(found)}")
+    roi = found[0]
+    signs = SIGNS_TO_RAS[_system(roi)]
+    axes = _numbers(roi.get("orientation", np.eye(3).ravel().tolist()), 9, "the ROI's orientation").reshape(3, 3)
+    if not np.allclose(axes.T @ axes, np.eye(3), atol=0.01):
+        raise InputError("the ROI's orientation is not three unit axes at right angles")
+    centre = _numbers(roi.get("center"), 3, "the ROI's center")
+    size = _numbers(roi.get("size"), 3, "the ROI's size")
+    return Roi(centre * signs, size, axes * signs[:, None], roi.get("insideOut") is True)
+
+
+def _markups(text: str) -> Iterator[dict[str, Any]]:
     try:
         document = parse_json(text)
     except json.JSONDecodeError as error:
@@ -40,8 +69,7 @@ def parse_markups(text: str) -> Iterator[tuple[str, np.ndarray]]:
         units = markup.get("coordinateUnits", "mm")
         if units != "mm" and not (isinstance(units, list) and units[:1] == ["mm"]):
             raise InputError(f"the coordinateUnits are {units!r}, not mm")
-        for number, point in enumerate(_objects(markup, "controlPoints"), 1):
-            yield str(point.get("label") or ""), _position(point, number) * SIGNS_TO_RAS[system]
+        yield markup
 
 
 def write_markups(points: Points, path: Path) -> None:
@@ -87,11 +115,14 @@ def _position(point: dict[str, Any], number: int) -> np.ndarray:
     status = point.get("positionStatus", "defined")
     if status != "defined":
         raise InputError(f'point {number}, whose positionStatus is {json.dumps(status)}, not "defined", {NOT_PLACED}')
-    position = point.get("position")
+    return _numbers(point.get("position"), 3, f"the position of point {number}")
+
+
+def _numbers(given: Any, count: int, name: str) -> np.ndarray:
     if not (
-        isinstance(position, list)
-        and len(position) == 3
-        and all(type(part) in (int, float) and abs(part) <= sys.float_info.max for part in position)
+        isinstance(given, list)
+        and len(given) == count
+        and all(type(part) in (int, float) and abs(part) <= sys.float_info.max for part in given)
     ):
-        raise InputError(f"the position of point {number} is {json.dumps(position)}, not three numbers")
-    return np.array(position, float)
+        raise InputError(f"{name} is {json.dumps(given)}, not {'three' if count == 3 else count} numbers")
+    return np.array(given, float)

@@ -67,7 +67,8 @@ def missing_file(pair: ListedPair) -> str:
     """What is wrong, if a file is not there."""
     for role, path in pair.files.items():
         if not os.path.exists(path):  # noqa: PTH110 (pathlib raises for a name too long, or a closed folder)
-            return f"{path}, in the column {role}, cannot be found"
+            advice = "; a table takes a mask or an ROI there" if role == "region" and path.name.isdecimal() else ""
+            return f"{path}, in the column {role}, cannot be found{advice}"
     return ""
 
 
@@ -86,6 +87,9 @@ def _listed(
         name = names[0] if names else str(len(pairs) + 1)
         if earlier := pairs.get(comparable(name)):
             raise InputError(f"line {line} repeats the ID {name} of line {earlier.line}; give each pair its own")
+        region = record.get("region")
+        if region and "initial" not in record and not _is_an_input(named_file(path, region)):
+            del record["region"]  # a part of the body or of a country
         files = {key: named_file(path, cell) for key, cell in record.items() if key in roles}
         for heading, cell in [*others, *(column for column in record.items() if column[0] not in roles)]:
             if not _is_an_input(named_file(path, cell)):

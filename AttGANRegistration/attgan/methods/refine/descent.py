@@ -52,6 +52,7 @@ class Refinement:
         self.metric = metric
         self.guides = constraints.guides if settings.guiding else None
         self.held = constraints.held
+        self.region = constraints.region
         self.brains = brains
         self.most_described = most_described
         self.slice_thickness = slice_thickness
@@ -97,6 +98,7 @@ class Refinement:
         classes = brains.classes.get(level.spacing) if brains else None
         correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
         pressure = self.held.pressure_on(level, start) if self.held else None
+        pin = self.region.pinning_on(level.grid, kernels) if self.region else None
         field = start.field_on(level.grid, kernels)
         overlap = level.overlap(linear, field)
         # A window that hangs over the edge of the overlap compares anatomy with nothing.
@@ -117,6 +119,8 @@ class Refinement:
                 if correction:
                     field += correction(field)
                 field = kernels.smooth(field, field_taps)
+                if pin:
+                    field = pin(field)
                 self._done += level.fixed.numel()
         return Estimate(linear, field, level.grid)
 

@@ -37,6 +37,13 @@ def scaled_images(inputs: Inputs, ceiling: float = 1) -> tuple[Volume, Volume]:
     return fixed, moving
 
 
+def guides_of(inputs: Inputs) -> Guides | None:
+    if not (inputs.fixed_guides and inputs.moving_guides):
+        return None
+    voxel = max(voxel_size(image.grid).max() for image in (inputs.fixed, inputs.moving))
+    return Guides(inputs.fixed_guides.positions, inputs.moving_guides.positions, float(voxel) / 2)
+
+
 def _plan_memory(state: State, tick: Tick) -> list[Decision]:
     state.budget = Budget.of(state.inputs, state.settings, state.kernels)
     return []
@@ -68,10 +75,8 @@ def _find_start(state: State, tick: Tick) -> list[Decision]:
 
 def _start_from_guides(state: State) -> list[Decision]:
     inputs = state.amended
-    if not (inputs.fixed_guides and inputs.moving_guides):
+    if not (guides := guides_of(inputs)):
         return []
-    voxel = max(voxel_size(image.grid).max() for image in (inputs.fixed, inputs.moving))
-    guides = Guides(inputs.fixed_guides.positions, inputs.moving_guides.positions, float(voxel) / 2)
     use = use_of_guides(guides, state.settings, has_initial=inputs.initial is not None)
     if use.value == IDLE:
         return [use]

@@ -35,7 +35,7 @@ _MOST_DESCRIBED = 2_000_000  # voxels; on a finer level of one contrast, correla
 
 def _try_fields(state: State, tick: Tick) -> list[Decision]:
     state.judge = judge_of(state.pyramid)
-    between_slices = _thickest_slices(state) > 1.5 * float(state.judge.level.grid.spacing[0])
+    between_slices = thickest_slices(state) > 1.5 * float(state.judge.level.grid.spacing[0])
     trial = state.trial = Trial(state.judge, state.settings.effort, between_slices)
     trial.run(state.pyramid, state.estimate.linear, tick)
     if state.settings.search and supported_freedom(trial) != "supple":
@@ -74,7 +74,7 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
         state.constraints,
         state.brains,
         most_described=most_described,
-        slice_thickness=_thickest_slices(state),
+        slice_thickness=thickest_slices(state),
         polish=generated and not translates,
     )
     search = search_for_large_motion(asked=settings.search, perceived=state.brains is not None, freedom=state.freedom)
@@ -95,7 +95,7 @@ def _refine(state: State, tick: Tick) -> list[Decision]:
     return [*decisions, kept]
 
 
-def _thickest_slices(state: State) -> float:
+def thickest_slices(state: State) -> float:
     return float(max(voxel_size(image.grid).max() for image in (state.inputs.fixed, state.inputs.moving)))
 
 
@@ -103,7 +103,7 @@ def _search(state: State, search: Decision) -> Decision:
     """Its field competes with the generator's, or else the trial's. A blocky one is only comparable once refined."""
     level = levels_after_the_search(state.pyramid)[0]
     usual = state.estimate if state.estimate.field is not None else state.trial.estimates["firm"]
-    brief = Refinement(Settings(effort=_BRIEF), no_tick, state.metric, slice_thickness=_thickest_slices(state))
+    brief = Refinement(Settings(effort=_BRIEF), no_tick, state.metric, slice_thickness=thickest_slices(state))
     searched, usual = (brief.coarse_to_fine([level], it) for it in (search_shifts(state.pyramid, usual.linear), usual))
     search = keep_searched(search, state.judge.within_overlap(searched), state.judge.within_overlap(usual))
     better, other = (searched, usual) if search.evidence["found_a_better_match"] else (usual, searched)
