@@ -40,7 +40,7 @@ from attgan.pipeline.state import State
 from attgan.settings import Settings
 
 _REACH = 30  # mm of the moving image around where the box lands, in which its match may lie
-_GUIDE_WIDTH = 0.15  # as a share of the box, so that one pair moves much of the region
+_GUIDE_WIDTH = 0.15  # in the filling, as a share of the box, so that one pair moves much of the region
 _METRICS = (ANY_CONTRAST, "mi+mind")
 _EFFORT = 0.5  # the trial has done the coarse work
 _TRIAL_EFFORT = 1 / 3
@@ -72,7 +72,7 @@ def _prepare(state: State, tick: Tick) -> list[Decision]:
         return [resolution]
     use = use_of_guides(guides, state.settings, has_initial=True)
     if use.value != IDLE:
-        state.constraints = state.constraints._replace(guides=replace(guides, width=_GUIDE_WIDTH))
+        state.constraints = state.constraints._replace(guides=guides)
     return [use, resolution]
 
 
@@ -118,7 +118,9 @@ def _try_fields(state: State, tick: Tick) -> list[Decision]:
     judge = EdgeAgreement(_within(judge_of(state.pyramid).level, region))
     levels = Pyramid(state.pyramid.level_at(2 * judge.level.spacing)).levels
     guides = state.constraints.guides
-    pull = guides.correction_on(levels[0].grid, region.start.linear, kernels) if guides else None
+    pull = None
+    if guides:
+        pull = replace(guides, width=_GUIDE_WIDTH).correction_on(levels[0].grid, region.start.linear, kernels)
     filled = region.filled_in(levels[0].grid, kernels, pull)
     between_slices = thickest_slices(state) > 1.5 * judge.level.spacing
 
