@@ -172,6 +172,7 @@ class Volume:
     _: KW_ONLY
     modality: str = ""  # as DICOM names it, if the source says
     frame_of_reference: str = ""  # DICOM's UID. It identifies a patient, so no result may hold it
+    patient_id: str = ""  # DICOM's. Nor may any result hold this
     notices: tuple[str, ...] = ()  # how it was read: sentences that lack their subject, such as "The fixed image"
 
     def __post_init__(self) -> None:

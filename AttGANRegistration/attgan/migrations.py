@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 RESULTS_FORMAT = 1  # report.json, of a pair or a cine
-INSPECTION_FORMAT = 2
+INSPECTION_FORMAT = 3
 MODEL_FORMAT = 3  # and checkpoints
 BATCH_FORMAT = 1
 EVALUATION_FORMAT = 1
@@ -64,6 +64,13 @@ def inspection_from_format_1(figures: dict[str, Any], checked: Iterable[str]) ->
     if "structures" in figures:
         added["structures"] = [unmeasured | {"volume_change_ml": None} | row for row in figures["structures"]]
     return figures | added
+
+
+def inspection_from_format_2(figures: dict[str, Any]) -> dict[str, Any]:
+    """Its verdict kept no findings, so each reason gets the verdict's level. It had no likely error."""
+    verdict = figures["verdict"]
+    findings = [{"level": verdict["level"], "sentence": reason} for reason in verdict["reasons"]]
+    return figures | {"format_version": 3, "findings": findings, "tolerances_set": [], "worst_places": []}
 
 
 def model_architecture(description: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ METHODS = {
     "rigid": "Rigid only",
 }
 LINEAR_METHODS = ("affine", "rigid")
+ONE_PATIENT_METHODS = ("symmetric", "fcnet")
 LINEAR_STAGES = ("none", "rigid", "affine")
 METRICS = ("auto", "ncc", "mi", "mind", "mi+mind", "ncc+mi+mind")
 DEVICES = ("auto", "cpu", "cuda")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from attgan.geometry import Mapping, Volume
 from attgan.heart.analysis import Analysis, analyse, checked
@@ -12,11 +12,12 @@ from attgan.heart.roles import Roles
 from attgan.images.cine import Cine, Motion
 from attgan.images.notices import sentences
 from attgan.images.resample import warp_volume
+from attgan.inspection.figures import AlignmentFigures, SearchFigures
 from attgan.inspection.measure import inspect
 from attgan.inspection.mending import mend
 from attgan.inspection.reporting import Reporting
-from attgan.inspection.subject import Inspection, Known, Subject
-from attgan.inspection.verdict import with_warnings
+from attgan.inspection.subject import Aligned, Inspection, Known, Subject
+from attgan.inspection.verdict import of_a_run, verdict_of
 from attgan.job import Inputs, Progress, Result, part_of
 from attgan.report.page import html_page
 from attgan.settings import Settings
@@ -58,23 +59,33 @@ def sequence(
     motion = register_cine(cine, reference, settings, part_of(progress, 0, REGISTRATION_SHARE))
     motion.report["warnings"] = told + motion.report["warnings"]
     motion.report["notices"] = told + motion.report["notices"]
+    motion.report["verdict"] = verdict_of(of_a_run(motion.report["warnings"], motion.report["notices"]))
     return motion, analyse(cine, motion, drawn, roles, part_of(progress, REGISTRATION_SHARE, 1))
 
 
 def review_result(
     inputs: Inputs, result: Result, progress: Progress, reporting: Reporting | None = None, **context: Any
 ) -> Review:
-    """`context` holds fields of `Subject` that the inputs cannot give, such as segments and their names."""
-    subject = replace(Subject.of(inputs, result.transform), **context)
-    quality = result.report["quality"]
+    """`context` holds fields of `Subject` that the inputs cannot give, such as segments and their names.
+
+    The result's report takes the review's verdict, which knows the tolerances too.
+    """
+    report = result.report
+    subject = replace(Subject.of(inputs, result.transform, report["settings"]["method"]), **context)
+    quality = report["quality"]
+    searched = {key: value for key, value in quality.items() if key in SearchFigures.__annotations__}
     known = Known(
         warped=result.warped if subject.moving is inputs.moving else None,
         jacobian=result.jacobian,
         fold_free=not quality["folded_cells"] and not quality["inverse_folded_cells"],
+        aligned=Aligned(
+            cast(AlignmentFigures, searched) | {"worst_places": report["worst_places"]}, result.likely_error
+        ),
+        findings=of_a_run(report["warnings"], report["notices"]),
     )
     inspection = inspect(subject, progress, known, reporting)
-    figures, report = inspection.figures, result.report
-    figures["verdict"] = with_warnings(figures["verdict"], report["warnings"], report["notices"])
+    report["verdict"] = inspection.figures["verdict"]
+    report["worst_places"] = inspection.figures["worst_places"]
     return Review(inspection, html_page(subject, inspection, result.report), result.warped, result.labels)
 
 

@@ -33,8 +33,8 @@ def reporting_from(
     """The tolerances are among the `options`. `report` says whether one is made."""
     limits = {name: options[option] for option, name in TOLERANCES.items() if options.get(option) is not None}
     limits = {name: limit.item() if isinstance(limit, np.generic) else limit for name, limit in limits.items()}
-    reporting = Reporting(Tolerances(**limits), reviewer, comment, identifiers)
-    if not report and (limits or reporting != Reporting()):
+    reporting = Reporting(Tolerances(**limits), reviewer, comment, identifiers, tuple(limits))
+    if not report and reporting != Reporting():
         raise InputError("tolerances, --reviewer, --comment and --identifiers are for the report, so give --report too")
     return reporting
 

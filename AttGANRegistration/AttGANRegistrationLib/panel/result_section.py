@@ -6,7 +6,6 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from attgan.inspection.verdict import shown_level
 from attgan.report.tables import tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.table_view import fill_table
@@ -52,7 +51,7 @@ class ResultSection:
         ui = self._ui
         verdict = verdict_of(result)
         ui.verdictLabel.text = verdict["headline"]
-        ui.verdictLabel.styleSheet = f"color: white; padding: 6px; background: {_VERDICT_COLORS[shown_level(verdict)]}"
+        ui.verdictLabel.styleSheet = f"color: white; padding: 6px; background: {_VERDICT_COLORS[verdict['level']]}"
         ui.reasonsLabel.text = "\n".join(f"\N{BULLET} {reason}" for reason in verdict["reasons"])
         ui.reasonsLabel.visible = bool(verdict["reasons"])
         ui.summaryLabel.text = main_figures(result)

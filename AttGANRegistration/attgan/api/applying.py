@@ -107,7 +107,7 @@ def apply(
     if carried.like:
         return as_foreign(content, carried.like, carried.places)
     # It no longer lies where its file does, nor in that scan's frame of reference.
-    content = replace(content, name="", frame_of_reference="", notices=())
+    content = replace(content, name="", frame_of_reference="", patient_id="", notices=())
     if isinstance(image, Cine):
         return Cine(content.frames, content.grid, np.array(image.times), image.time_unit)
     if content.is_segmentation:

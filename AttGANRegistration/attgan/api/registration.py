@@ -52,7 +52,7 @@ class Registration:
     def __repr__(self) -> str:
         size = " x ".join(map(str, self.inputs.fixed.grid.shape[::-1]))
         method = self.report["settings"]["method"]
-        return f"<Registration by {method} onto {size} voxels; warnings: {len(self.report['warnings'])}>"
+        return f"<Registration by {method} onto {size} voxels: {self.report['verdict']['headline']}>"
 
     @cached_property
     def transform(self) -> Transform:
@@ -87,6 +87,12 @@ class Registration:
         return self._as_type_of("moving", self.volumes.jacobian)
 
     @cached_property
+    def likely_error(self) -> Image:
+        """In mm, on a coarser grid over the anatomy; -1 where the images hold too little to tell."""
+        volume = self.volumes.likely_error
+        return volume and self._as_type_of("moving", volume)
+
+    @cached_property
     def attention(self) -> dict[str, Image]:
         """With `attention=True`, the generator's maps, from 0 to 1, by their scale: "4 mm"."""
         return {scale: self._as_type_of("moving", volume) for scale, volume in self.volumes.attention.items()}
@@ -102,7 +108,7 @@ class Registration:
 
     @property
     def report(self) -> PairReport:
-        """What report.json holds: settings, decisions, quality, warnings and, with `report=True`, the inspection."""
+        """What report.json holds: the verdict, worst places, settings, decisions, quality and any inspection."""
         return self.volumes.report
 
     def save(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from attgan.batch.plan import Member
+from attgan.inspection.verdict import BAD, GOOD, of_a_run, verdict_of
 from attgan.migrations import REDEFINED_FIGURES, is_earlier_quality, quality_under_todays_names
 
 STATUSES = ("failed", "unfinished", "warning", "outlier", "ok")
@@ -42,6 +43,7 @@ FIGURES = (
 class Standing:
     member: Member
     status: str = "ok"
+    level: str | None = None  # of its verdict
     reasons: list[str] = field(default_factory=list)
     figures: dict[str, Any] = field(default_factory=dict)
     distance: float = 0.0  # from the cohort in its most unusual figure, in robust SDs
@@ -68,7 +70,7 @@ def ranked(members: Sequence[Member], subject_side: str) -> list[Standing]:
         apart = [one for one in measured if one.is_earlier and figure.key in REDEFINED_FIGURES]
         _compare(apart, figure)
         _compare([one for one in measured if one not in apart], figure)
-    return sorted(standings, key=lambda one: (STATUSES.index(one.status), -one.distance))
+    return sorted(standings, key=lambda one: (STATUSES.index(one.status), one.level != BAD, -one.distance))
 
 
 def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
@@ -84,11 +86,17 @@ def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
     standing.figures = quality_under_todays_names(report["quality"])
     standing.figures |= {"volume_ratio": ratio, "jacobian_sd_log": record["jacobian_sd_log"]}
     standing.is_earlier = is_earlier_quality(report["quality"])
-    for warning in report["warnings"]:  # A notice matters where it sets a pair apart, as a lack of memory does.
-        standing.flag("ok" if warning in usual else "warning", warning)
+    # A result of an earlier release has only its warnings.
+    verdict = report.get("verdict") or verdict_of(of_a_run(report["warnings"], report["notices"]))
+    standing.level = verdict["level"]
+    if verdict["level"] != GOOD:
+        standing.status = "warning"
+        standing.reasons += [reason for reason in verdict["reasons"] if reason not in report["notices"]]
+    for notice in report["notices"]:  # One matters where it sets a pair apart, as a lack of memory does.
+        standing.flag("ok" if notice in usual else "outlier", notice)
     volumes = record["volumes"].get(subject_side)
     if volumes and (cut := sum(one["ml"] is None for one in volumes["structures"])):
-        standing.flag("warning", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
+        standing.flag("outlier", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
     return standing
 
 

@@ -14,6 +14,7 @@ from attgan.batch.plan import Member
 from attgan.batch.ranking import FIGURES, Standing, ranked
 from attgan.batch.task import Request
 from attgan.images.structure_names import structure_name, with_label
+from attgan.inspection.verdict import HEADLINES
 from attgan.report.csv_text import csv_bytes
 from attgan.report.schema import StructureVolume
 from attgan.report.tables import Cell, Table
@@ -66,8 +67,9 @@ class Cohort:
             member = one.member
             figures = (_rounded(one.figures.get(figure.key)) for figure in FIGURES)
             reason = _without_folders(" ".join(one.reasons), member, folder)
-            rows.append((member.name, rank, one.status, reason, *figures, member.folder if member.report else None))
-        columns = ("ID", "Rank", "Status", "Reason", *(figure.heading for figure in FIGURES), "Folder")
+            results = member.folder if member.report else None
+            rows.append((member.name, rank, one.status, reason, *figures, results, one.level and HEADLINES[one.level]))
+        columns = ("ID", "Rank", "Status", "Reason", *(figure.heading for figure in FIGURES), "Folder", "Verdict")
         return Table("summary", "Summary", columns, rows)
 
     def _volumes(self) -> Table:

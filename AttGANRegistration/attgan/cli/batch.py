@@ -14,7 +14,6 @@ from attgan.cli.options import add_label_names, add_settings, given_settings
 from attgan.cli.register import add_result_options
 from attgan.cli.report_options import given_reporting
 from attgan.errors import InputError
-from attgan.inspection.pass_fail import shortfall
 from attgan.settings import Settings
 from attgan.system.atomic import real_path
 
@@ -136,11 +135,6 @@ def _tell(batch: Batch, passed_over: list[str], folder: Path) -> int:
         print(f"In every pair: {notice}")
     for one in [one for one in standings if one.status in ("warning", "outlier")][:_MOST_SHOWN]:
         print(f"Look at {one.member.name}: {' '.join(one.reasons)}")
-    reports = [member.report for member in cohort.members if member.report]
-    judged = [report["inspection"] for report in reports if "inspection" in report]
-    if judged:
-        short = sum(bool(shortfall(figures)) for figures in judged)
-        print(f"Pairs with a failure or a flag in their pass_fail.csv: {short} of {len(judged)}.")
     if cohort.has_labels:
         print(f"{VOLUMES} has the volumes in each {cohort.subject_side} image, in mL.")
     if side := batch.request.log_jacobian_on:

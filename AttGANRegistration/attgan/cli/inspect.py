@@ -9,6 +9,7 @@ from pathlib import Path
 from attgan.cli.chain_options import add_chain
 from attgan.cli.options import add_label_names, keywords
 from attgan.cli.report_options import add_report_options, pass_fail_lines
+from attgan.cli.verdict import print_verdict
 from attgan.inspection.figures import Figures
 
 HELP = "judge a transform from any tool: folds, volume change, inverse error and how well it aligns"
@@ -56,9 +57,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _print_summary(figures: Figures, folder: Path | None, copy: Path | None) -> None:
     from attgan.report.tables import figure_rows, identifier_rows
 
-    verdict = figures["verdict"]
-    print(verdict["headline"], *(f"- {reason}" for reason in verdict["reasons"]), "", sep="\n")
-    print(*pass_fail_lines(figures), "", figures["direction"], "", sep="\n")
+    print_verdict(figures["verdict"], figures["worst_places"])
+    print("", *pass_fail_lines(figures), "", figures["direction"], "", sep="\n")
     rows = (identifier_rows(figures) if figures["identifiers"] else []) + figure_rows(figures)
     rows += [row for row in (("Reviewer", figures["reviewer"]), ("Comment", figures["comment"])) if row[1]]
     width = max(len(str(name)) for name, _ in rows)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from attgan.cli.options import add_label_names, add_settings, keywords
 from attgan.cli.report_options import add_report_options, pass_fail_lines
+from attgan.cli.verdict import print_verdict
 from attgan.job import EXTRA_INPUTS
 from attgan.report.schema import PairReport
 from attgan.settings import Settings
@@ -92,10 +92,9 @@ def print_summary(report: PairReport, folder: Path, flagged: Sequence[str] = ())
     if left_out := quality.get("landmarks_left_out"):
         print(f"Landmarks left out of the error, since they guided: {left_out}")
     if figures := report.get("inspection"):
-        print(f"Verdict: {figures['verdict']['headline']}", *pass_fail_lines(figures), sep="\n")
+        print(*pass_fail_lines(figures), sep="\n")
     for line in flagged:
         print(line)
-    for warning in report["warnings"]:
-        print(f"Warning: {warning}", file=sys.stderr)
+    print_verdict(report["verdict"], report["worst_places"])
     advice = "; open report.html" if "inspection" in report else ""
     print(f"Results are in {folder}{advice}")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from pathlib import Path
 
 from attgan.api import CINE_PRESET, CINE_SETTINGS
 from attgan.cli.heart_options import add_heart_options, heart_keywords
 from attgan.cli.options import add_label_names, add_settings, keywords
+from attgan.cli.verdict import print_verdict
 from attgan.geometry import Grid
 from attgan.heart.tables import tables
 from attgan.images.cine import slice_axis
@@ -57,6 +57,5 @@ def _print_summary(grid: Grid, report: CineReport, arguments: argparse.Namespace
     if figures["structures"] and not any(structure["role"] for structure in figures["structures"]):
         names = ", ".join(structure["name"] for structure in figures["structures"])
         print(f"For an ejection fraction and strains, name the --cavity and the --myocardium among: {names}")
-    for warning in report["warnings"]:
-        print(f"Warning: {warning}", file=sys.stderr)
+    print_verdict(report["verdict"])
     print(f"Results are in {arguments.output}")

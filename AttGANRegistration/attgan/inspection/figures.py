@@ -11,6 +11,11 @@ class Verdict(TypedDict):
     reasons: list[str]
 
 
+class Finding(TypedDict):
+    level: str  # as a verdict's
+    sentence: str
+
+
 class ShapeFigures(TypedDict):
     affine: list[list[float]]
     affine_determinant: float
@@ -72,6 +77,39 @@ class MatchFigures(TypedDict, total=False):
     shared_information_after: float
 
 
+class WorstPlace(TypedDict):
+    ras: list[float]
+    likely_error_mm: float
+    radius_mm: float  # of a ball that holds the error
+    gain: float  # in edge agreement, if the place were moved
+    structure: str | None
+
+
+class SearchFigures(TypedDict, total=False):
+    """Of a fresh local search. An edge agreement is 0 by chance, and near 1 for equal images."""
+
+    likely_error_mm: float
+    untold_share: float
+    search_gain: float
+    search_voxel_mm: float
+    anatomy_width_mm: float
+    edge_agreement: float
+    edge_agreement_searched: float
+    edge_agreement_linear: float
+    edge_agreement_mirrored: float
+
+
+class AlignmentFigures(SearchFigures, total=False):
+    worst_places: list[WorstPlace]
+
+
+class PatientFigures(TypedDict, total=False):
+    one_patient: bool  # all things considered; it takes both images
+    registered_as_one_patient: bool
+    same_patient_id: bool  # if DICOM gives both
+    moved_within_frame_mm: float  # if they share a frame of reference
+
+
 class InverseFigures(TypedDict, total=False):
     inverse: str  # "stored" or "computed"
     inverse_error_mm: float
@@ -91,7 +129,16 @@ class LandmarkFigures(TypedDict, total=False):
     landmark_error_max_mm: float
 
 
-class Score(ShapeFigures, FoldFigures, JacobianFigures, MatchFigures, InverseFigures, LandmarkFigures):
+class Score(
+    ShapeFigures,
+    FoldFigures,
+    JacobianFigures,
+    MatchFigures,
+    AlignmentFigures,
+    PatientFigures,
+    InverseFigures,
+    LandmarkFigures,
+):
     """The figures of a whole transform, which a registration's report and an inspection share."""
 
 
@@ -178,11 +225,13 @@ class Figures(Score, StructureFigures, IdentifierFigures, total=False):
 
     format_version: int
     verdict: Verdict
+    findings: list[Finding]  # the verdict's reasons, but for those of the tolerances
     whole_image: JudgedRow
     direction: str
     reviewer: str
     comment: str
     tolerances: dict[str, float]
+    tolerances_set: list[str]  # by the user
     pass_fail: PassFail
     landmarks_left_out: int
     repair: RepairFigures

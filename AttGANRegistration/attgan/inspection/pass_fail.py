@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from typing import Any, NamedTuple, TypeVar, cast
 
-from attgan.inspection.figures import Figures, JudgedRow
+from attgan.inspection.figures import Figures, Finding, JudgedRow
 from attgan.inspection.tolerances import Tolerances
+from attgan.inspection.verdict import CHECK, GOOD, finding
 
 PASS, FAIL, FLAGGED, INCOMPLETE, NOT_MEASURED = "pass", "fail", "flagged", "incomplete", "not measured"
+NOT_JUDGED = "not judged"  # a check without a tolerance, and how an incomplete row reads
+# Two people differ in all else, so the other defaults are only for one patient.
+_FOR_ANY_PAIR = ("jacobian_min", "inverse_mean")
+# Two drawings of a small or thin structure miss these by themselves.
+_OF_THE_DRAWING = ("dice", "surface_95", "surface_max")
 _VERBS = {
     PASS: ("passes", "pass"),
     FAIL: ("fails", "fail"),
     FLAGGED: ("is flagged", "are flagged"),
-    INCOMPLETE: ("has no Dice or landmark error to judge", "have no Dice or landmark error to judge"),
+    INCOMPLETE: ("is not judged", "are not judged"),
 }
 _DIGITS = 6  # so that 2 mm on an oblique grid is not over 2 mm
 _Row = TypeVar("_Row", bound=JudgedRow)
@@ -28,6 +36,10 @@ class Check(NamedTuple):
     at_least: str = ""
     above: str = ""
     at_most: str = ""
+
+    @property
+    def tolerances(self) -> set[str]:
+        return {self.at_least, self.above, self.at_most} - {""}
 
 
 CHECKS = (
@@ -45,33 +57,50 @@ CHECKS = (
 )
 
 
-def held_against(figures: Figures, tolerances: Tolerances) -> Figures:
-    """A copy, in which all that depends on the tolerances is judged anew."""
+def held_against(figures: Figures, tolerances: Tolerances, named: Collection[str] = ()) -> Figures:
+    """A copy, in which all that depends on the tolerances is judged anew. Those `named` apply even at their default."""
     limits = {name: float(value) for name, value in asdict(tolerances).items()}
-    rows = [_judged(row, limits) for row in figures.get("structures", [])]
-    whole = _judged(figures["whole_image"], limits)
+    chosen = [name for name, default in asdict(Tolerances()).items() if name in named or limits[name] != default]
+    judged: Figures = {**figures, "tolerances": limits, "tolerances_set": chosen}
+    applied = applied_tolerances(judged)
+    rows = [_judged(row, applied) for row in figures.get("structures", [])]
+    judged["whole_image"] = _judged(figures["whole_image"], applied)
     counts = Counter(row["result"] for row in rows)
     totals = {result: counts[result] for result in (PASS, FAIL, FLAGGED, INCOMPLETE)}
-    judged: Figures = {
-        **figures,
-        "whole_image": whole,
-        "tolerances": limits,
-        "pass_fail": {"summary": _summary(totals, whole["result"]), "counts": totals},
-    }
+    summary = _summary(totals, judged["whole_image"]["result"], for_one_patient=figures.get("one_patient", True))
+    judged["pass_fail"] = {"summary": summary, "counts": totals}
     if "structures" in figures:
         judged["structures"] = rows
     return judged
 
 
-def shortfall(figures: Figures) -> str:
-    """What fails or is flagged, for a headline. Empty if nothing is."""
+def applied_tolerances(figures: Figures) -> dict[str, float]:
+    """All of them, unless the images show that they may be of two people."""
+    wanted = figures["tolerances"] if figures.get("one_patient", True) else {*_FOR_ANY_PAIR, *figures["tolerances_set"]}
+    return {name: limit for name, limit in figures["tolerances"].items() if name in wanted}
+
+
+def tolerance_findings(figures: Figures) -> Iterator[Finding]:
+    excused = set(_OF_THE_DRAWING) - set(figures["tolerances_set"])
+    binding = [check.key for check in CHECKS if not check.tolerances & excused]
+
+    def falls_short(row: JudgedRow) -> bool:
+        return any(row["checks"][key] == FAIL for key in binding)
+
     counts = figures["pass_fail"]["counts"]
-    fails = figures["whole_image"]["result"] == FAIL
-    clauses = _counted(counts, (FAIL, FLAGGED))
-    if fails:
+    clauses = _counted(counts, (FAIL,))
+    if figures["whole_image"]["result"] == FAIL:
         clauses.append("the whole image fails")
-    clause = ", ".join(clauses)
-    return f"Tolerances not met: {clause}" if fails or counts[FAIL] else clause
+    if any(map(falls_short, [figures["whole_image"], *figures.get("structures", [])])):
+        yield finding(CHECK, f"Tolerances are not met: {', and '.join(clauses)}.")
+    elif clauses:
+        yield finding(
+            GOOD,
+            "Every outline is within tolerance on average. Small or thin structures can still miss the default Dice "
+            f"or greatest distance, as two drawings of them would: {clauses[0]} on those.",
+        )
+    for clause in _counted(counts, (FLAGGED,)):
+        yield finding(GOOD, f"{clause} as empty, cut or out of view.")
 
 
 def _judged(row: _Row, limits: dict[str, float]) -> _Row:
@@ -82,7 +111,7 @@ def _judged(row: _Row, limits: dict[str, float]) -> _Row:
     if row["folded_cells"]:  # central differences can step over a fold
         checks["jacobian_min"] = FAIL
     # A smooth field passes the other checks wherever it puts the structure.
-    alignment_known = PASS in (checks["dice"], checks["landmark_error_mm"])
+    alignment_known = any(checks[key] == PASS for key in checks if not key.startswith(("jacobian", "inverse")))
     complete = alignment_known and checks["jacobian_min"] == PASS
     result = FAIL if FAIL in checks.values() else FLAGGED if row["flags"] else PASS if complete else INCOMPLETE
     return cast(_Row, values | {"result": result, "checks": checks})
@@ -91,18 +120,24 @@ def _judged(row: _Row, limits: dict[str, float]) -> _Row:
 def _outcome(value: float | None, check: Check, limits: dict[str, float]) -> str:
     if value is None:
         return NOT_MEASURED
+    if not check.tolerances & limits.keys():
+        return NOT_JUDGED
     value = round(value, _DIGITS)
     kept = (
-        (not check.at_least or value >= limits[check.at_least])
-        and (not check.above or value > limits[check.above])
-        and (not check.at_most or value <= limits[check.at_most])
+        value >= limits.get(check.at_least, -math.inf)
+        and value > limits.get(check.above, -math.inf)
+        and value <= limits.get(check.at_most, math.inf)
     )
     return PASS if kept else FAIL
 
 
-def _summary(counts: dict[str, int], whole: str) -> str:
-    structures = ", ".join(_counted(counts, (FAIL, FLAGGED, INCOMPLETE, PASS))) or "No structures were given"
-    return f"{structures}. The whole image {'has no landmarks to judge' if whole == INCOMPLETE else _verb(whole, 1)}."
+def _summary(counts: dict[str, int], whole: str, *, for_one_patient: bool) -> str:
+    sentences = [", ".join(_counted(counts, (FAIL, FLAGGED, INCOMPLETE, PASS)))] if any(counts.values()) else []
+    if whole != INCOMPLETE:
+        sentences.append(f"The whole image {_verb(whole, 1)}")
+    if counts[INCOMPLETE] and not for_one_patient:
+        sentences.append("The scans may be of two people, so only the tolerances that you set judge their alignment")
+    return ". ".join(sentences or ["Nothing fails"]) + "."
 
 
 def _counted(counts: dict[str, int], results: tuple[str, ...]) -> list[str]:

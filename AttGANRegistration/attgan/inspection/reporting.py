@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from attgan.errors import InputError
 from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import Identifiers, identifier_figures
-from attgan.inspection.pass_fail import held_against, shortfall
+from attgan.inspection.pass_fail import held_against, tolerance_findings
 from attgan.inspection.tolerances import Tolerances
-from attgan.inspection.verdict import with_shortfall
+from attgan.inspection.verdict import verdict_of
 
 DIRECTION = (
     "The moving image is deformed onto the fixed image, which stays. "
@@ -26,6 +26,7 @@ class Reporting:
     reviewer: str = ""
     comment: str = ""
     identifiers: bool = False  # whether to name the images and the patient
+    named: tuple[str, ...] = ()  # tolerances that the user set to their defaults, so that they apply to two people too
 
     def __post_init__(self) -> None:
         for name, kind in (("tolerances", Tolerances), ("reviewer", str), ("comment", str), ("identifiers", bool)):
@@ -34,20 +35,26 @@ class Reporting:
 
     @classmethod
     def of(cls, figures: Figures) -> Reporting:
-        return cls(Tolerances(**figures["tolerances"]), figures["reviewer"], figures["comment"], figures["identifiers"])
+        limits = figures["tolerances"]
+        named = tuple(name for name in figures["tolerances_set"] if limits[name] == getattr(Tolerances, name))
+        return cls(Tolerances(**limits), figures["reviewer"], figures["comment"], figures["identifiers"], named)
 
 
 def reported(figures: Figures, reporting: Reporting, identifiers: Identifiers | None = None) -> Figures:
     """The same measurements, judged and signed anew. `identifiers` are shown only if `reporting` asks for them."""
-    figures = {
-        **held_against(figures, reporting.tolerances),
+    return {
+        **judged(figures, reporting),
         **identifier_figures(figures, (identifiers or Identifiers()) if reporting.identifiers else None),
         "direction": DIRECTION,
         "reviewer": _printable(reporting.reviewer),
         "comment": _printable(reporting.comment),
     }
-    figures["verdict"] = with_shortfall(figures["verdict"], shortfall(figures))
-    return figures
+
+
+def judged(figures: Figures, reporting: Reporting) -> Figures:
+    """With the pass or fail table and the verdict that these tolerances give."""
+    figures = held_against(figures, reporting.tolerances, reporting.named)
+    return figures | {"verdict": verdict_of([*figures["findings"], *tolerance_findings(figures)])}
 
 
 def _printable(text: str) -> str:

@@ -47,7 +47,7 @@ def take_sample(subject: Subject, grid: Grid, most_voxels: int = 0) -> Sample:
     landed = _landed(subject.forward, grid, picks, points)
     masked = np.zeros(coarse.shape, bool)
     fixed = before = after = None
-    padding = _in_padding(subject.fixed, subject.views[0], points)
+    padding = in_padding(subject.fixed, subject.views[0], points)
     if subject.fixed and (limits := display_range(subject.fixed)):
         fixed = scaled(subject.fixed.array[picks], limits)
         masked |= np.isnan(fixed)
@@ -68,10 +68,10 @@ def in_moving_view(subject: Subject, points: np.ndarray) -> np.ndarray:
     """Which moving points lie in that image, if there is one, and not in its padding. What a mask hides does."""
     if subject.moving is None:
         return np.ones(points.shape[:-1], bool)
-    return subject.moving.grid.contains(points) & ~_in_padding(subject.moving, subject.views[1], points)
+    return subject.moving.grid.contains(points) & ~in_padding(subject.moving, subject.views[1], points)
 
 
-def _in_padding(image: Volume | None, view: View | None, points: np.ndarray) -> np.ndarray:
+def in_padding(image: Volume | None, view: View | None, points: np.ndarray) -> np.ndarray:
     if image is None or view is None or view.unseen is None:
         return np.zeros(points.shape[:-1], bool)
     return values_at(Volume(view.unseen, view.grid), points, 0, 0) & np.isfinite(values_at(image, points, 0, 0))

@@ -8,11 +8,14 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
-from attgan.inspection.figures import Score, ShapeFigures
+from attgan.inspection.alignment.measure import measure_alignment
+from attgan.inspection.figures import AlignmentFigures, Score, ShapeFigures
 from attgan.inspection.folds import find_folds, fold_figures
 from attgan.inspection.metrics import jacobian_figures, jacobian_map, landmark_figures, match_figures, round_trip
+from attgan.inspection.patients import patient_figures
 from attgan.inspection.progress import stage
 from attgan.inspection.sample import Sample, take_sample
+from attgan.inspection.structures import structures_at
 from attgan.inspection.subject import Known, Subject
 from attgan.job import Progress, no_progress
 from attgan.transforms.sampling import overall_affine
@@ -28,6 +31,7 @@ class Scored:
     jacobian: Volume
     folds: Volume | None
     inverse_error: Volume | None
+    likely_error: Volume | None
 
 
 def score(subject: Subject, known: Known, progress: Progress = no_progress) -> Scored:
@@ -37,11 +41,13 @@ def score(subject: Subject, known: Known, progress: Progress = no_progress) -> S
         raise InputError("a linear transform has no grid of its own, so it needs a reference image")
     landmarks = landmark_figures(subject)
 
-    stage(progress, "Comparing the images", 0, 0.2)
+    tick = stage(progress, "Comparing the images", 0, 0.2)
     sample = take_sample(subject, grid)
     overall = overall_affine(forward)
     shape = _shape_figures(forward, overall, grid, sample)
     match = match_figures(subject, sample)
+    aligned = known.aligned or measure_alignment(subject, sample, overall, tick)
+    alignment = _with_structures(aligned.figures, subject)
 
     tick = stage(progress, "Measuring volume change", 0.2, 0.4)
     jacobian = known.jacobian or jacobian_map(forward, grid, tick)
@@ -56,8 +62,23 @@ def score(subject: Subject, known: Known, progress: Progress = no_progress) -> S
     folds, fold_map = fold_figures(subject, sample, grid, folded[0], folded[1], tick)
     inverse, inverse_map = round_trip(subject, sample, overall, stage(progress, "Checking the inverse", 0.7, 1))
 
-    figures: Score = {**shape, **folds, **jacobian_figures(jacobian.array, sample), **match, **inverse, **landmarks}
-    return Scored(figures, sample, overall, jacobian, fold_map, inverse_map)
+    figures: Score = {
+        **shape,
+        **folds,
+        **jacobian_figures(jacobian.array, sample),
+        **match,
+        **alignment,
+        **patient_figures(subject, sample, alignment),
+        **inverse,
+        **landmarks,
+    }
+    return Scored(figures, sample, overall, jacobian, fold_map, inverse_map, aligned.likely_error)
+
+
+def _with_structures(figures: AlignmentFigures, subject: Subject) -> AlignmentFigures:
+    places = figures.get("worst_places", [])
+    names = structures_at(subject, np.array([place["ras"] for place in places])) if places else []
+    return figures | {"worst_places": [place | {"structure": name} for place, name in zip(places, names, strict=True)]}
 
 
 def _shape_figures(forward: Mapping, overall: np.ndarray, grid: Grid, sample: Sample) -> ShapeFigures:

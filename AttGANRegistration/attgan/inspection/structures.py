@@ -18,6 +18,7 @@ from attgan.inspection.subject import Subject
 from attgan.job import Tick
 
 _SAME_SIZE = 0.05  # percent
+_OVER_TIME = {"larger in moving": "grew from fixed to moving", "larger in fixed": "shrank from fixed to moving"}
 
 
 def volume_change(structures: list[Structure], jacobian: Volume) -> VolumeChange:
@@ -42,7 +43,7 @@ def volume_change(structures: list[Structure], jacobian: Volume) -> VolumeChange
     return {"volume_change_percent": change, "volume_change_ml": in_moving - in_fixed, "volume_change": words}
 
 
-def structure_figures(survey: Survey, tick: Tick) -> StructureFigures:
+def structure_figures(survey: Survey, tick: Tick, one_patient: bool) -> StructureFigures:
     subject, grid = survey.subject, survey.jacobian.grid
     if not (layers := (*subject.fixed_structures, *subject.moving_structures)):
         return {}
@@ -57,6 +58,11 @@ def structure_figures(survey: Survey, tick: Tick) -> StructureFigures:
     figures: StructureFigures = {"structures": rows}
     if drawn := _drawn(*fixed.values()) or _drawn(*moving.values()):
         figures["all_structures"] = _together(drawn, survey, lambda _: tick(1))
+    if one_patient:
+        changes: list[VolumeChange] = [*rows, *([figures["all_structures"]] if drawn else [])]
+        for change in changes:
+            words = change["volume_change"]
+            change["volume_change"] = words and _OVER_TIME.get(words, words)
     if any(row["dice"] is not None for row in rows):
         for row, key in zip(rows, keys, strict=True):
             if row["dice"] is None and key in fixed and fixed[key].regions[0].box:  # The moving labels lack it.

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Transform, Volume
 from attgan.images.masks import masked
-from attgan.inspection.figures import Figures
+from attgan.inspection.figures import AlignmentFigures, Figures, Finding
 from attgan.inspection.identifiers import Identifiers, Patient
 from attgan.job import Inputs, Points
+from attgan.settings import ONE_PATIENT_METHODS
 from attgan.transforms.structure_flags import View
 
 
@@ -48,10 +50,11 @@ class Subject:
     moving_points: Points | None = None
     fixed_patient: Patient = field(default_factory=Patient)
     moving_patient: Patient = field(default_factory=Patient)
+    as_one_patient: bool = False  # whether the registration took them for two scans of one patient
     unmasked: tuple[Volume | None, Volume | None] | None = None  # the two images, if masks made NaN of some voxels
 
     @classmethod
-    def of(cls, inputs: Inputs, transform: Transform) -> Subject:
+    def of(cls, inputs: Inputs, transform: Transform, method: str = "") -> Subject:
         """A registration's result, judged on all that the user gave it but the start and the guides."""
         fixed_points, moving_points = inputs.scored_points()
         fixed_structures, moving_structures = (
@@ -68,6 +71,7 @@ class Subject:
             moving_structures=moving_structures,
             fixed_points=fixed_points,
             moving_points=moving_points,
+            as_one_patient=method in ONE_PATIENT_METHODS,
         )
         return subject.within(vars(inputs))
 
@@ -95,13 +99,20 @@ class Subject:
         return self.reference or (self.forward.field.grid if self.forward.field else None)
 
 
+class Aligned(NamedTuple):
+    figures: AlignmentFigures
+    likely_error: Volume | None
+
+
 @dataclass(frozen=True, eq=False)
 class Known:
-    """What a registration has just computed on the subject's grid. It saves time and changes no figure."""
+    """What a registration has just computed on the subject's grid. It changes no figure, but adds to the verdict."""
 
     warped: Volume | None = None
     jacobian: Volume | None = None  # of the whole mapping
     fold_free: bool = False  # both fields were checked already
+    aligned: Aligned | None = None
+    findings: Sequence[Finding] = ()  # of the run itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,3 +124,4 @@ class Inspection:
     warped: Volume | None  # the moving image on the subject's grid
     folds: Volume | None  # a voxel for each cell around the folds: the number of its cluster, or 0
     inverse_error: Volume | None  # in mm, on a grid that may be coarser; None for a linear transform
+    likely_error: Volume | None  # in mm, on a grid of its own over the anatomy; None without two images that overlap

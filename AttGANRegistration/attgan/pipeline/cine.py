@@ -14,7 +14,8 @@ from attgan.geometry import Field, Grid, Mapping, Transform, Volume
 from attgan.images.cine import MOST_VOXELS, Cine, Motion
 from attgan.images.intensity import intensity_range, scale_intensities
 from attgan.images.notices import sentences
-from attgan.inspection.verdict import cine_warnings, motion_warnings
+from attgan.inspection.findings import cine_warnings, motion_warnings
+from attgan.inspection.verdict import of_a_run, verdict_of
 from attgan.job import Inputs, Progress, Tick, no_progress
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
@@ -74,14 +75,16 @@ def _run(
     spacing = float((series.pixel * series.grid.spacing[-len(series.pixel) :])[0])
     quality = cine_quality(state.figures)
     notices = sentences("The cine", cine) + notices + notices_of(trace.decisions)
+    warnings = notices + _warnings(quality, series)
     report: CineReport = {
+        "verdict": verdict_of(of_a_run(warnings, notices)),
         **describe_run(settings, kernels, spacing, max(it.extra_smoothing for it in finished.values())),
         "reference": reference,
         "frames": len(cine),
         "by_slice": series.by_slice,
         "decisions": [decision.record() for decision in trace.decisions],
         "quality": quality,
-        "warnings": notices + _warnings(quality, series),
+        "warnings": warnings,
         "notices": notices,
         "seconds": trace.seconds,
     }

@@ -57,4 +57,5 @@ def _run(
         trace = run_stages(stages, state, progress, LARGE_PARTS)
     report = pair_report(state, settled + trace.decisions, notices, trace.seconds)
     transform = state.finished.transform
-    return Result(transform, state.warped, state.jacobian, state.labels, state.points, report, state.attention)
+    carried = state.warped, state.jacobian, state.labels, state.points
+    return Result(transform, *carried, report, state.attention, state.aligned.likely_error)

@@ -10,12 +10,13 @@ import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume
 from attgan.images.metrics import correlation, dice_by_label, local_correlation, mean_dice
-from attgan.inspection.figures import MatchFigures, Score
+from attgan.inspection.figures import AlignmentFigures, Finding, MatchFigures, Score, SearchFigures
+from attgan.inspection.findings import dice_findings, findings_of, initial_warnings, label_warnings, motion_warnings
 from attgan.inspection.metrics import landmark_figures, match_figures, round_trip
 from attgan.inspection.sample import take_sample
 from attgan.inspection.score import score
-from attgan.inspection.subject import Known, Subject
-from attgan.inspection.verdict import initial_warnings, label_warnings, motion_warnings, pair_warnings
+from attgan.inspection.subject import Aligned, Known, Subject
+from attgan.inspection.verdict import of_a_run
 from attgan.job import no_tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_array, to_tensor
@@ -35,15 +36,18 @@ _NO_MATCH: MatchFigures = {
 }
 
 
-def pair_quality(state: State) -> tuple[Quality, list[str]]:
-    subject = Subject.of(state.inputs, state.finished.transform)
+def pair_quality(state: State) -> tuple[Quality, list[Finding], Aligned]:
+    subject = Subject.of(state.inputs, state.finished.transform, state.settings.method)
     fields = _field_quality(state.finished, state.kernels, state.within_slices)
     fold_free = not fields["folded_cells"] and not fields["inverse_folded_cells"]
-    figures = score(subject, Known(jacobian=state.jacobian, fold_free=fold_free)).figures
-    match = cast(MatchFigures, {key: value for key, value in figures.items() if key in MatchFigures.__annotations__})
+    scored = score(subject, Known(jacobian=state.jacobian, fold_free=fold_free))
+    figures = scored.figures
+    match = cast(MatchFigures, _part_of(figures, MatchFigures))
+    alignment = cast(AlignmentFigures, _part_of(figures, AlignmentFigures))
     quality: Quality = {
         **_NO_MATCH,
         **match,
+        **cast(SearchFigures, _part_of(figures, SearchFigures)),
         **fields,
         "folded_cells": figures["folded_cells"],
         "inverse_folded_cells": figures.get("inverse_folded_cells", 0),
@@ -56,14 +60,20 @@ def pair_quality(state: State) -> tuple[Quality, list[str]]:
         **_label_quality(state),
         **_point_quality(state, figures),
     }
-    warnings = pair_warnings(figures, INVERSE_ERROR_LIMIT)
-    warnings += motion_warnings(quality.get("inverse_error_in_motion_mm", 0), INVERSE_ERROR_LIMIT)
+    warnings = motion_warnings(quality.get("inverse_error_in_motion_mm", 0), INVERSE_ERROR_LIMIT)
     if initial := state.inputs.initial:
         quality["local_correlation_initial"] = _local_correlation_under(initial, subject, state.inputs.fixed.grid)
         warnings += initial_warnings(quality["local_correlation_initial"], quality["local_correlation_after"])
     if state.labels:
         warnings += label_warnings(bool(state.labels.array.any()), quality.get("dice", 0) is None)
-    return quality, warnings
+    missing = quality.get("missing_labels", [])
+    shared = [dice for label, dice in quality.get("dice_by_label", {}).items() if int(label) not in missing]
+    findings = [*findings_of(figures, INVERSE_ERROR_LIMIT), *dice_findings(shared), *of_a_run(warnings, ())]
+    return quality, findings, Aligned(alignment, scored.likely_error)
+
+
+def _part_of(figures: Score, kind: type) -> dict[str, object]:
+    return {key: value for key, value in figures.items() if key in kind.__annotations__}
 
 
 def frame_quality(

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 from attgan.geometry import Grid, Volume
+from attgan.inspection.figures import Finding
+from attgan.inspection.subject import Aligned
 from attgan.job import Inputs, Points
 from attgan.kernels import Kernels
 from attgan.methods.constraints import Constraints
@@ -73,4 +75,5 @@ class State:
     points: Points | None = None
     attention: dict[str, Volume] = field(default_factory=dict)
     quality: Quality = field(init=False)
-    warnings: list[str] = field(init=False)  # those that its figures earn
+    findings: list[Finding] = field(init=False)
+    aligned: Aligned = field(init=False)

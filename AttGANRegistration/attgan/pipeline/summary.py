@@ -12,6 +12,7 @@ from attgan import __version__
 from attgan.geometry import Volume
 from attgan.images.metrics import mean_dice
 from attgan.images.notices import sentences_by_role
+from attgan.inspection.verdict import of_a_run, verdict_of, warnings_among
 from attgan.kernels import Kernels
 from attgan.migrations import RESULTS_FORMAT
 from attgan.pipeline.decisions.decision import Decision, notices_of, warnings_of
@@ -28,14 +29,17 @@ def pair_report(
     decided = {decision.name: decision.value for decision in decisions}
     notices = sentences_by_role({role: part for role, part in vars(state.inputs).items() if isinstance(part, Volume)})
     notices += of_the_device + notices_of(decisions) + settings.notices() + _missing_label_notices(quality)
+    findings = [*state.findings, *of_a_run(warnings_of(decisions) + notices, notices)]
     return {
+        "verdict": verdict_of(findings),
+        "worst_places": state.aligned.figures["worst_places"],
         **describe_run(settings, state.kernels, float(state.working_grid.spacing[0]), state.finished.extra_smoothing),
         "metric": state.metric,
         "generator": str(decided.get("generator", "not asked for")),
         "perceptual_features": bool(decided.get("brains")),
         "decisions": [decision.record() for decision in decisions],
         "quality": quality,
-        "warnings": notices + warnings_of(decisions) + state.warnings,
+        "warnings": notices + warnings_among(findings),
         "notices": notices,
         "seconds": seconds,
     }

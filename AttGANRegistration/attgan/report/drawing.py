@@ -7,11 +7,14 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from attgan.inspection.figures import SearchFigures
 from attgan.report.planes import Plane
 
 JACOBIAN_LIMIT = 4.0  # the colours run from 1 / JACOBIAN_LIMIT to JACOBIAN_LIMIT
 JACOBIAN_RAMP = ((0.0, 0.75, 1.0), (0.0, 0.3, 1.0), (0.1, 0.1, 0.1), (1.0, 0.1, 0.05), (1.0, 0.65, 0.0))
 FOLD_COLOUR = (1.0, 0.0, 1.0)
+ERROR_RAMP = ((1.0, 1.0, 0.3), (1.0, 0.6, 0.0), (1.0, 0.0, 0.0))
+UNTOLD_COLOUR = (0.25, 0.4, 0.65)
 YELLOW = (255, 220, 60)
 CYAN = (70, 210, 255)
 _MARGIN, _CAPTION, _GAP = 16, 18, 14
@@ -31,6 +34,21 @@ def heat(jacobian: np.ndarray) -> np.ndarray:
     position = np.log(np.clip(jacobian, 1 / JACOBIAN_LIMIT, None)) / np.log(JACOBIAN_LIMIT)
     stops = np.linspace(-1, 1, len(JACOBIAN_RAMP))
     return np.nan_to_num(np.stack([np.interp(position, stops, part) for part in np.transpose(JACOBIAN_RAMP)], -1))
+
+
+def error_limit(figures: SearchFigures) -> float:
+    """Where the colours of the likely error end, in mm. It follows the anatomy's size, so a good result stays pale."""
+    return float(f"{min(figures['anatomy_width_mm'] / 15, max(10, 2 * figures['search_voxel_mm'])):.1g}")
+
+
+def error_colours(error: np.ndarray, limit: float, backdrop: np.ndarray) -> np.ndarray:
+    """Over a grey image: clear where the likely error is small, yellow to red up to `limit`, and blue if untold."""
+    position = (error / limit).clip(0, 1)
+    stops = np.linspace(0, 1, len(ERROR_RAMP))
+    colours = np.stack([np.interp(position, stops, part) for part in np.transpose(ERROR_RAMP)], -1)
+    colours[error < 0] = UNTOLD_COLOUR
+    opacity = np.where(error < 0, 0.5, np.minimum(2 * position, 0.75))[..., None]
+    return opacity * colours + (1 - opacity) * grey(backdrop)
 
 
 def outline(labels: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 from itertools import groupby
 
-from attgan.inspection.pass_fail import CHECKS, FAIL, NOT_MEASURED, PASS
+from attgan.inspection.pass_fail import CHECKS, FAIL, NOT_JUDGED, NOT_MEASURED, PASS
 from attgan.report.table import Cell, Table
 
 _CROSS, _TICK = "\N{BALLOT X}", "\N{CHECK MARK}"
@@ -37,12 +37,11 @@ def pass_fail_html(table: Table) -> str:
     for row, (name, result, *values, _, flags) in enumerate(table.rows[1:], 1):
         cells = "".join(_figure(value, (row, column) in table.failed) for column, value in enumerate(values, 2))
         words = {PASS: f"{_TICK}&nbsp;pass", FAIL: f"{_CROSS}&nbsp;FAIL"}.get(str(result), result)
+        style = "unknown" if result == NOT_JUDGED else result
         note = ""
         if flags:
             note = f'<tr><td></td><td colspan="{len(CHECKS) + 1}" class="flags">{_readable(flags)}</td></tr>'
-        lines.append(
-            f'<tbody><tr><td>{_readable(name)}</td><td class="{result}">{words}</td>{cells}</tr>{note}</tbody>'
-        )
+        lines.append(f'<tbody><tr><td>{_readable(name)}</td><td class="{style}">{words}</td>{cells}</tr>{note}</tbody>')
     return "\n".join([*lines, "</table>"])
 
 

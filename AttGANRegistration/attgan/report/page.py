@@ -15,12 +15,12 @@ from attgan import __version__
 from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import STAND_INS
 from attgan.inspection.subject import Inspection, Subject
-from attgan.inspection.verdict import shown_level, with_warnings
 from attgan.report import plots
 from attgan.report.decisions import decisions_table
+from attgan.report.drawing import error_limit
 from attgan.report.html_tables import LEGEND, html_table, pass_fail_html
 from attgan.report.pass_fail_table import EXPLANATION
-from attgan.report.pictures import pictures
+from attgan.report.pictures import pictures, places_to_show
 from attgan.report.schema import PairReport
 from attgan.report.tables import Table, figure_rows, identifier_rows, tables
 
@@ -94,7 +94,7 @@ def rewritten_page(page: str, figures: Figures, run_report: PairReport | None = 
 
 def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     """`run` is empty for a transform of another tool's, and lacks keys if an earlier release stored it."""
-    verdict = with_warnings(figures["verdict"], run.get("warnings", []), run.get("notices", []))
+    verdict = figures["verdict"]
     named = figures["name"] != STAND_INS["name"]
     title = escape(f"Registration report: {figures['name']}" if named else "Registration report")
     by_key = {table.key: table for table in tables(figures)}
@@ -106,13 +106,14 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     folded_away = filter(None, map(by_key.get, ("structures", "histogram")))
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
-        f'<section class="verdict {shown_level(verdict)}"><h2>{escape(verdict["headline"])}</h2><ul>',
+        f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>',
         *(f"<li>{escape(reason)}</li>" for reason in verdict["reasons"]),
         f"</ul><p>{_CAVEAT}</p></section>",
         *(f"<p>{escape(note)}</p>" for note in (run_notes(run) if run else figure_notes(figures))),
         *_direction_and_review(figures),
         f"<p><b>Pass or fail: {figures['pass_fail']['summary']}</b></p>",
         *(_PICTURES, drawn),
+        *(f"<h2>{places.title}</h2>{html_table(places)}" for places in filter(None, [by_key.get("worst_places")])),
         *_judged(figures, by_key),
         *("<h2>Plots</h2>", *_plots(figures)),
         *(f"<h2>{escape(table.title)}</h2>{html_table(table)}" for table in shown),
@@ -150,10 +151,14 @@ def _judged(figures: Figures, by_key: dict[str, Table]) -> Iterator[str]:
 def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:
     if inspection.figures["fold_clusters"]:
         yield "<p>The slices go through the largest fold cluster.</p>"
+    elif places_to_show(inspection.figures):
+        yield "<p>The slices go through the worst place.</p>"
     for picture in pictures(subject, inspection):
         picture.image.save(file := io.BytesIO(), "JPEG", quality=80, subsampling=0)
         source = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
         legend = plots.jacobian_legend() if picture.key == "jacobian" else ""
+        if picture.key == "likely_error":
+            legend = plots.error_legend(error_limit(inspection.figures))
         yield _figure(picture.caption, f'<img id="{picture.key}" alt="Slices: {picture.key}" src="{source}">{legend}')
 
 

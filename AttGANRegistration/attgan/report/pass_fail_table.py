@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from attgan.inspection.figures import Figures
-from attgan.inspection.pass_fail import CHECKS, FAIL, NOT_MEASURED, Check
+from attgan.inspection.pass_fail import CHECKS, FAIL, INCOMPLETE, NOT_JUDGED, NOT_MEASURED, Check, applied_tolerances
 from attgan.report.table import Cell, Table, rounded
 
 TITLE = "Pass or fail"
 EXPLANATION = (
-    "Each figure is held against the tolerance at the top of its column. A row is incomplete if nothing in it fails, "
-    "but its alignment (Dice or landmarks) or its Jacobian was not measured. A flagged structure never passes. "
-    "The default tolerances suit two scans of one person: between different people, most small structures fail them."
+    "Each figure is held against the tolerance at the top of its column. A row is not judged if nothing in it fails, "
+    "but no tolerance bears on its alignment. A flagged structure never passes. "
+    "The default tolerances for alignment apply only to two scans of one patient."
 )
 
 
@@ -23,7 +23,7 @@ def judged_records(figures: Figures) -> list[Mapping[str, Any]]:
 
 def pass_fail_table(figures: Figures) -> Table:
     records = judged_records(figures)
-    limits = ("Tolerance", None, *(_limit(check, figures["tolerances"]) for check in CHECKS), None, None)
+    limits = ("Tolerance", None, *(_limit(check, applied_tolerances(figures)) for check in CHECKS), None, None)
     failed = frozenset(
         (row, column)
         for row, record in enumerate(records, 1)
@@ -44,9 +44,10 @@ def remarks(record: Mapping[str, Any]) -> str | None:
 def _row(record: Mapping[str, Any]) -> tuple[Cell, ...]:
     values = (NOT_MEASURED if record[check.key] is None else rounded(record[check.key]) for check in CHECKS)
     failing = [check.title.removesuffix(" (mm)") for check in CHECKS if record["checks"][check.key] == FAIL]
-    return record["name"], record["result"], *values, "; ".join(failing) or None, remarks(record)
+    result = NOT_JUDGED if record["result"] == INCOMPLETE else record["result"]
+    return record["name"], result, *values, "; ".join(failing) or None, remarks(record)
 
 
 def _limit(check: Check, tolerances: dict[str, float]) -> str:
     bounds = (("at least", check.at_least), ("above", check.above), ("at most", check.at_most))
-    return ", ".join(f"{words} {tolerances[name]:g}" for words, name in bounds if name)
+    return ", ".join(f"{words} {tolerances[name]:g}" for words, name in bounds if name in tolerances) or "none"

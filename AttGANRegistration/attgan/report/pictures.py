@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from attgan.geometry import Volume, transform_points
-from attgan.inspection.figures import FoldCluster
+from attgan.inspection.alignment.findings import is_off
+from attgan.inspection.figures import Figures, FoldCluster, WorstPlace
 from attgan.inspection.sample import BACKGROUND_LEVEL, display_range, scaled, thinned, values_at
 from attgan.inspection.subject import Inspection, Subject
 from attgan.report import drawing
@@ -19,6 +20,7 @@ from attgan.report.warped_grid import Shading, close_up, grid_tile
 from attgan.transforms.sampling import overall_affine
 
 _SIDE, _SQUARE, _LINE_GAP = 300, 30, 12  # pixels
+_MOST_PLACES = 3
 _FIXED_OUTLINE = (0.1, 1.0, 0.2)
 _MOVING_OUTLINE = (1.0, 0.55, 0.0)
 _BOTH_OUTLINES = (1.0, 1.0, 1.0)
@@ -50,6 +52,8 @@ def pictures(subject: Subject, inspection: Inspection) -> Iterator[Picture]:
         yield picture("after", "After: grey where the images agree.", map(drawing.overlay, fixed, after))
         caption = "After, as a checkerboard of the two images: edges should run on from square to square."
         yield picture("checkerboard", caption, map(_checkerboard, fixed, after))
+    if error := inspection.likely_error:
+        yield _likely_error(error, inspection.figures, views, fixed)
     backdrop = fixed if subject.fixed else after
     if subject.fixed_structures or subject.moving_structures:
         caption = "Outlines: fixed structures in green, warped moving ones in orange, white where they coincide."
@@ -62,8 +66,45 @@ def pictures(subject: Subject, inspection: Inspection) -> Iterator[Picture]:
         tiles = [grid_tile(view, subject.forward, overall, shade_moving, _LINE_GAP) for view in views]
         caption = f"A {gap:.2g} mm grid on the fixed image, where it lands on the moving one, without the linear part."
         yield Picture("grid", caption, drawing.strip(views, tiles))
+    for number, place in list(places_to_show(inspection.figures).items())[1:]:
+        near = planes(inspection.jacobian.grid, np.array(place["ras"]), framed, _SIDE)
+        colours = [
+            drawing.overlay(shade_fixed(view.points), shade_moving(subject.forward(view.points))) for view in near
+        ]
+        tiles = [_ringed(drawing.as_image(it), view, place) for it, view in zip(colours, near, strict=True)]
+        caption = f"Worst place {number}, ringed: probably {place['likely_error_mm']:.3g} mm off. Fixed in green."
+        yield Picture(f"place{number}", caption, drawing.strip(near, tiles))
     if clusters := inspection.figures["fold_clusters"]:
         yield _worst_fold(subject, clusters, shade_fixed, shade_moving)
+
+
+def places_to_show(figures: Figures) -> dict[int, WorstPlace]:
+    """Those that are clearly off, by their numbers."""
+    places = enumerate(figures["worst_places"][:_MOST_PLACES], 1)
+    return {number: place for number, place in places if is_off(place, figures)}
+
+
+def _likely_error(error: Volume, figures: Figures, views: list[Plane], fixed: list[np.ndarray]) -> Picture:
+    tiles = []
+    for view, backdrop in zip(views, fixed, strict=True):
+        values = values_at(error, view.points, 0, 0)
+        tile = drawing.as_image(drawing.error_colours(values, drawing.error_limit(figures), backdrop))
+        for place in places_to_show(figures).values():
+            tile = _ringed(tile, view, place)
+        tiles.append(tile)
+    caption = "Likely error: how far a fresh local search would still move each part, where the match gains by it."
+    return Picture("likely_error", caption, drawing.strip(views, tiles))
+
+
+def _ringed(tile: Image.Image, view: Plane, place: WorstPlace) -> Image.Image:
+    """Where the slice cuts the place's ball."""
+    centre = view.positions(np.array(place["ras"]))
+    squared = place["radius_mm"] ** 2 - np.square(view.world(centre) - place["ras"]).sum()
+    if squared <= 0:
+        return tile
+    angles = np.linspace(0, 2 * np.pi, 60)
+    ring = centre + np.sqrt(squared) / view.pixel_mm * np.column_stack([np.cos(angles), np.sin(angles)])
+    return drawing.with_lines(tile, [ring], drawing.CYAN)
 
 
 def shading(image: Volume | None) -> Shading:
@@ -88,6 +129,8 @@ def _framing(subject: Subject, inspection: Inspection) -> tuple[np.ndarray, np.n
     middle = indices.mean(0) - 0.06 * width * grid.world_to_index[:3, 0]
     if figures["fold_clusters"]:
         middle = grid.index_of(np.array(figures["fold_clusters"][0]["position"]))
+    elif places := places_to_show(figures):
+        middle = grid.index_of(np.array(places[min(places)]["ras"]))
     middle = np.rint(middle).clip(0, last)
     margin = 0.05 * (last + 1) + 0.5
     low = np.maximum(np.minimum(indices.min(0), middle) - margin, -0.5)

@@ -1,4 +1,4 @@
-"""The report's plots and the Jacobian's legend, as inline SVG."""
+"""The report's plots and the maps' legends, as inline SVG."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from attgan.inspection.figures import Histogram
-from attgan.report.drawing import FOLD_COLOUR, heat
+from attgan.report.drawing import FOLD_COLOUR, UNTOLD_COLOUR, error_colours, heat
 
 _WORDS = {
     0.25: "4x larger in fixed",
@@ -29,6 +29,18 @@ def jacobian_legend() -> str:
     ]
     parts += [_text(390 + 160 * np.log2(value), 36, words) for value, words in _WORDS.items()]
     return _svg(44, "Legend", [*parts, _bar(830, 4, 40, 14, np.array(FOLD_COLOUR)), _text(850, 36, "folded")])
+
+
+def error_legend(limit: float) -> str:
+    """Up to `limit` mm."""
+    backdrop = np.array(0.3)
+    parts = [
+        _bar(70 + 10 * step, 4, 10.5, 14, error_colours(np.array(value), limit, backdrop))
+        for step, value in enumerate(np.linspace(0, limit, 64))
+    ]
+    parts += [_text(70 + 640 * share, 36, f"{share * limit:.3g} mm") for share in (0, 0.5)]
+    parts.append(_text(710, 36, f"{limit:.3g} mm or more"))
+    return _svg(44, "Legend", [*parts, _bar(830, 4, 40, 14, np.array(UNTOLD_COLOUR)), _text(850, 36, "cannot tell")])
 
 
 def histogram_plot(histogram: Histogram) -> str:

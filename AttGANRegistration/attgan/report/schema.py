@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypedDict
 
-from attgan.inspection.figures import Figures, MatchFigures
+from attgan.inspection.figures import Figures, MatchFigures, SearchFigures, Verdict, WorstPlace
 from attgan.report.decisions import DecisionRecord
 
 
@@ -39,7 +39,7 @@ class _WithInitial(TypedDict, total=False):
     local_correlation_initial: float  # under the user's initial transform
 
 
-class Quality(MatchFigures, _WithInitial, FieldQuality, LabelQuality, PointQuality):
+class Quality(MatchFigures, SearchFigures, _WithInitial, FieldQuality, LabelQuality, PointQuality):
     """A key that an inspection has too holds the same value there."""
 
     inverse_error_mm: float
@@ -70,6 +70,7 @@ class Run(TypedDict):
 
 
 class _Outcome(Run):
+    verdict: Verdict
     decisions: list[DecisionRecord]
     warnings: list[str]
     notices: list[str]  # those of the warnings that only say how the run departed from what was asked
@@ -112,6 +113,7 @@ class PairReport(_Outcome, _PairExtras):
     generator: str
     perceptual_features: bool
     quality: Quality
+    worst_places: list[WorstPlace]
 
 
 class _CineExtras(_Saved, total=False):

@@ -41,6 +41,12 @@ _SUMMARY = (
     ("local_correlation_after", "Local correlation after", "{:.3f}"),
     ("shared_information_before", "Shared information before", "{:.3f}"),
     ("shared_information_after", "Shared information after", "{:.3f}"),
+    ("likely_error_mm", "Mean likely error", "{:.2f} mm"),
+    ("untold_share", "Anatomy where the error cannot be told", "{:.0%}"),
+    ("edge_agreement", "Edge agreement", "{:.2f}"),
+    ("edge_agreement_searched", "Edge agreement after a local search", "{:.2f}"),
+    ("edge_agreement_linear", "Edge agreement under an affine", "{:.2f}"),
+    ("edge_agreement_mirrored", "Edge agreement under a mirroring affine", "{:.2f}"),
     ("overlap", "Fixed anatomy inside the moving image", "{:.0%}"),
     ("inverse", "Inverse", "{}"),
     ("inverse_error_mm", "Mean inverse error", "{:.3f} mm"),
@@ -75,6 +81,15 @@ _VOLUME_CHANGE = {
     **{key: _STRUCTURES[key] for key in ("volume_change_ml", "volume_change_percent", "volume_change", "flags")},
 }
 _LANDMARKS = {"name": "Landmark", "error_before_mm": "Error before (mm)", "error_mm": "Error (mm)"}
+_PLACES = {
+    "number": "Place",
+    "likely_error_mm": "Likely error (mm)",
+    "structure": "Structure",
+    "R": "R (mm)",
+    "A": "A (mm)",
+    "S": "S (mm)",
+    "radius_mm": "Radius (mm)",
+}
 _FOLDS = {
     "number": "Cluster",
     "cells": "Cells",
@@ -96,6 +111,10 @@ def tables(figures: Figures) -> list[Table]:
 def all_tables(figures: Figures) -> list[Table]:
     """A table's columns are always the same; a cell that does not apply is None."""
     clusters = [{**row, **dict(zip("RAS", row["position"], strict=True))} for row in figures["fold_clusters"]]
+    places = [
+        {**row, "number": number, **dict(zip("RAS", row["ras"], strict=True))}
+        for number, row in enumerate(figures["worst_places"], 1)
+    ]
     count = figures["fold_cluster_count"]
     histogram = figures["jacobian_histogram"]
     folds_title = "Fold clusters" + (f" (the largest {len(clusters)} of {count})" if count > len(clusters) else "")
@@ -108,6 +127,7 @@ def all_tables(figures: Figures) -> list[Table]:
         _listing("volume_change", "Volume change", _VOLUME_CHANGE, [*structures, *total]),
         _listing("structures", "Structures", _STRUCTURES, structures),
         _listing("landmarks", "Landmarks", _LANDMARKS, figures.get("landmarks", [])),
+        _listing("worst_places", "Worst places", _PLACES, places),
         _listing("folds", folds_title, _FOLDS, clusters),
         Table("histogram", "Jacobian histogram", ("Jacobian", "Share"), bins),
     ]

@@ -46,8 +46,9 @@ class Stack:
     axis: FrameAxis | None = None
     notes: dict[str, str] = field(default_factory=dict)
     dose_units: str | None = None  # None unless it is a dose
-    modality: str = ""  # These three are as in `Volume`.
+    modality: str = ""  # These four are as in `Volume`.
     frame_of_reference: str = ""
+    patient_id: str = ""
     notices: tuple[str, ...] = ()
 
     @classmethod
@@ -65,6 +66,7 @@ class Stack:
             self.name,
             modality=self.modality,
             frame_of_reference=self.frame_of_reference,
+            patient_id=self.patient_id,
             notices=self.notices,
         )
 
@@ -167,6 +169,7 @@ def _read_series(series: Series, wanted: Wanted) -> Stack:
         dose_units=first.dose_units,
         modality=first.modality,
         frame_of_reference=first.frame_of_reference,
+        patient_id=first.owner["PatientID"],
         notices=series.notices,
     )
 

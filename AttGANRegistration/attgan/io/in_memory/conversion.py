@@ -68,7 +68,13 @@ def _from_own(image: Volume | Cine, name: str) -> InMemory:
         stack = replace(image.stack, frames=own_copy(image.stack.frames))
     else:
         frames = own_copy(image.array[None])
-        stack = Stack(frames, image.grid, modality=image.modality, frame_of_reference=image.frame_of_reference)
+        stack = Stack(
+            frames,
+            image.grid,
+            modality=image.modality,
+            frame_of_reference=image.frame_of_reference,
+            patient_id=image.patient_id,
+        )
     stack = replace(stack, name=image.name or name, notices=image.notices)
     # One that was read is named after its file.
     return InMemory(stack, file=Path(image.name) if image.name else None)

@@ -39,7 +39,7 @@ _RESULT_NAMES = (
     AFFINE,
     POINTS,
     *(f"{stem}.{suffix}" for stem in ("transform", "inverse") for suffix in TRANSFORM_FORMATS),
-    *(f"{stem}.{suffix}" for stem in ("warped", "jacobian", "labels") for suffix in IMAGE_FORMATS),
+    *(f"{stem}.{suffix}" for stem in ("warped", "jacobian", "likely_error", "labels") for suffix in IMAGE_FORMATS),
 )
 
 

@@ -31,7 +31,7 @@ from attgan.transforms.frames_of_reference import Frames, frame_key
 
 PAGE = "report.html"
 SEGMENTS = "labels.seg.nrrd"
-MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd")
+MAPS = ("jacobian.nrrd", "folds.nrrd", "inverse_error.nrrd", "likely_error.nrrd")
 Writers = dict[str, Callable[[Path], None]]
 
 
@@ -71,6 +71,10 @@ def write_results(
         f"warped.{image_format}": partial(_write_placed, result.warped),
         f"jacobian.{image_format}": partial(_write_placed, result.jacobian, fill=1),
     }
+    if result.likely_error is not None:
+        writers[f"likely_error.{image_format}"] = partial(
+            _write_placed, result.likely_error, interpolation="nearest", fill=0
+        )
     if result.labels is not None:
         writers[f"labels.{image_format}"] = partial(_write_placed, result.labels, interpolation="nearest", fill=0)
     if isinstance(inputs.moving_labels, Segmentation) and (segments := inputs.moving_labels.stack):
@@ -105,7 +109,7 @@ def carried_segments(segments: Stack, forward: geometry.Mapping, grid: Grid) -> 
     chain = Chain((Warp(forward, forward.field.grid) if forward.field else forward.linear,))
     frames = pull_frames(segments.frames, segments.volume(), grid, chain, "nearest", 0)
     carried = replace(without_old_flags(segments), frames=frames, grid=grid)
-    return replace(carried, name="", frame_of_reference="", notices=())
+    return replace(carried, name="", frame_of_reference="", patient_id="", notices=())
 
 
 def _write_carried(segments: Stack, forward: geometry.Mapping, grid: Grid, path: Path) -> None:
@@ -120,7 +124,8 @@ def write_inspection(
     folder: Path, inspection: Inspection, extras: Mapping[str, bytes], overwrite: bool, sources: Iterable[str | Path]
 ) -> None:
     """The maps, `extras` by file name, and the figures, by the same rules as a registration's results."""
-    maps = zip(MAPS, (inspection.jacobian, inspection.folds, inspection.inverse_error), strict=True)
+    volumes = inspection.jacobian, inspection.folds, inspection.inverse_error, inspection.likely_error
+    maps = zip(MAPS, volumes, strict=True)
     contents: dict[str, Volume | bytes] = {**{name: volume for name, volume in maps if volume}, **extras}
     writers: Writers = {name: partial(write_content, content) for name, content in contents.items()}
     write_folder(folder, writers, INSPECTION, inspection.figures, overwrite, sources)

@@ -58,7 +58,7 @@ def _outputs(state: State, tick: Tick) -> list[Decision]:
     if state.settings.attention:
         state.attention = attention_maps(state.attended, state.model.architecture.dimensions, grid, kernels)
     tick(0.6)
-    state.quality, state.warnings = pair_quality(state)
+    state.quality, state.findings, state.aligned = pair_quality(state)
     return []
 
 

@@ -1,0 +1,1 @@
+"""Whether a transform aligns its images, and where not, without labels: by a fresh local search."""
