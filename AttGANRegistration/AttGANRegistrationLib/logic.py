@@ -24,8 +24,9 @@ from AttGANRegistrationLib.cine.result import CineResult
 from AttGANRegistrationLib.installation import checkup, install
 from AttGANRegistrationLib.jobs import export
 from AttGANRegistrationLib.jobs.inspect import Inspection
+from AttGANRegistrationLib.jobs.mend import inputs_to_mend, region_reader, settings_to_mend
 from AttGANRegistrationLib.jobs.register import Registration
-from AttGANRegistrationLib.jobs.report import reporting_of, rewrite_report
+from AttGANRegistrationLib.jobs.report import inherited_reporting, reporting_of, rewrite_report
 from AttGANRegistrationLib.jobs.run import Run, Task
 from AttGANRegistrationLib.jobs.worker_process import WorkerProcess, shared_worker
 from AttGANRegistrationLib.options import (
@@ -38,7 +39,7 @@ from AttGANRegistrationLib.options import (
 )
 from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
-from AttGANRegistrationLib.scene.inputs import InputNodes, check_node
+from AttGANRegistrationLib.scene.inputs import InputNodes, Mask, check_node
 from AttGANRegistrationLib.views import layers as views
 from AttGANRegistrationLib.views import user_views
 
@@ -48,8 +49,8 @@ Node: TypeAlias = slicer.vtkMRMLNode
 class AttGANRegistrationLogic(CineLogic):
     """Registers two volumes of the scene or the frames of a cine, and judges any transform.
 
-    `register`, `registerCine`, `inspect` and `repairFolds` wait for their result. They raise `InputError` for unusable
-    input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a `Run` at once.
+    `register`, `registerCine`, `mend`, `inspect` and `repairFolds` wait for their result. They raise `InputError` for
+    unusable input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a `Run` at once.
 
     Example::
 
@@ -76,6 +77,17 @@ class AttGANRegistrationLogic(CineLogic):
     def repairFolds(self, result: InspectionResult, **options: Any) -> InspectionResult:
         """A fold-free copy of an inspected transform. Its `figures["repair"]` say how far it moved."""
         return self.startRepair(result, **options).wait()
+
+    def mend(
+        self,
+        result: InspectionResult,
+        region: int | Mask,
+        fixedGuides: Node | None = None,
+        movingGuides: Node | None = None,
+        **options: Any,
+    ) -> RegistrationResult:
+        """A new result, registered again only in `region`: the number of a worst place, an ROI, a mask or a segment."""
+        return self.startMend(result, region, fixedGuides, movingGuides, **options).wait()
 
     def start(
         self,
@@ -104,10 +116,28 @@ class AttGANRegistrationLogic(CineLogic):
         return self._run(_reported(Inspection(transform, nodes, inverse).task(), reporting), **options)
 
     def startRepair(self, result: InspectionResult, **options: Any) -> Run:
-        inherited = Reporting(Reporting.of(result.figures).tolerances) if result.figures else Reporting()
-        reporting = changed_reporting(inherited, take(options, REPORT_OPTIONS))
+        reporting = changed_reporting(inherited_reporting(result), take(options, REPORT_OPTIONS))
         task = Inspection(result.transform, result.inputs.without_leftovers()).repair_task()
         return self._run(_reported(task, reporting), **options)
+
+    def startMend(
+        self,
+        result: InspectionResult,
+        region: int | Mask,
+        fixedGuides: Node | None = None,
+        movingGuides: Node | None = None,
+        *,
+        outputs: Collection[str] = OUTPUTS,
+        **options: Any,
+    ) -> Run:
+        """`options` are those of `_run` and `updateReport`, and `Settings`."""
+        require_packages()
+        nodes = inputs_to_mend(result, fixedGuides, movingGuides)
+        running = take(options, RUN_OPTIONS)
+        reporting = changed_reporting(inherited_reporting(result), take(options, REPORT_OPTIONS))
+        settings = engine_settings(options if "preset" in options else settings_to_mend(result) | options)
+        task = Registration(nodes, settings, result.transform, outputs, region=region_reader(result, region)).task()
+        return self._run(_reported(task, reporting), **running)
 
     def carry(self, result: InspectionResult, node: Node, backwards: bool = False) -> Node:
         """A copy of a node of the moving image, brought onto the fixed one; or the other way round."""
@@ -142,10 +172,14 @@ class AttGANRegistrationLogic(CineLogic):
 
     def showFold(self, result: InspectionResult, number: int) -> None:
         """Centre the views on a cluster of folds, numbered from 1 as in the table."""
-        parameters = Parameters(self.getParameterNode())
-        on_screen = parameters.shown and parameters.result == result
-        self.show(result, **{**(vars(parameters.layers) if on_screen else {}), "folds": True})
+        self._show_also(result, folds=True)
         views.jump_to_fold(result, number)
+
+    def goToPlace(self, result: InspectionResult, number: int) -> None:
+        """Centre the views on a worst place, numbered from 1 as in the table, and show the likely error there."""
+        place = result.worst_place(number)
+        self._show_also(result, likelyError=True, attention=False, everywhere=True, grid=False)
+        views.jump_to_place(place)
 
     def showPlot(self, result: InspectionResult | CineResult, name: str = "histogram") -> None:
         if name not in result.plots:
@@ -191,6 +225,11 @@ class AttGANRegistrationLogic(CineLogic):
     def checkInstallation(self) -> dict[str, Any]:
         """Import the packages in the worker, and tell their versions, the device and what is broken."""
         return checkup.check(self.worker)
+
+    def _show_also(self, result: InspectionResult, **layers: bool) -> None:
+        parameters = Parameters(self.getParameterNode())
+        on_screen = parameters.shown and parameters.result == result
+        self.show(result, **(vars(parameters.layers) if on_screen else {}) | layers)
 
     def _run(
         self,

@@ -7,7 +7,10 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 
+from attgan.errors import InputError
+from attgan.inspection.figures import WorstPlace
 from attgan.inspection.versions import upgraded
 from attgan.migrations import SCENE_FORMAT
 from attgan.report.schema import PairReport
@@ -15,7 +18,7 @@ from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
 
 SCENE_FORMAT_VERSION = str(SCENE_FORMAT)
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
-TABLES = ("summary", "pass_fail", "volume_change", "structures", "landmarks", "folds", "histogram")
+TABLES = ("summary", "pass_fail", "volume_change", "structures", "landmarks", "worst_places", "folds", "histogram")
 PREFIX = "AttGANRegistration."
 FIXED = slicer.vtkMRMLTransformNode.GetFixedNodeReferenceRole()
 MOVING = slicer.vtkMRMLTransformNode.GetMovingNodeReferenceRole()
@@ -85,6 +88,7 @@ class InspectionResult(ResultNodes):
     fixedLabels = _referenced(PREFIX + "fixedLabels", "The label map or segmentation that `labels` is scored against.")
     folds = _referenced(PREFIX + "folds", "A label map of the folded cells, numbered by cluster. None without folds.")
     inverseError = _referenced(PREFIX + "inverseError", "The miss after going forward and back, in millimetres.")
+    likelyError = _referenced(PREFIX + "likelyError", "How far off each part probably is, in mm; -1 if untold.")
 
     @property
     def transform(self) -> slicer.vtkMRMLTransformNode:
@@ -119,6 +123,13 @@ class InspectionResult(ResultNodes):
         nodes = {role: self.anchor.GetNodeReference(reference) for role, reference in _INPUT_REFERENCES.items()}
         segments = {role: self.anchor.GetAttribute(f"{PREFIX}{role}Segment") or "" for role in MASK_ROLES}
         return InputNodes.with_segments(nodes, segments)
+
+    def worst_place(self, number: int) -> WorstPlace:
+        """Numbered from 1, as in the table."""
+        places = dict(enumerate((self.figures or {}).get("worst_places", ()), 1))
+        if number not in places:
+            raise InputError(_("the result has no worst place number {number}").format(number=repr(number)))
+        return places[number]
 
     def remember_inputs(self, nodes: InputNodes) -> None:
         for role, node in nodes.by_role().items():

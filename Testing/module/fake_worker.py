@@ -14,13 +14,18 @@ from scipy import ndimage
 
 import attgan
 from attgan.errors import InputError
-from attgan.geometry import Field, Mapping, Transform, Volume, transform_points
+from attgan.geometry import Field, Grid, Mapping, Transform, Volume, transform_points
 from attgan.heart.phantom import contracting_heart
 from attgan.images.cine import Motion
 from attgan.job import Result
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
 GATE_CENTRES = {"8 mm": (-14, 0, 0), "4 mm": (0, 14, 0), "1.5 mm": (14, 0, 0)}
+WORST_PLACES = [  # their gain is too low for the verdict to mind them
+    {"ras": [12.0, 6.0, 0.0], "likely_error_mm": 10.0, "radius_mm": 14.0, "gain": 0.1, "structure": None},
+    {"ras": [0.0, -18.0, 2.0], "likely_error_mm": 1.0, "radius_mm": 8.0, "gain": 0.1, "structure": None},
+]
+UNTOLD_CENTRE = (-14, -6, 0)
 
 
 def displacement(points):
@@ -39,6 +44,14 @@ def true_mapping(points):
 def gate(scale, points):
     """From 0.2 far from that scale's centre to 0.8 on it."""
     return (0.2 + 0.6 * np.exp(-np.sum((points - GATE_CENTRES[scale]) ** 2, -1) / 200)).astype("f4")
+
+
+def likely_error(grid):
+    """A hill of 10 mm at the worst place, and a ball in which nothing can be told. Its voxels are twice as wide."""
+    coarse = Grid(tuple(size // 2 for size in grid.shape), grid.index_to_world @ np.diag([2, 2, 2, 1]))
+    hill = 10 * np.exp(-np.sum((coarse.points() - WORST_PLACES[0]["ras"]) ** 2, -1) / 120)
+    untold = np.linalg.norm(coarse.points() - UNTOLD_CENTRE, axis=-1) < 9
+    return Volume(np.where(untold, -1, hill).astype("f4"), coarse)
 
 
 def beating_heart():
@@ -114,16 +127,22 @@ def known_result(inputs, settings):
         "jacobian_max": jacobian.max(),
     }
     quality |= {"inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 0.9}
+    quality |= {"anatomy_width_mm": 150.0, "search_voxel_mm": 2.0}
     quality |= guide_figures(inputs)
+    if inputs.region is not None:
+        inside = inputs.region.grid.points()[inputs.region.array > 0]
+        quality["region"] = {"centre": inside.mean(0).tolist(), "start": inputs.initial(inside.mean(0)).tolist()}
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "quality": quality}
     report["metric"] = "ncc" if settings.metric == "auto" else settings.metric
     report["decisions"] = [{"name": "metric", "value": "ncc", "evidence": {"correlation": 0.9}, "rule": "A rule."}]
     report["notices"] = []
+    report["worst_places"] = WORST_PLACES
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']
     labels = inputs.moving_labels and pull(inputs.moving_labels, 0)
     gates = {scale: Volume(gate(scale, grid.points()), grid) for scale in GATE_CENTRES if settings.attention}
-    return Result(transform, pull(inputs.moving, 1), Volume(jacobian.astype("f4"), grid), labels, None, report, gates)
+    volumes = pull(inputs.moving, 1), Volume(jacobian.astype("f4"), grid), labels
+    return Result(transform, *volumes, None, report, gates, likely_error(grid))
 
 
 if __name__ == "__main__":

@@ -75,3 +75,14 @@ def test_the_frame_of_a_dose_that_slicer_rt_loaded_is_looked_up_in_the_dicom_dat
     tree().SetItemUID(tree().GetItemByDataNode(dose), "DICOM", "9.9")
     with pytest.raises(InputError, match="frame of reference"):
         logic.carry(result, dose)
+
+
+def test_two_patient_ids_are_compared_and_not_stored(logic):
+    fixed, moving = add_series("fixed"), add_series("moving")
+    for node, patient_id in ((fixed, "ID-ONE"), (moving, "ID-TWO")):
+        patient = tree().CreateSubjectItem(tree().GetSceneItemID(), "patient")
+        tree().SetItemAttribute(patient, "DICOM.PatientID", patient_id)
+        tree().SetItemParent(tree().GetItemByDataNode(node), patient)
+    result = inspect_shift(logic, fixed, moving)
+    assert result.figures["same_patient_id"] is False
+    assert "ID-" not in result.stored_figures + result.node("page").GetText()

@@ -12,6 +12,7 @@ from module import scene_samples as samples
 from module.helpers import apply_and_wait, choose, grid_of, names_in_folder, pick, pixels
 from module.scene_samples import POINTS, from_world
 from module.view_checks import grid_pixels
+from module.view_scenes import names_on_screen
 
 
 def save_and_reload(folder):
@@ -58,6 +59,7 @@ def test_results_settings_and_views_come_back(logic, pair, ui, tmp_path):
     stored, report, picture = [contents(it) for it in logic.results()], result.report, pixels()
     words = ui.verdictLabel.text, ui.reasonsLabel.text, ui.summaryLabel.text
     mapped = [from_world(node, POINTS) for node in (result.transform, result.inverse)]
+    likely_error = slicer.util.arrayFromVolume(result.likelyError).copy()
 
     save_and_reload(tmp_path / "Pintér 数据" / "a b")
     assert [contents(it) for it in logic.results()] == stored
@@ -67,6 +69,7 @@ def test_results_settings_and_views_come_back(logic, pair, ui, tmp_path):
     for node in (result.transform, result.inverse, repaired.transform):
         assert field_links(node.GetTransformFromParent())[0].GetInterpolationModeAsString() == "Linear"
     assert result.report == report
+    np.testing.assert_array_equal(slicer.util.arrayFromVolume(result.likelyError), likely_error)
     assert result.transform.GetAttribute("AttGANRegistration.formatVersion") == "5"
     assert logic.getParameterNode().GetParameter("formatVersion") == "5"
     assert ui.movingSelector.currentNode() is result.moving
@@ -150,7 +153,22 @@ def test_a_scene_of_format_4_opens_whole_and_is_judged_on_what_it_measured(logic
     save_and_reload(tmp_path / "again")
     figures = logic.results()[0].figures
     assert [row["result"] for row in figures["structures"]] == ["fail", "incomplete", "incomplete"]
-    assert (figures["format_version"], figures["fixed_name"]) == (2, "12: SURNAME^GIVEN")
+    assert (figures["format_version"], figures["fixed_name"]) == (3, "12: SURNAME^GIVEN")
+
+
+def test_a_scene_of_format_5_from_before_the_likely_error_opens_whole(logic, ui):
+    slicer.util.loadScene(str(Path(__file__).parent / "stored" / "format-5.mrb"))
+    (result,) = logic.results()
+    np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (13.21320, 15.64555, -3.64608), atol=1e-4)
+    assert all((result.inverse, result.warped, result.jacobian, result.labels, result.tables, result.plots))
+    assert (result.likelyError, result.figures["worst_places"], result.figures["reviewer"]) == (None, [], "A. Reviewer")
+    assert (result.figures["tolerances"]["dice"], ui.likelyErrorCheckBox.enabled) == (0.6, False)
+    shown = [slicer.app.layoutManager().sliceWidget(name).mrmlSliceCompositeNode() for name in names_on_screen()]
+    assert {it.GetNodeReference("backgroundVolume") for it in shown} == {
+        result.node("before"),
+        result.warped,
+        result.fixed,
+    }
 
 
 def test_an_imported_scene_adds_its_own_result_and_leaves_no_view_behind(logic, pair, tmp_path):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,12 +22,12 @@ from attgan.job import Inputs, Result, Tick
 from attgan.settings import Settings
 from attgan.tasks import Review
 from attgan.worker.protocol import Job
-from AttGANRegistrationLib.jobs.guides import remember_guides
+from AttGANRegistrationLib.jobs.guides import guides_behind, remember_guides, scored_points
 from AttGANRegistrationLib.jobs.placement import check_none_left_behind, unregistered_position
 from AttGANRegistrationLib.jobs.review import add_review, begin_result
 from AttGANRegistrationLib.jobs.run import Task
 from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS, PREFIX, SCALE, RegistrationResult, all_results
-from AttGANRegistrationLib.scene.inputs import InputNodes, check_node, is_under
+from AttGANRegistrationLib.scene.inputs import Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing, remove_nodes
 from AttGANRegistrationLib.scene.transform_nodes import add_transform
 from AttGANRegistrationLib.scene.transforms import TransformCopy
@@ -100,6 +100,7 @@ class Registration:
     initial: slicer.vtkMRMLTransformNode | None = None
     outputs: Collection[str] = OUTPUTS
     replace: RegistrationResult | None = None
+    region: Callable[[Volume], Volume] | None = None  # from the fixed image to the mask in which `initial` is mended
 
     def check(self) -> None:
         """Raise `InputError` for the first reason why this cannot run."""
@@ -136,6 +137,15 @@ class Registration:
         start_copy = TransformCopy(start) if start else None
         parent_copy = TransformCopy(parent) if parent is not None and start is None else None
         name = _("{moving} to {fixed}").format(moving=self.nodes.moving.GetName(), fixed=self.nodes.fixed.GetName())
+        earlier_guides: list[Guides] = []
+        left_out = 0
+        if self.region:
+            name = _("{name} mended").format(name=name)
+            parts["region"] = self.region(parts["fixed"])
+            earlier_guides = guides_behind(start)  # the field that is kept still follows them
+            if parts["fixed_points"]:
+                scored = scored_points(parts["fixed_points"], parts["moving_points"], earlier_guides)
+                parts["fixed_points"], parts["moving_points"], left_out = scored
         context: dict[str, Any] = {key: parts.pop(key) for key in ("fixed_structures", "moving_structures")}
         labels = {side: _label_map(context[f"{side}_structures"]) for side in ("fixed", "moving")}
         parts |= {"moving_labels": labels["moving"], "fixed_labels": labels["moving"] and labels["fixed"]}
@@ -147,8 +157,11 @@ class Registration:
             return partial(tasks.register, Inputs(**parts, initial=initial), self.settings, context)
 
         def collect(outcome: tuple[Result, tasks.Review]) -> RegistrationResult:
+            if left_out:
+                quality = outcome[0].report["quality"]
+                quality["landmarks_left_out"] = quality.get("landmarks_left_out", 0) + left_out
             result = add_registration(*outcome, name, self.nodes, parent, parent_copy, self.outputs, self.replace)
-            remember_guides(result.transform, [guides_below_parent] if guides_below_parent else [])
+            remember_guides(result.transform, earlier_guides + ([guides_below_parent] if guides_below_parent else []))
             return result
 
         return Task(prepare, collect, tuple(self.nodes.by_role().values()))

@@ -26,6 +26,14 @@ def reporting_of(result: InspectionResult) -> Reporting:
     return Reporting.of(figures)
 
 
+def inherited_reporting(result: InspectionResult) -> Reporting:
+    """A result that is made from this one has its tolerances, but has not been reviewed."""
+    if (figures := result.figures) is None:
+        return Reporting()
+    earlier = Reporting.of(figures)
+    return Reporting(earlier.tolerances, named=earlier.named)
+
+
 def current_page(stored: slicer.vtkMRMLTextNode, result: InspectionResult, figures: Figures) -> str:
     """The stored page lends its pictures. In a scene of an earlier format, the rest of it names the volumes."""
     run = result.report if isinstance(result, RegistrationResult) else None

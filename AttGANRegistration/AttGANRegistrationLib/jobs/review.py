@@ -9,6 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.geometry import Volume
+from attgan.report.drawing import error_limit
 from attgan.tasks import Review
 from AttGANRegistrationLib.carrying.carry import carry
 from AttGANRegistrationLib.carrying.flags import flag_label_map, view_of
@@ -20,6 +21,7 @@ from AttGANRegistrationLib.scene.inputs import InputNodes
 from AttGANRegistrationLib.scene.nodes import add_volume, add_volume_without_window
 from AttGANRegistrationLib.views.folds import style_folds
 from AttGANRegistrationLib.views.heatmap import style_as_heatmap, style_inverse_error
+from AttGANRegistrationLib.views.likely_error import style_likely_error
 
 
 def begin_result(
@@ -50,6 +52,9 @@ def add_review(result: InspectionResult, review: Review, name: str, outputs: Col
     if inspection.inverse_error is not None and "inverseError" in outputs:
         error = add_volume_without_window(inspection.inverse_error, _("{name} inverse error").format(name=name))
         style_inverse_error(result.keep("inverseError", error))
+    if inspection.likely_error is not None:
+        likely = add_volume_without_window(inspection.likely_error, _("{name} likely error").format(name=name))
+        style_likely_error(result.keep("likelyError", likely), error_limit(inspection.figures))
     if "tables" in outputs:
         add_tables_and_plots(result, name)
     if (source := result.inputs.movingLabels) is not None:

@@ -1,6 +1,6 @@
 """What the scene knows of the DICOM series that a node was loaded from. Each answer is "" where it knows nothing.
 
-The patient is read only for a report that was asked to say whose scan it is.
+The two scans' patient IDs are compared. They are stored only in a report that was asked to say whose scan it is.
 """
 
 from __future__ import annotations

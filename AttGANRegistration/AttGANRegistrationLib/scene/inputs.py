@@ -112,6 +112,13 @@ class InputNodes:
         return read_points(self.fixedGuides), read_points(self.movingGuides, frame_of(self.movingGuides))
 
 
+def read_region(given: Mask, fixed: Volume) -> Volume:
+    """A mask of the fixed image, where the views show it."""
+    node, segment = _node_and_segment(given)
+    check_node(node, "region", *_LABEL_CLASSES, "vtkMRMLMarkupsROINode")
+    return read_mask(node, segment, fixed)
+
+
 def check_node(node: Any, role: str, *class_names: str) -> None:
     if not isinstance(node, slicer.vtkMRMLNode) or not any(map(node.IsA, class_names)):
         words = _("{role} must be a {wanted}, not a {given}")

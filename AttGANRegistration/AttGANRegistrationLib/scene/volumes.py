@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.images.resample import background
-from AttGANRegistrationLib.scene.dicom_tags import frame_of_reference_of, modality_of
+from AttGANRegistrationLib.scene.dicom_tags import frame_of_reference_of, modality_of, read_patient
 from AttGANRegistrationLib.scene.image_data import array_of, grid_of
 from AttGANRegistrationLib.scene.resampling import harden, hardened_grid
 from AttGANRegistrationLib.scene.routes import Frame, route_to
@@ -63,6 +63,7 @@ def own_volume(node: slicer.vtkMRMLScalarVolumeNode) -> Volume:
         node.GetName(),
         modality=modality_of(node),
         frame_of_reference=frame_of_reference_of(node),
+        patient_id=read_patient(node).id,
     )
 
 

@@ -11,7 +11,7 @@ from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views import deformation
 
 COMPARISONS = ("off", "sideBySide", "overlay", "checkerboard", "flicker", "difference")
-COLOR_MAPS = ("jacobian", "inverseError", "attention")  # they take the same layer, and a later one goes first
+COLOR_MAPS = ("jacobian", "inverseError", "likelyError", "attention")  # they share a layer; a later one goes first
 OVERLAYS = ("labels", "grid", "arrows", *COLOR_MAPS)
 _THIN_SLICES = 20
 
@@ -35,6 +35,7 @@ class Layers:
     affine: bool = True  # whether the heatmap includes the affine part
     attention: bool = False  # takes the heatmap's place too
     attentionScale: str = ""  # which of the result's attention maps; without one, the finest
+    likelyError: bool = False  # takes the heatmap's place too
 
     def __post_init__(self) -> None:
         _check("compare", self.compare, COMPARISONS)

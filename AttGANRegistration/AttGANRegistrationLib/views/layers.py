@@ -6,6 +6,7 @@ import numpy as np
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from attgan.inspection.figures import WorstPlace
 from AttGANRegistrationLib.results import InspectionResult, result_at
 from AttGANRegistrationLib.views import (
     derived,
@@ -38,6 +39,7 @@ __all__ = [
     "forget",
     "is_thin",
     "jump_to_fold",
+    "jump_to_place",
     "layers_for",
     "restore",
     "show",
@@ -45,6 +47,7 @@ __all__ = [
     "watch_scene",
 ]
 _CELLS_AROUND_FOLD = 12
+_RADII_ACROSS_PLACE = 4
 
 
 def show(result: InspectionResult, layers: Layers) -> None:
@@ -98,7 +101,17 @@ def jump_to_fold(result: InspectionResult, number: int) -> None:
         points = np.concatenate([points, cells.centres[cells.clusters == number]])
     if deformation := deformation_of(result):  # the grid's lines cross where the fold is carried to
         points = np.concatenate([points, deformation(points)])
-    span = 2 * max(margin, 1.3 * abs(points - centre).max())
+    _centre_on(centre, 2 * max(margin, 1.3 * abs(points - centre).max()))
+
+
+def jump_to_place(place: WorstPlace) -> None:
+    """Centre all views on it, with enough anatomy around it to tell where it is."""
+    if framing.slice_views():
+        user_views.remember()
+        _centre_on(np.array(place["ras"]), _RADII_ACROSS_PLACE * place["radius_mm"])
+
+
+def _centre_on(centre: np.ndarray, span: float) -> None:
     for view in framing.slice_views():
         view.GetSliceNode().JumpSliceByCentering(*centre)
         framing.zoom(view.GetSliceNode(), span)

@@ -37,6 +37,8 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
     colored = [view for part in COLOR_MAPS for view in plan.get(part, ())]
     if colored and "attention" in plan:
         colors = result.attention[attention_scale]
+    elif colored and "likelyError" in plan:
+        colors = result.likelyError
     elif colored and "inverseError" in plan:
         colors = heatmap.inverse_error_layer(result)
     elif colored:
