@@ -12,7 +12,8 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadab
 from AttGANRegistrationLib.cine.observers import watch_cines
 from AttGANRegistrationLib.leftovers import watch_deletions
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel.panel import Panel, load_form
+from AttGANRegistrationLib.panel.form import load_form
+from AttGANRegistrationLib.panel.panel import Panel
 from AttGANRegistrationLib.scene.layer_guard import watch_layers
 from AttGANRegistrationLib.scene.transform_nodes import restore_interpolation
 from AttGANRegistrationLib.self_test import AttGANRegistrationTest

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import colorsys
+from collections.abc import Sequence
+
 import slicer
 from slicer.i18n import tr as _
 
+from attgan import example
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.phantom import make_pair
 from AttGANRegistrationLib.scene.inputs import InputNodes
 from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing
-from AttGANRegistrationLib.views.legends import color_table
+from AttGANRegistrationLib.views.legends import Color, color_table
+
+_HUE_STEP = 0.382  # of the colour circle, so that neighbouring labels look unlike
 
 
 def add_example(kind: str) -> InputNodes:
-    makers = {"generated": _generated_pair, "heads": _sample_heads}
+    makers = {"generated": _generated_pair, "brains": _real_brains, "heads": _sample_heads}
     if kind not in makers:
         raise InputError(_("the examples are {names}").format(names=", ".join(makers)))
     with all_or_nothing():
@@ -25,25 +31,47 @@ def _generated_pair() -> InputNodes:
     pair = make_pair().inputs
     assert pair.fixed_labels is not None
     assert pair.moving_labels is not None
-    return InputNodes(
-        fixed=add_volume(pair.fixed, _("Example fixed")),
-        moving=add_volume(pair.moving, _("Example moving")),
-        movingLabels=_add_labels(pair.moving_labels, _("Example moving labels")),
-        fixedLabels=_add_labels(pair.fixed_labels, _("Example fixed labels")),
-    )
-
-
-def _add_labels(labels: Volume, name: str) -> slicer.vtkMRMLLabelMapVolumeNode:
-    """With a colour table of their own: Slicer's would call these four "tissue", "bone", "skin" and so on."""
     structures = [
-        (_("Background"), (0.0, 0.0, 0.0, 0.0)),
         (_("Cortex"), (0.5, 0.75, 0.45)),
         (_("White matter"), (0.95, 0.85, 0.55)),
         (_("Ventricles"), (0.35, 0.65, 0.95)),
         (_("Nuclei"), (0.85, 0.45, 0.35)),
     ]
+    table = _structure_table(_("Example structures"), structures)
+    return InputNodes(
+        fixed=add_volume(pair.fixed, _("Example fixed")),
+        moving=add_volume(pair.moving, _("Example moving")),
+        movingLabels=_add_labels(pair.moving_labels, _("Example moving labels"), table),
+        fixedLabels=_add_labels(pair.fixed_labels, _("Example fixed labels"), table),
+    )
+
+
+def _real_brains() -> InputNodes:
+    pair = example.read_example()
+    assert pair.moving_labels is not None
+    structures = [
+        (pair.label_names.get(label, str(label)), colorsys.hsv_to_rgb(label * _HUE_STEP % 1, 0.6, 0.95))
+        for label in range(1, int(pair.moving_labels.array.max()) + 1)
+    ]
+    table = _structure_table(_("IXI structures"), structures)
+    nodes = InputNodes(
+        fixed=add_volume(pair.fixed, _("IXI fixed")),
+        moving=add_volume(pair.moving, _("IXI moving")),
+        movingLabels=_add_labels(pair.moving_labels, _("IXI moving labels"), table),
+    )
+    for node in nodes.by_role().values():
+        node.SetDescription(example.CREDIT)  # so that it stays with them in a saved scene
+    return nodes
+
+
+def _structure_table(name: str, structures: Sequence[tuple[str, Color]]) -> slicer.vtkMRMLColorTableNode:
+    """Slicer's own would call the labels "tissue", "bone", "skin" and so on."""
+    return color_table(name, [(_("Background"), (0.0, 0.0, 0.0, 0.0)), *structures])
+
+
+def _add_labels(labels: Volume, name: str, table: slicer.vtkMRMLColorTableNode) -> slicer.vtkMRMLLabelMapVolumeNode:
     node = add_volume(labels, name, "vtkMRMLLabelMapVolumeNode")
-    node.GetDisplayNode().SetAndObserveColorNodeID(color_table(_("Example structures"), structures).GetID())
+    node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
     return node
 
 

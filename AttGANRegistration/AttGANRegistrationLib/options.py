@@ -31,12 +31,16 @@ def engine_settings(typed: dict[str, Any]) -> Settings:
 
 
 def changed_reporting(reporting: Reporting, typed: dict[str, Any]) -> Reporting:
-    """The tolerances may be a dictionary of those that change."""
+    """The tolerances may be a dictionary of those that change. Each that it names then judges any pair."""
     if unknown := sorted(set(typed) - set(REPORT_OPTIONS)):
         words = _("a report has no option {name}; its options are {names}")
         raise InputError(words.format(name=unknown[0], names=", ".join(REPORT_OPTIONS)))
     if isinstance(limits := typed.get("tolerances"), dict):
-        typed = typed | {"tolerances": reporting.tolerances.changed(**_snake_case(limits))}
+        limits = _snake_case(limits)
+        named = tuple(dict.fromkeys([*reporting.named, *limits]))
+        return replace(reporting, **typed | {"tolerances": reporting.tolerances.changed(**limits), "named": named})
+    if "tolerances" in typed:  # a whole set names none
+        typed = typed | {"named": ()}
     return replace(reporting, **typed)
 
 

@@ -83,14 +83,18 @@ class Parameters:
 
     @property
     def tolerances(self) -> dict[str, float]:
-        """Those that were last edited in the panel, for its next run."""
-        return {name: self._typed(f"tolerance.{name}", default) for name, default in asdict(Tolerances()).items()}
+        """Those that the user set in the panel, for its next run. Earlier releases stored the untouched ones too."""
+        named = self.node.GetParameter("tolerancesSet").split()
+        defaults = asdict(Tolerances())
+        stored = {name: self._typed(f"tolerance.{name}", default) for name, default in defaults.items()}
+        return {name: value for name, value in stored.items() if name in named or value != defaults[name]}
 
     @tolerances.setter
     def tolerances(self, values: dict[str, float]) -> None:
         with slicer.util.NodeModify(self.node):
-            for name, value in values.items():
-                self.node.SetParameter(f"tolerance.{name}", str(value))
+            self.node.SetParameter("tolerancesSet", " ".join(values))
+            for name in asdict(Tolerances()):
+                self.node.SetParameter(f"tolerance.{name}", str(values.get(name, "")))
 
     @property
     def replacing(self) -> bool:

@@ -6,8 +6,7 @@ from PyQt5 import QtCore, QtGui, QtWidgets
 
 from harness.widgets import stored_property
 
-_HEADER_HEIGHT = 24
-_COLLAPSED_HEIGHT = 39  # the real one keeps room for its contents' margins
+_HEADER_HEIGHT = 25
 _NO_LIMIT = QtWidgets.QWIDGETSIZE_MAX
 
 
@@ -49,9 +48,15 @@ class ctkCollapsibleButton(QtWidgets.QAbstractButton):
             self._hidden_by_collapse.discard(child)
         return False
 
+    def _fit(self):
+        height = _HEADER_HEIGHT + self.collapsedHeight
+        self.setMinimumHeight(height if self.collapsed else 0)
+        self.setMaximumHeight(height if self.collapsed else _NO_LIMIT)
+
+    collapsedHeight = stored_property(int, "collapsedHeight", 14, _fit)  # of the empty frame below the header
+
     def _open(self, opened):
-        self.setMinimumHeight(0 if opened else _COLLAPSED_HEIGHT)
-        self.setMaximumHeight(_NO_LIMIT if opened else _COLLAPSED_HEIGHT)
+        self._fit()
         if opened:
             while self._hidden_by_collapse:
                 self._hidden_by_collapse.pop().show()

@@ -8,6 +8,8 @@ from PyQt5 import QtWidgets
 
 from harness import pythonqt, widgets
 
+LAPTOP_PANEL = (420, 430)  # what Slicer leaves a module at 1366 x 768, with the Data Probe open
+
 
 class CoreModule:
     def __init__(self, logic):
@@ -68,6 +70,8 @@ class qSlicerScriptedLoadableModule:
 class ModuleSelector:
     def selectModule(self, name):
         panel = slicer.util.getModule(name).widgetRepresentation()
+        panel.layout().setContentsMargins(0, 0, 0, 0)
+        panel.resize(*LAPTOP_PANEL)
         panel.show()
         panel.self().enter()
 

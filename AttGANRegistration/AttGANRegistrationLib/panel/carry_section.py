@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 from AttGANRegistrationLib.carrying.doses import describe_dose
 from AttGANRegistrationLib.carrying.flags import describe_flags
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel.figures_section import Attempt
+from AttGANRegistrationLib.panel.status_strip import Attempt
 from AttGANRegistrationLib.parameters import Parameters
 
 

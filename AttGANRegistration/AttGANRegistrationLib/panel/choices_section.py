@@ -16,7 +16,7 @@ from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS
 from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes
 
-_ROLES = (*INPUT_ROLES, "initial", "inspected", "inspectedInverse", "carried")
+_ROLES = (*INPUT_ROLES, "initial", "inspected", "inspectedInverse", "carried", "mendRegion")
 _LISTED_SETTINGS = ("preset", "method", "linear", "metric", "device")
 
 
@@ -34,6 +34,7 @@ class ChoicesSection:
         self._switches |= {"attention": ui.attentionOutputCheckBox, "guiding": ui.guidingCheckBox}
 
         for role, selector in self._selectors.items():
+            selector.setMRMLScene(slicer.mrmlScene)
             selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda _node, role=role: self._store_node(role))
         choices = {declared.name: declared.metadata["choices"] for declared in fields(Settings)}
         for name, box in self._boxes.items():
@@ -88,13 +89,22 @@ class ChoicesSection:
         ui.masksSection.text = _("Masks ({count} chosen)").format(count=masks) if masks else _("Masks")
         guided = parameters.has_guides
         ui.scoringSection.text = _("Labels and landmarks (with guides)") if guided else _("Labels and landmarks")
-        has_start = node.GetNodeReference("initial") is not None
-        ui.settingsSection.text = _("Settings and outputs (with a start)") if has_start else _("Settings and outputs")
+        notes = []
+        if settings["method"] != Settings.from_preset(settings["preset"]).method:
+            notes.append(ui.methodComboBox.currentText)
+        if node.GetNodeReference("initial") is not None:
+            notes.append(_("with a start"))
+        noted = _("Settings ({notes})").format(notes="; ".join(notes))
+        ui.settingsSection.text = noted if notes else _("Settings and outputs")
 
     def _bind(self, control: Any, signal: str, name: str, read: Callable[[], Any]) -> None:
         def store(*_value: Any) -> None:
             if self._changed_by_user():
-                self._parameters().node.SetParameter(name, str(read()))
+                node = self._parameters().node
+                with slicer.util.NodeModify(node):
+                    node.SetParameter(name, str(read()))
+                    if name == "preset":  # it is the whole choice: a method that is out of sight must not outlast it
+                        node.SetParameter("method", "")
 
         control.connect(signal, store)
 

@@ -18,6 +18,7 @@ from AttGANRegistrationLib.cine.outlines import Segments, segments_of
 from AttGANRegistrationLib.cine.roles import STRUCTURE_ROLES, CineRoles
 from AttGANRegistrationLib.cine.source import FRAME_COUNT, CineSource
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
+from AttGANRegistrationLib.panel.status_strip import Attempt
 from AttGANRegistrationLib.panel.wording import choice_name
 
 _ROLES = (*STRUCTURE_ROLES, "excludedSlices")
@@ -29,7 +30,7 @@ class CineChoicesSection:
         ui: Any,
         logic: AttGANRegistrationLogic,
         scene_is_settled: Callable[[], bool],
-        attempt: Callable[..., None],
+        attempt: Attempt,
     ) -> None:
         self._ui = ui
         self._logic = logic
@@ -107,7 +108,7 @@ class CineChoicesSection:
             return ""
 
         if self._changed_by_user():
-            self._attempt(measure, self._ui.cineResultStatusLabel)
+            self._attempt(measure)
 
     def _store_node(self, role: str) -> None:
         choices = self._choices()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -15,15 +14,17 @@ from slicer.i18n import tr as _
 
 from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.cine.result import CineResult
-from AttGANRegistrationLib.cine.views import CineLayers, is_up, layers_shown, shown
+from AttGANRegistrationLib.cine.views import CineLayers, layers_shown, shown
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel import cine_wording
 from AttGANRegistrationLib.panel.launcher import say
-from AttGANRegistrationLib.views.layers import can_restore
+from AttGANRegistrationLib.panel.status_strip import Attempt
+from AttGANRegistrationLib.panel.table_view import figures_html
+from AttGANRegistrationLib.panel.wording import bullets
 
 
 class CineResultSection(slicer.util.VTKObservationMixin):
-    def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Callable[..., None]) -> None:
+    def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Attempt) -> None:
         super().__init__()
         self._ui = ui
         self._logic = logic
@@ -33,23 +34,12 @@ class CineResultSection(slicer.util.VTKObservationMixin):
             switch.connect("clicked(bool)", partial(self._switch, name))
         for name, button in self._plot_buttons.items():
             button.connect("clicked()", partial(self._plot, name))
-        ui.cineResultComboBox.connect("activated(int)", self._show_chosen)
         ui.playButton.connect("clicked(bool)", self._play)
-        ui.cineRestoreButton.connect("clicked()", self._restore)
-        ui.exportCurvesButton.connect("clicked()", lambda: attempt(self._save_curves, ui.cineResultStatusLabel))
+        ui.exportCurvesButton.connect("clicked()", lambda: attempt(self._save_curves))
 
     def refresh(self) -> None:
-        ui = self._ui
-        results = self._logic.cineResults()
         result = self._result()
         self.removeObservers()
-        ui.cineResultSection.visible = bool(results) or is_up()
-        ui.cineRestoreButton.enabled = can_restore()
-        ui.cineResultComboBox.clear()
-        for name in [*(it.recall("run")["name"] for it in results), *([] if result else [_("Choose a result")])]:
-            ui.cineResultComboBox.addItem(name)
-        ui.cineResultComboBox.currentIndex = results.index(result) if result else len(results)
-        ui.cineFiguresSection.visible = result is not None
         if result is None:
             return
         self.addObserver(result.anchor, vtk.vtkCommand.ModifiedEvent, self._show_figures)
@@ -77,8 +67,8 @@ class CineResultSection(slicer.util.VTKObservationMixin):
         figures = result.recall("figures")
         for label, text in zip((ui.ejectionLabel, ui.agreementLabel), cine_wording.ejection(result), strict=True):
             say(label, text)
-        say(ui.cineWarningsLabel, "\n".join(f"\N{BULLET} {warning}" for warning in cine_wording.warnings(result)))
-        say(ui.cineSummaryLabel, cine_wording.summary(result))
+        say(ui.cineReasonsLabel, bullets(cine_wording.reasons(result)))
+        ui.cineSummaryLabel.text = figures_html(cine_wording.main_figures(result))
         for name, button in self._plot_buttons.items():
             button.visible = name in result.plots and result.plots[name].GetNumberOfPlotSeriesNodes() > 0
         ui.exportCurvesButton.visible = bool(figures and figures["structures"])
@@ -101,16 +91,8 @@ class CineResultSection(slicer.util.VTKObservationMixin):
             self._logic.showPlot(result, name)
         self.refresh()
 
-    def _show_chosen(self, index: int) -> None:
-        for result in self._logic.cineResults()[index : index + 1]:
-            self._logic.showCine(result)
-
-    def _restore(self) -> None:
-        self._logic.restoreViews()
-        self.refresh()
-
     def _save_curves(self) -> str:
-        path = qt.QFileDialog.getSaveFileName(self._ui.cineResultSection, _("Save curves"), "curves.csv", "*.csv")
+        path = qt.QFileDialog.getSaveFileName(self._ui.cineResultForm, _("Save curves"), "curves.csv", "*.csv")
         if not path or (result := self._result()) is None:
             return ""
         # The dialog has asked before replacing the file that was named, but not before one with a suffix added.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -20,12 +19,11 @@ from AttGANRegistrationLib.cine.source import CineSource
 from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, say
+from AttGANRegistrationLib.panel.status_strip import Attempt
 
 
 class CineRunSection(slicer.util.VTKObservationMixin):
-    def __init__(
-        self, ui: Any, logic: AttGANRegistrationLogic, launcher: Launcher, attempt: Callable[..., None]
-    ) -> None:
+    def __init__(self, ui: Any, logic: AttGANRegistrationLogic, launcher: Launcher, attempt: Attempt) -> None:
         super().__init__()
         self._ui = ui
         self._logic = logic
@@ -33,11 +31,10 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         self._source: CineSource | None = None
         self._to_stack: list[Node] = []
         self._frame = -1
-        launcher.add_tab(ui.cineStatusLabel, ui.cineProgressBar, ui.cineCancelButton, self.refresh)
-        ui.cineApplyButton.connect("clicked()", lambda: launcher.launch(self._register, ui.cineStatusLabel))
-        ui.loadCineButton.connect("clicked()", lambda: launcher.launch(self._load_file, ui.cineStatusLabel))
-        ui.stackButton.connect("clicked()", lambda: attempt(self._stack, ui.cineStatusLabel))
-        ui.cineExampleButton.connect("clicked()", lambda: attempt(self._load_example, ui.cineStatusLabel))
+        ui.cineApplyButton.connect("clicked()", lambda: launcher.launch(self._register))
+        ui.loadCineButton.connect("clicked()", lambda: launcher.launch(self._load_file))
+        ui.stackButton.connect("clicked()", lambda: attempt(self._stack))
+        ui.cineExampleButton.connect("clicked()", lambda: attempt(self._load_example))
         ui.frameSlider.connect("valueChanged(int)", self._go_to_frame)
 
     def refresh(self) -> None:
@@ -84,16 +81,15 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         ui = self._ui
         against = obstacle(lambda: self._choices().request().check())
         ui.cineApplyButton.enabled = not self._launcher.busy and not against
-        self._launcher.tell(ui.cineStatusLabel, against)
+        say(ui.cineObstacleLabel, against)
 
     def _go_to_frame(self, frame: int) -> None:
         if self._source and (browser := self._source.series[0].browser):
             browser.SetSelectedItemNumber(frame)
 
-    def _register(self, **callbacks: Any) -> Run:
-        if not self._launcher.installation.ensure_ready():
-            self._launcher.installation.refresh()
-            raise InputError(self._ui.installationLabel.text)  # which is on the other tab
+    def _register(self, **callbacks: Any) -> Run | None:
+        if not self._launcher.ensure_ready():
+            return None
         choices = self._choices()
         chosen = choices.request()
         options = {"endSystoleLabels": chosen.endSystoleLabels, "endSystoleFrame": chosen.endSystoleFrame}

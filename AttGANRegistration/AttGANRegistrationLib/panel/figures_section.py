@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,10 @@ from slicer.i18n import tr as _
 from attgan.report.decisions import decisions_list
 from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel.table_view import fill_table
+from AttGANRegistrationLib.panel.status_strip import Attempt
+from AttGANRegistrationLib.panel.table_view import fill_table, offer_page
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
-
-Attempt = Callable[[Callable[[], str]], None]
-"""Runs a short action, and tells the user what it returns or why it failed."""
 
 
 def _tables_of(result: InspectionResult) -> list[Table]:
@@ -54,7 +51,7 @@ class FiguresSection:
                 box.clear()
                 for table in self._tables:
                     box.addItem(table.title, table.key)
-        self._ui.figuresSection.visible = bool(self._tables)
+        offer_page(self._ui.resultPages, self._ui.figuresSection, bool(self._tables))
         self._ui.plotButton.enabled = result is not None and box.currentData in result.plots
 
     def _shown(self) -> InspectionResult:

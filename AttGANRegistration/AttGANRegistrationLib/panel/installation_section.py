@@ -1,8 +1,9 @@
-"""The line under Apply that says what registration will run on, or offers to install or repair what it lacks."""
+"""The line below the tabs that says what registration will run on, or offers to install or repair what it lacks."""
 
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import slicer
@@ -25,9 +26,14 @@ class InstallationSection:
         self._ui = ui
         self._logic = logic
         self._check = BackgroundCheck(self.refresh)
-        self._checked = self._installing = self._closed = False
+        self._checked = self.installing = self._closed = False
+        self.on_installing: Callable[[], None] = lambda: None  # called as an installation starts, and as it ends
         self._outcome = ""  # why the last attempt left something missing or broken
         ui.installButton.connect("clicked()", self._install_if_allowed)
+
+    @property
+    def has_news(self) -> bool:
+        return self.installing or bool(self._outcome)
 
     def refresh(self) -> None:
         if self._closed:
@@ -36,10 +42,10 @@ class InstallationSection:
         if missing:
             self._checked = False
             self._check.findings = None
-        elif not self._checked and not self._installing:
+        elif not self._checked and not self.installing:
             self._checked = True
             self._check.start()
-        lacking = bool(missing or self._broken()) and not self._installing
+        lacking = bool(missing or self._broken()) and not self.installing
         lines = (self._outcome if lacking else "", self._status(missing))
         self._ui.installationLabel.text = "\n".join(filter(None, lines))
         self._ui.installButton.text = _("Install...") if missing else _("Repair...")
@@ -55,7 +61,7 @@ class InstallationSection:
         Slicer stays usable during an installation, so read the user's choices after this call, not before.
         """
         usable = not (packages.missing() or self._broken().keys() - {"numba"})  # without Numba it is only slower
-        return not self._installing and (usable or self._install_if_allowed()) and not self._closed
+        return not self.installing and (usable or self._install_if_allowed()) and not self._closed
 
     def on_failure(self, error: Exception) -> None:
         """A failure of the worker, unlike bad input, may come from a broken package."""
@@ -67,7 +73,7 @@ class InstallationSection:
         return self._check.findings["broken"] if self._check.findings else {}
 
     def _status(self, missing: list[str]) -> str:
-        if self._installing:
+        if self.installing:
             return _("Installing. This can take several minutes.")
         if missing:
             text = _("Not installed yet: {packages}. Apply offers to install what is missing.")
@@ -92,10 +98,11 @@ class InstallationSection:
         installed = False
         if not _has_consent(missing or list(self._broken()), repair=not missing):
             return False
-        self._installing = True
+        self.installing = True
         self._outcome = ""
         self._check.stop()  # it holds files open, and its answer would be out of date
         self.refresh()
+        self.on_installing()
         try:
             if "torch" in missing and _adds_extension_first():
                 self._outcome = _("The PyTorch extension was added. Restart Slicer, then press Apply again.")
@@ -107,9 +114,11 @@ class InstallationSection:
         except Exception as error:
             logger.exception("The packages could not be installed")
             self._outcome = _("The installation failed: {reason}").format(reason=error)
-        self._installing = False
+        self.installing = False
         self._checked = installed
         self.refresh()
+        if not self._closed:
+            self.on_installing()
         return installed
 
 

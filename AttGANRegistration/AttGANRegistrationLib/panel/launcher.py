@@ -1,4 +1,4 @@
-"""The one run that the panel has going, with its progress and Cancel on every tab."""
+"""The one run that the panel has going, from the click through any installation to its end."""
 
 from __future__ import annotations
 
@@ -11,72 +11,87 @@ from slicer.i18n import tr as _
 from attgan.errors import Cancelled, InputError
 from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
+from AttGANRegistrationLib.panel.status_strip import StatusStrip
 from AttGANRegistrationLib.panel.wording import describe_error, sentence
 
 logger = logging.getLogger(__name__)
 
 
 class Launcher:
-    def __init__(self, installation: InstallationSection) -> None:
-        self.installation = installation
-        self.busy = False  # from the click on, so also while packages are installed
+    def __init__(
+        self, ui: Any, strip: StatusStrip, installation: InstallationSection, refresh: Callable[[], None]
+    ) -> None:
+        self._ui = ui
+        self._strip = strip
+        self._installation = installation
+        self._refresh_panel = refresh
+        self._launched = False  # from the click on, so also while packages are installed
+        self._cancelled = False
         self._run: Run | None = None
-        self._tabs: list[tuple[Any, Any, Any, Callable[[], None]]] = []
-        self._outcome, self._outcome_label = "", None  # why the last run gave no result, and where it was started
+        installation.on_installing = self._show_installing
+        ui.cancelButton.connect("clicked()", self._cancel)
+        ui.cancelButton.enabled = False
 
-    def add_tab(self, label: Any, bar: Any, cancel: Any, refresh: Callable[[], None]) -> None:
-        self._tabs.append((label, bar, cancel, refresh))
-        cancel.connect("clicked()", self._cancel)
+    @property
+    def busy(self) -> bool:
+        return self._launched or self._installation.installing
 
-    def tell(self, label: Any, obstacle: str) -> None:
-        """Refresh the tab of this label. `obstacle` is why its button is disabled."""
-        for own, bar, cancel, _refresh in self._tabs:
-            if own is label:
-                cancel.enabled = bar.visible = self._run is not None
-        if not self.busy:
-            say(label, "\n".join(filter(None, (self._outcome if label is self._outcome_label else "", obstacle))))
-
-    def forget_outcome(self) -> None:
-        """With other choices or another result, why the last run ended is no longer news."""
-        self._outcome = ""
-
-    def launch(self, start: Callable[..., Run | None], label: Any) -> None:
-        self._outcome = ""
-        self._outcome_label = label
-        self.busy = True
+    def launch(self, start: Callable[..., Run | None]) -> None:
+        self._launched = True
+        self._cancelled = False
         self._refresh()
         self._show_progress(_("Starting"), 0.0)
         try:
             self._run = start(onProgress=self._show_progress, onFinished=self._finish)
         except Exception as error:
-            if not isinstance(error, InputError):
+            if not isinstance(error, (Cancelled, InputError)):
                 logger.exception("The run could not start")
-            self._outcome = describe_error(error)
-        self.busy = self._run is not None
-        self._refresh()
-
-    def _refresh(self) -> None:
-        for *_controls, refresh in self._tabs:
-            refresh()
-
-    def _cancel(self) -> None:
-        if self._run is not None:
-            for label, *_others in self._tabs:
-                say(label, _("Cancelling..."))
+            self._end(describe_error(error))
+            return
+        if self._run is None:
+            self._end("")
+        elif self._cancelled:
             self._run.cancel()
 
+    def ensure_ready(self) -> bool:
+        """Whether a registration can start. If not, the line about the packages says why."""
+        ready = self._installation.ensure_ready()
+        if self._cancelled:
+            raise Cancelled
+        return ready
+
+    def _refresh(self) -> None:
+        self._ui.cancelButton.enabled = self._launched
+        self._refresh_panel()
+
+    def _cancel(self) -> None:
+        self._cancelled = True
+        if self._installation.installing:
+            self._strip.say(_("Nothing will be registered. The installation goes on, so that no package is left half."))
+        elif self._run is not None:
+            self._strip.say(_("Cancelling..."))
+            self._run.cancel()
+
+    def _show_installing(self) -> None:
+        if self.busy:
+            self._strip.show_progress("", None)
+        else:
+            self._strip.show_outcome("")
+        self._refresh()
+
     def _show_progress(self, stage: str, share: float) -> None:
-        for label, bar, *_others in self._tabs:
-            say(label, f"{stage}...")
-            bar.value = round(100 * share)
+        self._strip.show_progress(f"{stage}...", share)
 
     def _finish(self, run: Run) -> None:
-        self._run = None
-        self.busy = False
-        self._outcome = "" if run.error is None else describe_error(run.error)
-        self._refresh()
+        self._end("" if run.error is None else describe_error(run.error))
         if run.error is not None and not isinstance(run.error, (Cancelled, InputError)):
-            self.installation.on_failure(run.error)
+            self._installation.on_failure(run.error)
+
+    def _end(self, outcome: str) -> None:
+        self._run = None
+        self._launched = False
+        self._refresh()
+        self._strip.show_outcome(outcome)
 
 
 def obstacle(check: Callable[[], object]) -> str:

@@ -1,9 +1,7 @@
-"""The panel: it loads its sections and keeps them in step with the scene."""
+"""The panel: it makes its sections and keeps them in step with the scene."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Callable
 from typing import Any
 
 import qt
@@ -11,7 +9,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from attgan.errors import InputError
+from attgan import example
 from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.carry_section import CarrySection
@@ -22,29 +20,14 @@ from AttGANRegistrationLib.panel.cine_run import CineRunSection
 from AttGANRegistrationLib.panel.figures_section import FiguresSection
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from AttGANRegistrationLib.panel.launcher import Launcher
+from AttGANRegistrationLib.panel.places_section import PlacesSection
 from AttGANRegistrationLib.panel.report_section import ReportSection
 from AttGANRegistrationLib.panel.result_section import ResultSection
+from AttGANRegistrationLib.panel.result_tab import ResultTab
 from AttGANRegistrationLib.panel.run_section import RunSection
+from AttGANRegistrationLib.panel.status_strip import StatusStrip
 from AttGANRegistrationLib.panel.views_section import ViewsSection
-from AttGANRegistrationLib.panel.wording import describe_error
 from AttGANRegistrationLib.parameters import Parameters
-
-logger = logging.getLogger(__name__)
-
-
-def load_form(resource_path: Callable[[str], str]) -> qt.QWidget:
-    form = slicer.util.loadUI(resource_path("UI/AttGANRegistration.ui"))
-    ui = slicer.util.childWidgetVariables(form)
-    holders = {"Installation": ui.installationHolder, "Views": ui.viewsHolder, "Report": ui.reportHolder}
-    for name, holder in holders.items():
-        holder.layout().addWidget(slicer.util.loadUI(resource_path(f"UI/{name}.ui")))
-    form.setMRMLScene(slicer.mrmlScene)
-    tabs = qt.QTabWidget()
-    tabs.objectName = "tabs"
-    tabs.documentMode = True
-    tabs.addTab(form, _("Two volumes"))
-    tabs.addTab(slicer.util.loadUI(resource_path("UI/Cine.ui")), _("Cine"))
-    return tabs
 
 
 class Panel(slicer.util.VTKObservationMixin):
@@ -54,24 +37,27 @@ class Panel(slicer.util.VTKObservationMixin):
         self._logic = logic
         self._input_observers: list[tuple[slicer.vtkMRMLNode, int]] = []
         self._removals = 0  # nodes that are leaving the scene just now
+        self._strip = StatusStrip(ui)
         self._installation = InstallationSection(ui, logic)
-        self._launcher = Launcher(self._installation)
-        self._cine = (
-            CineRunSection(ui, logic, self._launcher, self._attempt),
-            CineResultSection(ui, logic, self._attempt),
-        )
+        launcher = Launcher(ui, self._strip, self._installation, self.refresh)
+        attempt = self._strip.attempt
+        self._cine = (CineRunSection(ui, logic, launcher, attempt), CineResultSection(ui, logic, attempt))
+        self._places = PlacesSection(ui, logic, launcher, self._strip)
         self._sections = (
             ChoicesSection(ui, lambda: Parameters(logic.getParameterNode()), self._scene_is_settled),
-            RunSection(ui, logic, self._launcher),
+            RunSection(ui, logic, launcher),
             self._installation,
             ResultSection(ui, logic),
             ViewsSection(ui, logic),
-            FiguresSection(ui, logic, self._attempt),
+            self._places,
+            FiguresSection(ui, logic, attempt),
             ReportSection(ui, logic),
-            CarrySection(ui, logic, self._attempt),
-            CineChoicesSection(ui, logic, self._scene_is_settled, self._attempt),
+            CarrySection(ui, logic, attempt),
+            CineChoicesSection(ui, logic, self._scene_is_settled, attempt),
             *self._cine,
+            ResultTab(ui, logic),
         )
+        ui.tabs.connect("currentChanged(int)", self._place_installation_line)
         self._offer_examples()
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.EndBatchProcessEvent, self.refresh)
@@ -88,6 +74,7 @@ class Panel(slicer.util.VTKObservationMixin):
         self._watch_inputs([])
         for section in self._cine:
             section.removeObservers()
+        self._places.close()
         self._installation.close()
         self._logic.worker.stop()
 
@@ -95,9 +82,15 @@ class Panel(slicer.util.VTKObservationMixin):
         if self._scene_is_settled():
             for section in self._sections:
                 section.refresh()
+            self._place_installation_line()
             chosen = self._logic.getParameterNode()
             outlines = filter(None, map(CineChoices(chosen).node, ("labels", "endSystoleLabels")))
             self._watch_inputs([*Parameters(chosen).inputs.by_role().values(), *outlines])
+
+    def _place_installation_line(self, *_index: int) -> None:
+        """A result needs the room more than the name of the device does."""
+        ui = self._ui
+        ui.installationHolder.visible = ui.tabs.currentWidget() != ui.resultTab or self._installation.has_news
 
     def _scene_is_settled(self) -> bool:
         return not self._removals and not slicer.mrmlScene.IsBatchProcessing()
@@ -110,8 +103,7 @@ class Panel(slicer.util.VTKObservationMixin):
         self.refresh()
 
     def _start_afresh(self, *_event: Any) -> None:
-        self._launcher.forget_outcome()
-        self._ui.resultStatusLabel.visible = self._ui.cineResultStatusLabel.visible = False
+        self._strip.dismiss()  # with other choices or another result, it is no longer news
         self.refresh()
 
     def _watch_inputs(self, nodes: list[slicer.vtkMRMLNode]) -> None:
@@ -123,6 +115,7 @@ class Panel(slicer.util.VTKObservationMixin):
     def _offer_examples(self) -> None:
         menu = qt.QMenu(self._ui.exampleButton)
         for kind, text in (
+            ("brains", _("Two real brains (IXI, CC BY-SA 3.0)")),
             ("generated", _("A generated pair")),
             ("heads", _("Slicer's sample heads (downloads them)")),
         ):
@@ -134,25 +127,13 @@ class Panel(slicer.util.VTKObservationMixin):
         def load() -> str:
             with slicer.util.WaitCursor():
                 self._logic.loadExample(kind)
-            return ""
+            return example.CREDIT if kind == "brains" else ""
 
-        self._attempt(load, self._ui.statusLabel)
+        self._strip.attempt(load)
 
     def _load_cine_example(self) -> None:
-        self._ui.tabs.currentIndex = 1
+        self._ui.tabs.setCurrentWidget(self._ui.cineTab)
         self._ui.cineExampleButton.click()
-
-    def _attempt(self, action: Callable[[], str], label: Any = None) -> None:
-        try:
-            words = action()
-        except Exception as error:
-            if not isinstance(error, InputError):
-                logger.exception("The action failed")
-            words = describe_error(error)
-        if words:
-            label = label or self._ui.resultStatusLabel
-            label.text = words
-            label.visible = True
 
 
 def _changes(node: slicer.vtkMRMLNode) -> list[int]:

@@ -24,7 +24,7 @@ class ReportSection:
             box = self._boxes[declared.name]
             box.setRange(*declared.metadata["limits"])
             box.connect("valueChanged(double)", lambda value, name=declared.name: self._tolerate({name: value}))
-        ui.defaultTolerancesButton.connect("clicked()", lambda: self._tolerate(vars(Tolerances())))
+        ui.defaultTolerancesButton.connect("clicked()", lambda: self._tolerate(Tolerances()))
         ui.reviewerEdit.connect("textChanged(QString)", lambda text: self._change(reviewer=text))
         ui.commentEdit.connect("textChanged()", lambda: self._change(comment=ui.commentEdit.plainText))
         ui.identifiersCheckBox.connect("toggled(bool)", lambda checked: self._change(identifiers=checked))
@@ -57,10 +57,11 @@ class ReportSection:
     def _parameters(self) -> Parameters:
         return Parameters(self._logic.getParameterNode())
 
-    def _tolerate(self, limits: dict[str, float]) -> None:
+    def _tolerate(self, limits: dict[str, float] | Tolerances) -> None:
         if not self._refreshing and (result := self._parameters().result):
             self._logic.updateReport(result, tolerances=limits)
-            self._parameters().tolerances = result.figures["tolerances"]
+            figures = result.figures
+            self._parameters().tolerances = {name: figures["tolerances"][name] for name in figures["tolerances_set"]}
 
     def _change(self, **changes: Any) -> None:
         if not self._refreshing and (result := self._parameters().result):

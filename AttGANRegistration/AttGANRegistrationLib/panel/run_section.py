@@ -18,10 +18,9 @@ class RunSection:
         self._ui = ui
         self._logic = logic
         self._launcher = launcher
-        launcher.add_tab(ui.statusLabel, ui.progressBar, ui.cancelButton, self.refresh)
-        ui.applyButton.connect("clicked()", lambda: launcher.launch(self._register, ui.statusLabel))
-        ui.inspectButton.connect("clicked()", lambda: launcher.launch(self._inspect, ui.statusLabel))
-        ui.repairButton.connect("clicked()", lambda: launcher.launch(self._repair, ui.statusLabel))
+        ui.applyButton.connect("clicked()", lambda: launcher.launch(self._register))
+        ui.inspectButton.connect("clicked()", lambda: launcher.launch(self._inspect))
+        ui.repairButton.connect("clicked()", lambda: launcher.launch(self._repair))
 
     def refresh(self) -> None:
         ui = self._ui
@@ -34,7 +33,7 @@ class RunSection:
         ui.inspectButton.enabled = not against_inspect
         ui.repairButton.enabled = idle
         say(ui.inspectStatusLabel, against_inspect)
-        self._launcher.tell(ui.statusLabel, against_apply)
+        say(ui.obstacleLabel, against_apply)
 
     def _parameters(self) -> Parameters:
         return Parameters(self._logic.getParameterNode())
@@ -51,7 +50,7 @@ class RunSection:
         return Inspection(transform, chosen.inputs, inverse)
 
     def _register(self, **callbacks: Any) -> Run | None:
-        if not self._launcher.installation.ensure_ready():
+        if not self._launcher.ensure_ready():
             return None
         chosen = self._registration()
         options: dict[str, Any] = {"initial": chosen.initial, "outputs": chosen.outputs, "replace": chosen.replace}

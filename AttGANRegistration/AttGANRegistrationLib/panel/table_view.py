@@ -1,7 +1,8 @@
-"""Lists one of the engine's tables in a Qt table."""
+"""Shows tables: one of the engine's in a Qt table, or a few figures in a label."""
 
 from __future__ import annotations
 
+import html
 from typing import Any
 
 import qt
@@ -9,6 +10,7 @@ import qt
 from attgan.report.tables import Table
 
 _MOST_ROWS_IN_SIGHT = 9
+_TITLE_CELL = '<td style="white-space:nowrap;padding-right:8px">'
 
 
 def fill_table(widget: Any, table: Table) -> None:
@@ -29,6 +31,44 @@ def fill_table(widget: Any, table: Table) -> None:
         widget.resizeColumnsToContents()
     rows = min(len(table.rows), _MOST_ROWS_IN_SIGHT) + 3  # with room for the header and a scroll bar
     widget.setFixedHeight(rows * widget.verticalHeader().defaultSectionSize)
+
+
+def fill_short_list(widget: Any, titles: list[str], rows: list[list[str]]) -> None:
+    """Tight rows that are all in sight. The last column takes the width that is left."""
+    widget.clear()
+    widget.columnCount = len(titles)
+    widget.rowCount = len(rows)
+    widget.setHorizontalHeaderLabels(titles)
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            widget.setItem(row, column, qt.QTableWidgetItem(cell))
+    height = widget.fontMetrics().lineSpacing() + 3
+    side = widget.verticalHeader()
+    side.hide()
+    side.minimumSectionSize = height
+    side.defaultSectionSize = height
+    top = widget.horizontalHeader()
+    top.setFixedHeight(height + 2)
+    top.highlightSections = False
+    top.stretchLastSection = True
+    top.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+    widget.setFixedHeight((len(rows) + 1) * height + 2 + 2 * widget.frameWidth)
+
+
+def figures_html(rows: dict[str, str]) -> str:
+    """Unlike a Qt table, a label wraps its cells and is as high as they are."""
+    lines = []
+    for number, (title, value) in enumerate(rows.items()):
+        shade = "" if number % 2 else ' bgcolor="#20808080"'  # translucent, for the dark style too
+        lines.append(f"<tr{shade}>{_TITLE_CELL}{html.escape(title)}</td><td>{html.escape(value)}</td></tr>")
+    return f'<table width="100%" cellspacing="0" cellpadding="1">{"".join(lines)}</table>'
+
+
+def offer_page(pages: Any, page: Any, offered: bool) -> None:
+    index = pages.indexOf(page)
+    if not offered and pages.currentIndex == index:
+        pages.currentIndex = 0
+    pages.setTabVisible(index, offered)
 
 
 def _in_two_lines(title: str) -> str:

@@ -18,7 +18,6 @@ from AttGANRegistrationLib.views.choices import (
     layers_for,
     switched_on,
 )
-from AttGANRegistrationLib.views.layers import can_restore
 
 _NO_OVERLAYS: dict[str, Any] = dict.fromkeys(OVERLAYS, False)
 
@@ -28,7 +27,8 @@ class ViewsSection:
         self._ui = ui
         self._logic = logic
         self._set_aside: dict[str, Any] = {}  # the overlays that were on when a comparison began
-        switches = {name: getattr(ui, f"{name}CheckBox") for name in SWITCHES}
+        switches = {name: getattr(ui, f"{name}CheckBox") for name in SWITCHES if name != "likelyError"}
+        switches["likelyError"] = ui.likelyErrorButton
         modes = {mode: getattr(ui, f"{mode}CompareButton") for mode in COMPARISONS}
         self._controls = switches | modes
         for name, switch in switches.items():
@@ -36,7 +36,6 @@ class ViewsSection:
         for mode, button in modes.items():
             button.connect("clicked(bool)", partial(self._compare, mode))
         ui.attentionScaleComboBox.connect("activated(int)", self._choose_scale)
-        ui.restoreViewsButton.connect("clicked()", self._restore)
 
     def refresh(self) -> None:
         parameters = self._parameters()
@@ -56,7 +55,6 @@ class ViewsSection:
         box.enabled = bool(scales)
         if result and scales:
             box.currentIndex = scales.index(attention_scale(result, parameters.layers))
-        self._ui.restoreViewsButton.enabled = can_restore()
 
     def _switch(self, name: str, checked: bool) -> None:
         changes: dict[str, Any] = {name: checked}
@@ -92,10 +90,6 @@ class ViewsSection:
             if not parameters.shown:
                 layers = layers_for(result, **_NO_OVERLAYS, attentionScale=layers.attentionScale)
             self._logic.show(result, **asdict(layers) | changes)
-        self.refresh()
-
-    def _restore(self) -> None:
-        self._logic.restoreViews()
         self.refresh()
 
     def _parameters(self) -> Parameters:
