@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import slicer
 from slicer.i18n import tr as _
@@ -41,7 +41,7 @@ from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
 from AttGANRegistrationLib.scene.inputs import InputNodes, Mask, check_node
 from AttGANRegistrationLib.views import layers as views
-from AttGANRegistrationLib.views import user_views
+from AttGANRegistrationLib.views import review, side_by_side, user_views
 
 Node: TypeAlias = slicer.vtkMRMLNode
 
@@ -165,10 +165,26 @@ class AttGANRegistrationLogic(CineLogic):
     def show(self, result: InspectionResult, **layers: Any) -> None:
         """Show a result in the views and the panel. `layers` are the fields of `views.layers.Layers`."""
         chosen = views.layers_for(result, **layers)
-        cine_views.take_down()
-        drawn.hide(but=list(result.inputs.by_role().values()))
+        self._make_room_for(result)
         views.show(result, chosen)
         Parameters(self.getParameterNode()).remember_shown(result, chosen)
+
+    def showReview(self, result: InspectionResult, plane: str | None = None) -> None:
+        """Its parts side by side on one slice: "axial", "coronal" or "sagittal"; by default, the plane on screen.
+
+        `show` ends the review. `views.layers.is_reviewing()` tells whether it is up.
+        """
+        plane = review.checked_plane(plane)
+        self._make_room_for(result)
+        views.show_review(result, plane)
+        Parameters(self.getParameterNode()).remember_shown(result, views.layers_for(result))
+
+    def restoreLayout(self) -> None:
+        """Bring back the user's layout. The result stays in its views; `restoreViews` takes that out too."""
+        parameters = Parameters(self.getParameterNode())
+        if side_by_side.is_up() and parameters.shown and (result := parameters.result):
+            self.show(result)
+        user_views.bring_back()
 
     def showFold(self, result: InspectionResult, number: int) -> None:
         """Centre the views on a cluster of folds, numbered from 1 as in the table."""
@@ -184,6 +200,8 @@ class AttGANRegistrationLogic(CineLogic):
     def showPlot(self, result: InspectionResult | CineResult, name: str = "histogram") -> None:
         if name not in result.plots:
             raise InputError(_('this result has no plot "{name}"').format(name=name))
+        if views.is_reviewing():  # Slicer's layouts with a plot have the user's slice views
+            self.restoreLayout()
         user_views.remember()
         slicer.modules.plots.logic().ShowChartInLayout(result.plots[name])
 
@@ -226,7 +244,14 @@ class AttGANRegistrationLogic(CineLogic):
         """Import the packages in the worker, and tell their versions, the device and what is broken."""
         return checkup.check(self.worker)
 
+    def _make_room_for(self, result: InspectionResult) -> None:
+        cine_views.take_down()
+        drawn.hide(but=list(result.inputs.by_role().values()))
+
     def _show_also(self, result: InspectionResult, **layers: bool) -> None:
+        if views.is_reviewing():  # which has a view for each
+            self.showReview(result)
+            return
         parameters = Parameters(self.getParameterNode())
         on_screen = parameters.shown and parameters.result == result
         self.show(result, **(vars(parameters.layers) if on_screen else {}) | layers)
@@ -234,7 +259,7 @@ class AttGANRegistrationLogic(CineLogic):
     def _run(
         self,
         task: Task,
-        show: bool = True,
+        show: bool | Literal["review"] = True,
         onProgress: Progress = no_progress,
         onFinished: Callable[[Run], None] | None = None,
     ) -> Run:
@@ -242,6 +267,8 @@ class AttGANRegistrationLogic(CineLogic):
             try:
                 if show and isinstance(run.result, CineResult):
                     self.showCine(run.result)
+                elif show and run.result is not None and (show == "review" or views.is_reviewing()):
+                    self.showReview(run.result)
                 elif show and run.result is not None:
                     self.show(run.result)
                     views.fit_to_result()

@@ -50,7 +50,7 @@ def _face(grid: Grid, centre: np.ndarray, span: float) -> None:
             index[across] = own
         else:
             index[across] = round(index[across])
-            pose[:3, :3] = _nearest_axes(pose[:3, :3], np.delete(grid.axes / grid.spacing, across, 1).T, normal)
+            pose[:3, :3] = framing.nearest_axes(pose[:3, :3], np.delete(grid.axes / grid.spacing, across, 1).T, normal)
         centre = transform_points(grid.index_to_world, index)
     pose[:3, 3] = centre
     for view in views:
@@ -59,10 +59,3 @@ def _face(grid: Grid, centre: np.ndarray, span: float) -> None:
         slicer.util.updateVTKMatrixFromArray(view.GetSliceNode().GetSliceToRAS(), pose)
         view.GetSliceNode().SetXYZOrigin(0, 0, 0)
         framing.zoom(view.GetSliceNode(), span)
-
-
-def _nearest_axes(usual: np.ndarray, in_plane: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """Along the image's rows and columns, turned as little as can be from the usual ones, and never mirrored."""
-    normal = normal if normal @ usual[:, 2] >= 0 else -normal
-    right = max([*in_plane, *-in_plane], key=lambda axis: axis @ usual[:, 0])
-    return np.column_stack([right, np.sign(np.linalg.det(usual)) * np.cross(normal, right), normal])

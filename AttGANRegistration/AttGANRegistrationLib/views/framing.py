@@ -19,6 +19,10 @@ def name_of(view: slicer.vtkMRMLSliceLogic) -> str:
     return view.GetSliceNode().GetLayoutName()
 
 
+def slice_node(name: str) -> slicer.vtkMRMLSliceNode:
+    return slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
+
+
 def cameras() -> list[slicer.vtkMRMLCameraNode]:
     return slicer.util.getNodesByClass("vtkMRMLCameraNode")
 
@@ -28,6 +32,21 @@ def zoom(view: slicer.vtkMRMLSliceNode, span: float) -> None:
     size = np.maximum(view.GetDimensions()[:2], 1)
     view.SetFieldOfView(*(span * size / size.min()), view.GetFieldOfView()[2])
     view.UpdateMatrices()
+
+
+def follow(view: slicer.vtkMRMLSliceNode, leader: slicer.vtkMRMLSliceNode, span: float) -> None:
+    """Show the leader's slice, with its middle in the middle."""
+    with slicer.util.NodeModify(view):
+        view.GetSliceToRAS().DeepCopy(leader.GetSliceToRAS())
+        view.SetXYZOrigin(*leader.GetXYZOrigin())
+        zoom(view, span)
+
+
+def nearest_axes(usual: np.ndarray, in_plane: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    """Along the image's rows and columns, turned as little as can be from the usual ones, and never mirrored."""
+    normal = normal if normal @ usual[:, 2] >= 0 else -normal
+    right = max([*in_plane, *-in_plane], key=lambda axis: axis @ usual[:, 0])
+    return np.column_stack([right, np.sign(np.linalg.det(usual)) * np.cross(normal, right), normal])
 
 
 def aim_cameras(centre: np.ndarray, span: float) -> None:

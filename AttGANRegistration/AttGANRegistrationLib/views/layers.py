@@ -14,6 +14,7 @@ from AttGANRegistrationLib.views import (
     framing,
     legends,
     overlays,
+    review,
     side_by_side,
     stacking,
     state,
@@ -30,6 +31,7 @@ from AttGANRegistrationLib.views.choices import (
 )
 from AttGANRegistrationLib.views.deformation import deformation_of, extent_of
 from AttGANRegistrationLib.views.observers import watch_scene
+from AttGANRegistrationLib.views.side_by_side import is_reviewing
 
 __all__ = [
     "Layers",
@@ -37,12 +39,14 @@ __all__ = [
     "can_restore",
     "fit_to_result",
     "forget",
+    "is_reviewing",
     "is_thin",
     "jump_to_fold",
     "jump_to_place",
     "layers_for",
     "restore",
     "show",
+    "show_review",
     "take_down",
     "watch_scene",
 ]
@@ -55,12 +59,33 @@ def show(result: InspectionResult, layers: Layers) -> None:
         return
     user_views.remember()
     parts = switched_on(result, layers)
-    (side_by_side.enter if "sideBySide" in parts else side_by_side.leave)()
+    (side_by_side.enter_before_and_after if "sideBySide" in parts else side_by_side.leave)()
+    _fill(result, stacking.deal(parts), attention_scale(result, layers))
+
+
+def show_review(result: InspectionResult, plane: str | None) -> None:
+    """Another result of the same fixed image is shown at the same place, so that the two can be compared."""
+    if not framing.slice_views():
+        return
+    previous = _shown()
+    is_new_image = previous is None or previous.fixed is None or previous.fixed is not result.fixed
+    is_entering = is_new_image or not is_reviewing()
+    if is_entering or previous != result or plane is None:
+        user_views.remember()
+        titles, plan = review.arrange(result)
+        side_by_side.enter(titles)
+        _fill(result, plan, "")
+    if is_new_image:
+        fit_to_result()
+    if is_entering or plane:
+        review.turn(result, plane)
+
+
+def _fill(result: InspectionResult, plan: overlays.Plan, scale: str) -> None:
     if previous := _shown():
         structures.outline_segments(previous.labels, [])
-    plan = stacking.deal(parts)
-    volumes = stacking.stack(result, plan, attention_scale(result, layers))
-    derived.remove_all_but([*volumes, folds.surface(result) if "folds" in parts else None])
+    volumes = stacking.stack(result, plan, scale)
+    derived.remove_all_but([*volumes, folds.surface(result) if "folds" in plan else None])
     state.store_node("result", result.anchor)
     state.store("plan", plan)
     overlays.draw(result, plan)
@@ -105,10 +130,14 @@ def jump_to_fold(result: InspectionResult, number: int) -> None:
 
 
 def jump_to_place(place: WorstPlace) -> None:
-    """Centre all views on it, with enough anatomy around it to tell where it is."""
-    if framing.slice_views():
-        user_views.remember()
-        _centre_on(np.array(place["ras"]), _RADII_ACROSS_PLACE * place["radius_mm"])
+    """Centre all views on a place of the result that is shown, and ring it until other layers are chosen."""
+    if (result := _shown()) is None:
+        return
+    _centre_on(np.array(place["ras"]), _RADII_ACROSS_PLACE * place["radius_mm"])
+    plan = state.recall("plan") | {"place": list(map(framing.name_of, framing.on_screen()))}
+    state.store("place", place)
+    state.store("plan", plan)
+    overlays.draw(result, plan)
 
 
 def _centre_on(centre: np.ndarray, span: float) -> None:

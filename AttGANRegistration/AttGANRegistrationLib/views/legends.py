@@ -9,10 +9,15 @@ import slicer
 
 from AttGANRegistrationLib.results import PREFIX
 from AttGANRegistrationLib.scene.nodes import add_node
+from AttGANRegistrationLib.views import framing
 
 Color = tuple[float, ...]
 _DISPLAY_LEVELS = 256
 _KEY = PREFIX + "Colors"
+_PIXELS = np.array([144, 134.4])  # of a legend, in a view whose shorter side has the usual size
+_USUAL_VIEW_PIXELS = 480
+_SCALES = (0.85, 1.4)
+_LARGEST_SHARE = 0.9
 
 
 def ramp(colors: Sequence[Color], position: float) -> Color:
@@ -53,7 +58,7 @@ def paint(volume: slicer.vtkMRMLVolumeNode, name: str, color_at: Callable[[float
 def add_legend(display: slicer.vtkMRMLDisplayNode, title: str, left: bool = False) -> slicer.vtkMRMLDisplayNode:
     legend = slicer.modules.colors.logic().AddDefaultColorLegendDisplayNode(display)
     legend.SetTitleText(title)
-    legend.SetSize(0.24, 0.28)
+    legend.SetSize(0.24, 0.28)  # until a view shows it
     legend.SetPosition((0.02, 0.9) if left else (0.98, 0.03))  # Slicer writes the layers' names at the bottom left
     for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
         text.SetFontFamilyToArial()
@@ -76,6 +81,25 @@ def add_legend_in_words(
     legend.SetLabelFormat(legend.GetDefaultTextLabelFormat())
 
 
+def fit_to_views() -> None:
+    """Slicer sizes a legend as a share of its view, so in a small view the words would shrink and overlap."""
+    for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
+        display, volume = legend.GetPrimaryDisplayNode(), legend.GetDisplayableNode()
+        if not (display and volume and has_our_colors(display)):
+            continue
+        sizes = [view.GetSliceNode().GetDimensions()[:2] for view in framing.on_screen() if _shows(view, volume)]
+        if sizes:
+            size = np.maximum(np.min(sizes, 0), 1)
+            scale = np.clip(size.min() / _USUAL_VIEW_PIXELS, *_SCALES)
+            scale = min(scale, (_LARGEST_SHARE * size / _PIXELS).min())
+            legend.SetSize(*(scale * _PIXELS / size))
+
+
+def _shows(view: slicer.vtkMRMLSliceLogic, volume: slicer.vtkMRMLNode) -> bool:
+    layers = view.GetSliceCompositeNode()
+    return volume.GetID() in (layers.GetBackgroundVolumeID(), layers.GetForegroundVolumeID())
+
+
 def refresh() -> None:
     """By itself, a legend follows only those changes of layer that are made in a view's own controls."""
     for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
@@ -84,3 +108,4 @@ def refresh() -> None:
         layers.SetInteractionFlags(0)
     for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
         legend.Modified()
+    fit_to_views()

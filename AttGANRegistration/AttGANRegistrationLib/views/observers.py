@@ -1,8 +1,9 @@
-"""Keeps the views right as scenes are loaded and closed, as nodes are deleted, and as Slicer quits."""
+"""Keeps the views right as scenes are loaded and closed, nodes are deleted, views are resized, and Slicer quits."""
 
 from __future__ import annotations
 
 import slicer
+import vtk
 
 from AttGANRegistrationLib.results import PREFIX, result_at
 from AttGANRegistrationLib.scene.nodes import remove_nodes
@@ -11,14 +12,35 @@ from AttGANRegistrationLib.views import flicker, legends, overlays, side_by_side
 
 def watch_scene() -> None:
     scene = slicer.mrmlScene
-    scene.AddObserver(scene.StartImportEvent, lambda *_: side_by_side.register_layout())
+    scene.AddObserver(scene.StartImportEvent, lambda *_: side_by_side.register_layouts())
     # Last, so that the loaded fields have their interpolation back before a grid is drawn from them.
     scene.AddObserver(scene.EndImportEvent, _resume, -10.0)
     scene.AddObserver(scene.StartCloseEvent, _close)
     scene.AddObserver(scene.EndCloseEvent, lambda *_: user_views.guard_layers())
     scene.AddObserver(scene.NodeRemovedEvent, _drop_orphans)
     scene.AddObserver(scene.EndBatchProcessEvent, _drop_orphans)
+    scene.AddObserver(scene.NodeAddedEvent, _watch_new_view)
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        _watch_size(view)
     slicer.app.connect("aboutToQuit()", user_views.store_for_next_start)
+
+
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _watch_new_view(_scene: object, _event: str, node: slicer.vtkMRMLNode) -> None:
+    if node.IsA("vtkMRMLSliceNode"):
+        _watch_size(node)
+
+
+def _watch_size(view: slicer.vtkMRMLSliceNode) -> None:
+    size = None
+
+    def follow(node: slicer.vtkMRMLSliceNode, _event: str) -> None:
+        nonlocal size
+        if size != node.GetDimensions() and not slicer.mrmlScene.IsBatchProcessing():
+            size = node.GetDimensions()
+            legends.fit_to_views()
+
+    view.AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
 
 
 def _resume(*_: object) -> None:
@@ -29,6 +51,7 @@ def _resume(*_: object) -> None:
         plan = state.recall("plan")
         if "sideBySide" in plan:
             side_by_side.mend(result)
+        side_by_side.keep_out_loaded_volumes()
         overlays.draw(result, plan)
         legends.refresh()
 

@@ -7,7 +7,17 @@ from functools import partial
 import slicer
 
 from AttGANRegistrationLib.results import InspectionResult
-from AttGANRegistrationLib.views import flicker, folds, grid_lines, helper_nodes, slice_models, structures
+from AttGANRegistrationLib.views import (
+    flicker,
+    folds,
+    framing,
+    grid_lines,
+    helper_nodes,
+    likely_error,
+    slice_models,
+    state,
+    structures,
+)
 from AttGANRegistrationLib.views.deformation import can_be_drawn, deformation_of
 
 Plan = dict[str, list[str]]
@@ -16,8 +26,7 @@ Plan = dict[str, list[str]]
 
 def draw(result: InspectionResult, plan: Plan) -> None:
     def views(part: str) -> list[slicer.vtkMRMLSliceNode]:
-        nodes = (slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode") for name in plan.get(part, ()))
-        return list(filter(None, nodes))
+        return list(filter(None, map(framing.slice_node, plan.get(part, ()))))
 
     clear()
     structures.fill_fixed_segments(result, views("labels"))
@@ -33,6 +42,10 @@ def draw(result: InspectionResult, plan: Plan) -> None:
             slice_models.add(view, partial(grid_lines.grid_lines, deformation), grid_lines.GRID_COLOR, result.transform)
         for view in views("arrows"):
             slice_models.add(view, partial(grid_lines.arrows, deformation), grid_lines.ARROW_COLOR, result.transform)
+    for view in views("place"):
+        slice_models.add(
+            view, partial(likely_error.ring, state.recall("place")), likely_error.RING_COLOR, result.anchor
+        )
     if "flicker" in plan:
         flicker.timer().start()
 

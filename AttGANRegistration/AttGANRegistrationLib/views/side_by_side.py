@@ -1,8 +1,6 @@
-"""A layout of three linked views of our own: the moving volume before and after, and the fixed one."""
+"""Layouts of linked views of our own: Before / after, and the review with up to six."""
 
 from __future__ import annotations
-
-from xml.sax.saxutils import escape
 
 import qt
 import slicer
@@ -13,13 +11,16 @@ from AttGANRegistrationLib.results import InspectionResult, result_at
 from AttGANRegistrationLib.scene.nodes import add_node
 from AttGANRegistrationLib.views import derived, framing, state
 
-LAYOUT_ID = 7341  # any number that neither Slicer nor another extension uses
+LAYOUT_ID = 7341  # of Before / after; any number that neither Slicer nor another extension uses
 BEFORE, AFTER, FIXED = VIEWS = ("AttGANBefore", "AttGANAfter", "AttGANFixed")
+REVIEW_VIEWS = tuple(f"AttGANReview{number}" for number in range(1, 7))
+OWN_VIEWS = (*VIEWS, *REVIEW_VIEWS)
+_REVIEWS = {LAYOUT_ID + count: REVIEW_VIEWS[:count] for count in range(1, len(REVIEW_VIEWS) + 1)}
+LAYOUTS = {LAYOUT_ID: VIEWS, **_REVIEWS}
 _VIEW = (
     '<item><view class="vtkMRMLSliceNode" singletontag="{name}">'
     '<property name="orientation" action="default">Axial</property>'
-    '<property name="viewlabel" action="default">{label}</property>'
-    '<property name="viewcolor" action="default">#8C8C8C</property>'
+    '<property name="viewcolor" action="default">#B4B4B4</property>'
     '<property name="viewgroup" action="default">{group}</property>'  # so no view of the user's follows
     "</view></item>"
 )
@@ -29,36 +30,64 @@ def layout_node() -> slicer.vtkMRMLLayoutNode | None:
     return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
 
 
-def register_layout() -> None:
-    """A scene saves only the number of its layout, so this must be known before one is loaded."""
-    if (layout := layout_node()) and not layout.IsLayoutDescription(LAYOUT_ID):
-        labels = dict(zip(VIEWS, (_("Before"), _("After"), _("Fixed")), strict=True))
-        views = "".join(_VIEW.format(name=name, label=escape(label), group=LAYOUT_ID) for name, label in labels.items())
-        layout.AddLayoutDescription(LAYOUT_ID, f'<layout type="horizontal">{views}</layout>')
+def is_up() -> bool:
+    return _layout() in LAYOUTS
 
 
-def enter() -> None:
-    """The three views start where the user's first one was."""
+def is_reviewing() -> bool:
+    return _layout() in _REVIEWS
+
+
+def _layout() -> int | None:
     layout = layout_node()
-    if layout is None or layout.GetViewArrangement() == LAYOUT_ID:
+    return layout and layout.GetViewArrangement()
+
+
+def register_layouts() -> None:
+    """A scene saves only the number of its layout, so these must be known before one is loaded."""
+    if (layout := layout_node()) and not layout.IsLayoutDescription(LAYOUT_ID):
+        with slicer.util.NodeModify(layout):
+            for number, names in LAYOUTS.items():
+                layout.AddLayoutDescription(number, _description(names))
+
+
+def _description(names: tuple[str, ...]) -> str:
+    views = [_VIEW.format(name=name, group=LAYOUT_ID) for name in names]
+    across = len(views) if len(views) < 4 else (len(views) + 1) // 2
+    rows = ("".join(views[start : start + across]) for start in range(0, len(views), across))
+    items = "".join(f'<item><layout type="horizontal">{row}</layout></item>' for row in rows)
+    return f'<layout type="vertical">{items}</layout>'
+
+
+def enter_before_and_after() -> None:
+    enter(dict(zip(VIEWS, (_("Before"), _("After"), _("Fixed")), strict=True)))
+
+
+def enter(titles: dict[str, str]) -> None:
+    """The layout whose views have these names. They start where the first view on screen was."""
+    layout = layout_node()
+    if layout is None:
         return
-    register_layout()
-    state.store("layoutToReturnTo", layout.GetViewArrangement())
-    first = (framing.on_screen() or framing.slice_views())[0].GetSliceNode()
-    slicer.app.layoutManager().setLayout(LAYOUT_ID)
-    slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
-    _keep_out_loaded_volumes()
-    for view in framing.on_screen():
-        view.GetSliceCompositeNode().SetLinkedControl(True)
-        view.GetSliceCompositeNode().SetHotLinkedControl(True)
-        node = view.GetSliceNode()
-        node.GetSliceToRAS().DeepCopy(first.GetSliceToRAS())
-        node.SetXYZOrigin(*first.GetXYZOrigin())
-        framing.zoom(node, min(first.GetFieldOfView()[:2]))
+    number = next(number for number, names in LAYOUTS.items() if names == tuple(titles))
+    if layout.GetViewArrangement() != number:
+        register_layouts()
+        if not is_up():
+            state.store("layoutToReturnTo", layout.GetViewArrangement())
+        first = (framing.on_screen() or framing.slice_views())[0].GetSliceNode()
+        span = min(first.GetFieldOfView()[:2])
+        slicer.app.layoutManager().setLayout(number)
+        slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
+        keep_out_loaded_volumes()
+        for view in framing.on_screen():
+            view.GetSliceCompositeNode().SetLinkedControl(True)
+            view.GetSliceCompositeNode().SetHotLinkedControl(True)
+            framing.follow(view.GetSliceNode(), first, span)
+    for name, title in titles.items():
+        framing.slice_node(name).SetLayoutLabel(title)
 
 
 def leave() -> None:
-    if (layout := layout_node()) and layout.GetViewArrangement() == LAYOUT_ID:
+    if (layout := layout_node()) and is_up():
         layout.RemoveAllMaximizedViewNodes()
         layout.SetViewArrangement(layout_to_return_to())
 
@@ -73,13 +102,12 @@ def mend(result: InspectionResult) -> None:
     if set(VIEWS) <= set(views) and len({views[name].GetBackgroundVolumeID() for name in VIEWS}) == 1:
         for name, volume in zip(VIEWS, (result.node("before"), result.warped, result.fixed), strict=True):
             views[name].SetBackgroundVolumeID(volume and volume.GetID())
-    _keep_out_loaded_volumes()
 
 
-def _keep_out_loaded_volumes() -> None:
-    """Slicer would put one in all three views."""
+def keep_out_loaded_volumes() -> None:
+    """Slicer would put one in all of our views."""
     for view in framing.slice_views():
-        if framing.name_of(view) in VIEWS:
+        if framing.name_of(view) in OWN_VIEWS:
             view.GetSliceCompositeNode().SetDoPropagateVolumeSelection(False)
 
 

@@ -19,7 +19,9 @@ def deal(parts: set[str]) -> Plan:
         everywhere = [side_by_side.AFTER, side_by_side.FIXED]
         takers = everywhere if "everywhere" in parts else everywhere[:1]
     else:
-        everywhere = [name for name in map(framing.name_of, framing.slice_views()) if name not in side_by_side.VIEWS]
+        everywhere = [
+            name for name in map(framing.name_of, framing.slice_views()) if name not in side_by_side.OWN_VIEWS
+        ]
         takers = list(map(framing.name_of, framing.on_screen()))
     shares = 1 if "everywhere" in parts or not takers else min(len(takers), 3)
     return {part: takers[_TURNS[part] % shares :: shares] if part in _TURNS else everywhere for part in sorted(parts)}
@@ -30,19 +32,15 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
     image = result.warped if "warped" in plan else result.fixed
     for mode in plan.keys() & comparisons.MODES:
         image = comparisons.combined(result, mode)
-    images = dict.fromkeys(side_by_side.VIEWS)
+    images = {name: image if name in plan.get("review", ()) else None for name in side_by_side.OWN_VIEWS}
+    images |= dict.fromkeys(plan.get("fixed", ()), result.fixed)
     if "sideBySide" in plan:
-        images.update(zip(images, (side_by_side.before_volume(result), result.warped, result.fixed), strict=True))
-    colors = None
-    colored = [view for part in COLOR_MAPS for view in plan.get(part, ())]
-    if colored and "attention" in plan:
-        colors = result.attention[attention_scale]
-    elif colored and "likelyError" in plan:
-        colors = result.likelyError
-    elif colored and "inverseError" in plan:
-        colors = heatmap.inverse_error_layer(result)
-    elif colored:
-        colors = heatmap.jacobian_layer(result, "affine" in plan)
+        compared = side_by_side.before_volume(result), result.warped, result.fixed
+        images.update(zip(side_by_side.VIEWS, compared, strict=True))
+    colors = {}
+    for part in COLOR_MAPS:
+        if plan.get(part):
+            colors |= dict.fromkeys(plan[part], _color_map(result, part, "affine" in plan, attention_scale))
 
     outlined = [view for view in framing.slice_views() if framing.name_of(view) in plan.get("labels", ())]
     for view in framing.slice_views():
@@ -54,14 +52,22 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
         with slicer.util.NodeModify(layers):
             layers.SetCompositing(layers.Alpha)
             layers.SetBackgroundVolumeID(_id_of(images.get(name, image)))
-            layers.SetForegroundVolumeID(_id_of(colors if name in colored else fill))
-            layers.SetForegroundOpacity(HEATMAP_OPACITY if name in colored else structures.FILL_OPACITY)
+            layers.SetForegroundVolumeID(_id_of(colors.get(name, fill)))
+            layers.SetForegroundOpacity(HEATMAP_OPACITY if name in colors else structures.FILL_OPACITY)
             layers.SetLabelVolumeID(_id_of(labels))
             layers.SetLabelOpacity(1.0)
         if labels:
             view.GetSliceNode().SetUseLabelOutline(True)
     structures.outline_segments(result.labels, [view.GetSliceNode() for view in outlined])
-    return {image, colors, *images.values()}
+    return {image, *colors.values(), *images.values()}
+
+
+def _color_map(result: InspectionResult, part: str, with_affine: bool, scale: str) -> slicer.vtkMRMLVolumeNode:
+    if part == "jacobian":
+        return heatmap.jacobian_layer(result, with_affine)
+    if part == "inverseError":
+        return heatmap.inverse_error_layer(result)
+    return result.likelyError if part == "likelyError" else result.attention[scale]
 
 
 def _id_of(node: slicer.vtkMRMLNode | None) -> str | None:

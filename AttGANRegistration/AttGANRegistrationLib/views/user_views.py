@@ -83,7 +83,7 @@ def restore() -> None:
 def _nodes() -> Iterator[tuple[str, slicer.vtkMRMLNode]]:
     for class_name in _SETTINGS:
         for node in slicer.util.getNodesByClass(class_name):
-            if node.GetLayoutName() not in side_by_side.VIEWS:
+            if node.GetLayoutName() not in side_by_side.OWN_VIEWS:
                 yield f"{class_name}.{node.GetLayoutName()}", node
 
 
@@ -111,11 +111,11 @@ def store_for_next_start() -> None:
 
 
 def _own(layouts: slicer.vtkMRMLLayoutNode) -> int:
-    """Any other layout than Before / after or one with a plot is the user's choice, also while a result is shown."""
+    """Any other layout than ours or one with a plot is the user's choice, also while a result is shown."""
     layout = layouts.GetViewArrangement()
-    if layout == side_by_side.LAYOUT_ID:
+    if layout in side_by_side.LAYOUTS:
         layout = side_by_side.layout_to_return_to()
     first = (state.recall("ownViews") or {}).get("layout", side_by_side.LAYOUT_ID)
-    if first != side_by_side.LAYOUT_ID and "vtkMRMLPlotViewNode" in layouts.GetLayoutDescription(layout):
+    if first not in side_by_side.LAYOUTS and "vtkMRMLPlotViewNode" in layouts.GetLayoutDescription(layout):
         return first
     return layout
