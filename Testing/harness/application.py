@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import slicer
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from harness import extensions, i18n, modules, pythonqt, qt_modules, scripted_module, slicer_packaging
+from harness import extensions, i18n, modules, pythonqt, qt_modules, scripted_module, slicer_packaging, widgets
 from harness.file_io import IOManager
 from harness.layouts import LayoutManager
 from harness.names import inventory
@@ -36,6 +36,7 @@ class Application(QtWidgets.QApplication):
         super().__init__(["Slicer", "-platform", "offscreen"])
         self.setOrganizationName("slicer.org")
         self.setApplicationName("Slicer")
+        self.setStyle(widgets.SlicerStyle("Fusion"))
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
         self._logic, self._layout = logic, LayoutManager(logic) if main_window else None
         self._pauses, self._extensions = 0, extensions.qSlicerExtensionsManagerModel()

@@ -14,6 +14,17 @@ def stored_property(kind, name, default, on_change=None):
     return QtCore.pyqtProperty(kind, lambda self: vars(self).get(f"_{name}", default), write)
 
 
+class SlicerStyle(QtWidgets.QProxyStyle):
+    """Slicer packs its layouts more tightly than Qt does, which decides what fits on a laptop."""
+
+    def pixelMetric(self, metric, option=None, widget=None):
+        if metric in (self.PM_LayoutHorizontalSpacing, self.PM_LayoutVerticalSpacing):
+            return 3
+        if self.PM_LayoutLeftMargin <= metric <= self.PM_LayoutBottomMargin:
+            return 4 if type(widget).__name__ == "ctkCollapsibleButton" else 6
+        return super().pixelMetric(metric, option, widget)
+
+
 class qMRMLWidget(QtWidgets.QWidget):
     _vtk_signals = ("mrmlSceneChanged(vtkMRMLScene*)",)
     mrmlSceneChanged = QtCore.pyqtSignal(object)

@@ -50,7 +50,9 @@ def pair():
 def real_ui():
     """The controls of the module's panel, with the real worker behind them."""
     slicer.util.selectModule("AttGANRegistration")
-    return slicer.util.getModuleWidget("AttGANRegistration").ui
+    ui = slicer.util.getModuleWidget("AttGANRegistration").ui
+    ui.tabs.setCurrentWidget(ui.pairTab)
+    return ui
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """What the module's tests share besides fixtures."""
 
+import html
+import re
 import subprocess
 import sys
 import time
@@ -61,6 +63,16 @@ def choose(ui, pair):
 def apply_and_wait(ui):
     ui.applyButton.click()
     wait_until(lambda: not ui.cancelButton.enabled)
+
+
+def figures_in(label):
+    """The rows of the panel's table of main figures."""
+    cells = [html.unescape(cell) for cell in re.findall(r"<td[^>]*>(.*?)</td>", label.text)]
+    return dict(zip(cells[::2], cells[1::2], strict=True))
+
+
+def is_offered(ui, page):
+    return ui.resultPages.isTabVisible(ui.resultPages.indexOf(page))
 
 
 def scene_state():

@@ -115,7 +115,7 @@ def test_the_panel_files_a_dose_and_says_where(ui, logic, pair, tmp_path):
     add_study(pair.fixed, units={UNIT: "RELATIVE"})
     ui.carriedSelector.setCurrentNode(dose)
     ui.carryToFixedButton.click()
-    assert ui.resultStatusLabel.text.splitlines()[1:] == [
+    assert ui.statusLabel.text.splitlines()[1:] == [
         "It is a dose in GY.",
         'It has a study of its own, since the dose units in that of "fixed" are not the same.',
     ]
@@ -181,7 +181,7 @@ def test_the_panel_and_the_console_name_flagged_segments(ui, logic, pair):
     segments = {"far": ("a/b <i> 数据", (1, 0, 0), transform_points(matrix, np.zeros(3)), 9)}
     ui.carriedSelector.setCurrentNode(samples.add_segmentation(far, "RT", segments))
     ui.carryToFixedButton.click()
-    assert ui.resultStatusLabel.text.splitlines() == [
+    assert ui.statusLabel.text.splitlines() == [
         'Added "RT to fixed".',
         "Check these structures:",
         f'• "a/b <i> 数据": wholly {UNSEEN}.',

@@ -68,7 +68,7 @@ def test_the_button_loads_a_file_and_chooses_it_without_the_examples_outlines(ui
     assert not outlines.GetDisplayVisibility()
     picked.unlink()
     click_and_wait(ui, ui.loadCineButton)
-    assert ui.cineStatusLabel.text.startswith("Not done: ")
+    assert ui.statusLabel.text.startswith("Not done: ")
 
 
 def test_the_tab_says_that_a_sheared_cine_was_resampled(ui, picked):

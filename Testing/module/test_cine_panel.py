@@ -12,14 +12,13 @@ from AttGANRegistrationLib.installation import packages
 from manual import examples
 from module import cine_samples as samples
 from module.cine_samples import CAVITY_ML, ED, ES, FRAMES, NAMES
-from module.helpers import click_and_wait, pick, run_in_slicer, scene_state, wait_until
+from module.helpers import click_and_wait, figures_in, pick, run_in_slicer, scene_state, wait_until
 
 
 @pytest.fixture
 def tab(ui):
-    ui.tabs.currentIndex = 1
-    yield ui
-    ui.tabs.currentIndex = 0
+    ui.tabs.setCurrentWidget(ui.cineTab)
+    return ui
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ def edv(tab):
 
 
 def test_the_tab_says_what_the_cine_is_and_which_frame_is_the_reference(tab, pair):
-    assert (tab.cineApplyButton.enabled, tab.cineStatusLabel.text) == (False, "Choose a cine.")
+    assert (tab.cineApplyButton.enabled, tab.cineObstacleLabel.text) == (False, "Choose a cine.")
     cine = samples.add_cine()
     assert tab.cineSelector.nodeCount() == 1
     tab.cineSelector.setCurrentNode(cine)
@@ -83,8 +82,8 @@ def test_no_role_is_guessed_and_the_figures_follow_roles_slices_and_edits(tab, c
     assert (tab.cavityComboBox.currentText, tab.cavityComboBox.itemText(1)) == ("None", NAMES[samples.CAVITY])
     click_and_wait(tab, tab.cineApplyButton)
     assert (tab.ejectionLabel.visible, "which structure is the cavity" in tab.agreementLabel.text) == (False, True)
-    assert "Folded cells: 0; inverse error: 0.012 mm" in tab.cineSummaryLabel.text
-    assert "only <b>pretended" in tab.cineWarningsLabel.text
+    assert {"Folded cells": "0", "Inverse error": "0.012 mm"}.items() <= figures_in(tab.cineSummaryLabel).items()
+    assert (tab.verdictLabel.text, "only <b>pretended" in tab.cineReasonsLabel.text) == ("Check this result", True)
 
     pick(tab.cavityComboBox, "Segment_0")
     pick(tab.myocardiumComboBox, "Segment_1")
@@ -96,19 +95,19 @@ def test_no_role_is_guessed_and_the_figures_follow_roles_slices_and_edits(tab, c
     base = (samples.labels_at(ED)[0] == samples.CAVITY).sum() * samples.VOXEL_ML
     assert edv(tab) == round(base, 1)
     exclude(tab, "two")
-    assert ('not as "two"' in tab.cineResultStatusLabel.text, tab.cineApplyButton.enabled) == (True, False)
+    assert ('not as "two"' in tab.statusLabel.text, tab.cineApplyButton.enabled) == (True, False)
     exclude(tab, "")
     erased = samples.erase_slice(*logic.cineResults(), ES)
-    wait_until(lambda: f"ESV {CAVITY_ML[ES] - erased:.1f} mL" in tab.cineSummaryLabel.text)
+    wait_until(lambda: f"ESV {CAVITY_ML[ES] - erased:.1f}," in tab.cineSummaryLabel.text)
 
 
 def test_end_systolic_outlines_need_their_frame_and_then_give_the_users_own_figure(tab, chosen):
     pick(tab.cavityComboBox, "Segment_0")
     tab.endSystoleLabelsSelector.setCurrentNode(samples.add_segmentation(ES))
-    assert (tab.cineApplyButton.enabled, "which frame" in tab.cineStatusLabel.text) == (False, True)
+    assert (tab.cineApplyButton.enabled, "which frame" in tab.cineObstacleLabel.text) == (False, True)
     pick(tab.endSystoleFrameComboBox, str(ES))
     tab.frameSlider.value = ES
-    assert (tab.cineApplyButton.enabled, "go to the frame" in tab.cineStatusLabel.text) == (False, True)
+    assert (tab.cineApplyButton.enabled, "go to the frame" in tab.cineObstacleLabel.text) == (False, True)
     tab.frameSlider.value = ED
     click_and_wait(tab, tab.cineApplyButton)
     assert tab.agreementLabel.text == "From your own outlines of both frames."
@@ -124,10 +123,24 @@ def test_choices_and_result_are_saved_with_the_scene(tab, chosen, tmp_path, capf
     assert (tab.cineSelector.currentNode().GetName(), tab.cavityComboBox.currentData) == ("heart", "Segment_0")
     assert (tab.excludedSlicesLineEdit.text, tab.cineSummaryLabel.text) == ("2", summary)
     assert (tab.cineLabelsCheckBox.checked, tab.cineGridCheckBox.checked) == (True, False)
-    tab.cineRestoreButton.click()
-    assert (tab.cineLabelsCheckBox.checked, tab.cineRestoreButton.enabled) == (False, False)
+    tab.restoreViewsButton.click()
+    assert (tab.cineLabelsCheckBox.checked, tab.restoreViewsButton.enabled) == (False, False)
     slicer.mrmlScene.Clear()
-    assert (tab.cineResultSection.visible, tab.cineStatusLabel.text) == (False, "Choose a cine.")
+    assert (tab.cineResultForm.visible, tab.cineObstacleLabel.text) == (False, "Choose a cine.")
+
+
+def test_a_cine_of_an_older_scene_gets_its_verdict_and_one_list_holds_both_kinds(tab, chosen, logic, pair, monkeypatch):
+    click_and_wait(tab, tab.cineApplyButton)
+    (result,) = logic.cineResults()
+    older = {name: value for name, value in result.report.items() if name not in ("verdict", "notices")}
+    monkeypatch.setattr(type(result), "report", older)
+    logic.register(pair.fixed, pair.moving)
+    assert (tab.resultComboBox.count, tab.pairResultForm.visible, tab.playButton.visible) == (2, True, False)
+    tab.resultComboBox.activated.emit(1)
+    assert (tab.pairResultForm.visible, tab.playButton.visible) == (False, True)
+    assert (tab.verdictLabel.text, tab.cineReasonsLabel.text) == ("Check this result", "• It was only <b>pretended.")
+    tab.restoreViewsButton.click()
+    assert (tab.resultComboBox.currentIndex, tab.playButton.visible) == (1, True)
 
 
 def test_the_buttons_play_plot_and_save(tab, chosen, logic, monkeypatch, tmp_path):
@@ -159,10 +172,10 @@ def test_applying_again_on_another_frame_asks_where_the_outlines_belong(
 def test_a_run_keeps_both_tabs_busy_until_it_is_cancelled(tab, chosen):
     chosen.SetName("endless")
     tab.cineApplyButton.click()
-    wait_until(lambda: tab.cineStatusLabel.text == tab.statusLabel.text == "Pretending...")
-    assert (tab.cineApplyButton.enabled, tab.inputsSection.enabled, tab.cineProgressBar.visible) == (False, False, True)
-    click_and_wait(tab, tab.cineCancelButton)
-    assert (tab.cineStatusLabel.text, tab.cineApplyButton.enabled) == ("Cancelled.", True)
+    wait_until(lambda: tab.statusLabel.text == "Pretending...")
+    assert (tab.cineApplyButton.enabled, tab.inputsSection.enabled, tab.progressBar.visible) == (False, False, True)
+    click_and_wait(tab, tab.cancelButton)
+    assert (tab.statusLabel.text, tab.cineApplyButton.enabled) == ("Cancelled.", True)
 
 
 def test_the_first_run_asks_before_it_installs(tab, chosen, logic, monkeypatch):
@@ -171,7 +184,7 @@ def test_the_first_run_asks_before_it_installs(tab, chosen, logic, monkeypatch):
     monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", questions.append)
     click_and_wait(tab, tab.cineApplyButton)
     assert (["numba" in question for question in questions], logic.cineResults()) == ([True], [])
-    assert "Not installed yet: numba" in tab.cineStatusLabel.text
+    assert ("Not installed yet: numba" in tab.installationLabel.text, tab.installationLabel.visible) == (True, True)
 
 
 def test_deleting_the_cine_and_its_outlines_leaves_the_result_to_be_measured(tab, chosen):
@@ -179,7 +192,7 @@ def test_deleting_the_cine_and_its_outlines_leaves_the_result_to_be_measured(tab
     for node in (tab.cineLabelsSelector.currentNode(), chosen):
         slicer.mrmlScene.RemoveNode(node)
     pick(tab.cavityComboBox, "Segment_0")
-    assert (edv(tab), tab.cineStatusLabel.text) == (round(CAVITY_ML[ED], 1), "Choose a cine.")
+    assert (edv(tab), tab.cineObstacleLabel.text) == (round(CAVITY_ML[ED], 1), "Choose a cine.")
 
 
 def test_the_example_menu_leads_to_a_beating_heart_that_is_ready_to_run(tab):

@@ -9,7 +9,7 @@ import slicer
 from attgan.errors import InputError
 from module import scene_samples as samples
 from module.fake_worker import true_mapping
-from module.helpers import apply_and_wait, choose, scene_state
+from module.helpers import apply_and_wait, choose, figures_in, scene_state
 from module.scene_samples import POINTS, put_under, to_world
 
 PARTNERS = true_mapping(POINTS)
@@ -58,8 +58,8 @@ def test_guides_chosen_in_the_panel_reach_the_engine_and_come_back_with_the_scen
     (result,) = logic.results()
     assert_guides_left_out(result)
     assert (result.report["settings"]["guiding"], ui.guidingCheckBox.checked) == (False, False)
-    assert "being guides: 2\n" in ui.summaryLabel.text
-    assert "at the guides: 0.00 mm" in ui.summaryLabel.text
+    assert figures_in(ui.summaryLabel)["Landmarks left out"] == "2, being guides"
+    assert figures_in(ui.summaryLabel)["Left at the guides"] == "0.00 mm"
     assert ui.movingGuidesSelector.currentNode() is result.inputs.movingGuides
     np.testing.assert_allclose(slicer.util.arrayFromMarkupsControlPoints(result.inputs.movingGuides), PARTNERS[1::2])
     points = {role: getattr(result.inputs, role) for role in marks.points}
@@ -119,10 +119,10 @@ def test_the_panel_swaps_guides_and_says_what_is_wrong_with_them(ui, pair, marks
     ui.swapButton.click()
     fixed.AddControlPoint(1, 2, 3)
     words = "Guides are paired by row, but there are 3 fixed and 2 moving ones."
-    assert (ui.applyButton.enabled, ui.statusLabel.text) == (False, words)
+    assert (ui.applyButton.enabled, ui.obstacleLabel.text) == (False, words)
     slicer.mrmlScene.RemoveNode(fixed)
     assert (ui.fixedGuidesSelector.currentNode(), ui.applyButton.enabled) == (None, False)
-    assert ui.statusLabel.text == "Guides come in pairs, so choose both the fixed and the moving ones."
+    assert ui.obstacleLabel.text == "Guides come in pairs, so choose both the fixed and the moving ones."
 
 
 def test_unusable_guides_are_refused_and_add_nothing(logic, pair, marks):

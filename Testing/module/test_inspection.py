@@ -13,7 +13,7 @@ import slicer
 from attgan.cli.main import main
 from attgan.errors import Cancelled, InputError
 from module import scene_samples as samples
-from module.helpers import choose, click_and_wait, folder_names, grid_of, oblique_grid, scene_state
+from module.helpers import choose, click_and_wait, folder_names, grid_of, is_offered, oblique_grid, scene_state
 from module.scene_samples import from_world
 
 PLANTED = {3: np.array([14.0, 0, 0]), 17: np.array([-14.0, 4, 0])}  # at the centres of these labels
@@ -106,7 +106,7 @@ def test_the_panel_finds_planted_folds_jumps_to_them_and_repairs_them(ui, logic,
     original = from_world(transform, PROBES * 0.1 + (0, 30, 0))
     click_and_wait(ui, ui.inspectButton)
     (result,) = logic.results()
-    assert (result.figures["verdict"]["level"], ui.foldsSection.visible) == ("bad", True)
+    assert (result.figures["verdict"]["level"], is_offered(ui, ui.foldsSection)) == ("bad", True)
     assert "fold" in ui.verdictLabel.text.lower() + ui.reasonsLabel.text
     clusters = result.figures["fold_clusters"]
     assert [cluster["structure"] for cluster in clusters] == ["Label 3", "Label 17"]
@@ -121,7 +121,7 @@ def test_the_panel_finds_planted_folds_jumps_to_them_and_repairs_them(ui, logic,
 
     click_and_wait(ui, ui.repairButton)
     repaired = logic.results()[1]
-    assert (ui.foldsSection.visible, ui.resultComboBox.currentText) == (False, "folded repaired")
+    assert (is_offered(ui, ui.foldsSection), ui.resultComboBox.currentText) == (False, "folded repaired")
     assert logic.inspect(repaired.transform, pair.fixed).figures["folded_cells"] == 0
     np.testing.assert_allclose(from_world(repaired.transform, PROBES * 0.1 + (0, 30, 0)), original, atol=0.01)
     assert 0.5 < repaired.figures["repair"]["max_move_mm"] < 8
@@ -259,7 +259,7 @@ def test_exports_keep_names_as_text_and_replace_nothing_unasked(ui, logic, pair,
 
     smooth = logic.inspect(samples.add_grid_transform(), pair.fixed)
     ui.exportHtmlButton.click()
-    assert "already holds mine.html" in ui.resultStatusLabel.text
+    assert "already holds mine.html" in ui.statusLabel.text
     with pytest.raises(FileExistsError):
         logic.exportCsv(smooth, folder)
     assert (folder / "mine.html").read_text() == raw == folded.node("page").GetText()

@@ -170,6 +170,25 @@ def test_the_first_apply_installs_with_consent_and_then_registers(ui, logic, pai
     assert (len(logic.results()), ui.installationLabel.text) == (1, "Runs on: CPU")
 
 
+def test_an_installation_shows_on_every_tab_and_cancel_drops_the_run_behind_it(ui, logic, pair, monkeypatch):
+    seen = []
+
+    def install(*_arguments):
+        ui.tabs.setCurrentWidget(ui.resultTab)
+        seen.extend([ui.progressBar.visible, ui.installationLabel.visible, ui.installationLabel.text[:10]])
+        ui.cancelButton.click()
+        seen.append(ui.statusLabel.text[:27])
+        monkeypatch.setattr(packages, "missing", list)
+
+    choose(ui, pair)
+    monkeypatch.setattr(packages, "missing", lambda: ["numba"])
+    monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda _question: True)
+    monkeypatch.setattr("AttGANRegistrationLib.panel.installation_section.install", install)
+    apply_and_wait(ui)
+    assert seen == [True, True, "Installing", "Nothing will be registered."]
+    assert (ui.statusLabel.text, logic.results(), ui.applyButton.enabled) == ("Cancelled.", [], True)
+
+
 def test_the_console_says_how_to_install_and_does_not(logic, pair, bare):
     with pytest.raises(RuntimeError, match=r"needs torch, safetensors, numba; .*installDependencies\(\)"):
         logic.register(pair.fixed, pair.moving)

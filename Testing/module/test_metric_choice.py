@@ -7,7 +7,7 @@ import slicer
 from attgan.settings import LINEAR_METHODS, METHODS, METRICS, PRESETS, Settings
 from AttGANRegistrationLib.parameters import Parameters
 from module import scene_samples as samples
-from module.helpers import apply_and_wait, choose, pick
+from module.helpers import apply_and_wait, choose, figures_in, pick
 
 
 def test_the_result_names_its_metric_unless_that_is_correlation(ui, logic, pair):
@@ -15,7 +15,7 @@ def test_the_result_names_its_metric_unless_that_is_correlation(ui, logic, pair)
     choose(ui, pair)
     pick(ui.metricComboBox, "mi")
     apply_and_wait(ui)
-    assert "Metric: Mutual information\n" in ui.summaryLabel.text
+    assert figures_in(ui.summaryLabel)["Metric"] == "Mutual information"
     assert "matched by mutual information." in logic.results()[-1].node("page").GetText()
     pick(ui.methodComboBox, "fcnet")
     assert (ui.metricComboBox.enabled, ui.applyButton.enabled) == (False, True)

@@ -8,11 +8,12 @@ import numpy as np
 import qt
 import slicer
 
+from attgan.example import CREDIT, read_example
 from attgan.settings import DEVICES, METHODS, PRESETS, Settings
 from attgan.tasks import REGISTRATION_SHARE
 from AttGANRegistrationLib.parameters import Parameters
 from module import scene_samples as samples
-from module.helpers import apply_and_wait, choose, grid_of, pick, pixels, scene_state, wait_until
+from module.helpers import apply_and_wait, choose, figures_in, grid_of, pick, pixels, scene_state, wait_until
 
 
 def shown_result(logic):
@@ -20,14 +21,14 @@ def shown_result(logic):
 
 
 def test_a_disabled_apply_says_why(ui, pair):
-    assert (ui.applyButton.enabled, ui.statusLabel.text) == (False, "Choose a fixed volume.")
+    assert (ui.applyButton.enabled, ui.obstacleLabel.text) == (False, "Choose a fixed volume.")
     ui.fixedSelector.setCurrentNode(pair.fixed)
-    assert (ui.applyButton.enabled, ui.statusLabel.text) == (False, "Choose a moving volume.")
+    assert (ui.applyButton.enabled, ui.obstacleLabel.text) == (False, "Choose a moving volume.")
     ui.movingSelector.setCurrentNode(pair.fixed)
     assert not ui.applyButton.enabled
-    assert "two different volumes" in ui.statusLabel.text
+    assert "two different volumes" in ui.obstacleLabel.text
     ui.movingSelector.setCurrentNode(pair.moving)
-    assert (ui.applyButton.enabled, ui.statusLabel.text) == (True, "")
+    assert (ui.applyButton.enabled, ui.obstacleLabel.text) == (True, "")
 
 
 def test_every_control_has_a_tooltip(ui):
@@ -51,13 +52,13 @@ def test_the_choices_are_the_engines_and_reach_it(ui, pair, logic):
     assert (ui.gridCheckBox.enabled, ui.gridCheckBox.checked) == (False, False)
 
 
-def test_the_preset_picks_the_method_until_one_is_chosen(ui, monkeypatch):
-    monkeypatch.setitem(PRESETS, "brain", {"method": "affine"})
-    pick(ui.presetComboBox, "brain")
-    assert ui.methodComboBox.currentData == "affine"
+def test_the_preset_sets_the_method_and_another_method_shows_on_the_closed_settings(ui):
+    pick(ui.presetComboBox, "body")
+    assert (ui.methodComboBox.currentData, ui.settingsSection.text) == ("refine", "Settings and outputs")
     pick(ui.methodComboBox, "rigid")
+    assert (ui.presetComboBox.currentData, ui.settingsSection.text) == ("body", "Settings (Rigid only)")
     pick(ui.presetComboBox, "general")
-    assert ui.methodComboBox.currentData == "rigid"
+    assert (ui.methodComboBox.currentData, ui.settingsSection.text) == ("auto", "Settings and outputs")
 
 
 def test_the_published_recipe_is_that_of_the_chosen_method(ui, pair, logic):
@@ -72,7 +73,7 @@ def test_the_published_recipe_is_that_of_the_chosen_method(ui, pair, logic):
         assert (sent.recipe, sent.method, sent.linear) == ("published", method, linear)
     for method in ("refine", "affine", "rigid"):
         pick(ui.methodComboBox, method)
-        assert (ui.applyButton.enabled, ui.statusLabel.text.endswith("choose attgan or fcnet.")) == (False, True)
+        assert (ui.applyButton.enabled, ui.obstacleLabel.text.endswith("choose attgan or fcnet.")) == (False, True)
 
 
 def test_progress_names_the_stage_and_cancel_ends_the_run(ui, pair):
@@ -85,7 +86,7 @@ def test_progress_names_the_stage_and_cancel_ends_the_run(ui, pair):
     assert (ui.applyButton.enabled, ui.fixedSelector.enabled) == (False, False)
     ui.cancelButton.click()
     wait_until(lambda: ui.applyButton.enabled)
-    assert (ui.statusLabel.text, ui.progressBar.visible, ui.resultSection.visible) == ("Cancelled.", False, False)
+    assert (ui.statusLabel.text, ui.progressBar.visible, ui.resultTab.visible) == ("Cancelled.", False, False)
     assert scene_state() == before
 
 
@@ -103,11 +104,11 @@ def test_the_summary_gives_the_figures_and_keeps_names_as_text(ui, pair):
     pair.moving.SetName("a/b <i>")
     choose(ui, pair)
     apply_and_wait(ui)
-    for words in ("Folded cells: 0", "Inverse error: 0.0", "1.5 s on cpu"):
-        assert words in ui.summaryLabel.text
+    rows = figures_in(ui.summaryLabel)
+    assert (rows["Folded cells"], rows["Inverse error"][:3], rows["Time"]) == ("0", "0.0", "1.5 s on cpu")
     assert '"a/b <i>" was only pretended' in ui.reasonsLabel.text
     assert ui.resultComboBox.currentText == "a/b <i> to fixed transform"
-    labels = (ui.verdictLabel, ui.reasonsLabel, ui.statusLabel, ui.inspectStatusLabel, ui.resultStatusLabel)
+    labels = (ui.verdictLabel, ui.reasonsLabel, ui.statusLabel, ui.inspectStatusLabel, ui.obstacleLabel)
     assert {label.textFormat for label in labels} == {qt.Qt.PlainText}
 
 
@@ -118,9 +119,13 @@ def test_deleting_parts_of_the_result_updates_the_panel(ui, pair, logic):
     slicer.mrmlScene.RemoveNode(result.jacobian)
     assert (ui.jacobianCheckBox.enabled, ui.labelsCheckBox.enabled) == (False, True)
     slicer.mrmlScene.RemoveNode(result.transform)
-    assert (ui.verdictLabel.visible, ui.restoreViewsButton.visible) == (False, True)
+    assert (ui.verdictLabel.visible, ui.restoreViewsButton.visible, ui.restoreViewsButton.enabled) == (
+        False,
+        True,
+        True,
+    )
     ui.restoreViewsButton.click()
-    assert not ui.resultSection.visible
+    assert (ui.restoreViewsButton.enabled, ui.pairTab.visible) == (False, True)
 
 
 def test_closing_the_scene_empties_the_panel_and_the_views(ui, pair):
@@ -129,7 +134,7 @@ def test_closing_the_scene_empties_the_panel_and_the_views(ui, pair):
     apply_and_wait(ui)
     slicer.mrmlScene.Clear()
     assert (ui.fixedSelector.currentNode(), ui.presetComboBox.currentData) == (None, "general")
-    assert (ui.applyButton.enabled, ui.resultSection.visible) == (False, False)
+    assert (ui.applyButton.enabled, ui.resultTab.visible) == (False, False)
     assert not np.any(pixels())
 
 
@@ -141,7 +146,7 @@ def test_a_newcomer_sees_only_the_first_controls(ui):
     }
     assert seen == {
         *("fixedSelector", "movingSelector", "swapButton", "exampleButton"),
-        *("methodComboBox", "presetComboBox", "applyButton", "cancelButton"),
+        *("presetComboBox", "applyButton"),
     }
 
 
@@ -150,7 +155,7 @@ def test_the_further_settings_reach_the_engine_and_those_without_effect_are_disa
     pick(ui.linearComboBox, "none")
     ui.closenessSlider.value = -2
     ui.modelPathEdit.currentPath = str(tmp_path / "mine.safetensors")
-    assert (ui.applyButton.enabled, ui.statusLabel.text[:22]) == (False, "There is no model file")
+    assert (ui.applyButton.enabled, ui.obstacleLabel.text[:22]) == (False, "There is no model file")
     (tmp_path / "mine.safetensors").touch()
     ui.jacobianOutputCheckBox.checked = False
     apply_and_wait(ui)
@@ -178,7 +183,7 @@ def test_swap_exchanges_all_that_belongs_to_each_side(ui, pair):
     ui.initialSelector.setCurrentNode(samples.add_linear())
     assert (ui.masksSection.text, ui.settingsSection.text) == (
         "Masks (1 chosen)",
-        "Settings and outputs (with a start)",
+        "Settings (with a start)",
     )
     ui.swapButton.click()
     roles = ("fixed", "moving", "fixedLabels", "movingLabels", "fixedIgnore", "movingIgnore", "initial")
@@ -198,12 +203,18 @@ def test_deleting_a_chosen_node_chooses_no_other_in_its_place(ui, pair, logic):
 
 
 def test_the_examples_are_loaded_chosen_and_shown(ui, pair, monkeypatch):
-    generated, heads, _heart = ui.exampleButton.menu().actions()
+    brains, generated, heads, _heart = ui.exampleButton.menu().actions()
     ui.fixedMaskSelector.setCurrentNode(samples.add_roi())
     generated.trigger()
     assert (ui.movingLabelsSelector.currentNode().GetName(), ui.applyButton.enabled) == ("Example moving labels", True)
     assert ui.fixedMaskSelector.currentNode() is None
     assert pixels().max() > 150
+
+    brains.trigger()
+    labels = ui.movingLabelsSelector.currentNode()
+    assert (ui.statusLabel.text, labels.GetDescription(), ui.applyButton.enabled) == (CREDIT, CREDIT, True)
+    names = read_example().label_names
+    assert {label: labels.GetDisplayNode().GetColorNode().GetColorName(label) for label in names} == names
 
     downloads = {"MRBrainTumor1": pair.fixed, "MRBrainTumor2": pair.moving}
     monkeypatch.setitem(sys.modules, "SampleData", SimpleNamespace(downloadSample=downloads.__getitem__))
@@ -215,7 +226,7 @@ def test_the_examples_are_loaded_chosen_and_shown(ui, pair, monkeypatch):
 def test_sample_heads_that_cannot_be_downloaded_leave_the_choices_and_say_so(ui, pair, monkeypatch):
     choose(ui, pair)
     monkeypatch.setitem(sys.modules, "SampleData", SimpleNamespace(downloadSample=lambda name: [][0]))
-    ui.exampleButton.menu().actions()[1].trigger()
+    ui.exampleButton.menu().actions()[2].trigger()
     assert "could not download" in ui.statusLabel.text
     assert ui.fixedSelector.currentNode() is pair.fixed
 
@@ -234,7 +245,7 @@ def test_a_node_is_carried_either_way(ui, pair, logic):
     assert not ui.carryToFixedButton.enabled
     ui.carriedSelector.setCurrentNode(samples.add_markups())
     ui.carryToMovingButton.click()
-    assert ui.resultStatusLabel.text == 'Added "points to moving".'
+    assert ui.statusLabel.text == 'Added "points to moving".'
     there = slicer.util.getNode("points to moving")
     expected = samples.from_world(result.transform, samples.POINTS)
     np.testing.assert_allclose(slicer.util.arrayFromMarkupsControlPoints(there, world=True), expected, atol=1e-3)

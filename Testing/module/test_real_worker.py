@@ -14,6 +14,7 @@ from harness.example_pairs import add_pair, load_brain_pair
 from module.helpers import (
     apply_and_wait,
     choose,
+    figures_in,
     grid_of,
     job_folders,
     pick,
@@ -54,7 +55,7 @@ def click_apply_and_check(ui, pair):
     assert ui.statusLabel.text == ""
     result = Parameters(AttGANRegistrationLogic().getParameterNode()).result
     assert result.report["settings"]["method"] == "attgan"
-    assert "Folded cells: 0" in ui.summaryLabel.text
+    assert figures_in(ui.summaryLabel)["Folded cells"] == "0"
     assert (result.fixed, result.moving, job_folders()) == (pair.fixed, pair.moving, [])
     for node in (result.warped, result.jacobian, result.labels):
         np.testing.assert_allclose(grid_of(node).ijk_to_ras, grid_of(pair.fixed).ijk_to_ras, atol=1e-6)

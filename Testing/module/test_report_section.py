@@ -5,8 +5,9 @@ import pytest
 import slicer
 
 from attgan.errors import InputError
+from AttGANRegistrationLib.parameters import Parameters
 from module import scene_samples as samples
-from module.helpers import apply_and_wait, choose, pick, scene_state
+from module.helpers import apply_and_wait, choose, figures_in, pick, scene_state
 from module.test_saved_scenes import save_and_reload
 
 
@@ -26,7 +27,9 @@ def test_an_edit_judges_anew_without_the_worker_and_is_saved(ui, logic, pair, tm
     apply_and_wait(ui)
     (result,) = logic.results()
     pick(ui.figuresComboBox, "pass_fail")
-    assert (results_column(result), ui.figuresTable.item(2, 2).text()) == (["fail"] * 3, "✗ 0.5352")
+    assert (result.figures["one_patient"], result.figures["tolerances_set"]) == (False, [])
+    assert (results_column(result), ui.figuresTable.item(2, 2).text()) == (["not judged"] * 3, "0.5352")
+    assert "Tolerances" not in figures_in(ui.summaryLabel)
     before = scene_state()
     with monkeypatch.context() as patch:
         patch.setattr(slicer.util.getModuleLogic("AttGANRegistration"), "worker", None)
@@ -34,6 +37,7 @@ def test_an_edit_judges_anew_without_the_worker_and_is_saved(ui, logic, pair, tm
         ui.reviewerEdit.text, ui.commentEdit.plainText = "Pintér <b>", 'two\nlines "quoted"'
     assert (results_column(result), scene_state()) == (["fail", "pass", "pass"], before)
     assert [ui.figuresTable.item(row, 1).text() for row in (2, 3, 4)] == ["fail", "pass", "pass"]
+    assert (ui.figuresTable.item(2, 2).text(), result.figures["tolerances_set"]) == ("✗ 0.5352", ["dice"])
     assert ui.passFailLabel.text.startswith("1 of 3 structures fails, 2 pass.")
     assert ui.passFailLabel.text in ui.summaryLabel.text
 
@@ -46,13 +50,27 @@ def test_an_edit_judges_anew_without_the_worker_and_is_saved(ui, logic, pair, tm
     assert (ui.toleranceDice.value, ui.reviewerEdit.text, result.figures["reviewer"]) == (0.6, "", "Pintér <b>")
     ui.defaultTolerancesButton.click()
     assert [it.figures["tolerances"]["dice"] for it in logic.results()] == [0.6, 0.8]
+    assert [it.figures["tolerances_set"] for it in logic.results()] == [["dice"], []]
+
+
+def test_a_tolerance_that_is_named_judges_two_people_even_at_its_default(ui, logic, pair):
+    labels = {"movingLabels": pair.moving_labels, "fixedLabels": pair.fixed_labels}
+    result = logic.register(pair.fixed, pair.moving, **labels, tolerances={"dice": 0.8})
+    assert (result.figures["tolerances_set"], results_column(result)) == (["dice"], ["fail"] * 3)
+    ui.toleranceSurface95.value += 1
+    ui.toleranceSurface95.value -= 1
+    parameters = Parameters(logic.getParameterNode())
+    assert list(parameters.tolerances) == result.figures["tolerances_set"] == ["dice", "surface_95"]
+    parameters.node.UnsetParameter("tolerancesSet")  # as earlier releases stored them
+    assert parameters.tolerances == {}
 
 
 def test_the_console_sets_them_for_a_run_and_afterwards(ui, logic, pair):
     result = logic.inspect(samples.add_grid_transform(), pair.fixed, tolerances={"surface95": 3}, reviewer="R")
     logic.updateReport(result, tolerances={"jacobianMax": 1}, comment="C")
     assert (ui.toleranceSurface95.value, ui.toleranceJacobianMax.value, ui.reviewerEdit.text) == (3, 1, "R")
-    assert ui.verdictLabel.text == "Tolerances not met: the whole image fails. No other problem found"
+    assert ui.verdictLabel.text == "Check this result"
+    assert ui.reasonsLabel.text.startswith("• Tolerances are not met: the whole image fails.")
     repaired = logic.repairFolds(result).figures
     assert (repaired["tolerances"], repaired["reviewer"]) == (result.figures["tolerances"], "")
     for changes in ({"tolerances": {"dice": 2}}, {"tolerances": 2}, {"reviewer": 5}, {"dice": 0.5}):
@@ -83,12 +101,12 @@ def test_fixed_labels_alone_give_volume_changes(logic, pair):
     changes = slicer.util.arrayFromTableColumn(result.tables["volume_change"], "Volume change (%)")
     masks = labels == 3, labels == 17, labels == 2035, labels > 0
     np.testing.assert_allclose(changes, [100 * (jacobian[mask].mean() - 1) for mask in masks], rtol=1e-3)
-    assert (result.labels, results_column(result)) == (None, ["incomplete"] * 3)
+    assert (result.labels, results_column(result)) == (None, ["not judged"] * 3)
 
 
 def test_the_main_figures_give_the_volume_change_of_all_structures(ui, logic, pair):
     result = logic.register(pair.fixed, pair.moving, fixedLabels=pair.fixed_labels)
     change = "{volume_change_ml:+.2f} mL, {volume_change_percent:+.1f}% ({volume_change})"
-    assert f"all structures: {change.format(**result.figures['all_structures'])}" in ui.summaryLabel.text
+    assert figures_in(ui.summaryLabel)["All structures"] == change.format(**result.figures["all_structures"])
     logic.register(pair.fixed, pair.moving)
-    assert "Volume change" not in ui.summaryLabel.text
+    assert "All structures" not in ui.summaryLabel.text

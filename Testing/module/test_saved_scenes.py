@@ -9,7 +9,7 @@ import slicer
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.scene.transform_nodes import field_links
 from module import scene_samples as samples
-from module.helpers import apply_and_wait, choose, grid_of, names_in_folder, pick, pixels
+from module.helpers import apply_and_wait, choose, figures_in, grid_of, names_in_folder, pick, pixels
 from module.scene_samples import POINTS, from_world
 from module.view_checks import grid_pixels
 from module.view_scenes import names_on_screen
@@ -91,7 +91,7 @@ def test_a_scene_of_format_1_opens_whole_and_can_be_worked_on(logic, ui):
     np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (12.51195, 15.35623, -3.58562), atol=1e-4)
     assert all((result.inverse, result.warped, result.jacobian, result.labels))
     assert (ui.movingSelector.currentNode(), ui.methodComboBox.currentData) == (result.moving, "refine")
-    assert "Jacobian: 0.78 to 1.26" in ui.summaryLabel.text
+    assert figures_in(ui.summaryLabel)["Jacobian"] == "0.78 to 1.26"
     assert (ui.gridCheckBox.checked, grid_pixels(pixels("Green")).any()) == (True, True)
 
     figures = logic.inspect(result.transform, result.fixed, result.moving).figures
@@ -108,7 +108,7 @@ def test_a_scene_of_format_2_opens_whole_and_can_be_worked_on(logic, ui):
     assert all((result.inverse, result.warped, result.jacobian, result.labels, result.inverseError, result.tables))
     boxes = (ui.presetComboBox, ui.methodComboBox, ui.linearComboBox)
     assert [box.currentData for box in boxes] == ["published", "fcnet", "none"]
-    assert (ui.verdictLabel.text, "Jacobian: 0.51 to 2.02" in ui.summaryLabel.text) == ("Check this result", True)
+    assert (ui.verdictLabel.text, figures_in(ui.summaryLabel)["Jacobian"]) == ("Check this result", "0.51 to 2.02")
     assert (ui.inverseErrorCheckBox.checked, grid_pixels(pixels("Green")).any()) == (True, True)
     assert (result.attention, ui.attentionCheckBox.enabled, ui.attentionOutputCheckBox.checked) == ({}, False, False)
 
@@ -125,7 +125,7 @@ def test_a_scene_of_format_3_opens_whole_and_can_be_worked_on(logic, ui):
     assert all((result.inverse, result.warped, result.jacobian, result.labels, result.attention, result.tables))
     assert (ui.presetComboBox.currentData, ui.metricComboBox.currentData) == ("brain", "auto")
     assert (ui.fixedGuidesSelector.currentNode(), ui.guidingCheckBox.checked) == (None, True)
-    assert ("Landmark error: " in ui.summaryLabel.text, "Metric" in ui.summaryLabel.text) == (True, False)
+    assert ("Landmark error" in ui.summaryLabel.text, "Metric" in ui.summaryLabel.text) == (True, False)
 
     assert len(logic.inspect(result.transform, **vars(result.inputs)).figures["landmarks"]) == 4
     apply_and_wait(ui)

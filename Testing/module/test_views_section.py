@@ -19,7 +19,8 @@ def result(ui, logic):
 
 
 def controls(ui):
-    switches = {name: getattr(ui, f"{name}CheckBox") for name in SWITCHES}
+    switches = {name: getattr(ui, f"{name}CheckBox") for name in SWITCHES if name != "likelyError"}
+    switches["likelyError"] = ui.likelyErrorButton
     return switches | {mode: getattr(ui, f"{mode}CompareButton") for mode in COMPARISONS}
 
 

@@ -24,7 +24,8 @@ class ResultTab:
         self._ui = ui
         self._logic = logic
         self._front: AnyResult | None = None
-        self._known: list[AnyResult] = []
+        self._known: list[AnyResult] = []  # those that have been in front
+        self._was_in_use = False
         ui.resultComboBox.connect("activated(int)", self._show_chosen)
         ui.restoreViewsButton.connect("clicked()", self._restore)
 
@@ -68,14 +69,16 @@ class ResultTab:
     def _turn_to(self, front: AnyResult | None, results: list[AnyResult]) -> None:
         """A new result brings this tab up, and the last one to go puts it away."""
         ui = self._ui
-        if front is not None and front != self._front and front not in self._known:
+        in_use = bool(results) or can_restore()
+        if front is not None and front not in self._known:
             self._known.append(front)
             ui.tabs.setCurrentWidget(ui.resultTab)
             ui.resultPages.setCurrentWidget(ui.summaryPage)
-        elif self._known and not results and not can_restore() and ui.tabs.currentWidget() == ui.resultTab:
+        elif self._was_in_use and not in_use and ui.tabs.currentWidget() == ui.resultTab:
             ui.tabs.setCurrentWidget(ui.pairTab)
         self._known = [it for it in self._known if it in results]
         self._front = front
+        self._was_in_use = in_use
 
     def _show_chosen(self, index: int) -> None:
         layers = Parameters(self._logic.getParameterNode()).layers
