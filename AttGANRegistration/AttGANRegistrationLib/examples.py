@@ -16,6 +16,7 @@ from AttGANRegistrationLib.scene.inputs import InputNodes
 from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing
 from AttGANRegistrationLib.views.legends import Color, color_table
 
+_BRAIN_WINDOW = (30, 280)
 _HUE_STEP = 0.382  # of the colour circle, so that neighbouring labels look unlike
 
 
@@ -59,6 +60,9 @@ def _real_brains() -> InputNodes:
         moving=add_volume(pair.moving, _("IXI moving")),
         movingLabels=_add_labels(pair.moving_labels, _("IXI moving labels"), table),
     )
+    for scan in (nodes.fixed, nodes.moving):  # Slicer's automatic window washes out a stripped brain
+        scan.GetDisplayNode().AutoWindowLevelOff()
+        scan.GetDisplayNode().SetWindowLevelMinMax(*_BRAIN_WINDOW)
     for node in nodes.by_role().values():
         node.SetDescription(example.CREDIT)  # so that it stays with them in a saved scene
     return nodes

@@ -66,9 +66,9 @@ def test_two_clicks_on_anatomy_that_is_aligned_become_guides_that_are_partners(u
         pair.moving.SetAndObserveTransformNodeID(result.transform.GetID())
     place = result.worst_place(1)["ras"]
     ui.addPairButton.click()
-    assert "fixed image" in ui.statusLabel.text
+    assert "Fixed view" in ui.statusLabel.text
     click_in_a_view(ui, place)
-    assert "warped image" in ui.statusLabel.text
+    assert "Warped view" in ui.statusLabel.text
     click_and_wait(ui, ui.mendButton)
     assert ("no partner" in ui.statusLabel.text, is_placing()) == (True, False)
     ui.addPairButton.click()

@@ -62,9 +62,9 @@ class LandmarkPlacer(slicer.util.VTKObservationMixin):
         application.GetSelectionNode().SetActivePlaceNodeID(node.GetID())
         application.GetInteractionNode().SwitchToSinglePlaceMode()
         if node.GetNumberOfDefinedControlPoints() % 2:
-            self._tell(_("Now click the same anatomy in the warped image."))
+            self._tell(_("Now click the same anatomy in the Warped view."))
         else:
-            self._tell(_("Click a landmark in the fixed image."))
+            self._tell(_("Click a landmark in the Fixed view."))
 
     def _go_on_soon(self, *_event: Any) -> None:
         qt.QTimer.singleShot(0, self._go_on)  # Slicer ends its place mode after this event

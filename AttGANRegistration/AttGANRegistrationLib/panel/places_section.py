@@ -22,6 +22,7 @@ from AttGANRegistrationLib.panel.table_view import fill_short_list
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.scene.nodes import add_node, remove_nodes
+from AttGANRegistrationLib.views.layers import is_reviewing
 
 _BOX_SHARE = 0.3  # of the anatomy's width, for a box that no place gives a size
 
@@ -121,7 +122,8 @@ class PlacesSection:
         slicer.modules.markups.logic().JumpSlicesToLocation(*box.GetCenterWorld(), True)
 
     def _add_pair(self) -> None:
-        self._logic.show(self._shown(), compare="sideBySide")
+        if not is_reviewing():  # which has the fixed and the warped image side by side
+            self._logic.showReview(self._shown())
         self._placer.add_pair(self._shown())
 
     def _mend(self, onFinished: Callable[[Run], None], **callbacks: Any) -> Run | None:
@@ -145,7 +147,7 @@ class PlacesSection:
         chosen = self._parameters()
         options = {"outputs": chosen.outputs, "device": chosen.settings["device"], "onFinished": finish}
         try:
-            return self._logic.startMend(result, region, *guides, **options, **callbacks)
+            return self._logic.startMend(result, region, *guides, show="review", **options, **callbacks)
         except Exception:
             remove_nodes(guides)
             raise

@@ -13,7 +13,7 @@ from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel import cine_wording, wording
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.results import InspectionResult
-from AttGANRegistrationLib.views.layers import can_restore
+from AttGANRegistrationLib.views.layers import can_restore, is_reviewing
 
 AnyResult: TypeAlias = InspectionResult | CineResult
 VERDICT_COLORS = {"good": "#1e7a3c", "check": "#9a6200", "bad": "#b3261e", "": "#5f6368"}  # all under white text
@@ -86,6 +86,8 @@ class ResultTab:
         for result in results[index : index + 1]:
             if isinstance(result, CineResult):
                 self._logic.showCine(result)
+            elif is_reviewing():
+                self._logic.showReview(result)
             else:
                 scale = layers.attentionScale if layers.attentionScale in result.attention else ""
                 self._logic.show(result, **vars(layers) | {"attentionScale": scale})

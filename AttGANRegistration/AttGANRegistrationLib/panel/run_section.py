@@ -54,7 +54,7 @@ class RunSection:
             return None
         chosen = self._registration()
         options: dict[str, Any] = {"initial": chosen.initial, "outputs": chosen.outputs, "replace": chosen.replace}
-        options["tolerances"] = self._parameters().tolerances
+        options |= {"tolerances": self._parameters().tolerances, "show": "review"}
         return self._logic.start(**vars(chosen.nodes), **options, **self._parameters().settings, **callbacks)
 
     def _inspect(self, **callbacks: Any) -> Run:

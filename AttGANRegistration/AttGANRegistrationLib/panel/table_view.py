@@ -58,8 +58,9 @@ def fill_short_list(widget: Any, titles: list[str], rows: list[list[str]]) -> No
 def figures_html(rows: dict[str, str]) -> str:
     """Unlike a Qt table, a label wraps its cells and is as high as they are."""
     lines = []
+    stripe = qt.QApplication.palette().color(qt.QPalette.Base).name()
     for number, (title, value) in enumerate(rows.items()):
-        shade = "" if number % 2 else ' bgcolor="#20808080"'  # translucent, for the dark style too
+        shade = "" if number % 2 else f' bgcolor="{stripe}"'
         lines.append(f"<tr{shade}>{_TITLE_CELL}{html.escape(title)}</td><td>{html.escape(value)}</td></tr>")
     return f'<table width="100%" cellspacing="0" cellpadding="1">{"".join(lines)}</table>'
 
