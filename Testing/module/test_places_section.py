@@ -73,7 +73,7 @@ def test_two_clicks_on_anatomy_that_is_aligned_become_guides_that_are_partners(u
     assert ("no partner" in ui.statusLabel.text, is_placing()) == (True, False)
     ui.addPairButton.click()
     click_in_a_view(ui, place)
-    assert (is_placing(), ui.clearPairsButton.text) == (False, "Clear 1")
+    assert (is_placing(), ui.clearPairsButton.text) == (False, "Clear 1 pair")
     click_and_wait(ui, ui.mendButton)
     assert float(figures_in(ui.summaryLabel)["Left at the guides"].split()[0]) < 0.05
     assert not ui.clearPairsButton.enabled

@@ -73,7 +73,7 @@ class LandmarkPlacer(slicer.util.VTKObservationMixin):
         node = self._placing
         if node is not None and slicer.mrmlScene.IsNodePresent(node):
             for number, row in enumerate(_placed_rows(node)):
-                label = _("{number} warped") if number % 2 else _("{number} fixed")
+                label = _("W{number}") if number % 2 else _("F{number}")  # short, as the two lie close
                 node.SetNthControlPointLabel(row, label.format(number=number // 2 + 1))
             if node.GetNumberOfDefinedControlPoints() % 2:
                 self._ask_for_click(node)

@@ -57,7 +57,7 @@ class PlacesSection:
     def _list_places(self, figures: Figures | None) -> None:
         ui = self._ui
         rows = _rows(figures) if figures else []
-        fill_short_list(ui.placesTable, [_("Place"), _("Likely error"), _("Where")], rows)
+        fill_short_list(ui.placesTable, [_("Place"), _("Likely error"), _("Where (RAS)")], rows)
         ui.placesTable.visible = bool(rows)
         if rows:
             ui.placesTable.selectRow(0)
@@ -79,7 +79,9 @@ class PlacesSection:
         ui.mendButton.text = _("Mend place {number}").format(number=region) if isinstance(region, int) else _("Mend")
         clicks = len(clicks_of(result))
         ui.clearPairsButton.enabled = clicks > 0
-        ui.clearPairsButton.text = _("Clear {pairs}").format(pairs=clicks // 2) if clicks > 1 else _("Clear")
+        pairs = clicks // 2
+        words = {0: _("Clear"), 1: _("Clear 1 pair")}.get(pairs, _("Clear {pairs} pairs"))
+        ui.clearPairsButton.text = words.format(pairs=pairs)
 
     def _parameters(self) -> Parameters:
         return Parameters(self._logic.getParameterNode())
@@ -157,6 +159,6 @@ def _rows(figures: Figures) -> list[list[str]]:
     rows = []
     for number, place in enumerate(figures["worst_places"], 1):
         error = _("{error:.1f} mm, probably off") if is_off(place, figures) else _("{error:.1f} mm")
-        where = place["structure"] or "RAS {:.0f}, {:.0f}, {:.0f}".format(*place["ras"])
+        where = " ".join(filter(None, (place["structure"], "({:.0f}, {:.0f}, {:.0f})".format(*place["ras"]))))
         rows.append([str(number), error.format(error=place["likely_error_mm"]), where])
     return rows

@@ -38,7 +38,7 @@ def choice_name(setting: str, value: str) -> str:
             "mi": _("Mutual information"),
             "mind": _("Local structure (MIND)"),
             "mi+mind": _("Mutual information and structure"),
-            "ncc+mi+mind": _("All three"),
+            "ncc+mi+mind": _("Correlation, information and structure"),
         },
         "device": {"auto": _("Automatic"), "cpu": _("CPU"), "cuda": _("GPU (CUDA)")},
     }
