@@ -162,7 +162,7 @@ def test_a_scene_of_format_5_from_before_the_likely_error_opens_whole(logic, ui)
     np.testing.assert_allclose(from_world(result.transform, (10, 20, -5)), (13.21320, 15.64555, -3.64608), atol=1e-4)
     assert all((result.inverse, result.warped, result.jacobian, result.labels, result.tables, result.plots))
     assert (result.likelyError, result.figures["worst_places"], result.figures["reviewer"]) == (None, [], "A. Reviewer")
-    assert (result.figures["tolerances"]["dice"], ui.likelyErrorCheckBox.enabled) == (0.6, False)
+    assert (result.figures["tolerances"]["dice"], ui.likelyErrorButton.enabled) == (0.6, False)
     shown = [slicer.app.layoutManager().sliceWidget(name).mrmlSliceCompositeNode() for name in names_on_screen()]
     assert {it.GetNodeReference("backgroundVolume") for it in shown} == {
         result.node("before"),
