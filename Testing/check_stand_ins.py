@@ -20,7 +20,7 @@ def declared(source, faults, skip=()):
             continue
         is_cpp = inventory.is_cpp(owner)
         members = source.cpp_members(owner) if is_cpp else source.python_members(owner)
-        real_base = qt_members.pyqt_class(source.ancestry(owner)[-1]) if is_cpp else None
+        real_base = _qt_base(source.ancestry(owner)[-1]) if is_cpp else None
         if is_cpp and (base := inventory.qt_base(stand_in)) and not issubclass(real_base, base):
             faults.append(f"{owner} is no {base.__name__}")
         for name, kind in sorted(inventory.public_names(owner, stand_in).items()):
@@ -34,6 +34,11 @@ def declared(source, faults, skip=()):
             else:
                 faults.append(f"{owner}.{name} is a {kind} here; the source has {real or 'none within reach'}")
     faults += [f"there is no module {name}" for name in MODULE_LOGICS if f"qSlicer{name}Module.h" not in source.files]
+
+
+def _qt_base(name):
+    """VTK's source is not read, so its widget counts as what it derives from."""
+    return qt_members.pyqt_class("QOpenGLWidget" if name == "QVTKOpenGLNativeWidget" else name)
 
 
 def _parameters(member):

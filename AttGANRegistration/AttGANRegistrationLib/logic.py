@@ -194,7 +194,7 @@ class AttGANRegistrationLogic(CineLogic):
     def goToPlace(self, result: InspectionResult, number: int) -> None:
         """Centre the views on a worst place, numbered from 1 as in the table, and show the likely error there."""
         place = result.worst_place(number)
-        self._show_also(result, likelyError=True, attention=False, everywhere=True, grid=False)
+        self._show_also(result, likelyError=True, attention=False, everywhere=True, grid=False, labels=False)
         views.jump_to_place(place)
 
     def showPlot(self, result: InspectionResult | CineResult, name: str = "histogram") -> None:
@@ -202,8 +202,7 @@ class AttGANRegistrationLogic(CineLogic):
             raise InputError(_('this result has no plot "{name}"').format(name=name))
         if views.is_reviewing():  # Slicer's layouts with a plot have the user's slice views
             self.restoreLayout()
-        user_views.remember()
-        slicer.modules.plots.logic().ShowChartInLayout(result.plots[name])
+        user_views.show_chart(result.plots[name])
 
     def restoreViews(self) -> None:
         """Bring back the layout and the layers that were there before a result was shown."""

@@ -70,6 +70,9 @@ class ResultNodes:
         self.file_in_folder(node)
         return node
 
+    def owns(self, node: slicer.vtkMRMLNode) -> bool:
+        return bool(self.anchor.HasNodeReferenceID(_OWNED, node.GetID()))
+
     def file_in_folder(self, node: slicer.vtkMRMLNode) -> None:
         if not node.GetHideFromEditors() and (folder := self.folder):
             slicer.mrmlScene.GetSubjectHierarchyNode().CreateItem(folder, node)

@@ -2,7 +2,7 @@
 
 Each writes to its layer whenever it signals, as if the user had chosen. It signals when its volume is renamed or one
 above it in the list is removed, and it chooses a neighbour when its own is removed. Slicer's link logic then copies
-that layer to the other views, if this one is linked.
+that layer to the other views, if this one is linked. The foreground's opacity slider does likewise whenever it moves.
 """
 
 from functools import partial
@@ -27,6 +27,21 @@ def add_layer_selectors(logic):
     logic.GetSliceCompositeNode().AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
     scene.AddObserver(scene.EndBatchProcessEvent, follow)
     follow()
+    _add_opacity_slider(logic)
+
+
+def _add_opacity_slider(logic):
+    layers = logic.GetSliceCompositeNode()
+    position = layers.GetForegroundOpacity()
+
+    def follow(*_):
+        nonlocal position
+        if position != layers.GetForegroundOpacity() and not logic.GetMRMLScene().IsBatchProcessing():
+            position = layers.GetForegroundOpacity()
+            logic.StartSliceCompositeNodeInteraction(layers.ForegroundOpacityFlag)
+            logic.EndSliceCompositeNodeInteraction()
+
+    layers.AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
 
 
 def _choose(logic, layer, volume):

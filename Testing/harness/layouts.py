@@ -5,16 +5,17 @@ from xml.etree import ElementTree
 import slicer
 import vtk
 
+from harness.plot_views import qMRMLPlotWidget
 from harness.slice_views import SliceWidget
 from harness.three_d_views import ThreeDWidget
 
 
 class LayoutManager:
-    """In place of qSlicerLayoutManager. Every view has the same size, and table and plot views are only nodes."""
+    """In place of qSlicerLayoutManager. Every view has the same size, and table views are only nodes."""
 
     def __init__(self, application_logic):
         self._application_logic, self._scene = application_logic, application_logic.GetMRMLScene()
-        self._slices, self._three_d = {}, {}
+        self._slices, self._three_d, self._plots = {}, {}, {}
         application_logic.SetSliceLogics(vtk.vtkCollection())
         application_logic.SetViewLogics(vtk.vtkCollection())
         self._logic = slicer.vtkMRMLLayoutLogic()
@@ -31,6 +32,10 @@ class LayoutManager:
     @property
     def threeDViewCount(self):
         return len(self._three_d)
+
+    @property
+    def plotViewCount(self):
+        return len(self._plots)
 
     def setLayout(self, layout):
         if layout != self.layout:
@@ -51,6 +56,9 @@ class LayoutManager:
     def threeDWidget(self, number):
         return dict(enumerate(self._three_d.values())).get(number)
 
+    def plotWidget(self, number):
+        return dict(enumerate(self._plots.values())).get(number)
+
     def mrmlSliceLogics(self):
         return self._application_logic.GetSliceLogics()
 
@@ -69,6 +77,8 @@ class LayoutManager:
                 self._slices[name] = SliceWidget(node, self._application_logic)
             if node.IsA("vtkMRMLViewNode") and name not in self._three_d:
                 self._three_d[name] = ThreeDWidget(node, self._application_logic)
+            if node.IsA("vtkMRMLPlotViewNode") and name not in self._plots:
+                self._plots[name] = qMRMLPlotWidget(node)
             node.SetMappedInLayout((node.GetClassName(), name) in mapped)
             if node.IsA("vtkMRMLSliceNode") and node.IsMappedInLayout():
                 self._slices[name]._fill_window()

@@ -5,6 +5,7 @@ import vtk
 
 from harness.layer_selectors import add_layer_selectors
 from harness.rendering import VIEW_SIZE, View, factory_with, rendered_pixels
+from harness.slice_controller import qMRMLSliceControllerWidget
 
 __all__ = ["SliceWidget", "rendered_pixels"]
 DISPLAYABLE_MANAGERS = (
@@ -53,10 +54,14 @@ class SliceWidget:
         self._logic.SetSliceNode(node)
         self._logic.SetMRMLScene(application_logic.GetMRMLScene())
         self._view = SliceView(self._logic)
+        self._controller = qMRMLSliceControllerWidget()
         add_layer_selectors(self._logic)
 
     def sliceLogic(self):
         return self._logic
+
+    def sliceController(self):
+        return self._controller
 
     def sliceView(self):
         return self._view

@@ -15,6 +15,7 @@ from AttGANRegistrationLib.cine.sequences import Node
 from AttGANRegistrationLib.jobs.tables import fill_table_node
 from AttGANRegistrationLib.scene.nodes import add_node, remove_nodes
 from AttGANRegistrationLib.views.legends import Color
+from AttGANRegistrationLib.views.plots import LEGEND_FONT_SIZE
 
 _TIME, _FIRST_CURVE = 1, 2  # columns
 _STRAIN_COLORS: tuple[Color, ...] = ((0.16, 0.44, 0.75), (0.85, 0.45, 0.1))
@@ -62,6 +63,7 @@ def _plot(result: CineNodes, key: str, name: str, axis: str, colors: dict[str, C
         chart = result.keep(f"plot.{key}", add_node("vtkMRMLPlotChartNode", name))
         chart.SetXAxisTitle(table and table.GetColumnName(_TIME))
         chart.SetYAxisTitle(axis)
+        chart.SetLegendFontSize(LEGEND_FONT_SIZE)
     earlier: list[Node] = list(filter(None, map(chart.GetNthPlotSeriesNode, range(chart.GetNumberOfPlotSeriesNodes()))))
     remove_nodes(earlier[len(colors) :])
     for number, (title, color) in enumerate(colors.items()):

@@ -93,7 +93,7 @@ def take_down() -> None:
 
 def _arrange(result: CineResult) -> None:
     if chart := result.plots.get("volumes"):
-        slicer.modules.plots.logic().ShowChartInLayout(chart)
+        user_views.show_chart(chart)
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
     slice_orientation.face_the_heart(result)
     if result.browser:

@@ -11,6 +11,7 @@ from slicer.i18n import tr as _
 from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.scene.nodes import add_node
+from AttGANRegistrationLib.views.plots import LEGEND_FONT_SIZE
 
 # Slicer saves a table as tab-separated text, and would lose the rest of a cell at one of these.
 _SAFE_IN_A_SAVED_TABLE = str.maketrans('"\t\r\n', "\N{RIGHT DOUBLE QUOTATION MARK}   ")
@@ -64,13 +65,15 @@ def _add_chart(
         series.SetAndObserveTableNodeID(node.GetID())
         series.SetPlotType(series.PlotTypeScatter if is_curve else series.PlotTypeBar)
         series.SetMarkerStyle(series.MarkerStyleNone)
+        series.SetLineStyle(series.LineStyleSolid if is_curve else series.LineStyleNone)  # thin bars would be all rim
         series.SetXColumnName(x if is_curve else "")
         series.SetLabelColumnName("" if is_curve else x)
         series.SetYColumnName(title)
         series.SetColor(color)
         chart.AddAndObservePlotSeriesNodeID(series.GetID())
     chart.SetTitle(table.title)
-    chart.SetXAxisTitle(x)
+    chart.SetXAxisTitle(x if is_curve else "")  # bars have their names there
+    chart.SetLegendFontSize(LEGEND_FONT_SIZE)
     chart.SetYAxisTitle(ys[-1])
     chart.SetXAxisLogScale(is_curve)
     chart.SetLegendVisibility(len(ys) > 1)

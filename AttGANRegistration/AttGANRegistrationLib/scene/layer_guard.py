@@ -1,7 +1,8 @@
 """Keeps the selectors in the slice views' controllers from changing the layers by themselves.
 
 A selector acts as if the user had chosen when its volume is renamed or an earlier one is removed, and Slicer then
-copies that layer to all linked views. When its own volume is removed, it takes a neighbour.
+copies that layer to all linked views. When its own volume is removed, it takes a neighbour. The foreground's
+opacity slider likewise passes on a value that was set for its view alone.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import vtk
 Composite: TypeAlias = slicer.vtkMRMLSliceCompositeNode
 VOLUME_ROLES = ("backgroundVolume", "foregroundVolume", "labelVolume")
 _VOLUME_FLAGS = Composite.BackgroundVolumeFlag | Composite.ForegroundVolumeFlag | Composite.LabelVolumeFlag
+_GUARDED_FLAGS = _VOLUME_FLAGS | Composite.ForegroundOpacityFlag
 
 _holders: set[object] = set()
 _usual_flags: dict[str, int] = {}  # by the ID of a guarded view's composite node, what linking would share
@@ -31,7 +33,7 @@ def watch_layers() -> None:
 
 
 def hold(holder: object, wanted: bool) -> None:
-    """The views are guarded while anyone wants it. Linked ones still share their position, zoom and opacities."""
+    """The views are guarded while anyone wants it. Linked ones still share their position and zoom."""
     if wanted:
         _holders.add(holder)
     else:
@@ -57,7 +59,7 @@ def _set_flags() -> None:
     for view in _composites():
         if _holders:
             usual = _usual_flags.setdefault(view.GetID(), view.GetInteractionFlagsModifier())
-            view.SetInteractionFlagsModifier(usual & ~_VOLUME_FLAGS)
+            view.SetInteractionFlagsModifier(usual & ~_GUARDED_FLAGS)
         elif view.GetID() in _usual_flags:
             view.SetInteractionFlagsModifier(_usual_flags.pop(view.GetID()))
 

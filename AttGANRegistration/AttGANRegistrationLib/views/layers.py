@@ -51,7 +51,7 @@ __all__ = [
     "watch_scene",
 ]
 _CELLS_AROUND_FOLD = 12
-_RADII_ACROSS_PLACE = 4
+_RADII_ACROSS_PLACE = 2.4
 
 
 def show(result: InspectionResult, layers: Layers) -> None:

@@ -15,6 +15,7 @@ Color = tuple[float, ...]
 _DISPLAY_LEVELS = 256
 _KEY = PREFIX + "Colors"
 _PIXELS = np.array([144, 134.4])  # of a legend, in a view whose shorter side has the usual size
+_LETTERS_ACROSS = 19
 _USUAL_VIEW_PIXELS = 480
 _SCALES = (0.85, 1.4)
 _LARGEST_SHARE = 0.9
@@ -92,7 +93,15 @@ def fit_to_views() -> None:
             size = np.maximum(np.min(sizes, 0), 1)
             scale = np.clip(size.min() / _USUAL_VIEW_PIXELS, *_SCALES)
             scale = min(scale, (_LARGEST_SHARE * size / _PIXELS).min())
-            legend.SetSize(*(scale * _PIXELS / size))
+            legend.SetSize(*(scale * _PIXELS * (_share_of_width(legend), 1) / size))
+
+
+def _share_of_width(legend: slicer.vtkMRMLColorLegendDisplayNode) -> float:
+    """Short words would grow to fill the width, until their rows overlap."""
+    table = legend.GetPrimaryDisplayNode().GetColorNode()
+    count = table.GetNumberOfColors() if legend.GetUseColorNamesForLabels() else 0
+    letters = max((len(table.GetColorName(index)) for index in range(count)), default=0)
+    return float(np.clip(letters / _LETTERS_ACROSS, 0.5, 1))
 
 
 def _shows(view: slicer.vtkMRMLSliceLogic, volume: slicer.vtkMRMLNode) -> bool:

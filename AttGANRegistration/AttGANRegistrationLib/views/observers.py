@@ -7,7 +7,7 @@ import vtk
 
 from AttGANRegistrationLib.results import PREFIX, result_at
 from AttGANRegistrationLib.scene.nodes import remove_nodes
-from AttGANRegistrationLib.views import flicker, legends, overlays, side_by_side, state, user_views
+from AttGANRegistrationLib.views import flicker, legends, overlays, plots, side_by_side, state, user_views
 
 
 def watch_scene() -> None:
@@ -46,12 +46,13 @@ def _watch_size(view: slicer.vtkMRMLSliceNode) -> None:
 def _resume(*_: object) -> None:
     _adopt_saved_grids()
     user_views.guard_layers()
+    plots.follow_views()
     result = result_at(state.recall_node("result"))
     if result and slicer.app.layoutManager():
         plan = state.recall("plan")
         if "sideBySide" in plan:
             side_by_side.mend(result)
-        side_by_side.keep_out_loaded_volumes()
+        side_by_side.prepare_views()
         overlays.draw(result, plan)
         legends.refresh()
 

@@ -76,8 +76,8 @@ def enter(titles: dict[str, str]) -> None:
         first = (framing.on_screen() or framing.slice_views())[0].GetSliceNode()
         span = min(first.GetFieldOfView()[:2])
         slicer.app.layoutManager().setLayout(number)
+        prepare_views()
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
-        keep_out_loaded_volumes()
         for view in framing.on_screen():
             view.GetSliceCompositeNode().SetLinkedControl(True)
             view.GetSliceCompositeNode().SetHotLinkedControl(True)
@@ -104,11 +104,14 @@ def mend(result: InspectionResult) -> None:
             views[name].SetBackgroundVolumeID(volume and volume.GetID())
 
 
-def keep_out_loaded_volumes() -> None:
-    """Slicer would put one in all of our views."""
-    for view in framing.slice_views():
-        if framing.name_of(view) in OWN_VIEWS:
-            view.GetSliceCompositeNode().SetDoPropagateVolumeSelection(False)
+def prepare_views() -> None:
+    """What a layout's description cannot say, and a scene does not save."""
+    for name in OWN_VIEWS:
+        if widget := slicer.app.layoutManager().sliceWidget(name):
+            widget.mrmlSliceCompositeNode().SetDoPropagateVolumeSelection(False)  # a loaded volume would fill them all
+            # With the slice's offset in figures, three bars are wider than a small screen and clip their titles.
+            widget.sliceController().sliceOffsetSlider().spinBoxVisible = False
+            widget.sliceController().viewLabel().minimumWidth = 0
 
 
 def before_volume(result: InspectionResult) -> slicer.vtkMRMLVolumeNode:

@@ -12,7 +12,7 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.scene import layer_guard
-from AttGANRegistrationLib.views import framing, side_by_side, state
+from AttGANRegistrationLib.views import framing, plots, side_by_side, state
 
 _SETTINGS = {
     "vtkMRMLSliceCompositeNode": (
@@ -94,6 +94,12 @@ def _volume_roles(node: slicer.vtkMRMLNode) -> tuple[str, ...]:
 def _reference(key: str, role: str) -> str:
     """A scene file separates references with spaces, colons and semicolons, which a view's name may hold."""
     return f"{role}.{key.encode().hex()}"
+
+
+def show_chart(chart: slicer.vtkMRMLPlotChartNode) -> None:
+    remember()
+    slicer.modules.plots.logic().ShowChartInLayout(chart)
+    plots.follow_views()
 
 
 def bring_back() -> None:
