@@ -96,7 +96,7 @@ def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
         standing.flag("ok" if notice in usual else "outlier", notice)
     volumes = record["volumes"].get(subject_side)
     if volumes and (cut := sum(one["ml"] is None for one in volumes["structures"])):
-        standing.flag("outlier", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
+        standing.flag("warning", f"Structures that reach beyond the subject's image, and so have no volume: {cut}.")
     return standing
 
 

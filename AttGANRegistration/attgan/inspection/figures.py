@@ -22,6 +22,7 @@ class ShapeFigures(TypedDict):
     overall_stretch: float
     mirrored: bool
     voxel_size_mm: float
+    coarsest_voxel_mm: float
     statistics_over: str  # "anatomy" or "grid"
 
 

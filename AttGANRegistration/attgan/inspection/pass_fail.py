@@ -16,8 +16,9 @@ PASS, FAIL, FLAGGED, INCOMPLETE, NOT_MEASURED = "pass", "fail", "flagged", "inco
 NOT_JUDGED = "not judged"  # a check without a tolerance, and how an incomplete row reads
 # Two people differ in all else, so the other defaults are only for one patient.
 _FOR_ANY_PAIR = ("jacobian_min", "inverse_mean")
-# Two drawings of a small or thin structure miss these by themselves.
-_OF_THE_DRAWING = ("dice", "surface_95", "surface_max")
+# The figures that tell of a bad result, from so many voxels on. Two drawings of one structure can miss the others.
+_TELLING = {"mean_surface_distance_mm": 1, "landmark_error_mm": 1, "landmark_error_max_mm": 2}
+_STRAYS = 0.05  # of the structures; an atlas has a few that are hardly more than specks
 _VERBS = {
     PASS: ("passes", "pass"),
     FAIL: ("fails", "fail"),
@@ -81,23 +82,31 @@ def applied_tolerances(figures: Figures) -> dict[str, float]:
 
 
 def tolerance_findings(figures: Figures) -> Iterator[Finding]:
-    excused = set(_OF_THE_DRAWING) - set(figures["tolerances_set"])
-    binding = [check.key for check in CHECKS if not check.tolerances & excused]
+    """A tolerance that the user set always binds. A default must be missed by more than a sound result would."""
+    chosen = {check.key for check in CHECKS if check.tolerances & set(figures["tolerances_set"])}
+    voxel = figures.get("coarsest_voxel_mm", 0)
 
-    def falls_short(row: JudgedRow) -> bool:
-        return any(row["checks"][key] == FAIL for key in binding)
+    def failed(row: JudgedRow) -> set[str]:
+        return {key for key, outcome in row["checks"].items() if outcome == FAIL}
 
+    def is_far_off(row: JudgedRow) -> bool:
+        values: dict[str, Any] = dict(row)
+        return any(values[key] > _TELLING[key] * voxel for key in failed(row) & _TELLING.keys())
+
+    whole, rows = figures["whole_image"], figures.get("structures", [])
     counts = figures["pass_fail"]["counts"]
-    clauses = _counted(counts, (FAIL,))
-    if figures["whole_image"]["result"] == FAIL:
-        clauses.append("the whole image fails")
-    if any(map(falls_short, [figures["whole_image"], *figures.get("structures", [])])):
-        yield finding(CHECK, f"Tolerances are not met: {', and '.join(clauses)}.")
+    clauses = ", and ".join(_counted(counts, (FAIL,)) + (["the whole image fails"] if failed(whole) else []))
+    if (
+        any(failed(row) & chosen for row in (whole, *rows))
+        or is_far_off(whole)
+        or sum(map(is_far_off, rows)) > _STRAYS * len(rows)
+    ):
+        yield finding(CHECK, f"Tolerances are not met: {clauses}.")
     elif clauses:
         yield finding(
             GOOD,
-            "Every outline is within tolerance on average. Small or thin structures can still miss the default Dice "
-            f"or greatest distance, as two drawings of them would: {clauses[0]} on those.",
+            f"By the default tolerances, {clauses}, but only as far as coarse voxels, small structures and single "
+            "points explain.",
         )
     for clause in _counted(counts, (FLAGGED,)):
         yield finding(GOOD, f"{clause} as empty, cut or out of view.")

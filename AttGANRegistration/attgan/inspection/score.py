@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, Volume
+from attgan.geometry import Grid, Volume
 from attgan.inspection.alignment.measure import measure_alignment
 from attgan.inspection.figures import AlignmentFigures, Score, ShapeFigures
 from attgan.inspection.folds import find_folds, fold_figures
@@ -44,7 +44,7 @@ def score(subject: Subject, known: Known, progress: Progress = no_progress) -> S
     tick = stage(progress, "Comparing the images", 0, 0.2)
     sample = take_sample(subject, grid)
     overall = overall_affine(forward)
-    shape = _shape_figures(forward, overall, grid, sample)
+    shape = _shape_figures(subject, overall, grid, sample)
     match = match_figures(subject, sample)
     aligned = known.aligned or measure_alignment(subject, sample, overall, tick)
     alignment = _with_structures(aligned.figures, subject)
@@ -81,13 +81,20 @@ def _with_structures(figures: AlignmentFigures, subject: Subject) -> AlignmentFi
     return figures | {"worst_places": [place | {"structure": name} for place, name in zip(places, names, strict=True)]}
 
 
-def _shape_figures(forward: Mapping, overall: np.ndarray, grid: Grid, sample: Sample) -> ShapeFigures:
+def _shape_figures(subject: Subject, overall: np.ndarray, grid: Grid, sample: Sample) -> ShapeFigures:
+    forward = subject.forward
     factors = np.linalg.svd(overall[:3, :3], compute_uv=False)
     return {
         "affine": forward.linear.astype(float).tolist(),
         "affine_determinant": float(np.linalg.det(forward.linear)),
         "overall_stretch": float(max(factors.max(), 1 / factors.min())),
         "mirrored": bool(np.linalg.det(overall) < 0),
-        "voxel_size_mm": float(grid.spacing[np.array(grid.shape) >= min(max(grid.shape), 2)].min()),
+        "voxel_size_mm": min(_voxel_sides(grid)),
+        "coarsest_voxel_mm": max(_voxel_sides(grid) + _voxel_sides(subject.moving.grid if subject.moving else grid)),
         "statistics_over": "anatomy" if sample.from_image else "grid",
     }
+
+
+def _voxel_sides(grid: Grid) -> list[float]:
+    """Without the thickness of a single slice, which is arbitrary."""
+    return grid.spacing[np.array(grid.shape) >= min(max(grid.shape), 2)].tolist()

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from attgan.inspection.alignment.likely_error import chance_gain
 from attgan.inspection.figures import Finding, Score, WorstPlace
 from attgan.inspection.verdict import BAD, CHECK, GOOD, finding
 
@@ -16,10 +17,9 @@ _MIRRORED, _CLEARLY_BETTER = 0.15, 1.25
 _TWO_PEOPLE = 0.33  # under an affine
 _POOR = 0.25
 _WIDESPREAD_GAIN = 0.042
-_SURE_GAIN = 0.2
 _DEFORMS_MUCH = 0.2  # SD of log J
-# A place is off from 3 mm, which shrinks with anything smaller than a head.
-_OFF_MM, _HEAD_MM, _OFF_VOXELS = 3.0, 150, 0.6
+# A place is off from 4 mm, which shrinks with anything smaller than a head.
+_OFF_MM, _HEAD_MM, _OFF_VOXELS = 4.0, 150, 0.6
 _FAR_IN_ONE_FRAME = 0.1  # of the anatomy's width
 _MUCH_UNTOLD = 0.25
 
@@ -37,7 +37,7 @@ def alignment_findings(figures: Score) -> Iterator[Finding]:
 
 def is_off(place: WorstPlace, figures: Score) -> bool:
     limit = max(_OFF_MM * min(figures["anatomy_width_mm"] / _HEAD_MM, 1), _OFF_VOXELS * figures["search_voxel_mm"])
-    return place["likely_error_mm"] > limit and place["gain"] > _SURE_GAIN
+    return place["likely_error_mm"] > limit and place["gain"] > chance_gain(figures["edge_agreement_searched"])
 
 
 def _of_the_inputs(figures: Score) -> Iterator[Finding]:

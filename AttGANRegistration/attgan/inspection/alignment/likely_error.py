@@ -12,9 +12,19 @@ from attgan.inspection.alignment.block_matching import Matches, match_blocks
 from attgan.inspection.alignment.overlay import Overlay
 
 UNTOLD = -1.0  # on the map, where the images hold too little to tell
-_HALF_SURE = 0.1  # gain in edge agreement; a search gains about half of this by chance
+_CHANCE_GAIN, _LEAST_CHANCE_GAIN = 0.3, 0.07  # of the edges that disagree even after the search
 _LEAST_DETAIL = 0.03
 _LEAST_AGREEMENT = 0.1
+
+
+def chance_gain(agreement: float) -> float:
+    """The most that a search gains in a place that is right. The less two images agree at best, the more that is."""
+    return max(_CHANCE_GAIN * (1 - agreement), _LEAST_CHANCE_GAIN)
+
+
+def mean_agreement(agreements: np.ndarray, matches: Matches, compared: np.ndarray) -> float:
+    weights = matches.detail * compared
+    return float((agreements * weights).sum() / (weights.sum() + 1e-9))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +50,7 @@ class LikelyError:
         # Skin, the couch and the edge of a view can slide onto any other outline, so a gain there counts for less.
         depth = around(np.ones(compared.shape, np.float32))
         gain = around(matches.after - matches.before).clip(0, 1) * depth**2 * compared
-        sureness = gain**3 / (gain**3 + _HALF_SURE**3)
+        sureness = gain**3 / (gain**3 + chance_gain(mean_agreement(matches.after, matches, compared)) ** 3)
         millimetres = np.linalg.norm(matches.shifts, axis=0) * sureness
         anatomy = block_means(overlay.anatomy, matches.cell)
         return cls(block_grid(overlay.grid, matches.cell), matches, anatomy, compared, gain, millimetres)

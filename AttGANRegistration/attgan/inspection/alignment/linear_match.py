@@ -41,6 +41,8 @@ def linear_match(overlay: Overlay, linear: np.ndarray) -> LinearMatch:
     mirrored = starts[np.argmax(agreements)]
     if max(agreements) > _WORTH_A_FIT * coarse.agreement(plain):
         mirrored = coarse.fitted(coarse.fitted(mirrored))
+        if coarse.agreement(mirrored) > coarse.agreement(plain):  # it must not win by its second fit alone
+            plain = coarse.fitted(plain)
     return LinearMatch(fine.agreement(plain), fine.agreement(mirrored))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from attgan.inspection.alignment.likely_error import LikelyError
+from attgan.inspection.alignment.likely_error import LikelyError, mean_agreement
 from attgan.inspection.alignment.linear_match import linear_match
 from attgan.inspection.alignment.overlay import Overlay
 from attgan.inspection.alignment.worst_places import worst_places
@@ -28,7 +28,6 @@ def measure_alignment(subject: Subject, sample: Sample, overall: np.ndarray, tic
         return Aligned({}, None)
     tick(0.6)
     linear = linear_match(overlay, overall)
-    weights = matches.detail[compared] + 1e-9
     width = overlay.width
     figures: AlignmentFigures = {
         "likely_error_mm": float(error.millimetres[compared].mean()),
@@ -36,8 +35,8 @@ def measure_alignment(subject: Subject, sample: Sample, overall: np.ndarray, tic
         "search_gain": float(error.gain[compared].mean()),
         "search_voxel_mm": overlay.voxel,
         "anatomy_width_mm": width,
-        "edge_agreement": float(np.average(matches.before[compared], weights=weights)),
-        "edge_agreement_searched": float(np.average(matches.after[compared], weights=weights)),
+        "edge_agreement": mean_agreement(matches.before, matches, compared),
+        "edge_agreement_searched": mean_agreement(matches.after, matches, compared),
         "edge_agreement_linear": linear.plain,
         "edge_agreement_mirrored": linear.mirrored,
         "worst_places": worst_places(error, _LEAST_PLACE * overlay.voxel, width / 3),
