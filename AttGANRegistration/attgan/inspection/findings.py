@@ -10,7 +10,7 @@ from statistics import fmean
 
 import numpy as np
 
-from attgan.inspection.alignment.findings import alignment_findings
+from attgan.inspection.alignment.findings import alignment_findings, plainly_match
 from attgan.inspection.figures import Finding, Score
 from attgan.inspection.metrics import EXTREME
 from attgan.inspection.verdict import BAD, CHECK, GOOD, finding
@@ -141,7 +141,7 @@ def _match(figures: Score) -> Findings:
         )
         return
     if (overlap := figures["overlap"]) < _LITTLE_OVERLAP:
-        level = BAD if overlap < _HARDLY_ANY_OVERLAP else CHECK
+        level = BAD if overlap < _HARDLY_ANY_OVERLAP else GOOD if plainly_match(figures) else CHECK
         yield finding(level, f"Only {overlap:.0%} of the fixed anatomy lands inside the moving image.")
     if "local_correlation_after" not in figures or "search_gain" not in figures:
         yield finding(CHECK, "The images could not be compared: one is blank, or too little of them overlaps.")

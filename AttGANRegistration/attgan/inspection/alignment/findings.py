@@ -17,7 +17,7 @@ _MIRRORED, _CLEARLY_BETTER = 0.15, 1.25
 _TWO_PEOPLE = 0.33  # under an affine
 _POOR = 0.25
 _WIDESPREAD_GAIN = 0.042
-_DEFORMS_MUCH = 0.2  # SD of log J
+_DEFORMS, _DEFORMS_MUCH = 0.01, 0.2  # SD of log J
 # A place is off from 4 mm, which shrinks with anything smaller than a head.
 _OFF_MM, _HEAD_MM, _OFF_VOXELS = 4.0, 150, 0.6
 _FAR_IN_ONE_FRAME = 0.1  # of the anatomy's width
@@ -40,6 +40,18 @@ def is_off(place: WorstPlace, figures: Score) -> bool:
     return place["likely_error_mm"] > limit and place["gain"] > chance_gain(figures["edge_agreement_searched"])
 
 
+def plainly_match(figures: Score) -> bool:
+    """Whether what both images show agrees, even without a deformation, better than two people do."""
+    return figures.get("edge_agreement_linear", 0) > _TWO_PEOPLE
+
+
+def _shapes_differ(figures: Score) -> bool:
+    """Few edges agree under an affine, and not merely because the contrasts share few: a deformation does better."""
+    deforms = figures["jacobian_sd_log"] > _DEFORMS or figures["search_gain"] > _WIDESPREAD_GAIN
+    gains = figures["edge_agreement_searched"] > _CLEARLY_BETTER * figures["edge_agreement_linear"]
+    return deforms and gains and not plainly_match(figures)
+
+
 def _of_the_inputs(figures: Score) -> Iterator[Finding]:
     linear, searched = figures["edge_agreement_linear"], figures["edge_agreement_searched"]
     if figures["edge_agreement_mirrored"] > max(_MIRRORED, _CLEARLY_BETTER * linear):
@@ -54,7 +66,7 @@ def _of_the_inputs(figures: Score) -> Iterator[Finding]:
             "Without a deformation, the images agree no better than by chance, so they do not match: "
             "they show different things, or the transform is far off.",
         )
-    elif figures["registered_as_one_patient"] and linear < _TWO_PEOPLE and searched > _CLEARLY_BETTER * linear:
+    elif figures["registered_as_one_patient"] and _shapes_differ(figures):
         yield finding(
             CHECK,
             "The scans were registered as one patient's, but their shapes differ as two people's do. "

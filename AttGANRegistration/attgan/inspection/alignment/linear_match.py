@@ -35,14 +35,14 @@ def linear_match(overlay: Overlay, linear: np.ndarray) -> LinearMatch:
         sizes[np.argmin(np.where(shape // (sizes + 1) > 2, sizes * overlay.grid.spacing, np.inf))] += 1
     coarse = _Judge(overlay, sizes)
     fine = _Judge(overlay, np.ones(3, int))
-    plain = coarse.fitted(linear)
+    plain = max(linear, coarse.fitted(linear), key=coarse.agreement)  # a fit can stray in a small view
     starts = [plain @ mirror for mirror in _mirrors(overlay)]
     agreements = [coarse.agreement(start) for start in starts]
     mirrored = starts[np.argmax(agreements)]
     if max(agreements) > _WORTH_A_FIT * coarse.agreement(plain):
         mirrored = coarse.fitted(coarse.fitted(mirrored))
         if coarse.agreement(mirrored) > coarse.agreement(plain):  # it must not win by its second fit alone
-            plain = coarse.fitted(plain)
+            plain = max(plain, coarse.fitted(plain), key=coarse.agreement)
     return LinearMatch(fine.agreement(plain), fine.agreement(mirrored))
 
 
