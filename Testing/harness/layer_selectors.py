@@ -31,17 +31,16 @@ def add_layer_selectors(logic):
 
 
 def _add_opacity_slider(logic):
-    layers = logic.GetSliceCompositeNode()
-    position = layers.GetForegroundOpacity()
+    position = logic.GetSliceCompositeNode().GetForegroundOpacity()
 
-    def follow(*_):
+    def follow(layers, _event):  # if it held the node itself, Python would collect the two while VTK still calls it
         nonlocal position
         if position != layers.GetForegroundOpacity() and not logic.GetMRMLScene().IsBatchProcessing():
             position = layers.GetForegroundOpacity()
             logic.StartSliceCompositeNodeInteraction(layers.ForegroundOpacityFlag)
             logic.EndSliceCompositeNodeInteraction()
 
-    layers.AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
+    logic.GetSliceCompositeNode().AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
 
 
 def _choose(logic, layer, volume):

@@ -9,6 +9,8 @@ from AttGANRegistrationLib.results import PREFIX, result_at
 from AttGANRegistrationLib.scene.nodes import remove_nodes
 from AttGANRegistrationLib.views import flicker, legends, overlays, plots, side_by_side, state, user_views
 
+_sizes: dict[str, tuple[int, ...]] = {}  # by the ID of a slice view
+
 
 def watch_scene() -> None:
     scene = slicer.mrmlScene
@@ -32,15 +34,13 @@ def _watch_new_view(_scene: object, _event: str, node: slicer.vtkMRMLNode) -> No
 
 
 def _watch_size(view: slicer.vtkMRMLSliceNode) -> None:
-    size = None
+    view.AddObserver(vtk.vtkCommand.ModifiedEvent, _follow_size)
 
-    def follow(node: slicer.vtkMRMLSliceNode, _event: str) -> None:
-        nonlocal size
-        if size != node.GetDimensions() and not slicer.mrmlScene.IsBatchProcessing():
-            size = node.GetDimensions()
-            legends.fit_to_views()
 
-    view.AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
+def _follow_size(view: slicer.vtkMRMLSliceNode, _event: str) -> None:
+    if _sizes.get(view.GetID()) != view.GetDimensions() and not slicer.mrmlScene.IsBatchProcessing():
+        _sizes[view.GetID()] = view.GetDimensions()
+        legends.fit_to_views()
 
 
 def _resume(*_: object) -> None:
