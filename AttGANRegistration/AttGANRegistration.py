@@ -14,6 +14,7 @@ from AttGANRegistrationLib.leftovers import watch_deletions
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.form import load_form
 from AttGANRegistrationLib.panel.panel import Panel
+from AttGANRegistrationLib.scene.bundles import watch_saves
 from AttGANRegistrationLib.scene.layer_guard import watch_layers
 from AttGANRegistrationLib.scene.transform_nodes import restore_interpolation
 from AttGANRegistrationLib.self_test import AttGANRegistrationTest
@@ -37,6 +38,7 @@ class AttGANRegistration(ScriptedLoadableModule):
         parent.acknowledgementText = _("The shipped model was trained on the IXI data set (CC BY-SA 3.0).")
         # Here and not in the panel: a saved result must be right even if the panel is never opened.
         slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_event: restore_interpolation())
+        watch_saves()
         watch_layers()
         watch_deletions()
         watch_scene()

@@ -14,7 +14,7 @@ import vtk
 from vtk.util import numpy_support
 
 from attgan.example import CREDIT
-from attgan.geometry import Field, Mapping
+from attgan.worker.packing import PackedMapping
 from AttGANRegistrationLib.scene.transform_nodes import add_transform
 from AttGANRegistrationLib.scene.volumes import own_volume
 from AttGANRegistrationLib.views.choices import OVERLAYS
@@ -110,7 +110,7 @@ def inspect_spoiled(result, name, push):
     before.SetData(numpy_support.numpy_to_vtk(pushed.reshape(-1, 3), deep=True))
     result.transform.GetTransformFromParent().TransformPoints(before, after)
     steps = numpy_support.vtk_to_numpy(after.GetData()).reshape(points.shape) - points
-    ui.inspectedSelector.setCurrentNode(add_transform(Mapping(np.eye(4), Field.from_millimetres(steps, grid)), name))
+    ui.inspectedSelector.setCurrentNode(add_transform(PackedMapping(np.eye(4), (grid, steps.astype("f4"))), name))
     run(ui.inspectButton)
 
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import colorsys
-from collections.abc import Sequence
-
 import slicer
 from slicer.i18n import tr as _
 
@@ -14,10 +11,9 @@ from attgan.geometry import Volume
 from attgan.phantom import make_pair
 from AttGANRegistrationLib.scene.inputs import InputNodes
 from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing
-from AttGANRegistrationLib.views.legends import Color, color_table
+from AttGANRegistrationLib.views.structures import name_labels, structure_table
 
 _BRAIN_WINDOW = (30, 280)
-_HUE_STEP = 0.382  # of the colour circle, so that neighbouring labels look unlike
 
 
 def add_example(kind: str) -> InputNodes:
@@ -38,7 +34,7 @@ def _generated_pair() -> InputNodes:
         (_("Ventricles"), (0.35, 0.65, 0.95)),
         (_("Nuclei"), (0.85, 0.45, 0.35)),
     ]
-    table = _structure_table(_("Example structures"), structures)
+    table = structure_table(_("Example structures"), structures)
     return InputNodes(
         fixed=add_volume(pair.fixed, _("Example fixed")),
         moving=add_volume(pair.moving, _("Example moving")),
@@ -50,27 +46,18 @@ def _generated_pair() -> InputNodes:
 def _real_brains() -> InputNodes:
     pair = example.read_example()
     assert pair.moving_labels is not None
-    structures = [
-        (pair.label_names.get(label, str(label)), colorsys.hsv_to_rgb(label * _HUE_STEP % 1, 0.6, 0.95))
-        for label in range(1, int(pair.moving_labels.array.max()) + 1)
-    ]
-    table = _structure_table(_("IXI structures"), structures)
     nodes = InputNodes(
         fixed=add_volume(pair.fixed, _("IXI fixed")),
         moving=add_volume(pair.moving, _("IXI moving")),
-        movingLabels=_add_labels(pair.moving_labels, _("IXI moving labels"), table),
+        movingLabels=add_volume(pair.moving_labels, _("IXI moving labels"), "vtkMRMLLabelMapVolumeNode"),
     )
+    name_labels(nodes.movingLabels, pair.label_names)
     for scan in (nodes.fixed, nodes.moving):  # Slicer's automatic window washes out a stripped brain
         scan.GetDisplayNode().AutoWindowLevelOff()
         scan.GetDisplayNode().SetWindowLevelMinMax(*_BRAIN_WINDOW)
     for node in nodes.by_role().values():
         node.SetDescription(example.CREDIT)  # so that it stays with them in a saved scene
     return nodes
-
-
-def _structure_table(name: str, structures: Sequence[tuple[str, Color]]) -> slicer.vtkMRMLColorTableNode:
-    """Slicer's own would call the labels "tissue", "bone", "skin" and so on."""
-    return color_table(name, [(_("Background"), (0.0, 0.0, 0.0, 0.0)), *structures])
 
 
 def _add_labels(labels: Volume, name: str, table: slicer.vtkMRMLColorTableNode) -> slicer.vtkMRMLLabelMapVolumeNode:

@@ -21,10 +21,11 @@ from AttGANRegistrationLib.cine import drawn
 from AttGANRegistrationLib.cine import views as cine_views
 from AttGANRegistrationLib.cine.logic import CineLogic
 from AttGANRegistrationLib.cine.result import CineResult
-from AttGANRegistrationLib.installation import checkup, install
-from AttGANRegistrationLib.jobs import export
+from AttGANRegistrationLib.installation import checkup, install, readers
+from AttGANRegistrationLib.jobs import export, result_folders
 from AttGANRegistrationLib.jobs.inspect import Inspection
 from AttGANRegistrationLib.jobs.mend import inputs_to_mend, region_reader, settings_to_mend
+from AttGANRegistrationLib.jobs.opening import opening
 from AttGANRegistrationLib.jobs.register import Registration
 from AttGANRegistrationLib.jobs.report import inherited_reporting, reporting_of, rewrite_report
 from AttGANRegistrationLib.jobs.run import Run, Task
@@ -49,8 +50,9 @@ Node: TypeAlias = slicer.vtkMRMLNode
 class AttGANRegistrationLogic(CineLogic):
     """Registers two volumes of the scene or the frames of a cine, and judges any transform.
 
-    `register`, `registerCine`, `mend`, `inspect` and `repairFolds` wait for their result. They raise `InputError` for
-    unusable input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a `Run` at once.
+    `register`, `registerCine`, `mend`, `inspect`, `repairFolds` and `openResults` wait for their result. They raise
+    `InputError` for unusable input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a
+    `Run` at once.
 
     Example::
 
@@ -88,6 +90,12 @@ class AttGANRegistrationLogic(CineLogic):
     ) -> RegistrationResult:
         """A new result, registered again only in `region`: the number of a worst place, an ROI, a mask or a segment."""
         return self.startMend(result, region, fixedGuides, movingGuides, **options).wait()
+
+    def openResults(
+        self, folder: str | Path, fixed: Node | None = None, moving: Node | None = None, **options: Any
+    ) -> RegistrationResult:
+        """What `attgan register` wrote, or the `row` of a batch with that ID. Comparing needs the run's volumes."""
+        return self.startOpeningResults(folder, fixed, moving, **options).wait()
 
     def start(
         self,
@@ -138,6 +146,21 @@ class AttGANRegistrationLogic(CineLogic):
         settings = engine_settings(options if "preset" in options else settings_to_mend(result) | options)
         task = Registration(nodes, settings, result.transform, outputs, region=region_reader(result, region)).task()
         return self._run(_reported(task, reporting), **running)
+
+    def startOpeningResults(
+        self,
+        folder: str | Path,
+        fixed: Node | None = None,
+        moving: Node | None = None,
+        *,
+        row: str | None = None,
+        mustFit: bool = True,
+        **options: Any,
+    ) -> Run:
+        """A volume that is not the run's is refused, or without `mustFit` left out. `options` are those of `_run`."""
+        folder = result_folders.folder_of_pair(folder, row)
+        readers.require(result_folders.packages_to_read(folder))
+        return self._run(opening(folder, InputNodes(fixed, moving), mustFit), **options)
 
     def carry(self, result: InspectionResult, node: Node, backwards: bool = False) -> Node:
         """A copy of a node of the moving image, brought onto the fixed one; or the other way round."""

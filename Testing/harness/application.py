@@ -36,11 +36,11 @@ class Application(QtWidgets.QApplication):
         super().__init__(["Slicer", "-platform", "offscreen"])
         self.setOrganizationName("slicer.org")
         self.setApplicationName("Slicer")
-        self.setStyle(widgets.SlicerStyle("Fusion"))
+        self.setStyle(widgets.qSlicerStyle("Fusion"))
         self.setFont(QtGui.QFont("DejaVu Sans", 9))
         self._logic, self._layout = logic, LayoutManager(logic) if main_window else None
         self._pauses, self._extensions = 0, extensions.qSlicerExtensionsManagerModel()
-        self._options = CommandOptions()
+        self._options, self._files = CommandOptions(), IOManager()
 
     @QtCore.pyqtProperty(str)
     def temporaryPath(self):
@@ -56,7 +56,7 @@ class Application(QtWidgets.QApplication):
         return self._layout
 
     def coreIOManager(self):
-        return IOManager()
+        return self._files
 
     def extensionsManagerModel(self):
         return self._extensions

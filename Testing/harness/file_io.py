@@ -4,12 +4,16 @@ import os
 from pathlib import Path
 
 import slicer
+from PyQt5 import QtCore
 
 VOLUME_OPTIONS = {"labelmap": 1, "center": 2, "singleFile": 4, "autoWindowLevel": 8, "discardOrientation": 16}
 
 
-class IOManager:
+class IOManager(QtCore.QObject):
     """In place of qSlicerCoreIOManager."""
+
+    _vtk_signals = ("fileSaved(qSlicerIO::IOProperties)",)
+    fileSaved = QtCore.pyqtSignal(object)
 
     def loadNodes(self, file_type, properties, loaded, messages):
         path = os.fspath(properties["fileName"])
@@ -26,21 +30,29 @@ class IOManager:
         return node.GetClassName()
 
     def saveNodes(self, file_type, properties, messages):
-        path = Path(properties["fileName"]).absolute()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if file_type == "SceneFile":
-            if path.suffix != ".mrb":
-                raise NotImplementedError("the harness saves scenes as .mrb only")
-            slicer.mrmlScene.SetRootDirectory(str(path.parent))
-            return slicer.mrmlScene.WriteToMRB(str(path), None, messages)
-        node = slicer.mrmlScene.GetNodeByID(properties["nodeID"])
-        node.AddDefaultStorageNode(str(path))
-        storage = node.GetStorageNode()
-        storage.SetFileName(os.fspath(properties["fileName"]))  # a relative one counts from the scene's root directory
-        storage.SetUseCompression(int(properties.get("useCompression", storage.GetUseCompression())))
-        written = storage.WriteData(node)
-        messages.AddMessages(storage.GetUserMessages())
-        return bool(written)
+        Path(properties["fileName"]).absolute().parent.mkdir(parents=True, exist_ok=True)
+        if saved := bool((_save_scene if file_type == "SceneFile" else _save_node)(properties, messages)):
+            self.fileSaved.emit(properties)
+        return saved
+
+
+def _save_scene(properties, messages):
+    path = Path(properties["fileName"]).absolute()
+    if path.suffix != ".mrb":
+        raise NotImplementedError("the harness saves scenes as .mrb only")
+    slicer.mrmlScene.SetRootDirectory(str(path.parent))
+    return slicer.mrmlScene.WriteToMRB(str(path), None, messages)
+
+
+def _save_node(properties, messages):
+    node = slicer.mrmlScene.GetNodeByID(properties["nodeID"])
+    node.AddDefaultStorageNode(str(Path(properties["fileName"]).absolute()))
+    storage = node.GetStorageNode()
+    storage.SetFileName(os.fspath(properties["fileName"]))  # a relative one counts from the scene's root directory
+    storage.SetUseCompression(int(properties.get("useCompression", storage.GetUseCompression())))
+    written = storage.WriteData(node)
+    messages.AddMessages(storage.GetUserMessages())
+    return written
 
 
 def _load_scene(path, clear, messages):

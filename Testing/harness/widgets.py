@@ -14,7 +14,7 @@ def stored_property(kind, name, default, on_change=None):
     return QtCore.pyqtProperty(kind, lambda self: vars(self).get(f"_{name}", default), write)
 
 
-class SlicerStyle(QtWidgets.QProxyStyle):
+class qSlicerStyle(QtWidgets.QProxyStyle):
     """Slicer packs its layouts more tightly than Qt does, which decides what fits on a laptop."""
 
     def pixelMetric(self, metric, option=None, widget=None):

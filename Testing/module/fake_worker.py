@@ -127,7 +127,7 @@ def known_result(inputs, settings):
         "jacobian_max": jacobian.max(),
     }
     quality |= {"inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 0.9}
-    quality |= {"anatomy_width_mm": 150.0, "search_voxel_mm": 2.0}
+    quality |= {"anatomy_width_mm": 150.0, "search_voxel_mm": 2.0, "edge_agreement_searched": 0.9}
     quality |= guide_figures(inputs)
     if inputs.region is not None:
         inside = inputs.region.grid.points()[inputs.region.array > 0]

@@ -10,8 +10,7 @@ import qt
 import slicer
 
 from attgan.errors import InputError
-from AttGANRegistrationLib.cine import files
-from AttGANRegistrationLib.installation import pip_runs
+from AttGANRegistrationLib.installation import pip_runs, readers
 from harness import bare_python
 from harness.application import MODULE_FOLDER
 from module import cine_samples as samples
@@ -83,7 +82,7 @@ def test_the_tab_says_that_a_sheared_cine_was_resampled(ui, picked):
 @pytest.mark.parametrize("agreed", [False, True])
 def test_nibabel_is_installed_only_if_the_user_agrees(ui, logic, path, monkeypatch, agreed):
     installed = []
-    monkeypatch.setattr(files, "has_reader", lambda: bool(installed))
+    monkeypatch.setattr(readers, "missing", lambda names: [] if installed else names)
     monkeypatch.setattr(pip_runs, "pip_install", installed.extend)
     monkeypatch.setattr(slicer.util, "confirmOkCancelDisplay", lambda _question: agreed)
     with pytest.raises(RuntimeError, match="needs nibabel"):

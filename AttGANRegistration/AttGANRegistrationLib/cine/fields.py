@@ -23,7 +23,7 @@ def transform_node(mapping: Mapping) -> Node:
     assert mapping.field is not None
     node = slicer.vtkMRMLTransformNode()
     node.SetAttribute(LINEAR_INTERPOLATION, "first")
-    node.SetAndObserveTransformFromParent(field_link(mapping.field))
+    node.SetAndObserveTransformFromParent(field_link(mapping.field.grid, mapping.field.to_millimetres()))
     return node
 
 

@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 import slicer
 from slicer.i18n import tr as _
 
-from attgan import tasks
 from attgan.errors import InputError
-from attgan.geometry import Mapping
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
 from attgan.tasks import Review
+from attgan.worker import packing
+from attgan.worker.packing import PackedMapping
 from attgan.worker.protocol import Job
 from AttGANRegistrationLib.jobs.guides import guides_behind, remember_guides, scored_points
 from AttGANRegistrationLib.jobs.placement import check_fixed_stays, check_none_left_behind, unregistered_position
@@ -50,7 +50,12 @@ def add_inspection(
 
 
 def add_repair(
-    mended: Mapping, review: Review, name: str, original: TransformNode, nodes: InputNodes, frame: TransformNode | None
+    mended: PackedMapping,
+    review: Review,
+    name: str,
+    original: TransformNode,
+    nodes: InputNodes,
+    frame: TransformNode | None,
 ) -> InspectionResult:
     """Its anchor is the fold-free copy."""
     with all_or_nothing():
@@ -87,9 +92,9 @@ class Inspection:
         read, left_out = self._reader(transform.GetName(), transform, inverse, frame)
 
         def prepare(tick: Tick) -> Job:
-            return partial(tasks.review, *read(tick)[:2])
+            return partial(packing.review, *read(tick)[:2])
 
-        def collect(review: tasks.Review) -> InspectionResult:
+        def collect(review: Review) -> InspectionResult:
             return add_inspection(_telling(review, left_out), name, transform, inverse, self.nodes, frame)
 
         return Task(prepare, collect, (transform, *self.nodes.by_role().values()))
@@ -100,13 +105,13 @@ class Inspection:
         read, left_out = self._reader(name, transform, inverse, frame)
         guides = self._guides(transform, frame)
 
-        def collect(outcome: tuple[Mapping, tasks.Review]) -> InspectionResult:
+        def collect(outcome: tuple[PackedMapping, Review]) -> InspectionResult:
             mended, review = outcome
             result = add_repair(mended, _telling(review, left_out), name, transform, self.nodes, frame)
             remember_guides(result.transform, guides)
             return result
 
-        return Task(lambda tick: partial(tasks.repair, *read(tick)), collect, tuple(self.nodes.by_role().values()))
+        return Task(lambda tick: partial(packing.repair, *read(tick)), collect, tuple(self.nodes.by_role().values()))
 
     def _placement(self) -> tuple[TransformNode, TransformNode | None, TransformNode | None]:
         """The transform that is judged, its stored inverse, and the parent of the moving volume that it replaces."""
@@ -157,7 +162,7 @@ def _frames(transform: TransformNode, frame: TransformNode | None) -> FrameOf:
     return lambda node: transform if is_under(node, transform) else frame
 
 
-def _telling(review: tasks.Review, left_out: int) -> tasks.Review:
+def _telling(review: Review, left_out: int) -> Review:
     """The worker saw only the landmarks that were kept."""
     if left_out:
         review.inspection.figures["landmarks_left_out"] = left_out

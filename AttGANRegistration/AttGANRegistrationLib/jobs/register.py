@@ -14,13 +14,13 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from attgan import tasks
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.inspection.subject import LabelLayer
-from attgan.job import Inputs, Result, Tick
+from attgan.job import Inputs, Tick
 from attgan.settings import Settings
-from attgan.tasks import Review
+from attgan.worker import packing
+from attgan.worker.packing import PackedResult
 from attgan.worker.protocol import Job
 from AttGANRegistrationLib.jobs.guides import guides_behind, remember_guides, scored_points
 from AttGANRegistrationLib.jobs.placement import check_none_left_behind, unregistered_position
@@ -36,8 +36,7 @@ from AttGANRegistrationLib.views.heatmap import style_attention
 
 
 def add_registration(
-    outcome: Result,
-    review: Review,
+    outcome: PackedResult,
     name: str,
     nodes: InputNodes,
     parent: slicer.vtkMRMLTransformNode | None,
@@ -53,19 +52,19 @@ def add_registration(
         replaced = None
     with all_or_nothing():
         into_moving = parent_copy.links() if parent_copy else ()
-        transform = add_transform(outcome.transform.forward, _("{name} transform").format(name=name), (), into_moving)
+        transform = add_transform(outcome.forward, _("{name} transform").format(name=name), (), into_moving)
         transform.SetAttribute(PREFIX + "report", json.dumps(outcome.report))
         result = RegistrationResult(transform)
         begin_result(result, name, nodes, parent, replaced.folder if replaced else None)
         if "inverse" in outputs:
             out_of_moving = parent_copy.links(inverse=True) if parent_copy else ()
-            inverse = add_transform(outcome.transform.inverse, _("{name} inverse").format(name=name), out_of_moving)
-            inverse.SetNodeReferenceID(FIXED, nodes.moving.GetID())
-            inverse.SetNodeReferenceID(MOVING, nodes.fixed.GetID())
+            inverse = add_transform(outcome.inverse, _("{name} inverse").format(name=name), out_of_moving)
+            inverse.SetNodeReferenceID(FIXED, nodes.moving and nodes.moving.GetID())
+            inverse.SetNodeReferenceID(MOVING, nodes.fixed and nodes.fixed.GetID())
             result.keep("inverse", inverse)
         if left_out := outcome.report["quality"].get("landmarks_left_out"):
-            review.inspection.figures["landmarks_left_out"] = left_out
-        add_review(result, review, name, outputs)
+            outcome.review.inspection.figures["landmarks_left_out"] = left_out
+        add_review(result, outcome.review, name, outputs)
         for scale, attention in outcome.attention.items():
             volume = add_volume(attention, _("{name} attention {scale}").format(name=name, scale=scale))
             volume.SetAttribute(SCALE, scale)
@@ -154,13 +153,13 @@ class Registration:
 
         def prepare(tick: Tick) -> Job:
             initial = start_copy.forward(parts["fixed"].grid, tick) if start_copy else None
-            return partial(tasks.register, Inputs(**parts, initial=initial), self.settings, context)
+            return partial(packing.register, Inputs(**parts, initial=initial), self.settings, context)
 
-        def collect(outcome: tuple[Result, tasks.Review]) -> RegistrationResult:
+        def collect(outcome: PackedResult) -> RegistrationResult:
             if left_out:
-                quality = outcome[0].report["quality"]
+                quality = outcome.report["quality"]
                 quality["landmarks_left_out"] = quality.get("landmarks_left_out", 0) + left_out
-            result = add_registration(*outcome, name, self.nodes, parent, parent_copy, self.outputs, self.replace)
+            result = add_registration(outcome, name, self.nodes, parent, parent_copy, self.outputs, self.replace)
             remember_guides(result.transform, earlier_guides + ([guides_below_parent] if guides_below_parent else []))
             return result
 

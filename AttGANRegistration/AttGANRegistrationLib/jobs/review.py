@@ -71,7 +71,9 @@ def _add_page(html: str, name: str) -> slicer.vtkMRMLTextNode:
     return slicer.mrmlScene.AddNode(node)
 
 
-def _add_warped(volume: Volume, source: slicer.vtkMRMLVolumeNode, name: str) -> slicer.vtkMRMLScalarVolumeNode:
+def _add_warped(volume: Volume, source: slicer.vtkMRMLVolumeNode | None, name: str) -> slicer.vtkMRMLScalarVolumeNode:
+    if source is None:
+        return add_volume(volume, name)
     node = add_volume_without_window(volume, name)
     node.SetVoxelValueQuantity(source.GetVoxelValueQuantity())
     node.SetVoxelValueUnits(source.GetVoxelValueUnits())

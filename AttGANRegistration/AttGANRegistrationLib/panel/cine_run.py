@@ -18,7 +18,7 @@ from AttGANRegistrationLib.cine.sequences import Node, browser_of
 from AttGANRegistrationLib.cine.source import CineSource
 from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, say
+from AttGANRegistrationLib.panel.launcher import Launcher, obstacle, offer_readers, say
 from AttGANRegistrationLib.panel.status_strip import Attempt
 
 
@@ -112,14 +112,7 @@ class CineRunSection(slicer.util.VTKObservationMixin):
         kinds = _("Cines (*.nii *.nii.gz *.nrrd *.nhdr *.mha *.mhd *.mgz);;All files (*)")
         if not (path := qt.QFileDialog.getOpenFileName(self._ui.cineInputsSection, _("Load a cine file"), "", kinds)):
             return None
-        if not files.has_reader():
-            question = _(
-                "Reading a cine file needs the Python package nibabel.\n\nDownload (under 10 MB) and install it?"
-            )
-            if not slicer.util.confirmOkCancelDisplay(question):
-                return None
-            files.install_reader()
-        return self._logic.startLoadingCine(path, **callbacks)
+        return self._logic.startLoadingCine(path, **callbacks) if offer_readers(files.READERS) else None
 
     def _stack(self) -> str:
         with slicer.util.WaitCursor():

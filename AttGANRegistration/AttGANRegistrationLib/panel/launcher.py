@@ -6,9 +6,11 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import Cancelled, InputError
+from AttGANRegistrationLib.installation import readers
 from AttGANRegistrationLib.jobs.run import Run
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from AttGANRegistrationLib.panel.status_strip import StatusStrip
@@ -92,6 +94,16 @@ class Launcher:
         self._launched = False
         self._refresh()
         self._strip.show_outcome(outcome)
+
+
+def offer_readers(names: list[str]) -> bool:
+    """Whether these packages are there, or are now."""
+    if absent := readers.missing(names):
+        question = _("Reading these files needs more Python packages: {names}.\n\nDownload (about 10 MB) and install?")
+        if not slicer.util.confirmOkCancelDisplay(question.format(names=", ".join(absent))):
+            return False
+        readers.install(absent)
+    return True
 
 
 def obstacle(check: Callable[[], object]) -> str:

@@ -14,7 +14,7 @@ from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
 
 def main_figures(result: InspectionResult) -> dict[str, str]:
     report: Mapping[str, Any] = result.report if isinstance(result, RegistrationResult) else {}
-    stored = result.figures or quality_under_todays_names(report["quality"])
+    stored = quality_under_todays_names(report.get("quality", {})) | (result.figures or {})
     figures = {name: value for name, value in stored.items() if value is not None}
     return _of_the_repair(figures) | _of_the_match(figures) | _of_the_shape(figures) | _of_the_run(report)
 

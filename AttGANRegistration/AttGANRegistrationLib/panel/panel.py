@@ -20,6 +20,7 @@ from AttGANRegistrationLib.panel.cine_run import CineRunSection
 from AttGANRegistrationLib.panel.figures_section import FiguresSection
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from AttGANRegistrationLib.panel.launcher import Launcher
+from AttGANRegistrationLib.panel.open_section import OpenSection
 from AttGANRegistrationLib.panel.places_section import PlacesSection
 from AttGANRegistrationLib.panel.report_section import ReportSection
 from AttGANRegistrationLib.panel.result_section import ResultSection
@@ -46,6 +47,7 @@ class Panel(slicer.util.VTKObservationMixin):
         self._sections = (
             ChoicesSection(ui, lambda: Parameters(logic.getParameterNode()), self._scene_is_settled),
             RunSection(ui, logic, launcher),
+            OpenSection(ui, logic, launcher, self._strip),
             self._installation,
             ResultSection(ui, logic),
             ViewsSection(ui, logic),

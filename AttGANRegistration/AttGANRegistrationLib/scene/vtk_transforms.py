@@ -108,12 +108,12 @@ def _copy_gridded(link: Link, name: str, share: bool) -> list[Link]:
             vectors = np.multiply(vectors, scale, dtype=np.result_type(vectors, np.float32))
             vectors += link.GetDisplacementShift()
             field = image_from(vectors)
-        copy.SetDisplacementGridData(_placed(field, stored_grid(link), copy))
+        copy.SetDisplacementGridData(place_on(field, stored_grid(link), copy))
     else:
         copy = slicer.vtkOrientedBSplineTransform()
         copy.SetBorderMode(link.GetBorderMode())
         vectors = scale * vectors.astype(float) @ np.linalg.inv(bulk[:3, :3]).T
-        copy.SetCoefficientData(_placed(image_from(vectors), stored_grid(link), copy))
+        copy.SetCoefficientData(place_on(image_from(vectors), stored_grid(link), copy))
     return [copy, *after]
 
 
@@ -129,7 +129,7 @@ def _without_gaps(vectors: np.ndarray, grid: Grid, name: str) -> np.ndarray:
     return vectors[tuple(nearest)]
 
 
-def _placed(image: vtk.vtkImageData, grid: Grid, link: Link) -> vtk.vtkImageData:
+def place_on(image: vtk.vtkImageData, grid: Grid, link: Link) -> vtk.vtkImageData:
     """VTK keeps the origin and spacing on the image, and the directions on the link."""
     direction = np.eye(4)
     image.SetSpacing(grid.spacing[::-1])

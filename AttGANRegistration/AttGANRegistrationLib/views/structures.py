@@ -2,14 +2,34 @@
 
 from __future__ import annotations
 
+import colorsys
 from collections.abc import Sequence
 
 import slicer
+from slicer.i18n import tr as _
 
 from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.scene.nodes import free_name
 from AttGANRegistrationLib.views import helper_nodes
+from AttGANRegistrationLib.views.legends import Color, color_table
 
 FILL_OPACITY = 0.25
+_HUE_STEP = 0.382  # of the colour circle, so that neighbouring labels look unlike
+_MOST_COLORS = 15_000  # FreeSurfer's labels fit
+
+
+def structure_table(name: str, structures: Sequence[tuple[str, Color]]) -> slicer.vtkMRMLColorTableNode:
+    """For the labels from 1 on. Slicer's own would call them "tissue", "bone", "skin" and so on."""
+    return color_table(name, [(_("Background"), (0.0, 0.0, 0.0, 0.0)), *structures])
+
+
+def name_labels(node: slicer.vtkMRMLLabelMapVolumeNode, names: dict[int, str]) -> slicer.vtkMRMLColorTableNode:
+    """Gives it a new table. A label without a name goes by its number."""
+    labels = range(1, min(int(node.GetImageData().GetScalarRange()[1]), _MOST_COLORS) + 1)
+    structures = [(names.get(it, str(it)), colorsys.hsv_to_rgb(it * _HUE_STEP % 1, 0.6, 0.95)) for it in labels]
+    table = structure_table(free_name(_("{labels} colours").format(labels=node.GetName())), structures)
+    node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
+    return table
 
 
 def label_map(node: slicer.vtkMRMLNode | None) -> slicer.vtkMRMLVolumeNode | None:

@@ -1,0 +1,97 @@
+"""Jobs whose results are made ready for Slicer here, so that it need not wait, and so that a scene stays small."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from attgan import tasks
+from attgan.geometry import Field, Grid, Mapping, Transform, Volume
+from attgan.inspection.folds import find_folds
+from attgan.inspection.subject import Subject
+from attgan.job import Inputs, Progress, Tick, no_tick, part_of
+from attgan.report.schema import PairReport
+from attgan.settings import Settings
+from attgan.tasks import Review
+
+# A scene holds a field as doubles, which compress well only if their last bits are zero.
+LARGE_VOXELS = 1_000_000  # anything smaller keeps every bit
+_STEPS_TO_A_VOXEL = (128, 1024)
+_SPARE_BITS = 13  # of a float32's 23, which leaves a map within 0.05%
+_WORK_SHARE = 0.97  # of the progress bar
+
+
+@dataclass(frozen=True, eq=False)
+class PackedMapping:
+    """A `Mapping` as VTK holds it. Its field is a grid with float32 RAS vectors shaped [*shape, 3], in millimetres."""
+
+    linear: np.ndarray
+    field: tuple[Grid, np.ndarray] | None
+
+
+@dataclass(frozen=True, eq=False)
+class PackedResult:
+    forward: PackedMapping
+    inverse: PackedMapping
+    report: PairReport
+    review: Review
+    attention: dict[str, Volume]
+
+
+def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> PackedResult:
+    result, reviewed = tasks.register(inputs, settings, context, part_of(progress, 0, _WORK_SHARE))
+    return pack_result(result.transform, result.report, reviewed, result.attention, progress)
+
+
+def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Review:
+    return _pack_review(tasks.review(subject, masks, progress))
+
+
+def repair(
+    subject: Subject, masks: dict[str, Volume], stored_backwards: bool, progress: Progress
+) -> tuple[PackedMapping, Review]:
+    mended, reviewed = tasks.repair(subject, masks, stored_backwards, part_of(progress, 0, _WORK_SHARE))
+    return pack_mapping(mended, _packing(progress)), _pack_review(reviewed)
+
+
+def pack_result(
+    transform: Transform, report: PairReport, reviewed: Review, attention: dict[str, Volume], progress: Progress
+) -> PackedResult:
+    forward, inverse = (pack_mapping(it, _packing(progress)) for it in (transform.forward, transform.inverse))
+    maps = {scale: rounded_map(volume) for scale, volume in attention.items()}
+    return PackedResult(forward, inverse, report, _pack_review(reviewed), maps)
+
+
+def pack_mapping(mapping: Mapping, tick: Tick = no_tick) -> PackedMapping:
+    """A large field is rounded to about 1/128 of a voxel. If a cell then folds, it is rounded less, or not at all."""
+    if mapping.field is None:
+        return PackedMapping(mapping.linear, None)
+    grid = mapping.field.grid
+    vectors = mapping.field.to_millimetres()
+    for steps in _STEPS_TO_A_VOXEL if np.prod(grid.shape) >= LARGE_VOXELS else ():
+        step = np.float32(2 ** np.rint(np.log2(grid.spacing.min() / steps)))
+        rounded = np.rint(vectors / step) * step + np.float32(0)  # which makes 0 of -0
+        if find_folds(Mapping(mapping.linear, Field.from_millimetres(rounded, grid)), tick) is None:
+            return PackedMapping(mapping.linear, (grid, rounded))
+    return PackedMapping(mapping.linear, (grid, vectors))
+
+
+def _packing(progress: Progress) -> Tick:
+    return lambda _share: progress("Packing the result", _WORK_SHARE)
+
+
+def _pack_review(reviewed: Review) -> Review:
+    found = reviewed.inspection
+    inverse_error = found.inverse_error and rounded_map(found.inverse_error)
+    return replace(
+        reviewed, inspection=replace(found, jacobian=rounded_map(found.jacobian), inverse_error=inverse_error)
+    )
+
+
+def rounded_map(volume: Volume) -> Volume:
+    if volume.array.size < LARGE_VOXELS or volume.array.dtype != np.float32:
+        return volume
+    bits = (volume.array.view(np.uint32) + (1 << _SPARE_BITS - 1)) >> _SPARE_BITS << _SPARE_BITS
+    return replace(volume, array=bits.view(np.float32))
