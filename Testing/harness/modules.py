@@ -7,8 +7,7 @@ import slicer
 from PyQt5 import QtWidgets
 
 from harness import pythonqt, widgets
-
-LAPTOP_PANEL = (420, 430)  # what Slicer leaves a module at 1366 x 768, with the Data Probe open
+from harness.sizes import LAPTOP_PANEL
 
 
 class CoreModule:

@@ -2,10 +2,8 @@
 
 import slicer
 import vtk
-from PyQt5 import QtGui
-from vtk.util.numpy_support import vtk_to_numpy
 
-VIEW_SIZE = (600, 480)
+from harness.sizes import VIEW_SIZE
 
 
 class View:
@@ -30,11 +28,6 @@ class View:
     def forceRender(self):
         self._window.Render()
 
-    def grab(self):
-        pixels = rendered_pixels(self)
-        height, width, _ = pixels.shape
-        return QtGui.QPixmap(QtGui.QImage(pixels.tobytes(), width, height, 3 * width, QtGui.QImage.Format_RGB888))
-
 
 def factory_with(factory_class, application_logic, managers):
     factory = factory_class.GetInstance()
@@ -43,14 +36,3 @@ def factory_with(factory_class, application_logic, managers):
         if not factory.IsDisplayableManagerRegistered(manager):
             factory.RegisterDisplayableManager(manager)
     return factory
-
-
-def rendered_pixels(view):
-    """What a view shows, as bytes shaped [row, column, RGB] with the top row first."""
-    view.forceRender()
-    capture = vtk.vtkWindowToImageFilter()
-    capture.SetInput(view.renderWindow())
-    capture.ReadFrontBufferOff()
-    capture.Update()
-    width, height, _ = capture.GetOutput().GetDimensions()
-    return vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).reshape(height, width, 3)[::-1].copy()

@@ -4,10 +4,10 @@ import slicer
 import vtk
 
 from harness.layer_selectors import add_layer_selectors
-from harness.rendering import VIEW_SIZE, View, factory_with, rendered_pixels
+from harness.rendering import View, factory_with
+from harness.sizes import VIEW_SIZE
 from harness.slice_controller import qMRMLSliceControllerWidget
 
-__all__ = ["SliceWidget", "rendered_pixels"]
 DISPLAYABLE_MANAGERS = (
     "vtkMRMLColorLegendDisplayableManager",
     "vtkMRMLMarkupsDisplayableManager",

@@ -1,19 +1,34 @@
-"""Starts the harness, and gives each test an empty scene."""
+"""Starts the harness, unless the tests run in the Slicer application, and gives each test an empty scene."""
 
 import sys
+from importlib import import_module
 
 import pytest
 import slicer
 
-from harness import application
 from harness.example_pairs import add_pair
-from module import fake_worker, helpers
+from module import fake_worker, helpers, in_application
 
 pytest.register_assert_rewrite("module.view_checks")
-application.start()  # before the test files are imported: the module's code imports `qt`
+if in_application.IN_APPLICATION:
+    in_application.prepare()
+    # These test the harness itself or the sources, or need a Python of their own.
+    collect_ignore_glob = ["test_stand_in_*", "test_run_in_slicer.py", "test_translation.py"]
+    collect_ignore_glob += ["test_installation*", "test_packaging.py"]
+else:
+    import_module("harness.application").start()  # before the test files are imported: the module's code imports `qt`
 
 from AttGANRegistration import AttGANRegistrationLogic  # noqa: E402
 from AttGANRegistrationLib.jobs.worker_process import WorkerProcess  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "harness: starts another Slicer or ends this one, so the application skips it")
+
+
+def pytest_runtest_setup(item):
+    if in_application.IN_APPLICATION and item.get_closest_marker("harness"):
+        pytest.skip("needs the harness")
 
 
 @pytest.fixture(autouse=True)

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import slicer
+import vtk
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
+from vtk.util.numpy_support import vtk_to_numpy
 
 from attgan.geometry import Grid, Volume
 from attgan.job import Inputs
-from harness.slice_views import rendered_pixels
 
 LABEL_CENTRES = {3: (14, 0, 0), 17: (-14, 4, 0), 2035: (0, -18, 2)}
 
@@ -88,8 +89,19 @@ def job_folders():
     return list(Path(slicer.app.temporaryPath).glob("attgan-*"))
 
 
+def rendered_pixels(view):
+    """What a view shows, shaped [row, column, RGB] with the top row first."""
+    view.forceRender()
+    capture = vtk.vtkWindowToImageFilter()
+    capture.SetInput(view.renderWindow())
+    capture.ReadFrontBufferOff()
+    capture.Update()
+    width, height, _ = capture.GetOutput().GetDimensions()
+    return vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).reshape(height, width, 3)[::-1].astype(int)
+
+
 def pixels(view="Red"):
-    return rendered_pixels(slicer.app.layoutManager().sliceWidget(view).sliceView()).astype(int)
+    return rendered_pixels(slicer.app.layoutManager().sliceWidget(view).sliceView())
 
 
 def values_under_pixels(node, view="Red"):

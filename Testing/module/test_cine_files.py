@@ -11,8 +11,8 @@ import slicer
 
 from attgan.errors import InputError
 from AttGANRegistrationLib.installation import pip_runs, readers
+from AttGANRegistrationLib.jobs.worker_process import MODULE_FOLDER
 from harness import bare_python
-from harness.application import MODULE_FOLDER
 from module import cine_samples as samples
 from module.cine_samples import CAVITY_ML, ED, FRAMES, GRID, ROLES
 from module.helpers import click_and_wait, grid_of, scene_state
@@ -91,6 +91,7 @@ def test_nibabel_is_installed_only_if_the_user_agrees(ui, logic, path, monkeypat
     assert (installed, ui.cineSelector.nodeCount()) == ((["nibabel>=5.2"], 1) if agreed else ([], 0))
 
 
+@pytest.mark.harness
 def test_nibabel_is_all_that_the_reader_needs_beyond_slicers_own_packages(path, tmp_path):
     python, _site, bundled = bare_python.create(tmp_path, without=("filelock", "tensorboard", "slicer"))
     (bundled / "nibabel").symlink_to(nibabel.__path__[0])

@@ -202,6 +202,7 @@ def test_the_example_menu_leads_to_a_beating_heart_that_is_ready_to_run(tab):
     assert (tab.cineDescriptionLabel.text[:20], tab.cavityComboBox.currentText) == ("5 slices x 16 phases", "Cavity")
 
 
+@pytest.mark.harness
 def test_the_manuals_examples_run_on_the_real_worker_without_a_main_window(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     check = 'import sys\nassert "torch" not in sys.modules and result.report["quality"]["folded_cells"] == 0'

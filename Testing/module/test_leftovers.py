@@ -2,6 +2,7 @@
 
 import gc
 import zipfile
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -11,7 +12,6 @@ import vtk
 from AttGANRegistrationLib.results import PREFIX
 from AttGANRegistrationLib.scene.transform_nodes import field_links
 from AttGANRegistrationLib.views.side_by_side import LAYOUT_ID
-from harness.application import close_main_window
 from module import cine_samples
 from module import scene_samples as samples
 from module.helpers import apply_and_wait, choose
@@ -19,6 +19,10 @@ from module.helpers import apply_and_wait, choose
 Layouts = slicer.vtkMRMLLayoutNode
 KINDS = ("registration", "inspection", "repair", "cine", "stacked cine")
 OWN_LAYOUT = Layouts.SlicerLayoutOneUpGreenSliceView
+
+
+def close_main_window():
+    return import_module("harness.application").close_main_window()  # which the application cannot import
 
 
 @pytest.fixture
@@ -186,6 +190,7 @@ def test_a_deleted_result_is_freed_at_once(make, kind, ending):
     ],
     ids=", ".join,
 )
+@pytest.mark.harness
 def test_quitting_in_a_layout_of_ours_stores_the_users_own(logic, pair, tmp_path, steps):
     result = logic.register(pair.fixed, pair.moving)
     for step in steps:
@@ -211,6 +216,7 @@ def test_closing_the_scene_leaves_the_layout_of_a_plot(logic, pair):
 
 
 @pytest.mark.usefixtures("_own_layout")
+@pytest.mark.harness
 def test_a_layout_that_the_user_chose_meanwhile_is_the_one_that_is_stored(logic, pair):
     result = logic.register(pair.fixed, pair.moving)
     logic.showPlot(result)

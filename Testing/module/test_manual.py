@@ -22,6 +22,7 @@ print(logic.worker.pid)
 
 
 @pytest.mark.parametrize("options", [[], pytest.param(["--no-main-window"], marks=pytest.mark.thorough)])
+@pytest.mark.harness
 def test_the_examples_run_without_torch_in_slicer_and_leave_no_worker(options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pair = add_pair(make_pair(40).inputs)

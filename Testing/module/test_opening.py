@@ -31,7 +31,7 @@ def write(folder, page=False, method="auto", **formats):
     result.report["format_version"] = 1
     result.report["quality"] |= {"dice": 0.654, "label_names": {"17": "Left <b>lobe"}}
     review = tasks.review_result(INPUTS, result, no_progress)
-    result.report["quality"]["shared_information_after"] = review.inspection.figures["shared_information_after"]
+    result.report["quality"]["local_correlation_after"] = review.inspection.figures["local_correlation_after"]
     if page:
         result.report["inspection"] = review.inspection.figures
     io.write_results(folder, INPUTS, result, extras={"report.html": review.page.encode()} if page else {}, **formats)

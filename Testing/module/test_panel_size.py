@@ -5,7 +5,7 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.views.choices import COMPARISONS
-from harness.modules import LAPTOP_PANEL
+from harness.sizes import LAPTOP_PANEL
 from module import cine_samples
 from module import scene_samples as samples
 from module.helpers import apply_and_wait, choose, click_and_wait, pick, wait_until

@@ -148,6 +148,7 @@ def test_a_child_is_found_by_class_and_name():
         (lambda: type("Mine", (qt.QLabel,), {})(), TypeError),
     ],
 )
+@pytest.mark.harness
 def test_the_stand_in_is_stricter_than_pythonqt_elsewhere(slip, error):
     with pytest.raises(error):
         slip()

@@ -73,6 +73,7 @@ def test_the_scripts_for_python_run(scans, capfd):
 
 
 @pytest.mark.usefixtures("scans")
+@pytest.mark.harness
 def test_the_scripts_for_slicer_run():
     Path("script.py").write_text("\n".join(EXAMPLES[page] for page in ("console", "views", "cine", "install")))
     finished = run_in_slicer("--no-main-window", "script.py")

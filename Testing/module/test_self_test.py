@@ -35,6 +35,7 @@ assert set(refreshed) == {getModuleWidget("AttGANRegistration").panel}
 """
 
 
+@pytest.mark.harness
 def test_reload_and_test_passes_and_leaves_one_panel_and_one_worker(tmp_path):
     (tmp_path / "script.py").write_text(RELOAD_AND_TEST)
     finished = run_in_slicer(tmp_path / "script.py")

@@ -116,6 +116,7 @@ def test_views_come_back_from_a_saved_scene_and_can_still_be_restored(tmp_path, 
     np.testing.assert_equal(own_views(), own)
 
 
+@pytest.mark.harness
 def test_a_fresh_slicer_knows_the_layout_of_a_saved_scene(tmp_path):
     show_only(add_folded(), compare="sideBySide", grid=True)
     look_at(view=AFTER)
@@ -212,6 +213,7 @@ def test_a_bad_choice_of_view_is_refused_by_name(chosen):
         layers.layers_for(add_folded(), **chosen)
 
 
+@pytest.mark.harness
 def test_nothing_is_added_without_a_main_window(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

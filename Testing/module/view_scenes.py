@@ -12,8 +12,7 @@ from AttGANRegistrationLib.results import FIXED, MOVING, PREFIX, SCENE_FORMAT_VE
 from AttGANRegistrationLib.scene.transforms import TransformCopy
 from AttGANRegistrationLib.views import folds, heatmap, layers
 from AttGANRegistrationLib.views.choices import OVERLAYS
-from harness.slice_views import rendered_pixels
-from module.helpers import pixels
+from module.helpers import pixels, rendered_pixels
 from module.scene_samples import add_grid_transform, add_volume, affine, ball
 
 GRID = Grid.from_ijk((41, 41, 41), np.array([[2.0, 0, 0, -40], [0, 2, 0, -40], [0, 0, 2, -40], [0, 0, 0, 1]]))
@@ -103,7 +102,7 @@ def drawn_in(color, view="Red"):
 
 
 def three_d_pixels():
-    return rendered_pixels(slicer.app.layoutManager().threeDWidget(0).threeDView()).astype(int)
+    return rendered_pixels(slicer.app.layoutManager().threeDWidget(0).threeDView())
 
 
 def names_on_screen():

@@ -87,8 +87,8 @@ def _as_fixed(image: Volume | None, warped: Volume, quality: dict[str, Any]) -> 
         return None
     image = warp_volume(image, warped.grid, _STAY, "nearest")
     pair = Subject(_STAY, fixed=image, moving=warped)
-    match = match_figures(pair, take_sample(pair, warped.grid)).get("shared_information_after", 0)
-    return image if match >= _LEAST_MATCH * quality.get("shared_information_after", 0) else None
+    match = match_figures(pair, take_sample(pair, warped.grid)).get("local_correlation_after", 0)
+    return image if abs(match) >= _LEAST_MATCH * abs(quality.get("local_correlation_after", 0)) else None
 
 
 def _as_moving(image: Volume | None, warped: Volume, forward: Mapping) -> Volume | None:
