@@ -41,6 +41,7 @@ from AttGANRegistrationLib.options import (
 from AttGANRegistrationLib.parameters import INPUT_ROLES, Parameters
 from AttGANRegistrationLib.results import OUTPUTS, InspectionResult, RegistrationResult, all_results
 from AttGANRegistrationLib.scene.inputs import InputNodes, Mask, check_node
+from AttGANRegistrationLib.scene.pacing import paced
 from AttGANRegistrationLib.views import layers as views
 from AttGANRegistrationLib.views import review, side_by_side, user_views
 
@@ -185,6 +186,7 @@ class AttGANRegistrationLogic(CineLogic):
         """All that the scene holds, oldest first."""
         return all_results()
 
+    @paced()
     def show(self, result: InspectionResult, **layers: Any) -> None:
         """Show a result in the views and the panel. `layers` are the fields of `views.layers.Layers`."""
         chosen = views.layers_for(result, **layers)
@@ -192,6 +194,7 @@ class AttGANRegistrationLogic(CineLogic):
         views.show(result, chosen)
         Parameters(self.getParameterNode()).remember_shown(result, chosen)
 
+    @paced()
     def showReview(self, result: InspectionResult, plane: str | None = None) -> None:
         """Its parts side by side on one slice: "axial", "coronal" or "sagittal"; by default, the plane on screen.
 
@@ -202,6 +205,7 @@ class AttGANRegistrationLogic(CineLogic):
         views.show_review(result, plane)
         Parameters(self.getParameterNode()).remember_shown(result, views.layers_for(result))
 
+    @paced()
     def restoreLayout(self) -> None:
         """Bring back the user's layout. The result stays in its views; `restoreViews` takes that out too."""
         parameters = Parameters(self.getParameterNode())
@@ -209,17 +213,20 @@ class AttGANRegistrationLogic(CineLogic):
             self.show(result)
         user_views.bring_back()
 
+    @paced()
     def showFold(self, result: InspectionResult, number: int) -> None:
         """Centre the views on a cluster of folds, numbered from 1 as in the table."""
         self._show_also(result, folds=True)
         views.jump_to_fold(result, number)
 
+    @paced()
     def goToPlace(self, result: InspectionResult, number: int) -> None:
         """Centre the views on a worst place, numbered from 1 as in the table, and show the likely error there."""
         place = result.worst_place(number)
         self._show_also(result, likelyError=True, attention=False, everywhere=True, grid=False, labels=False)
         views.jump_to_place(place)
 
+    @paced()
     def showPlot(self, result: InspectionResult | CineResult, name: str = "histogram") -> None:
         if name not in result.plots:
             raise InputError(_('this result has no plot "{name}"').format(name=name))
@@ -227,6 +234,7 @@ class AttGANRegistrationLogic(CineLogic):
             self.restoreLayout()
         user_views.show_chart(result.plots[name])
 
+    @paced()
     def restoreViews(self) -> None:
         """Bring back the layout and the layers that were there before a result was shown."""
         cine_views.take_down()

@@ -15,6 +15,7 @@ from attgan.inspection.versions import upgraded
 from attgan.migrations import SCENE_FORMAT
 from attgan.report.schema import PairReport
 from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
+from AttGANRegistrationLib.scene.pacing import take_turn
 
 SCENE_FORMAT_VERSION = str(SCENE_FORMAT)
 OUTPUTS = ("warped", "jacobian", "inverse", "inverseError", "tables")  # those that a registration can leave out
@@ -68,6 +69,7 @@ class ResultNodes:
         """Make a new node part of this result: it joins the result's folder, and goes when the result is replaced."""
         self.anchor.AddNodeReferenceID(_OWNED, node.GetID())
         self.file_in_folder(node)
+        take_turn()
         return node
 
     def owns(self, node: slicer.vtkMRMLNode) -> bool:
@@ -143,7 +145,7 @@ class InspectionResult(ResultNodes):
     def owned_nodes(self) -> list[slicer.vtkMRMLNode]:
         count = self.anchor.GetNumberOfNodeReferences(_OWNED)
         owned = [self.anchor.GetNthNodeReference(_OWNED, number) for number in range(count)]
-        if self.figures is None:  # format 1 kept no list
+        if not self.stored_figures:  # format 1 kept no list
             owned = [self.inverse, self.warped, self.jacobian, self.labels, *owned]
         return list(filter(None, owned))
 

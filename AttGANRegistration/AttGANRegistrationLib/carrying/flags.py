@@ -37,7 +37,11 @@ def flag_label_map(
     view: View | None,
 ) -> None:
     found = flag_labels(own_volume(node), node_route.landing, view, own_volume(copy))
-    if words := {label: flags.words for label, flags in found.items() if flags}:
+    set_label_flags(copy, {label: flags.words for label, flags in found.items() if flags})
+
+
+def set_label_flags(copy: slicer.vtkMRMLLabelMapVolumeNode, words: dict[int, str]) -> None:
+    if words:
         copy.SetAttribute(TAG, json.dumps(words))
 
 

@@ -13,9 +13,8 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
-from attgan.tasks import Review
 from attgan.worker import packing
-from attgan.worker.packing import PackedMapping
+from attgan.worker.packing import PackedMapping, PackedReview
 from attgan.worker.protocol import Job
 from AttGANRegistrationLib.jobs.guides import guides_behind, remember_guides, scored_points
 from AttGANRegistrationLib.jobs.placement import check_fixed_stays, check_none_left_behind, unregistered_position
@@ -31,7 +30,7 @@ TransformNode: TypeAlias = slicer.vtkMRMLTransformNode
 
 
 def add_inspection(
-    review: Review,
+    review: PackedReview,
     name: str,
     transform: TransformNode,
     inverse: TransformNode | None,
@@ -51,7 +50,7 @@ def add_inspection(
 
 def add_repair(
     mended: PackedMapping,
-    review: Review,
+    review: PackedReview,
     name: str,
     original: TransformNode,
     nodes: InputNodes,
@@ -94,7 +93,7 @@ class Inspection:
         def prepare(tick: Tick) -> Job:
             return partial(packing.review, *read(tick)[:2])
 
-        def collect(review: Review) -> InspectionResult:
+        def collect(review: PackedReview) -> InspectionResult:
             return add_inspection(_telling(review, left_out), name, transform, inverse, self.nodes, frame)
 
         return Task(prepare, collect, (transform, *self.nodes.by_role().values()))
@@ -105,7 +104,7 @@ class Inspection:
         read, left_out = self._reader(name, transform, inverse, frame)
         guides = self._guides(transform, frame)
 
-        def collect(outcome: tuple[PackedMapping, Review]) -> InspectionResult:
+        def collect(outcome: tuple[PackedMapping, PackedReview]) -> InspectionResult:
             mended, review = outcome
             result = add_repair(mended, _telling(review, left_out), name, transform, self.nodes, frame)
             remember_guides(result.transform, guides)
@@ -162,7 +161,7 @@ def _frames(transform: TransformNode, frame: TransformNode | None) -> FrameOf:
     return lambda node: transform if is_under(node, transform) else frame
 
 
-def _telling(review: Review, left_out: int) -> Review:
+def _telling(review: PackedReview, left_out: int) -> PackedReview:
     """The worker saw only the landmarks that were kept."""
     if left_out:
         review.inspection.figures["landmarks_left_out"] = left_out

@@ -29,6 +29,7 @@ from AttGANRegistrationLib.jobs.run import Task
 from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS, PREFIX, SCALE, RegistrationResult, all_results
 from AttGANRegistrationLib.scene.inputs import Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing, remove_nodes
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.transform_nodes import add_transform
 from AttGANRegistrationLib.scene.transforms import TransformCopy
 from AttGANRegistrationLib.views import layers as views
@@ -56,6 +57,7 @@ def add_registration(
         transform.SetAttribute(PREFIX + "report", json.dumps(outcome.report))
         result = RegistrationResult(transform)
         begin_result(result, name, nodes, parent, replaced.folder if replaced else None)
+        take_turn()
         if "inverse" in outputs:
             out_of_moving = parent_copy.links(inverse=True) if parent_copy else ()
             inverse = add_transform(outcome.inverse, _("{name} inverse").format(name=name), out_of_moving)

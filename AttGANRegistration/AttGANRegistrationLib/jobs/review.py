@@ -10,15 +10,15 @@ from slicer.i18n import tr as _
 
 from attgan.geometry import Volume
 from attgan.report.drawing import error_limit
-from attgan.tasks import Review
+from attgan.worker.packing import PackedReview
 from AttGANRegistrationLib.carrying.carry import carry
-from AttGANRegistrationLib.carrying.flags import flag_label_map, view_of
-from AttGANRegistrationLib.carrying.route import NodeRoute
+from AttGANRegistrationLib.carrying.flags import set_label_flags
 from AttGANRegistrationLib.jobs.report import current_page
 from AttGANRegistrationLib.jobs.tables import add_tables_and_plots
 from AttGANRegistrationLib.results import OUTPUTS, PREFIX, InspectionResult
 from AttGANRegistrationLib.scene.inputs import InputNodes
 from AttGANRegistrationLib.scene.nodes import add_volume, add_volume_without_window
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.views.folds import style_folds
 from AttGANRegistrationLib.views.heatmap import style_as_heatmap, style_inverse_error
 from AttGANRegistrationLib.views.likely_error import style_likely_error
@@ -36,11 +36,12 @@ def begin_result(
     result.open_folder(name, folder)
 
 
-def add_review(result: InspectionResult, review: Review, name: str, outputs: Collection[str] = OUTPUTS) -> None:
+def add_review(result: InspectionResult, review: PackedReview, name: str, outputs: Collection[str] = OUTPUTS) -> None:
     inspection = review.inspection
     result.anchor.SetAttribute(PREFIX + "figures", json.dumps(inspection.figures))
     page = result.keep("page", _add_page(review.page, _("{name} report").format(name=name)))
     page.SetText(current_page(page, result, result.figures))  # with the figures that the worker could not know
+    take_turn()
     if review.warped is not None and "warped" in outputs:
         result.keep("warped", _add_warped(review.warped, result.moving, _("{name} warped").format(name=name)))
     if "jacobian" in outputs:
@@ -58,7 +59,7 @@ def add_review(result: InspectionResult, review: Review, name: str, outputs: Col
     if "tables" in outputs:
         add_tables_and_plots(result, name)
     if (source := result.inputs.movingLabels) is not None:
-        result.keep("labels", _add_labels(review.labels, source, result))
+        result.keep("labels", _add_labels(review, source, result))
 
 
 def _add_page(html: str, name: str) -> slicer.vtkMRMLTextNode:
@@ -87,18 +88,16 @@ def _add_warped(volume: Volume, source: slicer.vtkMRMLVolumeNode | None, name: s
     return node
 
 
-def _add_labels(volume: Volume | None, source: slicer.vtkMRMLNode, result: InspectionResult) -> slicer.vtkMRMLNode:
+def _add_labels(review: PackedReview, source: slicer.vtkMRMLNode, result: InspectionResult) -> slicer.vtkMRMLNode:
     """The worker has carried a label map already, but not a segmentation."""
     onto = (result.fixed or result.transform).GetName()
     name = _("{labels} to {fixed} warped").format(labels=source.GetName(), fixed=onto)
-    route = result.route_for(source)
-    if volume is None:
-        segments = carry(source, name=name, **route, reference=result.fixed)
+    if review.labels is None:
+        segments = carry(source, name=name, **result.route_for(source), reference=result.fixed)
         segments.SetDisplayVisibility(False)  # until the result is shown
         return segments
-    node = add_volume(volume, name, "vtkMRMLLabelMapVolumeNode")
-    node_route = NodeRoute.on(source, route["transform"], route["inverse"], route["source_frame"])
-    flag_label_map(node, source, node_route, view_of(result.fixed, volume.grid, backwards=False))
+    node = add_volume(review.labels, name, "vtkMRMLLabelMapVolumeNode")
+    set_label_flags(node, review.label_flags)
     display = node.GetDisplayNode()
     original = source.GetDisplayNode()
     display.SetSliceIntersectionThickness(1)

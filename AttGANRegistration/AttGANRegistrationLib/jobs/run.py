@@ -20,6 +20,7 @@ from attgan.system.ownership import temporary_folder
 from attgan.worker import protocol
 from attgan.worker.server import Event
 from AttGANRegistrationLib.jobs.worker_process import WorkerProcess
+from AttGANRegistrationLib.scene.pacing import paced, when_settled
 
 KILL_AFTER_MS = 1200  # how long a cancelled worker has to stop by itself, and so stay warm
 
@@ -62,7 +63,7 @@ class Run:
         self._waiting = qt.QEventLoop()
         # Qt keeps what it is given, and with the run its result. Until the run ends, the worker holds it.
         submit = weakref.WeakMethod(self._submit)
-        qt.QTimer.singleShot(0, lambda: (method := submit()) and method())
+        qt.QTimer.singleShot(0, lambda: (method := submit()) and when_settled(method))
         scene = slicer.mrmlScene
         self._observers = [
             scene.AddObserver(scene.StartCloseEvent, lambda *_event: self.cancel(_("the scene was closed"))),
@@ -87,7 +88,7 @@ class Run:
             job = self._task.prepare(self._breathe)
             self._stop_if_dropped()
             self._folder = self._until_finished.enter_context(temporary_folder(Path(slicer.app.temporaryPath)))
-            protocol.write_request(self._folder, job)
+            protocol.write_request(self._folder, job, self._give_way)
             self._worker.submit(self._folder)
         except Exception as error:
             if not isinstance(error, (Cancelled, InputError)):
@@ -98,6 +99,9 @@ class Run:
 
     def _breathe(self, _share: float) -> None:
         self._on_progress(_("Reading the transform"), 0.0)
+        self._give_way()
+
+    def _give_way(self) -> None:
         slicer.app.processEvents()
         self._stop_if_dropped()
 
@@ -119,7 +123,7 @@ class Run:
 
     def _on_event(self, event: Event) -> None:
         if event["event"] != "progress":
-            self._finish(self._dropped_for or _error_from(event))
+            when_settled(lambda: self._finish(self._dropped_for or _error_from(event)))
         elif self._dropped_for is None:
             try:
                 self._on_progress(event["stage"], event["share"])
@@ -131,7 +135,8 @@ class Run:
             slicer.mrmlScene.RemoveObserver(observer)
         if self._folder is not None:
             try:
-                self.result = None if error else self._task.collect(protocol.read_result(self._folder))
+                with paced():
+                    self.result = None if error else self._task.collect(protocol.read_result(self._folder))
             except Exception as failure:
                 logger.exception("The result could not be added to the scene")
                 error = failure

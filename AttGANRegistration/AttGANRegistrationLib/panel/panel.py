@@ -29,6 +29,7 @@ from AttGANRegistrationLib.panel.run_section import RunSection
 from AttGANRegistrationLib.panel.status_strip import StatusStrip
 from AttGANRegistrationLib.panel.views_section import ViewsSection
 from AttGANRegistrationLib.parameters import Parameters
+from AttGANRegistrationLib.views.helper_nodes import is_helper
 
 
 class Panel(slicer.util.VTKObservationMixin):
@@ -38,6 +39,7 @@ class Panel(slicer.util.VTKObservationMixin):
         self._logic = logic
         self._input_observers: list[tuple[slicer.vtkMRMLNode, int]] = []
         self._removals = 0  # nodes that are leaving the scene just now
+        self._is_stale = False  # a refresh had to wait
         self._strip = StatusStrip(ui)
         self._installation = InstallationSection(ui, logic)
         launcher = Launcher(ui, self._strip, self._installation, self.refresh)
@@ -81,7 +83,8 @@ class Panel(slicer.util.VTKObservationMixin):
         self._logic.worker.stop()
 
     def refresh(self, *_event: Any) -> None:
-        if self._scene_is_settled():
+        self._is_stale = not self._scene_is_settled()
+        if not self._is_stale:
             for section in self._sections:
                 section.refresh()
             self._place_installation_line()
@@ -100,9 +103,13 @@ class Panel(slicer.util.VTKObservationMixin):
     def _begin_removal(self, *_event: Any) -> None:
         self._removals += 1
 
-    def _end_removal(self, *_event: Any) -> None:
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _end_removal(self, _scene: object, _event: str, node: slicer.vtkMRMLNode) -> None:
+        """Each change of view removes display nodes and drawings, of which the panel shows nothing."""
         self._removals = max(self._removals - 1, 0)
-        self.refresh()
+        self._is_stale |= not (node.IsA("vtkMRMLDisplayNode") or is_helper(node))
+        if self._is_stale:
+            self.refresh()
 
     def _start_afresh(self, *_event: Any) -> None:
         self._strip.dismiss()  # with other choices or another result, it is no longer news

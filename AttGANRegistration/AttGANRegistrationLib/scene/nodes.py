@@ -11,6 +11,7 @@ import vtk
 
 from attgan.geometry import Volume
 from AttGANRegistrationLib.scene import layer_guard
+from AttGANRegistrationLib.scene.pacing import take_turn
 
 
 def free_name(name: str) -> str:
@@ -31,9 +32,11 @@ def add_volume_without_window(volume: Volume, name: str) -> slicer.vtkMRMLScalar
     """For one whose window is set next. That spares Slicer a histogram of every voxel."""
     node = add_node("vtkMRMLScalarVolumeNode", name)
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(volume.grid.ijk_to_ras))
+    take_turn()
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().AutoWindowLevelOff()
     slicer.util.updateVolumeFromArray(node, volume.array)
+    take_turn()
     return node
 
 
@@ -64,6 +67,7 @@ def remove_nodes(nodes: Sequence[slicer.vtkMRMLNode]) -> None:
     for node in reversed(nodes):
         with layer_guard.held():
             _remove_node(node)
+        take_turn()
 
 
 def _remove_node(node: slicer.vtkMRMLNode) -> None:

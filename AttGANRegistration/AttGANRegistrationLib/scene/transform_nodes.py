@@ -67,8 +67,8 @@ def _join_linear_neighbours(links: Links) -> list[vtk.vtkAbstractTransform]:
 
 
 def field_link(grid: Grid, vectors: np.ndarray) -> slicer.vtkOrientedGridTransform:
-    """It takes over the memory of the RAS vectors."""
+    """`vectors` are RAS millimetres, shaped [*grid.shape, 3]."""
     link = slicer.vtkOrientedGridTransform()
-    link.SetDisplacementGridData(place_on(image_from(vectors, share=True), grid, link))
+    link.SetDisplacementGridData(place_on(image_from(vectors), grid, link))
     link.SetInterpolationModeToLinear()
     return link

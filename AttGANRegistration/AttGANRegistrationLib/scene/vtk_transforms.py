@@ -100,14 +100,16 @@ def _copy_gridded(link: Link, name: str, share: bool) -> list[Link]:
     if link.IsA("vtkGridTransform"):
         copy = slicer.vtkOrientedGridTransform()
         copy.SetInterpolationMode(link.GetInterpolationMode())
-        if share and vectors is stored and vectors.dtype.kind == "f" and (scale, link.GetDisplacementShift()) == (1, 0):
+        is_plain = vectors.dtype in (np.float32, np.float64) and (scale, link.GetDisplacementShift()) == (1, 0)
+        if share and is_plain and vectors is stored:
             field = vtk.vtkImageData()
             field.SetDimensions(image.GetDimensions())
             field.GetPointData().SetScalars(image.GetPointData().GetScalars())
+        elif is_plain:
+            field = image_from(vectors)
         else:
             vectors = np.multiply(vectors, scale, dtype=np.result_type(vectors, np.float32))
-            vectors += link.GetDisplacementShift()
-            field = image_from(vectors)
+            field = image_from(vectors + link.GetDisplacementShift())
         copy.SetDisplacementGridData(place_on(field, stored_grid(link), copy))
     else:
         copy = slicer.vtkOrientedBSplineTransform()

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 import slicer
 
+from AttGANRegistrationLib.scene.pacing import take_turn
+
 
 def slice_views() -> list[slicer.vtkMRMLSliceLogic]:
     logics = slicer.app.applicationLogic().GetSliceLogics() or ()  # there are none without a main window
@@ -40,6 +42,7 @@ def follow(view: slicer.vtkMRMLSliceNode, leader: slicer.vtkMRMLSliceNode, span:
         view.GetSliceToRAS().DeepCopy(leader.GetSliceToRAS())
         view.SetXYZOrigin(*leader.GetXYZOrigin())
         zoom(view, span)
+    take_turn()
 
 
 def nearest_axes(usual: np.ndarray, in_plane: np.ndarray, normal: np.ndarray) -> np.ndarray:

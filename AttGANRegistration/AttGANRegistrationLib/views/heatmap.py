@@ -17,6 +17,7 @@ from attgan.geometry import Grid, Volume
 from attgan.report.drawing import JACOBIAN_LIMIT, JACOBIAN_RAMP
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.scene.nodes import add_volume_without_window
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.volumes import read_volume
 from AttGANRegistrationLib.views import derived, legends
 from AttGANRegistrationLib.views.deformation import deformation_of
@@ -117,6 +118,7 @@ def _layer(
         values /= np.float32(divisor)
         if images:
             np.putmask(values, ~within_anatomy(images, grid), np.nan)
+        take_turn()
         volume = add_volume_without_window(Volume(values, grid), name)
         style(volume)
         volume.GetDisplayNode().SetThreshold(-1e30, 1e30)  # which leaves out only what is not a number

@@ -41,5 +41,9 @@ def remove_all() -> None:
     remove_nodes(_all())
 
 
+def is_helper(node: slicer.vtkMRMLNode) -> bool:
+    return bool(node.GetAttribute(_PROP))
+
+
 def _all() -> list[slicer.vtkMRMLDisplayableNode]:
-    return [node for node in slicer.util.getNodesByClass("vtkMRMLDisplayableNode") if node.GetAttribute(_PROP)]
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLDisplayableNode") if is_helper(node)]

@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 from attgan.errors import InputError
 from attgan.inspection.figures import WorstPlace
 from AttGANRegistrationLib.results import InspectionResult, result_at
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.views import (
     derived,
     folds,
@@ -84,12 +85,15 @@ def show_review(result: InspectionResult, plane: str | None) -> None:
 def _fill(result: InspectionResult, plan: overlays.Plan, scale: str) -> None:
     if previous := _shown():
         structures.outline_segments(previous.labels, [])
+    take_turn()
     volumes = stacking.stack(result, plan, scale)
     derived.remove_all_but([*volumes, folds.surface(result) if "folds" in plan else None])
     state.store_node("result", result.anchor)
     state.store("plan", plan)
     overlays.draw(result, plan)
+    take_turn()
     legends.refresh()
+    take_turn()
 
 
 def fit_to_result() -> None:

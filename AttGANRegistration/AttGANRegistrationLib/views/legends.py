@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import slicer
@@ -27,18 +27,20 @@ def ramp(colors: Sequence[Color], position: float) -> Color:
     return tuple(float(np.interp(position, stops, channel)) for channel in zip(*colors, strict=True))
 
 
-def color_table(name: str, colors: Sequence[tuple[str, Color]]) -> slicer.vtkMRMLColorTableNode:
+def color_table(name: str, colors: Iterable[tuple[str, Color]]) -> slicer.vtkMRMLColorTableNode:
     """The scene's table of this name, made if there is none yet. A colour may have an opacity as its fourth part."""
     for table in slicer.util.getNodesByClass("vtkMRMLColorTableNode"):
         if table.GetAttribute(_KEY) == name:
             return table
+    colors = list(colors)
     table = add_node("vtkMRMLColorTableNode", name)
-    table.SetAttribute(_KEY, name)
-    table.SetHideFromEditors(False)  # the Save dialog leaves hidden nodes out
-    table.SetTypeToUser()
-    table.SetNumberOfColors(len(colors))
-    for index, (color_name, color) in enumerate(colors):
-        table.SetColor(index, color_name, *(*color, 1.0)[:4])
+    with slicer.util.NodeModify(table):
+        table.SetAttribute(_KEY, name)
+        table.SetHideFromEditors(False)  # the Save dialog leaves hidden nodes out
+        table.SetTypeToUser()
+        table.SetNumberOfColors(len(colors))
+        for index, (color_name, color) in enumerate(colors):
+            table.SetColor(index, color_name, *(*color, 1.0)[:4])
     return table
 
 
@@ -49,7 +51,8 @@ def has_our_colors(display: slicer.vtkMRMLDisplayNode) -> bool:
 def paint(volume: slicer.vtkMRMLVolumeNode, name: str, color_at: Callable[[float], Color], *window: float) -> None:
     """`color_at` takes a position in the window, from 0 to 1."""
     # Slicer rounds down to a level, so each gets the colour of its middle.
-    levels = [(str(level), color_at(min((level + 0.5) / (_DISPLAY_LEVELS - 1), 1))) for level in range(_DISPLAY_LEVELS)]
+    middles = (min((level + 0.5) / (_DISPLAY_LEVELS - 1), 1) for level in range(_DISPLAY_LEVELS))
+    levels = ((str(level), color_at(middle)) for level, middle in enumerate(middles))
     display = volume.GetDisplayNode()
     display.SetAndObserveColorNodeID(color_table(name, levels).GetID())
     display.AutoWindowLevelOff()

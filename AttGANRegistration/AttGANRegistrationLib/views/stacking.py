@@ -5,6 +5,7 @@ from __future__ import annotations
 import slicer
 
 from AttGANRegistrationLib.results import InspectionResult
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.views import comparisons, framing, heatmap, side_by_side, structures
 from AttGANRegistrationLib.views.choices import COLOR_MAPS
 from AttGANRegistrationLib.views.overlays import Plan
@@ -58,6 +59,7 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
             layers.SetLabelOpacity(1.0)
         if labels:
             view.GetSliceNode().SetUseLabelOutline(True)
+        take_turn()
     structures.outline_segments(result.labels, [view.GetSliceNode() for view in outlined])
     return {image, *colors.values(), *images.values()}
 

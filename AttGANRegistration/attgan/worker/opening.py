@@ -66,7 +66,7 @@ def open_results(folder: Path, images: dict[str, Volume], progress: Progress) ->
     page = stored.page() or html_page(subject, inspection, report)
     review = Review(inspection, page, warped, stored.volume("labels"))
     sides = tuple(side for side, image in (("fixed", fixed), ("moving", moving)) if image)
-    return Opened(pack_result(transform, report, review, stored.attention(), progress), sides)
+    return Opened(pack_result(subject, report, review, stored.attention(), progress), sides)
 
 
 def _without_idle_field(transform: Transform, method: str) -> Transform:

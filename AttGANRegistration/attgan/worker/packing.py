@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from attgan import tasks
-from attgan.geometry import Field, Grid, Mapping, Transform, Volume
+from attgan.geometry import Field, Grid, Mapping, Volume
 from attgan.inspection.folds import find_folds
 from attgan.inspection.subject import Subject
 from attgan.job import Inputs, Progress, Tick, no_tick, part_of
 from attgan.report.schema import PairReport
 from attgan.settings import Settings
 from attgan.tasks import Review
+from attgan.transforms.structure_flags import flag_labels, push_against
 
 # A scene holds a field as doubles, which compress well only if their last bits are zero.
 LARGE_VOXELS = 1_000_000  # anything smaller keeps every bit
@@ -32,36 +33,44 @@ class PackedMapping:
 
 
 @dataclass(frozen=True, eq=False)
+class PackedReview(Review):
+    label_flags: dict[int, str]  # the words for those of `labels` that are empty, cut or out of the fixed image's view
+
+
+@dataclass(frozen=True, eq=False)
 class PackedResult:
     forward: PackedMapping
     inverse: PackedMapping
     report: PairReport
-    review: Review
+    review: PackedReview
     attention: dict[str, Volume]
 
 
 def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> PackedResult:
     result, reviewed = tasks.register(inputs, settings, context, part_of(progress, 0, _WORK_SHARE))
-    return pack_result(result.transform, result.report, reviewed, result.attention, progress)
+    return pack_result(Subject.of(inputs, result.transform), result.report, reviewed, result.attention, progress)
 
 
-def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Review:
-    return _pack_review(tasks.review(subject, masks, progress))
+def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> PackedReview:
+    return _pack_review(subject, tasks.review(subject, masks, progress))
 
 
 def repair(
     subject: Subject, masks: dict[str, Volume], stored_backwards: bool, progress: Progress
-) -> tuple[PackedMapping, Review]:
+) -> tuple[PackedMapping, PackedReview]:
     mended, reviewed = tasks.repair(subject, masks, stored_backwards, part_of(progress, 0, _WORK_SHARE))
-    return pack_mapping(mended, _packing(progress)), _pack_review(reviewed)
+    return pack_mapping(mended, _packing(progress)), _pack_review(
+        replace(subject, forward=mended, inverse=None), reviewed
+    )
 
 
 def pack_result(
-    transform: Transform, report: PairReport, reviewed: Review, attention: dict[str, Volume], progress: Progress
+    subject: Subject, report: PairReport, reviewed: Review, attention: dict[str, Volume], progress: Progress
 ) -> PackedResult:
-    forward, inverse = (pack_mapping(it, _packing(progress)) for it in (transform.forward, transform.inverse))
+    assert subject.inverse  # a registration has one
+    forward, inverse = (pack_mapping(it, _packing(progress)) for it in (subject.forward, subject.inverse))
     maps = {scale: rounded_map(volume) for scale, volume in attention.items()}
-    return PackedResult(forward, inverse, report, _pack_review(reviewed), maps)
+    return PackedResult(forward, inverse, report, _pack_review(subject, reviewed), maps)
 
 
 def pack_mapping(mapping: Mapping, tick: Tick = no_tick) -> PackedMapping:
@@ -82,12 +91,19 @@ def _packing(progress: Progress) -> Tick:
     return lambda _share: progress("Packing the result", _WORK_SHARE)
 
 
-def _pack_review(reviewed: Review) -> Review:
+def _pack_review(subject: Subject, reviewed: Review) -> PackedReview:
     found = reviewed.inspection
     inverse_error = found.inverse_error and rounded_map(found.inverse_error)
-    return replace(
-        reviewed, inspection=replace(found, jacobian=rounded_map(found.jacobian), inverse_error=inverse_error)
-    )
+    found = replace(found, jacobian=rounded_map(found.jacobian), inverse_error=inverse_error)
+    return PackedReview(found, reviewed.page, reviewed.warped, reviewed.labels, _label_flags(subject, reviewed.labels))
+
+
+def _label_flags(subject: Subject, carried: Volume | None) -> dict[int, str]:
+    if carried is None or not subject.moving_structures:
+        return {}
+    push = subject.inverse or push_against(subject.forward)
+    found = flag_labels(subject.moving_structures[0].labels, push, subject.views[0], carried)
+    return {label: flags.words for label, flags in found.items() if flags}
 
 
 def rounded_map(volume: Volume) -> Volume:

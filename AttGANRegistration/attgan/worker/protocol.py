@@ -16,13 +16,15 @@ import numpy as np
 from attgan.job import Progress
 
 _ALIGNMENT = 64  # bytes
+_PIECE = 1 << 23  # bytes
 
 Job = Callable[[Progress], Any]
 """A `functools.partial` of a function that the worker can import, such as those of `attgan.tasks`."""
 
 
-def write_request(folder: Path, job: Job) -> None:
-    _store(folder / "request", job)
+def write_request(folder: Path, job: Job, pause: Callable[[], None] = lambda: None) -> None:
+    """`pause` is called between the pieces of a large one."""
+    _store(folder / "request", job, pause)
 
 
 def read_request(folder: Path) -> Job:
@@ -47,7 +49,7 @@ def cancel_requested(folder: Path) -> bool:
     return (folder / "cancel").exists() or not folder.exists()
 
 
-def _store(path: Path, content: Any) -> None:
+def _store(path: Path, content: Any, pause: Callable[[], None] = lambda: None) -> None:
     """The arrays' memory, as it is, and then the pickle that says where each lies."""
     buffers: list[pickle.PickleBuffer] = []
     rest = pickle.dumps(content, protocol=5, buffer_callback=buffers.append)
@@ -55,7 +57,11 @@ def _store(path: Path, content: Any) -> None:
     with path.with_suffix(".arrays").open("wb") as file:
         for buffer in buffers:
             file.write(bytes(-file.tell() % _ALIGNMENT))
-            spans.append((file.tell(), file.write(buffer.raw())))
+            memory = buffer.raw()
+            spans.append((file.tell(), len(memory)))
+            for start in range(0, len(memory), _PIECE):
+                if file.write(memory[start : start + _PIECE]) == _PIECE:
+                    pause()
         file.write(b"\0")  # an empty file cannot be mapped
     path.write_bytes(pickle.dumps((rest, spans)))
 

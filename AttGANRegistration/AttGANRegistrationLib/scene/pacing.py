@@ -1,0 +1,42 @@
+"""Keeps Slicer's window alive through a change of the scene that has many steps."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import qt
+import slicer
+
+_PATIENCE_S = 0.05
+_RETRY_MS = 20
+
+_turns: list[float] = []  # for each open block, when Slicer last had a turn
+
+
+@contextmanager
+def paced() -> Iterator[None]:
+    """The views are drawn once, at the end. Left alone, Slicer draws each again whenever a step has taken a while."""
+    _turns.append(time.monotonic())
+    try:
+        with slicer.util.RenderBlocker():
+            yield
+            take_turn()
+    finally:
+        _turns.pop()
+
+
+def take_turn() -> None:
+    """Between two steps of a `paced` block. Clicks wait for its end, so the user cannot change the scene under it."""
+    if _turns and time.monotonic() - _turns[0] > _PATIENCE_S:
+        slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
+        _turns[0] = time.monotonic()
+
+
+def when_settled(action: Callable[[], None]) -> None:
+    """For what an event starts, which must not change the scene in the middle of a `paced` block."""
+    if _turns:
+        qt.QTimer.singleShot(_RETRY_MS, lambda: when_settled(action))
+    else:
+        action()
