@@ -5,7 +5,6 @@ import sys
 import traceback
 from pathlib import Path
 
-import qt
 import slicer
 
 TESTING = Path(__file__).resolve().parent
@@ -26,5 +25,4 @@ def main(arguments):
 
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or [str(TESTING / "module")]
-    qt.QTimer.singleShot(0, lambda: main(chosen))  # within the event loop, as a user's clicks are
+    main([str(TESTING / "module"), *sys.argv[1:]])

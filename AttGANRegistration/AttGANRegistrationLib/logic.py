@@ -163,6 +163,7 @@ class AttGANRegistrationLogic(CineLogic):
         readers.require(result_folders.packages_to_read(folder))
         return self._run(opening(folder, InputNodes(fixed, moving), mustFit), **options)
 
+    @paced()
     def carry(self, result: InspectionResult, node: Node, backwards: bool = False) -> Node:
         """A copy of a node of the moving image, brought onto the fixed one; or the other way round."""
         check_node(result.transform, "transform", "vtkMRMLTransformNode")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any
 
 import slicer
@@ -14,6 +15,7 @@ from attgan.inspection.figures import WorstPlace
 from attgan.inspection.versions import upgraded
 from attgan.migrations import SCENE_FORMAT
 from attgan.report.schema import PairReport
+from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
 from AttGANRegistrationLib.scene.pacing import take_turn
 
@@ -30,6 +32,11 @@ _INPUT_REFERENCES = {role.name: PREFIX + role.name for role in fields(InputNodes
 
 def _referenced(role: str, description: str) -> Any:
     return property(lambda result: result.anchor.GetNodeReference(role), doc=description)
+
+
+@lru_cache(1)  # the nodes and several parts of the panel ask in turn
+def _tables_of(stored_figures: str) -> tuple[Table, ...]:
+    return tuple(tables(upgraded(json.loads(stored_figures))))
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,11 @@ class InspectionResult(ResultNodes):
     def stored_figures(self) -> str:
         """Their text, which tells cheaply whether they have changed."""
         return self.anchor.GetAttribute(PREFIX + "figures") or ""
+
+    @property
+    def figure_tables(self) -> tuple[Table, ...]:
+        """The figures as the report's tables."""
+        return _tables_of(self.stored_figures) if self.stored_figures else ()
 
     @property
     def tables(self) -> dict[str, slicer.vtkMRMLTableNode]:

@@ -88,21 +88,27 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         return name is None or (node.GetAttribute(name) is not None and value in (None, node.GetAttribute(name)))
 
     def _update_rows(self):
-        row = int(self.noneEnabled)
+        row, listed, types = int(self.noneEnabled), self._listed(), self.nodeTypes or ["vtkMRMLNode"]
         for node in list(self._scene.GetNodes()) if self._scene else ():
-            node_type = self._matching_type(node)
-            if node_type and node.GetID() not in self._watched:
-                self._watched[node.GetID()] = node, node.AddObserver(vtk.vtkCommand.ModifiedEvent, self._follow)
-            if not (node_type and self._has_attribute(node, node_type)):
-                self._remove_row(node.GetID())
+            if not (any(map(node.IsA, types)) and self._watch(node)):
+                if node.GetID() in listed:
+                    self._remove_row(node.GetID())
                 continue
             if self._list.findData(node.GetID()) < 0:
                 self._list.insertItem(row, node.GetName(), node.GetID())
             row += 1
 
+    def _watch(self, node):
+        """Says whether it belongs in the list."""
+        node_type = self._matching_type(node)
+        if node_type and node.GetID() not in self._watched:
+            self._watched[node.GetID()] = node, node.AddObserver(vtk.vtkCommand.ModifiedEvent, self._follow)
+        return bool(node_type) and self._has_attribute(node, node_type)
+
     def _add(self, node):
-        if self._matching_type(node) and not self._scene.IsImporting():
-            self._update_rows()
+        """It is the scene's last node."""
+        if not self._scene.IsImporting() and self._watch(node) and self._list.findData(node.GetID()) < 0:
+            self._list.insertItem(int(self.noneEnabled) + self.nodeCount(), node.GetName(), node.GetID())
 
     def _follow(self, node, _event):
         row = self._list.findData(node.GetID())

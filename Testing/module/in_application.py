@@ -9,9 +9,11 @@ IN_APPLICATION = hasattr(slicer, "app")  # the harness has not started yet
 
 
 def prepare():
-    window = vtk.vtkOutputWindow()
-    vtk.vtkOutputWindow.SetInstance(window)
+    vtk.vtkOutputWindow.SetInstance(vtk.vtkOutputWindow())
     vtk.vtkLogger.SetStderrVerbosity(vtk.vtkLogger.VERBOSITY_WARNING)
+    corners = slicer.modules.DataProbeInstance.infoWidget.sliceAnnotations  # the layers' names would count as drawn
+    corners.sliceViewAnnotationsEnabled = False
+    corners.updateSliceViewFromGUI()
     slicer.app.layoutManager().connect("layoutChanged(int)", _fix_the_views_sizes)
     slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
     _fix_the_views_sizes()

@@ -92,7 +92,7 @@ def test_the_words_say_which_image_is_larger(logic):
     result = logic.inspect(samples.add_linear(np.diag([1.2, 1.2, 1.2, 1])), fixed, moving, movingLabels=labels)
     (sphere,) = result.figures["structures"]
     assert sphere["volume_change_percent"] == pytest.approx(72.8, abs=0.1)
-    assert sphere["volume_change"] == "larger in moving"
+    assert sphere["volume_change"] == "grew from fixed to moving"
     assert "Above 1, the structure is larger in the moving image" in result.node("page").GetText()
     np.testing.assert_allclose(slicer.util.arrayFromVolume(result.jacobian), 1.728, rtol=1e-5)
 

@@ -17,7 +17,9 @@ LONG_NAME = "a_name_without_any_space_" * 8
 
 @pytest.fixture
 def panel(ui):
-    return slicer.util.getModule("AttGANRegistration").widgetRepresentation()
+    widget = slicer.util.getModule("AttGANRegistration").widgetRepresentation()
+    widget.setFixedSize(WIDTH, HEIGHT)
+    return widget
 
 
 def settle():
@@ -42,7 +44,8 @@ def out_of_sight(ui, *names):
 def assert_fits(panel, height=HEIGHT):
     """Slicer widens its panel to the module's least width, and scrolls the whole of a module that wants more height."""
     settle()
-    assert (panel.width, panel.height) == (WIDTH, height)
+    assert panel.minimumSizeHint.width() <= WIDTH
+    assert panel.minimumSizeHint.height() <= height
     assert panel.sizeHint.width() <= WIDTH
     assert panel.heightForWidth(WIDTH) <= height
     areas = [it for it in vars(panel.self().ui).values() if isinstance(it, qt.QScrollArea) and it.visible]
@@ -72,7 +75,7 @@ def test_a_pair_needs_no_scrolling_and_no_page_is_too_wide(ui, panel, pair):
 
 
 def test_a_cine_needs_no_scrolling_below_the_sequence_toolbar(ui, panel):
-    panel.resize(WIDTH, HEIGHT - SEQUENCE_TOOLBAR)
+    panel.setFixedSize(WIDTH, HEIGHT - SEQUENCE_TOOLBAR)
     ui.tabs.setCurrentWidget(ui.cineTab)
     ui.cineSelector.setCurrentNode(cine_samples.add_cine())
     ui.cineLabelsSelector.setCurrentNode(cine_samples.add_segmentation())

@@ -10,6 +10,7 @@ from attgan.geometry import transform_points
 from attgan.phantom import make_pair
 from AttGANRegistration import AttGANRegistrationLogic
 from AttGANRegistrationLib.parameters import Parameters
+from AttGANRegistrationLib.views.layers import is_reviewing
 from harness.example_pairs import add_pair, load_brain_pair
 from module.helpers import (
     apply_and_wait,
@@ -62,6 +63,8 @@ def click_apply_and_check(ui, pair):
     assert voxels(result.warped).dtype == voxels(pair.moving).dtype
     assert voxels(result.jacobian).min() > 0
     assert set(np.unique(voxels(result.labels))) <= set(np.unique(voxels(pair.moving_labels)))
+    assert is_reviewing()
+    ui.offCompareButton.click()
     # The generated pair hardly shrinks on its midline; a little to the left, both colours show.
     sagittal = slicer.app.layoutManager().sliceWidget("Yellow").mrmlSliceNode()
     sagittal.JumpSliceByOffsetting(*grid_of(pair.fixed).centre - (10, 0, 0))

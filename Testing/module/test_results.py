@@ -198,7 +198,7 @@ def test_a_result_is_one_folder_of_ordinary_nodes_that_refer_to_the_inputs(logic
         result
     )
     assert (set(result.tables), set(result.plots)) == (
-        {"summary", "pass_fail", "volume_change", "structures", "histogram"},
+        {"summary", "pass_fail", "volume_change", "structures", "worst_places", "histogram"},
         {"structures", "histogram"},
     )
     for node, fixed, moving in ((result.transform, pair.fixed, pair.moving), (result.inverse, pair.moving, pair.fixed)):

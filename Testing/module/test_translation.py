@@ -22,6 +22,7 @@ NOT_TO_TRANSLATE = (
     *("Binary labelmap", "Closed surface", "Reference image geometry", "Sequences."),  # Slicer's keys
     *("Could not fetch URL", "No matching distribution", "The user requested (constraint)"),  # looked for in pip's log
     *("Difference legend", "Inverse error", "Jacobian heatmap", "Jacobian legend", "Legend key"),  # also keys
+    "Likely error",  # and so is this
     "AttGANRegistration is research software",  # looked for in a stored report
     "No module named ",  # looked for in an import error
     "color: ",  # a style sheet

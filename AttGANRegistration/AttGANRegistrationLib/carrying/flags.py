@@ -14,6 +14,7 @@ from attgan.geometry import Grid
 from attgan.transforms.structure_flags import TAG, Flags, View, flag_labels, flag_sentences, flag_surface
 from AttGANRegistrationLib.carrying.route import NodeRoute
 from AttGANRegistrationLib.scene.image_data import array_of
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.segments import SURFACE, label_names, segment_layers
 from AttGANRegistrationLib.scene.volumes import own_volume, read_volume
 
@@ -36,6 +37,7 @@ def flag_label_map(
     node_route: NodeRoute,
     view: View | None,
 ) -> None:
+    take_turn()
     found = flag_labels(own_volume(node), node_route.landing, view, own_volume(copy))
     set_label_flags(copy, {label: flags.words for label, flags in found.items() if flags})
 

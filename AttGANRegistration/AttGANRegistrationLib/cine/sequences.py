@@ -14,7 +14,7 @@ from AttGANRegistrationLib.scene.nodes import add_node, all_or_nothing
 
 Node: TypeAlias = slicer.vtkMRMLNode
 SequenceNode: TypeAlias = slicer.vtkMRMLSequenceNode
-Browser: TypeAlias = slicer.vtkMRMLSequenceBrowserNode
+Browser: TypeAlias = "slicer.vtkMRMLSequenceBrowserNode"  # Slicer may load that class after this file
 
 
 def items(sequence: SequenceNode) -> list[Node]:

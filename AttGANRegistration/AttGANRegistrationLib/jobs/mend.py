@@ -44,4 +44,5 @@ def region_reader(result: InspectionResult, region: int | Mask) -> Callable[[Vol
     if not isinstance(region, (int, np.integer)):
         return partial(read_region, region)
     place = result.worst_place(int(region))
-    return lambda fixed: ball_mask(fixed.grid, place["ras"], place["radius_mm"], f"of worst place {region}")
+    name = _("of worst place {number}").format(number=region)
+    return lambda fixed: ball_mask(fixed.grid, place["ras"], place["radius_mm"], name)

@@ -12,7 +12,6 @@ from attgan.inspection.figures import Figures
 from attgan.inspection.identifiers import Identifiers
 from attgan.inspection.reporting import Reporting, reported
 from attgan.report.page import rewritten_page
-from attgan.report.tables import tables
 from AttGANRegistrationLib.jobs.tables import fill_table_node
 from AttGANRegistrationLib.results import PREFIX, SCENE_FORMAT_VERSION, InspectionResult, RegistrationResult
 from AttGANRegistrationLib.scene.dicom_tags import read_patient
@@ -45,11 +44,11 @@ def rewrite_report(result: InspectionResult, reporting: Reporting) -> None:
     figures = reported(result.figures, reporting, _identifiers(result) if reporting.identifiers else None)
     if page := result.node("page"):
         page.SetText(current_page(page, result, figures))
-    for table in tables(figures):
-        if node := result.tables.get(table.key):
-            fill_table_node(node, table)
     result.anchor.SetAttribute(PREFIX + "formatVersion", SCENE_FORMAT_VERSION)
     result.anchor.SetAttribute(PREFIX + "figures", json.dumps(figures))
+    for table in result.figure_tables:
+        if node := result.tables.get(table.key):
+            fill_table_node(node, table)
 
 
 def _identifiers(result: InspectionResult) -> Identifiers:

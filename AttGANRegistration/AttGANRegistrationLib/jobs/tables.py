@@ -8,7 +8,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from attgan.report.tables import Table, tables
+from attgan.report.tables import Table
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.scene.nodes import add_node
 from AttGANRegistrationLib.views.plots import LEGEND_FONT_SIZE
@@ -18,7 +18,7 @@ _SAFE_IN_A_SAVED_TABLE = str.maketrans('"\t\r\n', "\N{RIGHT DOUBLE QUOTATION MAR
 
 
 def add_tables_and_plots(result: InspectionResult, name: str) -> None:
-    for table in tables(result.figures):
+    for table in result.figure_tables:
         role = f"table.{table.key}"
         node = result.node(role) or result.keep(role, add_node("vtkMRMLTableNode", f"{name} {table.title}"))
         fill_table_node(node, table)

@@ -87,9 +87,11 @@ class CineChoicesSection:
         has_second = bool(choices.node("labels") and choices.node("endSystoleLabels"))
         ui.endSystoleFrameComboBox.enabled = has_second
         # A choice in a collapsed section still counts, so its header says so.
-        ui.cineMoreSection.text = (
-            _("End-systole (chosen) and settings") if has_second else _("End-systole and settings")
-        )
+        notes = [_("end-systole")] if has_second else []
+        if choices.text("excludedSlices").strip():
+            notes.append(_("excluded slices"))
+        noted = _("Settings (with {notes})").format(notes=", ".join(notes))
+        ui.cineMoreSection.text = noted if notes else _("End-systole and settings")
 
     def _choices(self) -> CineChoices:
         return CineChoices(self._logic.getParameterNode())

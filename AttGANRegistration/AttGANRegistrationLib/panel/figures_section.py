@@ -10,7 +10,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.report.decisions import decisions_list
-from attgan.report.tables import Table, tables
+from attgan.report.tables import Table
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.status_strip import Attempt
 from AttGANRegistrationLib.panel.table_view import fill_table, offer_page
@@ -19,7 +19,7 @@ from AttGANRegistrationLib.results import InspectionResult, RegistrationResult
 
 
 def _tables_of(result: InspectionResult) -> list[Table]:
-    found = tables(result.figures) if result.figures else []
+    found = list(result.figure_tables)
     if isinstance(result, RegistrationResult) and (decisions := result.report.get("decisions")):
         found.append(decisions_list(decisions))
     return found

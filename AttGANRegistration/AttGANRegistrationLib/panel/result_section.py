@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from attgan.report.tables import tables
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
 from AttGANRegistrationLib.panel.launcher import say
 from AttGANRegistrationLib.panel.main_figures import main_figures
@@ -33,7 +32,7 @@ class ResultSection:
         ui = self._ui
         say(ui.reasonsLabel, bullets(verdict_of(result)["reasons"]))
         ui.summaryLabel.text = figures_html(main_figures(result))
-        folds = [table for table in tables(result.figures) if table.key == "folds"] if result.figures else []
+        folds = [table for table in result.figure_tables if table.key == "folds"]
         offer_page(ui.resultPages, ui.foldsSection, bool(folds))
         for table in folds:
             fill_table(ui.foldsTable, table)
