@@ -29,12 +29,12 @@ def test_failures_lead_then_warnings_then_the_farthest_outliers():
         Member("broken", {}, failure="no file"),
     ]
     standings = ranked(usual() + odd, "fixed")
-    assert [one.member.name for one in standings[:6]] == ["broken", "waiting", "warned", "coarse", "far", "mild"]
+    assert [one.member.name for one in standings[:6]] == ["broken", "waiting", "warned", "far", "mild", "coarse"]
     assert [one.status for one in standings] == [
         "failed",
         "unfinished",
-        *["warning"] * 2,
-        *["outlier"] * 2,
+        "warning",
+        *["outlier"] * 3,
         *["ok"] * 8,
     ]
 

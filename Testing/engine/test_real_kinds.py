@@ -25,6 +25,7 @@ def test_the_default_is_right(shared_data, tmp_path, name, method, figure, limit
     score = judge["score"](
         case, *(judge["read_transform"]([tmp_path / f"{it}.nrrd"]) for it in ("transform", "inverse"))
     )
-    assert read_report(tmp_path)["settings"]["method"] == method
+    report = read_report(tmp_path)
+    assert (report["settings"]["method"], report["verdict"]["level"]) == (method, "good")
     assert score[figure] >= limit if figure == "dice" else score[figure] <= limit
     assert (score["folded_cells"], score["inverse_error_mm"] <= 0.1) == (0, True)

@@ -111,7 +111,7 @@ def test_the_results_of_a_head_ct_lie_right_as_nifti_and_say_how_it_was_read(tmp
     field = sitk.DisplacementFieldTransform(sitk.ReadImage(out / "transform.nii.gz", sitk.sitkVectorFloat64))
     assert_allclose(field.TransformPoint((0, 0, 0)), LPS * [2, -3, 1], atol=0.3)
     written = (out / "report.json").read_text()
-    report, printed = json.loads(written), capfd.readouterr().err
+    report, printed = json.loads(written), capfd.readouterr().out
     assert report["notices"][0].startswith("The fixed image has slices from 1.9 to 3.8 mm apart, and was resampled")
     assert report["notices"][1].startswith("The fixed image is sheared by 18 degrees")
     assert all(notice in report["warnings"] and notice in printed for notice in report["notices"])

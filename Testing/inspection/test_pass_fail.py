@@ -13,7 +13,6 @@ from attgan.inspection.measure import inspect
 from attgan.inspection.reporting import Reporting, reported
 from attgan.inspection.subject import LabelLayer, Subject
 from attgan.inspection.tolerances import Tolerances
-from attgan.inspection.verdict import shown_level, with_warnings
 from attgan.job import Points
 from attgan.report.csv_text import sheets
 from attgan.report.page import html_page, rewritten_page
@@ -91,10 +90,7 @@ def test_each_tolerance_fails_its_own_figure_without_measuring_again():
 
 def test_a_structure_whose_alignment_was_not_measured_does_not_pass():
     figures = figures_of(two_slabs(moving_structures=()))
-    assert (
-        figures["pass_fail"]["summary"]
-        == "2 of 2 structures have no Dice or landmark error to judge. The whole image has no landmarks to judge."
-    )
+    assert figures["pass_fail"]["summary"] == "2 of 2 structures are not judged."
     assert figures["verdict"]["headline"] == "No problem found"
 
 
@@ -105,17 +101,29 @@ def test_a_fold_that_central_differences_step_over_fails_its_structure():
     assert (clear["result"], folded["checks"]["jacobian_min"]) == ("pass", "fail")
 
 
-def test_a_good_verdict_tells_of_failures_and_keeps_its_level():
+def test_a_tolerance_that_the_user_set_lowers_the_verdict():
     passed = figures_of(two_slabs())
     failed = reported(passed, Reporting(Tolerances(dice=0.9)))
-    verdict = with_warnings(failed["verdict"], ["A notice."], ["A notice."])
-    assert verdict["headline"] == "Tolerances not met: 1 of 2 structures fails. No other problem found"
-    assert (verdict["level"], shown_level(verdict), shown_level(passed["verdict"])) == ("good", "check", "good")
-    assert (
-        failed["pass_fail"]["summary"]
-        == "1 of 2 structures fails, 1 passes. The whole image has no landmarks to judge."
-    )
+    assert (passed["verdict"]["level"], failed["verdict"]["level"]) == ("good", "check")
+    assert failed["verdict"]["reasons"][0] == "Tolerances are not met: 1 of 2 structures fails."
+    assert failed["pass_fail"]["summary"] == "1 of 2 structures fails, 1 passes."
     assert reported(failed, Reporting()) == passed
+
+
+def test_the_default_tolerances_are_for_one_patient_unless_they_are_named():
+    apart = figures_of(two_slabs(moving_structures=boxes((-15, -6), (7, 16))))
+
+    def outcome(one_patient, **reporting):
+        figures = reported(apart | {"one_patient": one_patient}, Reporting(**reporting))
+        return figures["structures"][1]["checks"]["dice"], figures["verdict"]["level"]
+
+    assert outcome(True) == outcome(False, named=("dice",)) == ("fail", "check")
+    assert outcome(False) == ("not judged", "good")
+
+
+def test_a_thin_structure_that_is_one_voxel_off_fails_its_dice_but_not_the_verdict():
+    figures = figures_of(two_slabs(fixed_structures=boxes((2, 4)), moving_structures=boxes((3, 5))))
+    assert (figures["structures"][0]["checks"]["dice"], figures["verdict"]["level"]) == ("fail", "good")
 
 
 def test_a_flagged_structure_never_passes():
@@ -125,7 +133,7 @@ def test_a_flagged_structure_never_passes():
         ("flagged", [f"{share} outside the other scan's view (fixed labels)"]) for share in ("50%", "10%")
     ]
     assert figures["all_structures"]["flags"] == ["2 of them flagged (fixed labels)"]
-    assert figures["verdict"]["headline"] == "2 of 2 structures are flagged. No other problem found"
+    assert "2 of 2 structures are flagged as empty, cut or out of view." in figures["verdict"]["reasons"]
     cut = figures_of(two_slabs(reference=narrow))["structures"][0]
     assert (cut["dice"], cut["result"]) == (1, "flagged")
     assert cut["flags"] == [f"cut: 50% falls off the grid ({side} labels)" for side in ("fixed", "moving")]

@@ -12,7 +12,8 @@ import pytest
 from attgan.inspection.identifiers import Patient
 from attgan.inspection.measure import inspect
 from attgan.inspection.reporting import Reporting
-from attgan.inspection.subject import LabelLayer, Subject
+from attgan.inspection.subject import Known, LabelLayer, Subject
+from attgan.inspection.verdict import of_a_run
 from attgan.job import Points
 from attgan.report.csv_text import csv_text
 from attgan.report.page import html_page
@@ -45,7 +46,8 @@ def named_subject(name):
 
 
 def page_of(subject, run_report=None, **reporting):
-    return Page(html_page(subject, inspect(subject, reporting=Reporting(**reporting)), run_report))
+    known = Known(findings=of_a_run((run_report or {}).get("warnings", []), []))
+    return Page(html_page(subject, inspect(subject, known=known, reporting=Reporting(**reporting)), run_report))
 
 
 def test_tables_begin_with_the_verdict_and_leave_out_the_empty():
@@ -88,7 +90,7 @@ def test_the_page_is_self_contained_and_begins_with_the_verdict():
     page = page_of(named_subject("x"), {"settings": {"preset": "brain"}, "versions": {"torch": "2.2.2"}})
     assert not {tag for tag, _ in page.tags} & {"script", "link", "a", "iframe", "object"}
     images = {attributes["id"]: attributes["src"] for tag, attributes in page.tags if tag == "img"}
-    assert list(images) == ["before", "after", "checkerboard", "outlines", "jacobian", "grid", "fold"]
+    assert list(images) == ["before", "after", "checkerboard", "likely_error", "outlines", "jacobian", "grid", "fold"]
     assert all(source.startswith("data:image/jpeg;base64,") for source in images.values())
     assert page.texts.index("Do not use this result as it is") < page.texts.index("Pictures")
     assert {"brain", "2.2.2", "2x larger in moving", "folded"} <= set(page.texts)
@@ -107,7 +109,8 @@ def test_a_page_is_made_of_whatever_is_given(shape, given):
     grid = centred_grid(shape, (3, 1, 1))
     page = page_of(Subject(spiked(grid, {(0, 0, 0): 2}), **dict.fromkeys(given, ball(grid, 3))))
     images = [attributes["id"] for tag, attributes in page.tags if tag == "img"]
-    assert images == ["before", "after", "checkerboard"] * (len(given) == 2) + ["jacobian", "grid", "fold"]
+    compared = ["before", "after", "checkerboard"] + ["likely_error"] * (sorted(shape)[1] > 2)
+    assert images == compared * (len(given) == 2) + ["jacobian", "grid", "fold"]
 
 
 def test_the_manual_names_every_figure():

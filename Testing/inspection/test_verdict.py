@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from attgan.geometry import Field, Mapping, Volume
-from attgan.inspection.subject import Subject
-from attgan.inspection.verdict import judge, pair_warnings, with_warnings
+from attgan.inspection.subject import Known, Subject
+from attgan.inspection.verdict import of_a_run
 from engine.scenes import smooth_field
 from inspection.subjects import (
     IDENTITY,
@@ -71,14 +71,18 @@ def test_masked_voxels_count_for_nothing(side):
 @pytest.mark.parametrize(
     ("changes", "level", "words"),
     [
-        ({}, "good", "better than before"),
-        ({"moving": like(MOVING, MOVING.array * 1000 - 1024)}, "good", "better than before"),
-        ({"moving": like(MOVING, np.where(MOVING.array > 50, 1100 - MOVING.array, 0))}, "good", "better than before"),
-        ({"moving": like(MOVING, 900 - MOVING.array)}, "good", "better than before"),
-        ({"forward": IDENTITY, "moving": FIXED}, "good", "match closely"),
-        ({"before": affine(shift=(500, 0, 0))}, "good", "did not overlap at first"),
+        ({}, "good", "no place that is clearly off"),
+        ({"moving": like(MOVING, MOVING.array * 1000 - 1024)}, "good", "no place that is clearly off"),
+        (
+            {"moving": like(MOVING, np.where(MOVING.array > 50, 1100 - MOVING.array, 0))},
+            "good",
+            "no place that is clearly off",
+        ),
+        ({"moving": like(MOVING, 900 - MOVING.array)}, "good", "no place that is clearly off"),
+        ({"forward": IDENTITY, "moving": FIXED}, "good", "no place that is clearly off"),
+        ({"before": affine(shift=(500, 0, 0))}, "good", "no place that is clearly off"),
         ({"fixed": None, "moving": None}, "good", "Only the transform's shape"),
-        ({"forward": IDENTITY}, "check", "no better"),
+        ({"forward": IDENTITY}, "check", "could match better"),
         ({"forward": with_spike((1, 1, 1))}, "check", "only outside the anatomy"),
         ({"forward": baked(squeeze, GRID), "moving": None}, "check", "more than 16-fold"),
         ({"forward": Mapping(affine(np.diag([1, 1, 2]))), "moving": None}, "check", "factor of 2.0"),
@@ -98,7 +102,7 @@ def test_the_verdict_and_its_reason(changes, level, words):
     assert all(reason.endswith(".") and "correct " not in reason for reason in verdict["reasons"])
 
 
-@pytest.mark.parametrize("sigma", [0, 1, 3, 6])
+@pytest.mark.parametrize("sigma", [0, 3, 6, 9])
 @pytest.mark.parametrize("forward", [TRUTH, Mapping(TRUTH.linear)], ids=["field", "linear"])
 def test_unrelated_images_are_not_good(forward, sigma):
     for fixed in (FIXED, noise(0, sigma)):
@@ -113,35 +117,42 @@ def test_a_fold_under_a_mask_is_as_bad_as_any():
     assert (figures["folded_cells_in_anatomy"], figures["verdict"]["level"]) == (4, "bad")
 
 
-def test_warnings_lower_good_to_check_and_are_added_once():
-    good, bad = (figures_of(Subject(spiked(centred_grid(), {(5, 5, 5): push})))["verdict"] for push in (0, 2))
-    warned = with_warnings(good, ["Mind this."])
-    assert with_warnings(good, []) == good
+def test_a_warning_lowers_good_to_check_and_a_notice_does_not():
+    def verdict(push, warnings, notices=()):
+        subject = Subject(spiked(centred_grid(), {(5, 5, 5): push}))
+        return figures_of(subject, known=Known(findings=of_a_run(warnings, notices)))["verdict"]
+
+    good, bad, warned = verdict(0, []), verdict(2, []), verdict(0, ["Mind this."] * 2)
     assert (warned["level"], warned["reasons"]) == ("check", ["Mind this.", *good["reasons"]])
-    assert warned["headline"] != good["headline"]
-    assert with_warnings(warned, ["Mind this."]) == warned
-    assert with_warnings(bad, ["Mind this."]) == {**bad, "reasons": [*bad["reasons"], "Mind this."]}
+    assert verdict(0, ["Note this."], ["Note this."]) == {**good, "reasons": [*good["reasons"], "Note this."]}
+    both = verdict(2, ["Mind this."])
+    assert (both["level"], both["reasons"][:2]) == ("bad", [bad["reasons"][0], "Mind this."])
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "level", "warning"),
-    [
-        ((0.06, 0.03), (0.89, 0.47), "good", ""),
-        ((0.09, 0.03), (0.31, 0.11), "check", ""),  # as two contrasts of one head
-        ((0.09, 0.06), (0.28, 0.18), "check", ""),
-        ((0.78, 0.5), (0.75, 0.43), "check", ""),
-        ((0.08, 0.02), (0.2, 0.19), "check", "match poorly"),
-        ((0.08, 0.02), (0.28, 0.14), "check", "match poorly"),
-        ((0.78, 0.5), (0.6, 0.4), "check", "worse than before"),
-        ((0.08, 0.02), (0.08, 0.02), "bad", "do not match"),
-    ],
-)
-def test_a_warning_is_a_reason_of_the_verdict_that_sound_results_do_not_show(before, after, level, warning):
-    figures = figures_of(phantom_subject())
-    for when, values in (("before", before), ("after", after)):
-        figures[f"local_correlation_{when}"], figures[f"shared_information_{when}"] = values
-    verdict, warnings = judge(figures), pair_warnings(figures, 0.1)
-    assert verdict["level"] == level
-    assert [warning in sentence and sentence in verdict["reasons"] for sentence in warnings] == (
-        [True] if warning else []
-    )
+def test_a_small_view_that_matches_is_good():
+    part = GRID.part(np.array([10, 10, 10]), np.array([26, 26, 26]))
+    figures = figures_of(Subject(IDENTITY, fixed=FIXED, moving=Volume(FIXED.array[10:26, 10:26, 10:26], part)))
+    assert (figures["overlap"] < 0.5, figures["verdict"]["level"]) == (True, "good")
+
+
+def test_an_inverse_that_misses_only_in_the_air_fails_nothing():
+    steps = np.zeros((3, *GRID.shape), np.float32)
+    steps[0, :2, :2] = 0.4
+    inverse = Mapping(np.eye(4), Field(steps, GRID))
+    figures = figures_of(Subject(Mapping(np.eye(4), Field(0 * steps, GRID)), inverse, fixed=FIXED, moving=FIXED))
+    assert (figures["whole_image"]["inverse_error_max_mm"], figures["verdict"]["level"]) == (0, "good")
+
+
+def test_the_headers_are_held_against_the_result():
+    def figures(fixed, moving, **changes):
+        return figures_of(phantom_subject(fixed=replace(FIXED, **fixed), moving=replace(MOVING, **moving), **changes))
+
+    two = figures({"patient_id": "id-one"}, {"patient_id": "id-two"}, as_one_patient=True)
+    assert (two["verdict"]["level"], "patient IDs differ" in two["verdict"]["reasons"][0]) == ("check", True)
+    assert "id-one" not in repr(two)
+    one = figures({"patient_id": "id-one"}, {"patient_id": "id-one"})
+    assert (one["one_patient"], one["verdict"]["level"]) == (True, "good")
+    frame = {"frame_of_reference": "1.2.3"}
+    assert figures(frame, frame)["verdict"]["level"] == "good"
+    far = figures(frame, frame, before=affine(shift=(40, 0, 0)))["verdict"]
+    assert (far["level"], "share a DICOM frame of reference" in far["reasons"][0]) == ("check", True)

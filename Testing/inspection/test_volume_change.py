@@ -52,3 +52,20 @@ def test_the_total_counts_an_overlap_once(side):
     assert total["volume_change_ml"] == pytest.approx(union * (0.25 if side == "fixed" else 0.2))
     table = next(table for table in tables(figures) if table.key == "volume_change")
     assert [(row[0], row[4]) for row in table.rows] == [("a", 25), ("b", 25), ("All structures", 25)]
+
+
+@pytest.mark.parametrize(
+    ("factor", "one_patient", "words"),
+    [
+        (1.1, True, "grew from fixed to moving"),
+        (0.9, True, "shrank from fixed to moving"),
+        (1.1, False, "larger in moving"),
+    ],
+)
+def test_only_one_patients_structure_grows_or_shrinks(factor, one_patient, words):
+    labels = ball(FINE, 8)
+    forward = Mapping(affine(factor * np.eye(3)))
+    subject = Subject(
+        forward, None, "", labels, ball(FINE, 3), fixed_structures=(LabelLayer(labels),), as_one_patient=one_patient
+    )
+    assert figures_of(subject)["structures"][0]["volume_change"] == words

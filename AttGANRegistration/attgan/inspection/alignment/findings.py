@@ -60,10 +60,11 @@ def _of_the_inputs(figures: Score) -> Iterator[Finding]:
             "The images match far better with one of them mirrored. "
             "Check that left and right are stored correctly in both images.",
         )
-    elif linear < _CHANCE:
+    elif min(linear, figures["edge_agreement"]) < _CHANCE:
+        when = "Without a deformation, the" if figures["edge_agreement"] >= _CHANCE else "The"
         yield finding(
             BAD if figures["jacobian_sd_log"] > _DEFORMS_MUCH or searched < _POOR else CHECK,
-            "Without a deformation, the images agree no better than by chance, so they do not match: "
+            f"{when} images agree no better than by chance, so they do not match: "
             "they show different things, or the transform is far off.",
         )
     elif figures["registered_as_one_patient"] and _shapes_differ(figures):
