@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from attgan.images.cine import Cine
     from attgan.settings import Settings
 
-__version__ = "0.10.0"
+__version__ = "0.11.0"
 __all__ = [
     "Cancelled",
     "Cine",
