@@ -3,6 +3,8 @@
 The name of the moving volume, or of the cine, picks a misbehaviour.
 """
 
+import hashlib
+import pickle
 import runpy
 import sys
 import time
@@ -13,11 +15,13 @@ import numpy as np
 from scipy import ndimage
 
 import attgan
+from attgan import tasks
 from attgan.errors import InputError
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume, transform_points
 from attgan.heart.phantom import contracting_heart
 from attgan.images.cine import Motion
 from attgan.job import Result
+from attgan.worker import packing
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
 GATE_CENTRES = {"8 mm": (-14, 0, 0), "4 mm": (0, 14, 0), "1.5 mm": (14, 0, 0)}
@@ -145,7 +149,27 @@ def known_result(inputs, settings):
     return Result(transform, *volumes, None, report, gates, likely_error(grid))
 
 
+def remembering(job):
+    """Most tests hand over the same pair. Its progress is told again, so that Cancel still gets through."""
+    answers = {}
+
+    def run(*arguments):
+        *given, progress = arguments
+        key = hashlib.sha256(pickle.dumps(given)).digest()
+        if key not in answers:
+            steps = []
+            answers[key] = job(*given, lambda *step: (steps.append(step), progress(*step))), steps
+        else:
+            for step in answers[key][1]:
+                progress(*step)
+        return answers[key][0]
+
+    return run
+
+
 if __name__ == "__main__":
+    for module, name in ((packing, "register"), (packing, "review"), (packing, "repair"), (tasks, "sequence")):
+        setattr(module, name, remembering(getattr(module, name)))
     attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
     sys.modules["attgan.pipeline.cine"] = SimpleNamespace(register_cine=register_cine)
     runpy.run_module("AttGANRegistrationLib.jobs.worker_entry", run_name="__main__")

@@ -13,6 +13,7 @@ from AttGANRegistrationLib.cine.fields import restore_interpolation
 from AttGANRegistrationLib.cine.nodes import anchors
 from AttGANRegistrationLib.cine.result import all_results
 from AttGANRegistrationLib.cine.sequences import Node
+from AttGANRegistrationLib.scene.pacing import when_settled
 from AttGANRegistrationLib.views import overlays, slice_models, state
 
 _QUIET_MS = 300  # after the last edit
@@ -31,7 +32,7 @@ def watch_cines() -> None:
 def _timer() -> qt.QTimer:
     timer = qt.QTimer()
     timer.setSingleShot(True)
-    timer.connect("timeout()", _measure)
+    timer.connect("timeout()", lambda: when_settled(_measure))
     return timer
 
 

@@ -56,8 +56,9 @@ def ask_for_folder(parent: qt.QWidget, start: str) -> str:
 
 
 def ask_for_row(parent: qt.QWidget, rows: list[result_folders.Row]) -> str | None:
-    """Those that need a look come first."""
-    by_text = {f"{row.name} ({row.status})": row.name for row in sorted(rows, key=lambda row: row.status == "ok")}
+    """Those that need a look come first, and those without results last."""
+    ordered = sorted(rows, key=lambda row: (row.folder is None, row.status == "ok"))
+    by_text = {f"{row.name} ({row.status})": row.name for row in ordered}
     dialog = qt.QInputDialog(parent)
     dialog.setWindowTitle(_("Open a row of the batch"))
     dialog.setLabelText(_("Pair:"))
