@@ -38,7 +38,8 @@ def changed_reporting(reporting: Reporting, typed: dict[str, Any]) -> Reporting:
     if isinstance(limits := typed.get("tolerances"), dict):
         limits = _snake_case(limits)
         named = tuple(dict.fromkeys([*reporting.named, *limits]))
-        return replace(reporting, **typed | {"tolerances": reporting.tolerances.changed(**limits), "named": named})
+        changes: dict[str, Any] = {"tolerances": reporting.tolerances.changed(**limits), "named": named}
+        return replace(reporting, **typed | changes)
     if "tolerances" in typed:  # a whole set names none
         typed = typed | {"named": ()}
     return replace(reporting, **typed)

@@ -146,8 +146,8 @@ class AttGANRegistrationTest(ScriptedLoadableModuleTest):
             pictures[mode] = _pixels()
         self._assert_all_differ(pictures)
         self.logic.show(result, compare="flicker")
-        for volume in (result.fixed, result.warped):
-            _wait_until(lambda volume=volume: _background() is volume)
+        _wait_until(lambda: _background() is result.fixed)
+        _wait_until(lambda: _background() is result.warped)
 
     def _check_overlays(self, result: InspectionResult, *names: str) -> None:
         pictures = {}
@@ -175,6 +175,7 @@ class AttGANRegistrationTest(ScriptedLoadableModuleTest):
         heart = contracting_heart(3, (1, 48, 48), (10.0, 3.0, 3.0))
         outlines = add_volume(heart.outlines[0][0], "outlines", "vtkMRMLLabelMapVolumeNode")
         result = self.logic.registerCine(add_cine(heart.cine, "heart"), outlines, 0)
+        assert result.browser is not None
         result.browser.SetSelectedItemNumber(1)
         parts = asdict(CineLayers())
         pictures = {}

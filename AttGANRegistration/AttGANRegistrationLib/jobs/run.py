@@ -63,7 +63,7 @@ class Run:
         self._waiting = qt.QEventLoop()
         # Qt keeps what it is given, and with the run its result. Until the run ends, the worker holds it.
         submit = weakref.WeakMethod(self._submit)
-        qt.QTimer.singleShot(0, lambda: (method := submit()) and when_settled(method))
+        qt.QTimer.singleShot(0, lambda: when_settled(lambda: (method := submit()) and method()))
         scene = slicer.mrmlScene
         self._observers = [
             scene.AddObserver(scene.StartCloseEvent, lambda *_event: self.cancel(_("the scene was closed"))),

@@ -148,8 +148,11 @@ class PlacesSection:
 
         chosen = self._parameters()
         options = {"outputs": chosen.outputs, "device": chosen.settings["device"], "onFinished": finish}
+        fixed_guides, moving_guides = guides or (None, None)
         try:
-            return self._logic.startMend(result, region, *guides, show="review", **options, **callbacks)
+            return self._logic.startMend(
+                result, region, fixed_guides, moving_guides, show="review", **options, **callbacks
+            )
         except Exception:
             remove_nodes(guides)
             raise

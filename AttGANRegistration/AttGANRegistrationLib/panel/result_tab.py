@@ -35,8 +35,8 @@ class ResultTab:
         front = self._in_front(results)
         ui.resultComboBox.clear()
         for result in results:
-            is_cine = isinstance(result, CineResult)
-            ui.resultComboBox.addItem(result.recall("run")["name"] if is_cine else result.anchor.GetName())
+            name = result.recall("run")["name"] if isinstance(result, CineResult) else result.anchor.GetName()
+            ui.resultComboBox.addItem(name)
         if front is None:
             ui.resultComboBox.addItem(_("Choose a result"))
         ui.resultComboBox.currentIndex = results.index(front) if front else len(results)

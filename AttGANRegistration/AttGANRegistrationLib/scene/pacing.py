@@ -34,7 +34,7 @@ def take_turn() -> None:
         _turns[0] = time.monotonic()
 
 
-def when_settled(action: Callable[[], None]) -> None:
+def when_settled(action: Callable[[], object]) -> None:
     """For what an event starts, which must not change the scene in the middle of a `paced` block."""
     if _turns:
         qt.QTimer.singleShot(_RETRY_MS, lambda: when_settled(action))

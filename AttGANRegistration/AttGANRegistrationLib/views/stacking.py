@@ -38,7 +38,7 @@ def stack(result: InspectionResult, plan: Plan, attention_scale: str) -> set[sli
     if "sideBySide" in plan:
         compared = side_by_side.before_volume(result), result.warped, result.fixed
         images.update(zip(side_by_side.VIEWS, compared, strict=True))
-    colors = {}
+    colors: dict[str, slicer.vtkMRMLVolumeNode] = {}
     for part in COLOR_MAPS:
         if plan.get(part):
             colors |= dict.fromkeys(plan[part], _color_map(result, part, "affine" in plan, attention_scale))
