@@ -1,6 +1,6 @@
-"""Make the pictures of the README and the manual in the Slicer application, on the example brains and a cine.
+"""Take the pictures of the README and the manual in the Slicer application, on the module's own examples.
 
-Usage: Slicer --additional-module-paths AttGANRegistration --python-script Testing/make_pictures.py [CINES [OUTPUT]]
+Usage: Slicer --testing --additional-module-paths AttGANRegistration --python-script Testing/make_pictures.py [OUTPUT]
 """
 
 import sys
@@ -24,8 +24,6 @@ WINDOW = (1500, 844)
 CAPTION_HEIGHT, GAP = 30, 4
 VENTRICLES = (0, 0, 14)  # RAS
 PLANTED = np.array([22, 14, 14])
-CINE_CREDIT = "Cine and end-diastolic contours: Sunnybrook Cardiac Data (CC0; Radau et al., MIDAS Journal 2009)."
-CINE, END_DIASTOLE = "scd1", 18
 
 slicer.util.selectModule("AttGANRegistration")
 module = slicer.util.getModuleWidget("AttGANRegistration")
@@ -137,30 +135,21 @@ def brain_pictures(output):
     save_window(output / "folds.png")
 
 
-def cine_picture(folder, output):
-    logic.loadCine(folder / f"{CINE}.nii.gz")
-    ui.frameSlider.value = END_DIASTOLE
-    labels = slicer.util.loadLabelVolume(str(folder / f"{CINE}_ed_labels.nii.gz"), {"show": False})
-    drawn = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "My outlines")
-    slicer.modules.segmentations.logic().ImportLabelmapToSegmentationNode(labels, drawn)
-    segment = drawn.GetSegmentation().GetNthSegment(0)
-    segment.SetName("LV")
-    segment.SetColor(1, 0.2, 0.1)
-    ui.cineLabelsSelector.setCurrentNode(drawn)
-    ui.cavityComboBox.currentIndex = ui.cavityComboBox.findText("LV")
+def cine_picture(output):
+    logic.loadCineExample()
     run(ui.cineApplyButton)
     (result,) = logic.cineResults()
     result.browser.SetSelectedItemNumber(result.figures["cavity"]["end_systole"])
     ui.volumesPlotButton.click()
-    save_window(output / "cine.png", CINE_CREDIT)
+    save_window(output / "cine.png", "")
 
 
-def main(cines=ROOT.parent / "shared/data/cine", output=ROOT / "Resources/Screenshots"):
+def main(output=ROOT / "Resources/Screenshots"):
     slicer.util.mainWindow().resize(*WINDOW)
     brain_pictures(Path(output))
     logic.restoreViews()
     slicer.mrmlScene.Clear()
-    cine_picture(Path(cines), Path(output))
+    cine_picture(Path(output))
     slicer.util.exit()
 
 

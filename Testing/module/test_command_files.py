@@ -15,6 +15,7 @@ from attgan.geometry import Grid
 from engine.commands import apply
 from files.transform_samples import saved
 from module import scene_samples as samples
+from module.helpers import grid_of
 
 GRID = Grid.from_ijk((24, 26, 30), np.array([[-2, 0, 0, 30], [0, 2, 0, -26], [0, 0, 2, -24], [0, 0, 0, 1.0]]))
 SHIFT = sitk.TranslationTransform(3, (4, 0, 0))  # Two voxels of GRID: what is drawn moves 4 mm to the right.
@@ -179,9 +180,11 @@ def test_a_sequence_keeps_its_times(tmp_path):
     assert storage.ReadData(loaded)
     assert [loaded.GetNthIndexValue(n) for n in range(loaded.GetNumberOfDataNodes())] == ["0", "30", "75.5"]
     assert (loaded.GetIndexName(), loaded.GetIndexUnit()) == ("trigger time", "ms")
-    last = loaded.GetNthDataNode(2)  # Slicer turns the slices of a left-handed grid round as it loads them.
-    assert_array_equal(slicer.util.arrayFromVolume(last)[::-1, :, :-2], frames[2, ..., 2:])
-    assert_allclose(last.GetOrigin(), GRID.points()[-1, 0, 0])
+    last = loaded.GetNthDataNode(2)
+    # Some releases of Slicer turn the slices of a left-handed grid round as they load them.
+    order = slice(None, None, round(np.linalg.det(grid_of(last).index_to_index(GRID))))
+    assert_array_equal(slicer.util.arrayFromVolume(last)[order, :, :-2], frames[2, ..., 2:])
+    assert_allclose(last.GetOrigin(), GRID.points()[order][0, 0, 0])
 
 
 @pytest.mark.parametrize("suffix", [".mrk.json", ".fcsv"])
