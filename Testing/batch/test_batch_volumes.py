@@ -121,7 +121,11 @@ def test_segments_that_overlap_each_keep_their_whole_volume_and_name(tmp_path, s
 def test_each_report_has_the_tolerances_and_volume_changes_of_fixed_labels_alone(study, registered):
     (study / "pairs.csv").write_text("id,fixed,moving,fixed_labels\none,atlas.nrrd,a.nrrd,labels.nrrd\n")
     command = ["batch", study / "pairs.csv", "-o", study / "out", "--method", "rigid", "--report"]
-    for limit, status in ((0.5, "ok"), (0.5, "ok"), (1, "warning")):  # A rigid map's Jacobian is 1, which is not above 1.
+    for limit, status in (
+        (0.5, "ok"),
+        (0.5, "ok"),
+        (1, "warning"),
+    ):  # A rigid map's Jacobian is 1, which is not above 1.
         assert attgan(*command, "--tolerance-jacobian-min", limit) == 0
         row = rows(study / "out/summary.csv")["one"]
         assert (row["Status"], "Tolerances are not met" in row["Reason"]) == (status, status == "warning")

@@ -16,7 +16,9 @@ from attgan.geometry import Volume
 from attgan.methods import weights
 from engine.scenes import bend, make_grid, move, picture, probes, read_report, read_transform, register_files
 
-RESULTS = {"transform.nrrd", "inverse.nrrd", "affine.tfm", "warped.nrrd", "jacobian.nrrd", "report.json"}
+RESULTS = {"affine.tfm", "report.json"} | {
+    f"{name}.nrrd" for name in ("transform", "inverse", "warped", "jacobian", "likely_error")
+}
 
 
 def test_the_demo_recovers_its_deformation_and_writes_everything(tmp_path, capsys):
@@ -26,12 +28,14 @@ def test_the_demo_recovers_its_deformation_and_writes_everything(tmp_path, capsy
     assert before > 8
     assert after < 0.8
     assert "Refining" in printed.err
-    assert printed.out.endswith(f"Look at {tmp_path / 'picture.png'}\n")
-    extras = {"labels.nrrd", "points.mrk.json", "fixed.nrrd", "moving.nrrd", "picture.png"}
+    assert f"Look at {tmp_path / 'picture.png'}\n" in printed.out
+    extras = {"labels.nrrd", "points.mrk.json", "fixed.nrrd", "moving.nrrd", "picture.png", "brains"}
     assert {path.name for path in tmp_path.iterdir()} == RESULTS | extras
     assert np.asarray(Image.open(tmp_path / "picture.png")).std() > 50
     report = read_report(tmp_path)
     assert (report["format_version"], report["quality"]["folded_cells"], report["warnings"]) == (1, 0, [])
+    real = tmp_path / "brains"
+    assert (read_report(real)["verdict"]["level"], "CC BY-SA" in (real / "LICENSE.md").read_text()) == ("good", True)
 
 
 @pytest.fixture

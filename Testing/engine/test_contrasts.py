@@ -77,7 +77,7 @@ def test_a_network_alone_says_that_it_needs_one_contrast(settings):
 @pytest.mark.parametrize("metric", ["mi", "mind", "mi+mind"])
 def test_noise_is_no_quiet_success_under_any_metric(metric):
     noise = Volume(np.random.default_rng(0).random(GRID.shape), GRID)
-    assert any("match poorly" in warning for warning in run(moving=noise, metric=metric).report["warnings"])
+    assert any("do not match" in warning for warning in run(moving=noise, metric=metric).report["warnings"])
 
 
 def test_short_memory_coarsens_the_match_across_contrasts(monkeypatch):

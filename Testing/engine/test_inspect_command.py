@@ -59,7 +59,7 @@ def test_scaling_by_a_tenth_as_a_field_a_matrix_and_a_chain(folder, figures, ori
 def test_the_verdict_comes_first_and_a_bad_one_is_no_failure(folder, capsys):
     assert attgan("inspect", "folded.nrrd") == 0
     lines = capsys.readouterr().out.splitlines()
-    assert lines[0] == "Do not use this result as it is"
+    assert lines[0] == "Verdict: Do not use this result as it is"
     assert "folds" in lines[1]
     assert any(line.startswith("Folded cells") for line in lines)
 

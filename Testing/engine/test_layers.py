@@ -22,7 +22,7 @@ LAYERS = {
         {"kernels", "report"},
         {"inspection"},
         {"transforms"},
-        {"images", "phantom"},
+        {"images", "phantom", "example"},
         {"job", "settings"},
         {"geometry"},
         {"errors"},

@@ -9,9 +9,10 @@ import pytest
 
 from attgan import io, tasks
 from attgan.geometry import Mapping, Volume
+from attgan.inspection.findings import initial_warnings
+from attgan.inspection.figures import SearchFigures
 from attgan.inspection.measure import inspect
 from attgan.inspection.subject import Subject
-from attgan.inspection.verdict import initial_warnings
 from attgan.io.images.stacks import Stack
 from attgan.job import no_progress
 from attgan.phantom import make_pair
@@ -24,6 +25,7 @@ SHARED = {
     *(f"{measure}_{when}" for measure in MEASURES for when in ("before", "after")),
     *("overlap", "folded_cells", "inverse_folded_cells", "inverse_error_mm"),
     *("jacobian_min", "jacobian_max", "jacobian_sd_log", "moving_to_fixed_volume"),
+    *SearchFigures.__annotations__,
 }
 OF_LABELS_AND_POINTS = {"dice", "landmark_error_before_mm", "landmark_error_mm"}
 QUICK = ("--method", "refine")

@@ -31,7 +31,8 @@ def listed(capsys, labels):
         attgan("register", "fixed.nrrd", "moving.nrrd", "-o", "out", "--method=rigid", "--moving-labels", labels) == 0
     )
     lines = capsys.readouterr().out.splitlines()
-    return [line.strip() for line in lines[lines.index(HEADING) + 1 : -1]] if HEADING in lines else None
+    verdict = lines.index("Verdict: No problem found")
+    return [line.strip() for line in lines[lines.index(HEADING) + 1 : verdict]] if HEADING in lines else None
 
 
 def test_segments_are_flagged_and_lose_their_old_flags(grid, capsys, tmp_path):

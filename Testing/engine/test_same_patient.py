@@ -169,7 +169,7 @@ def test_unrelated_scans_are_flagged_and_stay_finite():
     noise = Volume(np.random.default_rng(0).random(GRID.shape), GRID)
     result = run(picture(GRID)[0], noise)
     assert np.isfinite(result.jacobian.array).all()
-    assert any("match poorly" in warning for warning in result.report["warnings"])
+    assert any("do not match" in warning for warning in result.report["warnings"])
 
 
 def test_it_cannot_do_without_its_refinement():

@@ -64,7 +64,7 @@ def test_a_thin_stack_is_registered_without_the_generator(slices):
 def test_noise_is_never_a_quiet_success():
     noise = Volume(np.random.default_rng(0).random(GRID.shape), GRID)
     for method in ("attgan", "rigid"):
-        assert any("match poorly" in warning for warning in run(moving=noise, method=method).report["warnings"])
+        assert any("do not match" in warning for warning in run(moving=noise, method=method).report["warnings"])
 
 
 @pytest.mark.parametrize("value", [0, 7, np.nan])
@@ -101,7 +101,7 @@ def test_a_slab_that_is_aligned_stays_where_it_is(role, first):
     slab = Volume(whole.array[first : first + 8], grid.part(np.array([first, 0, 0]), np.array([first + 8, 70, 66])))
     result = run(**{"fixed": whole, "moving": whole, role: slab})
     assert error(result, lambda points: points, slab.grid.points()[slab.array > 100]) < 0.3
-    assert any("lands inside" in warning for warning in result.report["warnings"]) == (role == "moving")
+    assert any("lands inside" in reason for reason in result.report["verdict"]["reasons"]) == (role == "moving")
 
 
 @pytest.mark.parametrize(("height", "degrees"), [(0.7, 0), (30, 0), (2, 10)])

@@ -22,6 +22,7 @@ _FEWEST_ACROSS = 10  # voxels of a coarse level
 _THICK = 2.6  # voxels; slices that lie farther apart tell nothing of the motion through them
 _COUPLINGS = (0.002, 0.002, 0.006)  # agreement lost for each squared voxel between a shift and its neighbours'
 _SHARPNESS = 30  # of the softmax that finds a shift between whole voxels
+_CACHED_VOXELS = 200_000  # small images are summed several shifts at a time
 _FAINT = 0.05  # a patch with this much detail counts half
 
 
@@ -133,12 +134,17 @@ class Level:
     def _scores(self, edges: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         reach = offsets.max(0)
         padded = np.pad(edges, [(0, 0), *zip(reach, reach, strict=True)])
+        at_once = 1 + _CACHED_VOXELS // edges[0].size
         scores = np.empty((len(offsets), *-(-np.array(self.shape) // self.cell)), np.float32)
 
+        def products(corner: np.ndarray) -> np.ndarray:
+            return _products(self.edges, padded[(slice(None), *map(slice, corner, corner + self.shape))])
+
         def fill(span: slice) -> None:
-            for score, corner in zip(scores[span], offsets[span] + reach, strict=True):
-                shifted = padded[(slice(None), *map(slice, corner, corner + self.shape))]
-                score[...] = block_sums(_products(self.edges, shifted), self.cell)
+            part, corners = scores[span], offsets[span] + reach
+            for first in range(0, len(corners), at_once):
+                some = slice(first, first + at_once)
+                part[some] = block_sums(np.stack([products(corner) for corner in corners[some]]), self.cell)
 
         in_parts(fill, len(offsets), 1 + 2_000_000 // edges[0].size)
         return smoothed(scores, self.patch_axes) / int(self.cell.prod())

@@ -93,9 +93,6 @@ def _of_the_search(figures: Score) -> Iterator[Finding]:
         which = "One place is probably off by" if len(places) == 1 else "Several places are probably off, the worst by"
         yield finding(CHECK, f"{which} {worst['likely_error_mm']:.3g} mm, {where}.")
     if is_widespread:
-        yield finding(
-            CHECK,
-            f"Much of the anatomy could match better: its mean likely error is {figures['likely_error_mm']:.2g} mm.",
-        )
+        yield finding(CHECK, "Much of the anatomy could match better: a local search still makes more edges agree.")
     if not places and not is_widespread:
         yield finding(GOOD, "A fresh local search found no place that is clearly off.")

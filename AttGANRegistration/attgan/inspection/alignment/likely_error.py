@@ -68,4 +68,5 @@ class LikelyError:
         values = enlarged(self.millimetres, cell, shape)
         told, compared = (enlarged(it.astype(np.float32), cell, shape) for it in (self.told, self.compared))
         values[told <= compared / 2] = UNTOLD
-        return Volume(np.where(overlay.anatomy, values, np.float32(0)), overlay.grid, "Likely error")
+        shown = overlay.anatomy | (compared > 0.25)  # dark tissue, as in a lung, leaves gaps in the anatomy
+        return Volume(np.where(shown, values, np.float32(0)), overlay.grid, "Likely error")
