@@ -9,8 +9,8 @@ import pytest
 
 from attgan import io, tasks
 from attgan.geometry import Mapping, Volume
-from attgan.inspection.findings import initial_warnings
 from attgan.inspection.figures import SearchFigures
+from attgan.inspection.findings import initial_warnings
 from attgan.inspection.measure import inspect
 from attgan.inspection.subject import Subject
 from attgan.io.images.stacks import Stack
