@@ -30,7 +30,7 @@ def test_a_large_field_moves_by_a_256th_of_a_voxel_at_most_and_its_scene_is_unde
     sizes = []
     for large in (np.prod(GRID.shape) + 1, np.prod(GRID.shape)):
         monkeypatch.setattr(packing, "LARGE_VOXELS", large)
-        packed = packing.pack_mapping(mapping)
+        packed, _rounded = packing.pack_mapping(mapping)
         slicer.mrmlScene.Clear()
         add_transform(packed, "packed")
         path = tmp_path / f"{large}.mrb"
@@ -73,7 +73,7 @@ def test_rounding_never_flattens_a_cell(monkeypatch):
     for width, steps in ((0.002, 1024), (0.0002, None)):  # of one layer of cells, in voxels
         field = np.zeros((3, *grid.shape), np.float32)
         field[0, 3:] = width - 1
-        packed = packing.pack_mapping(Mapping(np.eye(4), Field(field, grid)))
+        packed, _rounded = packing.pack_mapping(Mapping(np.eye(4), Field(field, grid)))
         assert find_folds(unpacked(packed), no_tick) is None
         assert packed.field[1].min() == (np.rint(field.min() * steps) / steps if steps else field.min())
 

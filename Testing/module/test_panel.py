@@ -11,6 +11,7 @@ import slicer
 from attgan.example import CREDIT, read_example
 from attgan.settings import DEVICES, METHODS, PRESETS, Settings
 from attgan.tasks import REGISTRATION_SHARE
+from attgan.worker.packing import WORK_SHARE
 from AttGANRegistrationLib.parameters import Parameters
 from module import scene_samples as samples
 from module.helpers import apply_and_wait, choose, figures_in, grid_of, pick, pixels, scene_state, wait_until
@@ -82,7 +83,7 @@ def test_progress_names_the_stage_and_cancel_ends_the_run(ui, pair):
     before = scene_state()
     ui.applyButton.click()
     wait_until(lambda: ui.statusLabel.text == "Pretending...")
-    assert (ui.progressBar.visible, ui.progressBar.value) == (True, round(50 * REGISTRATION_SHARE))
+    assert (ui.progressBar.visible, ui.progressBar.value) == (True, round(50 * REGISTRATION_SHARE * WORK_SHARE))
     assert (ui.applyButton.enabled, ui.fixedSelector.enabled) == (False, False)
     ui.cancelButton.click()
     wait_until(lambda: ui.applyButton.enabled)

@@ -9,6 +9,7 @@ import numpy as np
 
 from attgan import tasks
 from attgan.geometry import Field, Grid, Mapping, Volume
+from attgan.images.resample import warp_volume
 from attgan.inspection.folds import find_folds
 from attgan.inspection.subject import Subject
 from attgan.job import Inputs, Progress, Tick, no_tick, part_of
@@ -21,7 +22,7 @@ from attgan.transforms.structure_flags import flag_labels, push_against
 LARGE_VOXELS = 1_000_000  # anything smaller keeps every bit
 _STEPS_TO_A_VOXEL = (128, 1024)
 _SPARE_BITS = 13  # of a float32's 23, which leaves a map within 0.05%
-_WORK_SHARE = 0.97  # of the progress bar
+WORK_SHARE = 0.97  # of the progress bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class PackedResult:
 
 
 def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> PackedResult:
-    result, reviewed = tasks.register(inputs, settings, context, part_of(progress, 0, _WORK_SHARE))
+    result, reviewed = tasks.register(inputs, settings, context, part_of(progress, 0, WORK_SHARE))
     return pack_result(Subject.of(inputs, result.transform), result.report, reviewed, result.attention, progress)
 
 
@@ -58,37 +59,49 @@ def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> Pa
 def repair(
     subject: Subject, masks: dict[str, Volume], stored_backwards: bool, progress: Progress
 ) -> tuple[PackedMapping, PackedReview]:
-    mended, reviewed = tasks.repair(subject, masks, stored_backwards, part_of(progress, 0, _WORK_SHARE))
-    return pack_mapping(mended, _packing(progress)), _pack_review(
-        replace(subject, forward=mended, inverse=None), reviewed
-    )
+    mended, reviewed = tasks.repair(subject, masks, stored_backwards, part_of(progress, 0, WORK_SHARE))
+    return _pack_forward(replace(subject, forward=mended, inverse=None), reviewed, _packing(progress))
 
 
 def pack_result(
     subject: Subject, report: PairReport, reviewed: Review, attention: dict[str, Volume], progress: Progress
 ) -> PackedResult:
     assert subject.inverse  # a registration has one
-    forward, inverse = (pack_mapping(it, _packing(progress)) for it in (subject.forward, subject.inverse))
+    forward, packed_review = _pack_forward(subject, reviewed, _packing(progress))
+    inverse, _rounded = pack_mapping(subject.inverse, _packing(progress))
     maps = {scale: rounded_map(volume) for scale, volume in attention.items()}
-    return PackedResult(forward, inverse, report, _pack_review(subject, reviewed), maps)
+    return PackedResult(forward, inverse, report, packed_review, maps)
 
 
-def pack_mapping(mapping: Mapping, tick: Tick = no_tick) -> PackedMapping:
-    """A large field is rounded to about 1/128 of a voxel. If a cell then folds, it is rounded less, or not at all."""
+def pack_mapping(mapping: Mapping, tick: Tick = no_tick) -> tuple[PackedMapping, Mapping | None]:
+    """With the mapping that it has become, if it was rounded.
+
+    A large field is rounded to about 1/128 of a voxel. If a cell then folds, it is rounded less, or not at all.
+    """
     if mapping.field is None:
-        return PackedMapping(mapping.linear, None)
+        return PackedMapping(mapping.linear, None), None
     grid = mapping.field.grid
     vectors = mapping.field.to_millimetres()
     for steps in _STEPS_TO_A_VOXEL if np.prod(grid.shape) >= LARGE_VOXELS else ():
         step = np.float32(2 ** np.rint(np.log2(grid.spacing.min() / steps)))
-        rounded = np.rint(vectors / step) * step + np.float32(0)  # which makes 0 of -0
-        if find_folds(Mapping(mapping.linear, Field.from_millimetres(rounded, grid)), tick) is None:
-            return PackedMapping(mapping.linear, (grid, rounded))
-    return PackedMapping(mapping.linear, (grid, vectors))
+        coarse = np.rint(vectors / step) * step + np.float32(0)  # which makes 0 of -0
+        rounded = Mapping(mapping.linear, Field.from_millimetres(coarse, grid))
+        if find_folds(rounded, tick) is None:
+            return PackedMapping(mapping.linear, (grid, coarse)), rounded
+    return PackedMapping(mapping.linear, (grid, vectors)), None
+
+
+def _pack_forward(subject: Subject, reviewed: Review, tick: Tick) -> tuple[PackedMapping, PackedReview]:
+    """The warped image stays what Slicer would make with the transform."""
+    packed, rounded = pack_mapping(subject.forward, tick)
+    moving = subject.unmasked[1] if subject.unmasked else subject.moving
+    if rounded and moving and reviewed.warped:
+        reviewed = replace(reviewed, warped=warp_volume(moving, reviewed.warped.grid, rounded, tick=tick))
+    return packed, _pack_review(subject, reviewed)
 
 
 def _packing(progress: Progress) -> Tick:
-    return lambda _share: progress("Packing the result", _WORK_SHARE)
+    return lambda _share: progress("Packing the result", WORK_SHARE)
 
 
 def _pack_review(subject: Subject, reviewed: Review) -> PackedReview:
