@@ -47,8 +47,8 @@ class LayoutManager:
         return self._logic
 
     def sliceViewNames(self):
-        """Of every slice view that has been made, on screen or not."""
-        return tuple(self._slices)
+        """Of every slice view that has been made, on screen or not. As in Slicer, not in the order of their making."""
+        return tuple(sorted(self._slices))
 
     def sliceWidget(self, name):
         return self._slices.get(name)

@@ -12,7 +12,7 @@ def test_a_script_gets_its_arguments_the_consoles_names_and_its_exit_status(tmp_
         "slicer.util.exit(3)\n"
     )
     finished = run_in_slicer(script, "a b", "--flag")
-    assert finished.stdout.splitlines() == ["__main__ ['a b', '--flag'] True", "('Red', 'Green', 'Yellow')"]
+    assert finished.stdout.splitlines() == ["__main__ ['a b', '--flag'] True", "('Green', 'Red', 'Yellow')"]
     assert (finished.returncode, finished.stderr) == (3, "")
 
 

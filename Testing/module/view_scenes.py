@@ -106,4 +106,5 @@ def three_d_pixels():
 
 
 def names_on_screen():
-    return [name for name in slicer.app.layoutManager().sliceViewNames() if slice_node(name).IsMappedInLayout()]
+    """In the scene's order. That of `sliceViewNames` differs from one start of Slicer to the next."""
+    return [node.GetLayoutName() for node in slicer.util.getNodesByClass("vtkMRMLSliceNode") if node.IsMappedInLayout()]
