@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -171,8 +171,8 @@ class Volume:
     name: str = ""
     _: KW_ONLY
     modality: str = ""  # as DICOM names it, if the source says
-    frame_of_reference: str = ""  # DICOM's UID. It identifies a patient, so no result may hold it
-    patient_id: str = ""  # DICOM's. Nor may any result hold this
+    frame_of_reference: str = field(default="", repr=False)  # DICOM's UID; it names a patient, so no result holds it
+    patient_id: str = field(default="", repr=False)  # DICOM's; nor does any result hold this
     notices: tuple[str, ...] = ()  # how it was read: sentences that lack their subject, such as "The fixed image"
 
     def __post_init__(self) -> None:

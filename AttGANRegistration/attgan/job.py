@@ -86,6 +86,7 @@ class Inputs:
     label_names: dict[int, str] = field(default_factory=dict)  # for the report, by the values of the label maps
     before: np.ndarray = field(default_factory=lambda: np.eye(4))  # fixed to moving, as they lay; only for the report
     region: Volume | None = None  # a mask in the fixed image's space; outside it, `initial` stays as it is
+    as_one_patient: bool = False  # whether a mended result was registered as one patient's; only for the report
 
     def check(self) -> None:
         """Refuse what cannot be registered or scored, before any work is done."""

@@ -26,6 +26,7 @@ SHARED = {
     *("overlap", "folded_cells", "inverse_folded_cells", "inverse_error_mm"),
     *("jacobian_min", "jacobian_max", "jacobian_sd_log", "moving_to_fixed_volume"),
     *SearchFigures.__annotations__,
+    "registered_as_one_patient",
 }
 OF_LABELS_AND_POINTS = {"dice", "landmark_error_before_mm", "landmark_error_mm"}
 QUICK = ("--method", "refine")

@@ -31,11 +31,13 @@ def test_a_head_against_its_mirror_image():
     assert (level, "mirrored" in reason) == ("bad", True)
 
 
-def test_two_people_taken_for_one_patient():
-    people = read_example()
-    report = attgan.register(people.fixed, people.moving, preset="same-patient").report
-    assert report["verdict"]["level"] == "check"
-    assert any("as two people's do" in reason for reason in report["verdict"]["reasons"])
+def test_two_people_taken_for_one_patient_stay_so_when_inspected_or_mended(shared_data, tmp_path):
+    people = {side: shared_data / f"wide/hippocampus/{it}.nii.gz" for side, it in (("fixed", "001"), ("moving", "065"))}
+    result = attgan.register(**people, preset="same-patient", metric="ncc", output=tmp_path)
+    inspected = (attgan.inspect(it, **people) for it in (result, tmp_path, tmp_path / "transform.nrrd"))
+    for figures in (result.report, *inspected, attgan.register(**people, initial=tmp_path, region=1).report):
+        level, reason = first_reason(figures)
+        assert (level, "as two people's do" in reason) == ("check", True)
 
 
 def test_two_unrelated_textures():

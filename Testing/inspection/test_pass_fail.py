@@ -126,6 +126,19 @@ def test_a_thin_structure_that_is_one_voxel_off_fails_its_dice_but_not_the_verdi
     assert (figures["structures"][0]["checks"]["dice"], figures["verdict"]["level"]) == ("fail", "good")
 
 
+def test_thick_slices_excuse_no_error_within_them():
+    thick = centred_grid((41, 21, 3), (1, 1, 10))
+    labels = (LabelLayer(ball(thick, 8)),)
+    subject = Subject(Mapping(affine(shift=(6, 0, 0))), None, "", None, None, thick, np.eye(4), labels, labels)
+    assert figures_of(subject)["verdict"]["reasons"][0] == "Tolerances are not met: 1 of 1 structure fails."
+
+
+def test_a_tolerance_that_could_not_be_applied_is_named():
+    verdict = figures_of(two_slabs(), reporting=Reporting(Tolerances(landmark_mean=1)))["verdict"]
+    assert verdict["level"] == "good"
+    assert any("Landmark error mean (mm) was not applied" in reason for reason in verdict["reasons"])
+
+
 def test_a_flagged_structure_never_passes():
     narrow = centred_grid((21, 21, 21))  # from x = -10 to 10: half of the first slab, and a tenth of the second
     figures = figures_of(two_slabs(moving=ball(narrow, 9)))

@@ -81,7 +81,7 @@ def test_masked_voxels_count_for_nothing(side):
         ({"moving": like(MOVING, 900 - MOVING.array)}, "good", "no place that is clearly off"),
         ({"forward": IDENTITY, "moving": FIXED}, "good", "no place that is clearly off"),
         ({"before": affine(shift=(500, 0, 0))}, "good", "no place that is clearly off"),
-        ({"fixed": None, "moving": None}, "good", "Only the transform's shape"),
+        ({"fixed": None, "moving": None}, "good", "not judged"),
         ({"forward": IDENTITY}, "check", "could match better"),
         ({"forward": with_spike((1, 1, 1))}, "check", "only outside the anatomy"),
         ({"forward": baked(squeeze, GRID), "moving": None}, "check", "more than 16-fold"),
@@ -147,11 +147,12 @@ def test_the_headers_are_held_against_the_result():
     def figures(fixed, moving, **changes):
         return figures_of(phantom_subject(fixed=replace(FIXED, **fixed), moving=replace(MOVING, **moving), **changes))
 
-    two = figures({"patient_id": "id-one"}, {"patient_id": "id-two"}, as_one_patient=True)
+    two = figures({"patient_id": "id-1"}, {"patient_id": "id-2"}, as_one_patient=True)
     assert (two["verdict"]["level"], "patient IDs differ" in two["verdict"]["reasons"][0]) == ("check", True)
-    assert "id-one" not in repr(two)
-    one = figures({"patient_id": "id-one"}, {"patient_id": "id-one"})
+    assert "id-1" not in repr(two)
+    one = figures({"patient_id": "id-1"}, {"patient_id": "id-1"})
     assert (one["one_patient"], one["verdict"]["level"]) == (True, "good")
+    assert "same_patient_id" not in figures({"patient_id": "Anonymous"}, {"patient_id": "Anonymous"})
     frame = {"frame_of_reference": "1.2.3"}
     assert figures(frame, frame)["verdict"]["level"] == "good"
     far = figures(frame, frame, before=affine(shift=(40, 0, 0)))["verdict"]

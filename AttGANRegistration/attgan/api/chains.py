@@ -16,8 +16,10 @@ from attgan.errors import InputError
 from attgan.geometry import Mapping, Transform
 from attgan.io.images.stacks import Layout
 from attgan.io.input_file import as_path
+from attgan.io.results.stored_reports import read_report
 from attgan.io.transforms.fields import as_stored
 from attgan.io.transforms.read import read_transform
+from attgan.report.schema import was_one_patients
 from attgan.transforms.chain import Chain, Warp
 
 Transforms: TypeAlias = Any
@@ -61,6 +63,11 @@ class GivenChain:
         return found
 
     @property
+    def as_one_patient(self) -> bool:
+        """Whether each is a result that was registered as one patient's."""
+        return all(map(_as_one_patient, self.parts))
+
+    @property
     def title(self) -> str:
         titles = []
         for place, part in enumerate(self.parts, 1):
@@ -83,6 +90,15 @@ def _part(name: str, given: object) -> Path | Chain | Transform | Mapping:
     if hasattr(given, "transforms"):
         raise InputError(f"{name}: a cine has a transform for each frame; give one, such as result.transforms[1]")
     raise wrong(name, _ACCEPTED, given)
+
+
+def _as_one_patient(part: Path | Chain | Transform | Mapping) -> bool:
+    if not isinstance(part, Path):
+        return isinstance(part, PlacedTransform) and part.as_one_patient
+    if part.is_dir():
+        return was_one_patients(read_report(part))
+    report = read_report(part.parent)
+    return part.name in report.get("files", ()) and was_one_patients(report)
 
 
 def _chain(part: Path | Chain | Transform | Mapping) -> Chain:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from attgan.api.arguments import (
@@ -191,4 +192,6 @@ def _read(
     else:
         inputs = read_inputs(sources, by_name=True)
         layers = {}
+    if start and "region" in sources:
+        inputs = replace(inputs, as_one_patient=start.as_one_patient)
     return named(inputs, label_names), layers

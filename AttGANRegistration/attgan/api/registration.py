@@ -17,7 +17,7 @@ from attgan.io.input_file import as_path
 from attgan.io.results.folder import IMAGE_FORMATS, TRANSFORM_FORMATS
 from attgan.io.results.pair import carried_segments, frames_of, write_results
 from attgan.job import Inputs, Result
-from attgan.report.schema import PairReport
+from attgan.report.schema import PairReport, was_one_patients
 from attgan.system.process import give_back_memory
 from attgan.transforms.frames_of_reference import Frames
 
@@ -30,6 +30,7 @@ class PlacedTransform(Transform):
     moving_grid: Grid
     frames: Frames = field(default_factory=Frames)
     layouts: tuple[Layout | None, ...] = ()
+    as_one_patient: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +61,8 @@ class Registration:
         found = self.volumes.transform
         grids = self.inputs.fixed.grid, self.inputs.moving.grid
         layouts = self._layouts["fixed"], self._layouts["moving"]
-        return PlacedTransform(found.forward, found.inverse, *grids, frames_of(self.inputs), layouts)
+        frames = frames_of(self.inputs)
+        return PlacedTransform(found.forward, found.inverse, *grids, frames, layouts, was_one_patients(self.report))
 
     @cached_property
     def warped(self) -> Image:

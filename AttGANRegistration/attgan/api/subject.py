@@ -76,6 +76,7 @@ def read_subject(
         moving_points=points.get("moving_points"),
         fixed_patient=read_patient(sources.get("fixed") if identifiers else None),
         moving_patient=read_patient(sources.get("moving") if identifiers else None),
+        as_one_patient=given.as_one_patient,
     )
     return subject.within(masks)
 

@@ -91,7 +91,8 @@ def _standing(member: Member, subject_side: str, usual: set[str]) -> Standing:
     standing.level = verdict["level"]
     if verdict["level"] != GOOD:
         standing.status = "warning"
-        standing.reasons += [reason for reason in verdict["reasons"] if reason not in report["notices"]]
+        doubts = dict.fromkeys([verdict["reasons"][0], *report["warnings"]])
+        standing.reasons += [doubt for doubt in doubts if doubt not in report["notices"]]
     for notice in report["notices"]:  # One matters where it sets a pair apart, as a lack of memory does.
         standing.flag("ok" if notice in usual else "outlier", notice)
     volumes = record["volumes"].get(subject_side)

@@ -14,7 +14,7 @@ def print_verdict(verdict: Verdict, places: Sequence[WorstPlace] = ()) -> None:
     """A good result's worst places are of no concern, so only its report has them."""
     print(f"Verdict: {verdict['headline']}", *(f"- {reason}" for reason in verdict["reasons"]), sep="\n")
     if places and verdict["level"] != GOOD:
-        print("Worst places, by their likely error:")
+        print("Worst places, with their likely error:")
         for number, place in enumerate(places[:_MOST_LISTED], 1):
             where = "RAS ({:.0f}, {:.0f}, {:.0f})".format(*place["ras"])
             inside = f", in {place['structure']}" if place["structure"] else ""

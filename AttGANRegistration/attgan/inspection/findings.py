@@ -136,9 +136,7 @@ def _missing_its_start(error: float) -> str:
 
 def _match(figures: Score) -> Findings:
     if "overlap" not in figures:
-        yield finding(
-            GOOD, "Only the transform's shape was judged: it takes both images to tell whether it aligns them."
-        )
+        yield finding(GOOD, "The match of the images was not judged: that takes both of them.")
         return
     if (overlap := figures["overlap"]) < _LITTLE_OVERLAP:
         level = BAD if overlap < _HARDLY_ANY_OVERLAP else GOOD if plainly_match(figures) else CHECK

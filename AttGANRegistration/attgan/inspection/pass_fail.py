@@ -84,7 +84,8 @@ def applied_tolerances(figures: Figures) -> dict[str, float]:
 def tolerance_findings(figures: Figures) -> Iterator[Finding]:
     """A tolerance that the user set always binds. A default must be missed by more than a sound result would."""
     chosen = {check.key for check in CHECKS if check.tolerances & set(figures["tolerances_set"])}
-    voxel = figures.get("coarsest_voxel_mm", 0)
+    # Thick slices excuse a distance only where the search would have found an error within them.
+    voxel = figures["coarsest_voxel_mm"] if "search_gain" in figures else figures["voxel_size_mm"]
 
     def failed(row: JudgedRow) -> set[str]:
         return {key for key, outcome in row["checks"].items() if outcome == FAIL}
@@ -108,6 +109,9 @@ def tolerance_findings(figures: Figures) -> Iterator[Finding]:
             f"By the default tolerances, {clauses}, but only as far as coarse voxels, small structures and single "
             "points explain.",
         )
+    for check in CHECKS:
+        if check.key in chosen and all(row["checks"][check.key] == NOT_MEASURED for row in (whole, *rows)):
+            yield finding(GOOD, f"Your tolerance for {check.title} was not applied, since that was not measured.")
     for clause in _counted(counts, (FLAGGED,)):
         yield finding(GOOD, f"{clause} as empty, cut or out of view.")
 

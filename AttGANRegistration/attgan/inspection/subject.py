@@ -71,7 +71,7 @@ class Subject:
             moving_structures=moving_structures,
             fixed_points=fixed_points,
             moving_points=moving_points,
-            as_one_patient=method in ONE_PATIENT_METHODS,
+            as_one_patient=inputs.as_one_patient or method in ONE_PATIENT_METHODS,
         )
         return subject.within(vars(inputs))
 

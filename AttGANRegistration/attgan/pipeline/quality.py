@@ -57,6 +57,7 @@ def pair_quality(state: State) -> tuple[Quality, list[Finding], Aligned]:
         "jacobian_sd_log": figures["jacobian_sd_log"],
         "moving_to_fixed_volume": figures["moving_to_fixed_volume"],
         "jacobian_meaning": figures["jacobian_meaning"],
+        "registered_as_one_patient": subject.as_one_patient,
         **_label_quality(state),
         **_point_quality(state, figures),
     }

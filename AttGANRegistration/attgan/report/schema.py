@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from attgan.inspection.figures import Figures, MatchFigures, SearchFigures, Verdict, WorstPlace
 from attgan.report.decisions import DecisionRecord
+from attgan.settings import ONE_PATIENT_METHODS
 
 
 class _WithinSlices(TypedDict, total=False):
@@ -48,6 +50,7 @@ class Quality(MatchFigures, SearchFigures, _WithInitial, FieldQuality, LabelQual
     jacobian_sd_log: float
     moving_to_fixed_volume: float
     jacobian_meaning: str
+    registered_as_one_patient: bool
 
 
 class CineQuality(FieldQuality):
@@ -114,6 +117,12 @@ class PairReport(_Outcome, _PairExtras):
     perceptual_features: bool
     quality: Quality
     worst_places: list[WorstPlace]
+
+
+def was_one_patients(report: Mapping[str, Any]) -> bool:
+    """Whether a pair was registered as two scans of one patient. An earlier release tells it only by the method."""
+    by_method = report.get("settings", {}).get("method") in ONE_PATIENT_METHODS
+    return bool(report.get("quality", {}).get("registered_as_one_patient", by_method))
 
 
 class _CineExtras(_Saved, total=False):

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from attgan.inspection.alignment.likely_error import chance_gain
-from attgan.inspection.figures import Finding, Score, WorstPlace
+from attgan.inspection.figures import Finding, Score, SearchFigures, WorstPlace
 from attgan.inspection.verdict import BAD, CHECK, GOOD, finding
 
 # Edge agreements, and gains in them.
@@ -35,7 +35,7 @@ def alignment_findings(figures: Score) -> Iterator[Finding]:
         yield finding(GOOD, f"In {untold:.0%} of the anatomy, the images share too little detail to tell the error.")
 
 
-def is_off(place: WorstPlace, figures: Score) -> bool:
+def is_off(place: WorstPlace, figures: SearchFigures) -> bool:
     limit = max(_OFF_MM * min(figures["anatomy_width_mm"] / _HEAD_MM, 1), _OFF_VOXELS * figures["search_voxel_mm"])
     return place["likely_error_mm"] > limit and place["gain"] > chance_gain(figures["edge_agreement_searched"])
 

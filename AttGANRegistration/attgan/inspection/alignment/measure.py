@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from attgan.inspection.alignment.findings import is_off
 from attgan.inspection.alignment.likely_error import LikelyError, mean_agreement
 from attgan.inspection.alignment.linear_match import linear_match
 from attgan.inspection.alignment.overlay import Overlay
@@ -41,4 +42,5 @@ def measure_alignment(subject: Subject, sample: Sample, overall: np.ndarray, tic
         "edge_agreement_mirrored": linear.mirrored,
         "worst_places": worst_places(error, _LEAST_PLACE * overlay.voxel, width / 3),
     }
+    figures["worst_places"].sort(key=lambda place: not is_off(place, figures))
     return Aligned(figures, error.as_map(overlay))
