@@ -56,7 +56,7 @@ def test_a_click_goes_to_a_place_and_mend_takes_that_place_or_a_box(ui, logic, r
     assert ui.resultComboBox.currentText == "moving to fixed mended transform"
     ui.placesTable.cellClicked.emit(0, 0)
     click_and_wait(ui, ui.mendButton)
-    assert mended == [(result, box), (second, 1)]
+    assert mended == [(result, box, None, None), (second, 1, None, None)]
 
 
 @pytest.mark.parametrize("parent", [False, True])
