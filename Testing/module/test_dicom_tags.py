@@ -79,7 +79,7 @@ def test_the_frame_of_a_dose_that_slicer_rt_loaded_is_looked_up_in_the_dicom_dat
 
 def test_two_patient_ids_are_compared_and_not_stored(logic):
     fixed, moving = add_series("fixed"), add_series("moving")
-    for node, patient_id in ((fixed, "ID-ONE"), (moving, "ID-TWO")):
+    for node, patient_id in ((fixed, "ID-1"), (moving, "ID-2")):
         patient = tree().CreateSubjectItem(tree().GetSceneItemID(), "patient")
         tree().SetItemAttribute(patient, "DICOM.PatientID", patient_id)
         tree().SetItemParent(tree().GetItemByDataNode(node), patient)
