@@ -14,7 +14,7 @@ from attgan.errors import InputError
 from attgan.inspection.figures import WorstPlace
 from attgan.inspection.versions import upgraded
 from attgan.migrations import SCENE_FORMAT
-from attgan.report.schema import PairReport
+from attgan.report.schema import PairReport, was_one_patients
 from attgan.report.tables import Table, tables
 from AttGANRegistrationLib.scene.inputs import MASK_ROLES, InputNodes, is_under
 from AttGANRegistrationLib.scene.pacing import take_turn
@@ -184,6 +184,14 @@ def result_at(anchor: slicer.vtkMRMLNode | None) -> InspectionResult | None:
     if anchor.GetAttribute(PREFIX + "report"):
         return RegistrationResult(anchor)
     return InspectionResult(anchor) if anchor.GetAttribute(PREFIX + "figures") else None
+
+
+def was_one_patient(transform: slicer.vtkMRMLNode | None) -> bool:
+    """Whether we made this transform for two scans of one patient. It is judged so when inspected or mended, too."""
+    result = result_at(transform)
+    if isinstance(result, RegistrationResult) and was_one_patients(result.report):
+        return True
+    return bool(result and (result.figures or {}).get("registered_as_one_patient"))
 
 
 def all_results() -> list[InspectionResult]:

@@ -80,3 +80,10 @@ def test_the_region_may_be_an_roi_or_a_mask_and_anything_else_is_refused(logic, 
         with pytest.raises(InputError, match=words):
             logic.mend(old, region)
     assert scene_state() == before
+
+
+@pytest.mark.parametrize(("method", "claimed"), [("symmetric", True), ("refine", False)])
+def test_a_claim_of_one_patient_holds_when_the_result_is_inspected_or_mended(logic, pair, method, claimed):
+    result = logic.register(pair.fixed, pair.moving, method=method, show=False)
+    later = logic.inspect(result.transform, pair.fixed, pair.moving, show=False), logic.mend(result, 1, show=False)
+    assert [it.figures["registered_as_one_patient"] for it in later] == [claimed, claimed]

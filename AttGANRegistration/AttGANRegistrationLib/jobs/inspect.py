@@ -20,7 +20,7 @@ from AttGANRegistrationLib.jobs.guides import guides_behind, remember_guides, sc
 from AttGANRegistrationLib.jobs.placement import check_fixed_stays, check_none_left_behind, unregistered_position
 from AttGANRegistrationLib.jobs.review import add_review, begin_result
 from AttGANRegistrationLib.jobs.run import Task
-from AttGANRegistrationLib.results import InspectionResult, result_at
+from AttGANRegistrationLib.results import InspectionResult, result_at, was_one_patient
 from AttGANRegistrationLib.scene.inputs import FrameOf, Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.scene.nodes import add_node, all_or_nothing
 from AttGANRegistrationLib.scene.transform_nodes import add_transform
@@ -143,6 +143,7 @@ class Inspection:
         if parts["fixed_points"]:
             scored = scored_points(parts["fixed_points"], parts["moving_points"], self._guides(transform, frame))
             parts["fixed_points"], parts["moving_points"], left_out = scored
+        parts["as_one_patient"] = was_one_patient(transform)
         forward = TransformCopy(transform)
         stored_inverse = TransformCopy(inverse) if inverse else None
         fixed_grid, moving_grid = (parts[side] and parts[side].grid for side in ("fixed", "moving"))

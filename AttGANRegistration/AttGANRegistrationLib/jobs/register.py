@@ -26,7 +26,16 @@ from AttGANRegistrationLib.jobs.guides import guides_behind, remember_guides, sc
 from AttGANRegistrationLib.jobs.placement import check_none_left_behind, unregistered_position
 from AttGANRegistrationLib.jobs.review import add_review, begin_result
 from AttGANRegistrationLib.jobs.run import Task
-from AttGANRegistrationLib.results import FIXED, MOVING, OUTPUTS, PREFIX, SCALE, RegistrationResult, all_results
+from AttGANRegistrationLib.results import (
+    FIXED,
+    MOVING,
+    OUTPUTS,
+    PREFIX,
+    SCALE,
+    RegistrationResult,
+    all_results,
+    was_one_patient,
+)
 from AttGANRegistrationLib.scene.inputs import Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.scene.nodes import add_volume, all_or_nothing, remove_nodes
 from AttGANRegistrationLib.scene.pacing import take_turn
@@ -143,6 +152,7 @@ class Registration:
         if self.region:
             name = _("{name} mended").format(name=name)
             parts["region"] = self.region(parts["fixed"])
+            parts["as_one_patient"] = was_one_patient(self.initial)
             earlier_guides = guides_behind(start)  # the field that is kept still follows them
             if parts["fixed_points"]:
                 scored = scored_points(parts["fixed_points"], parts["moving_points"], earlier_guides)

@@ -22,8 +22,8 @@ from attgan.inspection.versions import upgraded
 from attgan.job import Progress, part_of
 from attgan.migrations import RESULTS_FORMAT, quality_under_todays_names
 from attgan.report.page import html_page
-from attgan.report.schema import PairReport
-from attgan.settings import LINEAR_METHODS, ONE_PATIENT_METHODS
+from attgan.report.schema import PairReport, was_one_patients
+from attgan.settings import LINEAR_METHODS
 from attgan.tasks import Review
 from attgan.worker.packing import PackedResult, pack_result
 
@@ -56,7 +56,7 @@ def open_results(folder: Path, images: dict[str, Volume], progress: Progress) ->
     fixed = _as_fixed(images.get("fixed"), warped, quality)
     moving = _as_moving(images.get("moving"), warped, transform.forward)
     subject = Subject(transform.forward, transform.inverse, fixed=fixed, moving=moving, reference=warped.grid)
-    subject = replace(subject, as_one_patient=report["settings"]["method"] in ONE_PATIENT_METHODS)
+    subject = replace(subject, as_one_patient=was_one_patients(report))
 
     searched = {key: quality[key] for key in SearchFigures.__annotations__ if key in quality}
     places = cast(AlignmentFigures, searched | {"worst_places": report.get("worst_places", [])})
