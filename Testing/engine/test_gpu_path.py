@@ -15,7 +15,7 @@ from attgan.pipeline import register
 from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings
 from benchmarks import gpu as gpu_benchmark
-from engine.bent_pair import FIXED, GRID, MOVING, default_result, error
+from engine.bent_pair import FIXED, GRID, MOVING, error, run
 from engine.known_cine import HEART
 from engine.pretend_gpu import StrayTensor, pretend_gpu
 from engine.scenes import bend, picture, probes, smooth_field
@@ -62,7 +62,7 @@ def test_the_pretend_gpu_refuses_a_stray_tensor_and_counts_waits(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(it, marks=pytest.mark.thorough) if it == "guided" else it for it in RUNS]
+    "name", [pytest.param(it, marks=pytest.mark.thorough) if it in ("guided", "contrasts") else it for it in RUNS]
 )
 def test_a_pair_stays_on_the_gpu_and_gets_the_cpus_result(monkeypatch, name):
     inputs = Inputs(**{"fixed": FIXED, "moving": MOVING} | RUNS[name][0])
@@ -116,14 +116,15 @@ def _every_other(grid):
     ids=["first kernel", "midway", "last warp"],
 )
 def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch, stage, failure):
-    expected, seen = default_result(), []
+    quick = {"preset": "fast", "effort": 0.2}
+    expected, seen = run(**quick), []
 
     def fails(name):
         if seen[-1] == stage and name == "grid_sample":
             raise failure
 
     with pretend_gpu(monkeypatch, fails):
-        result = register(Inputs(FIXED, MOVING), progress=lambda stage, share: seen.append(stage))
+        result = register(Inputs(FIXED, MOVING), Settings.from_preset(**quick), lambda stage, share: seen.append(stage))
     assert result.report["device"] == "cpu"
     assert result.report["warnings"] == [f"The GPU failed, so this ran on the CPU: {failure}"]
     assert error(result, expected.transform.forward) == 0

@@ -73,8 +73,10 @@ def by_ants(ants, pair):
     """The files of a real, short run of SyN after an affine: as a list, and as composites."""
     images, folder = [ants.image_read(str(path)) for path in pair], pair[0].parent
     short = {"aff_iterations": (20,), "aff_shrink_factors": (1,), "aff_smoothing_sigmas": (0,), "reg_iterations": (8,)}
-    for composite in (False, True):
-        ants.registration(*images, "SyN", outprefix=f"{folder}/", write_composite_transform=composite, **short)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ANTS_RANDOM_SEED", "1")  # or else it samples by the clock
+        for composite in (False, True):
+            ants.registration(*images, "SyN", outprefix=f"{folder}/", write_composite_transform=composite, **short)
     return folder
 
 

@@ -128,7 +128,7 @@ def test_a_thin_structure_that_is_one_voxel_off_fails_its_dice_but_not_the_verdi
 
 def test_thick_slices_excuse_no_error_within_them():
     thick = centred_grid((41, 21, 3), (1, 1, 10))
-    labels = (LabelLayer(ball(thick, 8)),)
+    labels = (LabelLayer(Volume((abs(thick.points()[..., 0]) < 8).astype(np.uint8), thick)),)
     subject = Subject(Mapping(affine(shift=(6, 0, 0))), None, "", None, None, thick, np.eye(4), labels, labels)
     assert figures_of(subject)["verdict"]["reasons"][0] == "Tolerances are not met: 1 of 1 structure fails."
 
