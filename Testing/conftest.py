@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+WITH_ALL_TURNS = ("test_real_", "test_turns", "test_large_motion", "test_command_line", "test_same_patient")
 # Before torch is imported. The test processes share the cores, and threads that wait for each other would waste them.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LP_NUM_THREADS"), "1")
@@ -17,6 +18,16 @@ def shared_data():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the real scans in ../shared/data")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _few_turns(request):
+    """Trying every turn is a quarter of a small registration. Only real scans and the tests of large moves need it."""
+    name, folder = request.path.stem, request.path.parent.name
+    with pytest.MonkeyPatch.context() as patch:
+        if folder in ("api", "batch", "engine", "files") and not name.startswith(WITH_ALL_TURNS):
+            patch.setattr("attgan.methods.linear.starts._turns_in_space", lambda: [[[-1, 0, 0], [0, -1, 0], [0, 0, 1]]])
+        yield
 
 
 def fail_skip_in_ci(report):

@@ -196,6 +196,7 @@ def test_a_change_in_one_place_is_kept_though_the_rest_is_aligned_already(shared
     assert np.linalg.norm(result.transform.forward(centre) - bump(centre)) < 2.5  # of 6 mm
 
 
+@pytest.mark.thorough
 def test_ventricles_of_unlike_size_are_not_taken_for_another_contrast(shared_data):
     labels = [io.read_labels(path) for path in sorted(shared_data.glob("train/*_labels.nii.gz"))[-6:-4]]
     fixed, moving = (io.read_volume(it.name.replace("_labels", "")) for it in labels)

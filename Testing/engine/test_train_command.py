@@ -153,6 +153,7 @@ sys.exit(main())
 """
 
 
+@pytest.mark.thorough
 def test_two_processes_under_torchrun_draw_their_own_pairs_and_take_the_same_steps(scans, model, tmp_path):
     (tmp_path / "watched.py").write_text(WATCHED)
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -77,6 +77,7 @@ def test_apply_registers_the_generated_pair(real_ui, phantom):
     assert click_apply_and_check(real_ui, add_pair(phantom.inputs)) > 0.85
 
 
+@pytest.mark.thorough
 def test_apply_registers_two_real_brains(real_ui, shared_data):
     pick(real_ui.presetComboBox, "brain")
     assert click_apply_and_check(real_ui, load_brain_pair(shared_data / "train")) > 0.55
