@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from attgan.geometry import Mapping, Volume
 from attgan.heart.analysis import Analysis, analyse, checked
+from attgan.heart.drawn_frame import check_frame
 from attgan.heart.outlines import Outline
 from attgan.heart.roles import Roles
 from attgan.images.cine import Cine, Motion
@@ -54,6 +55,8 @@ def sequence(
         it for frame in drawn for layer in drawn[frame][:1] for it in sentences(f"Frame {frame}'s label map", layer)
     ]
     drawn = checked(cine, drawn, roles)
+    for frame, outline in drawn.items():
+        check_frame(cine, outline, frame)
     from attgan.pipeline.cine import register_cine
 
     motion = register_cine(cine, reference, settings, part_of(progress, 0, REGISTRATION_SHARE))

@@ -176,11 +176,12 @@ def test_a_position_that_is_not_a_number_reads_inside_the_image():
 
 
 @pytest.mark.parametrize("shape", [(17, 12), (2, 9), (7, 9, 8)], ids=str)
-def test_the_mismatch_slope_equals_autograds(shape):
+@pytest.mark.parametrize("easing", [0, 25])
+def test_the_mismatch_slope_equals_autograds(shape, easing):
     random = torch.Generator().manual_seed(0)
     fixed, moving, weight = (torch.rand(*size, *shape, generator=random) for size in ((6, 2), (3, 2), (6,)))
     field = 3 * torch.randn(6, len(shape), *shape, generator=random)  # many land outside
-    given = (fixed, moving, weight, field)
+    given = (fixed, moving, weight, field, easing)
     torch.testing.assert_close(NUMBA.mismatch_slope(*given), TORCH.mismatch_slope(*given), atol=1e-4, rtol=1e-4)
 
 

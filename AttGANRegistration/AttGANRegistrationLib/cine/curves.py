@@ -7,7 +7,7 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
-from attgan.heart.tables import tables
+from attgan.heart.tables import segment_table, strains_in, tables
 from attgan.report.tables import Table
 from AttGANRegistrationLib.cine.nodes import CineNodes
 from AttGANRegistrationLib.cine.outlines import Segments
@@ -31,9 +31,15 @@ def write_figures(result: CineNodes, figures: dict[str, Any], segments: Segments
     titles = [node.GetColumnName(column) for column in range(_FIRST_CURVE, len(curves.columns))]
     by_value = {segment.GetLabelValue(): segment.GetColor() for segment in segments.values()}
     volumes = {title: by_value[it["label"]] for title, it in zip(titles, figures["structures"], strict=False)}
-    strains = dict(zip(titles[len(volumes) :], _STRAIN_COLORS, strict=False))
+    further = titles[len(volumes) :]
+    strains = dict(zip(further, _STRAIN_COLORS[: len(strains_in(figures))], strict=False))
+    rates = dict(zip(further[len(strains) :], strains.values(), strict=False))
+    moves = {} if figures["heartbeat"] else dict(zip(further, volumes.values(), strict=True))
     _plot(result, "volumes", _("{name} volumes").format(name=name), _("Volume (mL)"), volumes)
     _plot(result, "strain", _("{name} strain").format(name=name), _("Strain from end-diastole (%)"), strains)
+    _plot(result, "rate", _("{name} strain rate").format(name=name), _("Strain rate (1/s)"), rates)
+    _plot(result, "displacement", _("{name} displacement").format(name=name), _("From the reference (mm)"), moves)
+    _write_segments(result, segment_table(figures), _("{name} AHA segments").format(name=name))
     _summarise(result, summary, figures, "")
 
 
@@ -41,9 +47,17 @@ def write_problem(result: CineNodes, problem: str) -> None:
     """Figures that no longer fit the outlines must not stay in sight."""
     for key in result.plots:
         _plot(result, key, "", "", {})
-    if node := result.node("table.curves"):
+    for node in filter(None, map(result.node, ("table.curves", "table.segments"))):
         fill_table_node(node, Table("curves", "", (_("Not measured"),), [(problem,)]))
     _summarise(result, Table("summary", "", (_("Not measured"),), [(problem,)]), None, problem)
+
+
+def _write_segments(result: CineNodes, table: Table | None, name: str) -> None:
+    node = result.node("table.segments")
+    if table:
+        fill_table_node(node or result.keep("table.segments", add_node("vtkMRMLTableNode", name)), table)
+    elif node:
+        remove_nodes([node])
 
 
 def _summarise(result: CineNodes, summary: Table, figures: dict[str, Any] | None, problem: str) -> None:

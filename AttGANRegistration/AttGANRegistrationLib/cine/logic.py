@@ -16,6 +16,7 @@ from attgan.report.csv_text import csv_text
 from AttGANRegistrationLib.cine import drawn, files, measuring, views
 from AttGANRegistrationLib.cine.choices import DEFAULT_PRESET, CineChoices
 from AttGANRegistrationLib.cine.example import add_beating_heart
+from AttGANRegistrationLib.cine.report import page_of
 from AttGANRegistrationLib.cine.request import CineRequest
 from AttGANRegistrationLib.cine.result import CineResult, all_results
 from AttGANRegistrationLib.cine.roles import CineRoles
@@ -70,7 +71,9 @@ class CineLogic(ScriptedLoadableModuleLogic):
 
     def setCineRoles(self, result: CineResult, **changes: Any) -> None:
         """Measure again, without registering again. `changes` are fields of `CineRoles`."""
-        measuring.apply_roles(result, replace(result.roles, **changes))
+        roles = replace(result.roles, **changes)
+        measuring.check_roles(result, roles)
+        measuring.apply_roles(result, roles)
         if (choices := CineChoices(self.getParameterNode())).own_result == result:
             choices.roles = result.roles
 
@@ -88,6 +91,11 @@ class CineLogic(ScriptedLoadableModuleLogic):
         path = Path(path)
         text = csv_text(next(it for it in tables(result.figures) if it.key == "curves"))
         return write_whole(path.parent, {path.name: text.encode("utf-8-sig")}, (path.name,), overwrite)[0]
+
+    def exportCineReport(self, result: CineResult, path: str | Path, overwrite: bool = False) -> Path:
+        """One HTML file with the figures, the curves, the bull's-eye and a movie of the outlines as they are now."""
+        path = Path(path)
+        return write_whole(path.parent, {path.name: page_of(result).encode()}, (path.name,), overwrite)[0]
 
     def loadCineExample(self) -> tuple[Node, Node]:
         """Add a beating heart, choose it in the panel, and return its sequence and the outlines of its first frame."""

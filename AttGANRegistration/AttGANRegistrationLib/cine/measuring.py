@@ -9,6 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from attgan.errors import InputError
+from attgan.heart.anatomy import check_anatomy
 from attgan.heart.curves import measure
 from attgan.heart.sequences import jacobians
 from attgan.heart.tracks import Tracks
@@ -58,6 +59,16 @@ def apply_roles(result: CineNodes, roles: CineRoles) -> None:
         result.store("roles", asdict(roles.resolved(segments, owner)))
         result.store("endDiastole", figures["end_diastole"])
         curves.write_figures(result, figures, segments)
+
+
+def check_roles(result: CineNodes, roles: CineRoles) -> None:
+    """Against the anatomy, as it is outlined on the reference frame."""
+    if frames := result.frames_of(result.segmentations):
+        segments = segments_in(result)
+        outline = read_outline(frames[result.reference], result.grid, values_of(segments))
+        check_anatomy(
+            outline, roles.for_engine(segments, _("{name} outlines").format(name=result.recall("run")["name"]))
+        )
 
 
 def segments_in(result: CineNodes) -> Segments:

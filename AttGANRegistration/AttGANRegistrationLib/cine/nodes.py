@@ -14,6 +14,7 @@ from AttGANRegistrationLib.cine.sequences import Browser, Node, browser_of, prox
 from AttGANRegistrationLib.results import PREFIX, ResultNodes
 
 PART = PREFIX + "cine.part"  # marks the sequences that a run made
+PLOTS = ("volumes", "strain", "rate", "displacement")
 
 
 def _referenced(role: str, description: str) -> Any:
@@ -53,11 +54,11 @@ class CineNodes(ResultNodes):
 
     @property
     def tables(self) -> dict[str, Node]:
-        return {name: node for name in ("summary", "curves") if (node := self.node(f"table.{name}"))}
+        return {name: node for name in ("summary", "curves", "segments") if (node := self.node(f"table.{name}"))}
 
     @property
     def plots(self) -> dict[str, Node]:
-        return {name: node for name in ("volumes", "strain") if (node := self.node(f"plot.{name}"))}
+        return {name: node for name in PLOTS if (node := self.node(f"plot.{name}"))}
 
     def proxy(self, sequence: Node | None) -> Node | None:
         """The node of the scene that holds the frame of one of the sequences that is shown."""

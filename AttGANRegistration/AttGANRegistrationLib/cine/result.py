@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from attgan.errors import InputError
+from attgan.inspection.figures import Verdict
+from attgan.inspection.verdict import of_a_run, verdict_of
 from AttGANRegistrationLib.cine import measuring
 from AttGANRegistrationLib.cine.nodes import CineNodes, anchors
 from AttGANRegistrationLib.cine.roles import CineRoles
@@ -18,6 +20,13 @@ class CineResult(CineNodes):
         if problem := self.recall("problem"):
             raise InputError(problem)
         return self.recall("figures")
+
+    @property
+    def verdict(self) -> Verdict:
+        report = self.report
+        if "verdict" in report:
+            return report["verdict"]
+        return verdict_of(of_a_run(report["warnings"], report.get("notices", [])))  # of an older scene
 
     @property
     def roles(self) -> CineRoles:

@@ -52,7 +52,7 @@ def show(result: CineResult, chosen: CineLayers) -> None:
     heatmap = proxy_of(result.jacobians)
     image = proxy_of(result.corrected if chosen.corrected else result.cine)
     if heatmap is not None and heatmap.GetNumberOfDisplayNodes() == 1:  # the browser has replaced a deleted one
-        style_jacobian(heatmap)
+        style_jacobian(heatmap, result.recall("figures"))
     for view in framing.slice_views():
         colored = heatmap is not None and framing.name_of(view) in plan.get("jacobian", ())
         with slicer.util.NodeModify(composite := view.GetSliceCompositeNode()):
@@ -92,7 +92,7 @@ def take_down() -> None:
 
 
 def _arrange(result: CineResult) -> None:
-    if chart := result.plots.get("volumes"):
+    if chart := result.plots.get("displacement") or result.plots.get("volumes"):
         user_views.show_chart(chart)
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
     slice_orientation.face_the_heart(result)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -88,7 +89,8 @@ def _add_sequences(result: CineResult, name: str, segments: Segments, motion: Mo
 
     add("transforms", _("{name} transforms"), (transform_node(it.forward) for it in motion.transforms))
     add("inverses", _("{name} inverses"), (transform_node(it.inverse) for it in motion.transforms))
-    style_jacobian(add("jacobians", _("{name} Jacobians"), volume_nodes(analysis.jacobians)))
+    sizes = add("jacobians", _("{name} Jacobians"), volume_nodes(analysis.jacobians))
+    style_jacobian(sizes, analysis.figures)
     display = add("corrected", _("{name} corrected"), volume_nodes(analysis.corrected)).GetDisplayNode()
     if like := browser.GetProxyNode(result.cine).GetDisplayNode():
         display.SetAndObserveColorNodeID(like.GetColorNodeID())
@@ -102,8 +104,9 @@ def _add_sequences(result: CineResult, name: str, segments: Segments, motion: Mo
         browser.SetSaveChanges(result.segmentations, True)
 
 
-def style_jacobian(proxy: Node) -> None:
-    style_as_heatmap(proxy, _("Size vs end-diastole"), _words_for)
+def style_jacobian(proxy: Node, figures: dict[str, Any] | None) -> None:
+    is_heart = (figures or {}).get("heartbeat", True)
+    style_as_heatmap(proxy, _("Size vs end-diastole") if is_heart else _("Size vs reference"), _words_for)
     legend = proxy.GetNthDisplayNode(proxy.GetNumberOfDisplayNodes() - 1)
     legend.SetSize(0.18, 0.28)  # in a wider one these short words are set so large that they touch
 

@@ -1,7 +1,9 @@
-"""The cine's result that is shown: its figures, its views, its plots, and saving its curves."""
+"""The cine's result that is shown: its figures, its views, its plots, and saving its curves and its report."""
 
 from __future__ import annotations
 
+import base64
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -12,7 +14,10 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
+from attgan.heart.bullseye import bullseye
+from attgan.heart.tables import segment_table
 from AttGANRegistrationLib.cine.choices import CineChoices
+from AttGANRegistrationLib.cine.nodes import PLOTS
 from AttGANRegistrationLib.cine.result import CineResult
 from AttGANRegistrationLib.cine.views import CineLayers, layers_shown, shown
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
@@ -22,6 +27,8 @@ from AttGANRegistrationLib.panel.status_strip import Attempt
 from AttGANRegistrationLib.panel.table_view import figures_html
 from AttGANRegistrationLib.panel.wording import bullets
 
+_BULLSEYE_WIDTH = 360  # pixels
+
 
 class CineResultSection(slicer.util.VTKObservationMixin):
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic, attempt: Attempt) -> None:
@@ -29,13 +36,14 @@ class CineResultSection(slicer.util.VTKObservationMixin):
         self._ui = ui
         self._logic = logic
         self._switches = {name: getattr(ui, f"cine{name.title()}CheckBox") for name in asdict(CineLayers())}
-        self._plot_buttons = {"volumes": ui.volumesPlotButton, "strain": ui.strainPlotButton}
+        self._plot_buttons = {name: getattr(ui, f"{name}PlotButton") for name in PLOTS}
         for name, switch in self._switches.items():
             switch.connect("clicked(bool)", partial(self._switch, name))
         for name, button in self._plot_buttons.items():
             button.connect("clicked()", partial(self._plot, name))
         ui.playButton.connect("clicked(bool)", self._play)
         ui.exportCurvesButton.connect("clicked()", lambda: attempt(self._save_curves))
+        ui.cineReportButton.connect("clicked()", lambda: attempt(self._save_report))
 
     def refresh(self) -> None:
         result = self._result()
@@ -72,6 +80,11 @@ class CineResultSection(slicer.util.VTKObservationMixin):
         for name, button in self._plot_buttons.items():
             button.visible = name in result.plots and result.plots[name].GetNumberOfPlotSeriesNodes() > 0
         ui.exportCurvesButton.visible = bool(figures and figures["structures"])
+        ui.cineReportButton.visible = bool(figures and result.cine)
+        ui.bullseyeLabel.visible = has_segments = bool(figures and segment_table(figures))
+        if has_segments:
+            picture = base64.b64encode(bullseye(figures, _BULLSEYE_WIDTH)).decode()
+            ui.bullseyeLabel.text = f'<img src="data:image/png;base64,{picture}">'
 
     def _show_playing(self, *_event: Any) -> None:
         browser = (result := self._result()) and result.browser
@@ -92,9 +105,17 @@ class CineResultSection(slicer.util.VTKObservationMixin):
         self.refresh()
 
     def _save_curves(self) -> str:
-        path = qt.QFileDialog.getSaveFileName(self._ui.cineResultForm, _("Save curves"), "curves.csv", "*.csv")
+        return self._save(_("Save curves"), "curves.csv", self._logic.exportCurves)
+
+    def _save_report(self) -> str:
+        return self._save(_("Save report"), "report.html", self._logic.exportCineReport)
+
+    def _save(self, title: str, name: str, export: Callable[[CineResult, str, bool], Path]) -> str:
+        suffix = Path(name).suffix
+        path = qt.QFileDialog.getSaveFileName(self._ui.cineResultForm, title, name, f"*{suffix}")
         if not path or (result := self._result()) is None:
             return ""
         # The dialog has asked before replacing the file that was named, but not before one with a suffix added.
-        complete = path if Path(path).suffix.lower() == ".csv" else f"{path}.csv"
-        return _("Saved {path}.").format(path=self._logic.exportCurves(result, complete, complete == path))
+        complete = path if Path(path).suffix.lower() == suffix else path + suffix
+        with slicer.util.WaitCursor():
+            return _("Saved {path}.").format(path=export(result, complete, complete == path))

@@ -10,7 +10,7 @@ from AttGANRegistrationLib.cine import views as cine_views
 from AttGANRegistrationLib.cine.choices import CineChoices
 from AttGANRegistrationLib.cine.result import CineResult
 from AttGANRegistrationLib.logic import AttGANRegistrationLogic
-from AttGANRegistrationLib.panel import cine_wording, wording
+from AttGANRegistrationLib.panel import wording
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.views.layers import can_restore, is_reviewing
@@ -62,7 +62,7 @@ class ResultTab:
         label = self._ui.verdictLabel
         label.visible = result is not None
         if result is not None:
-            verdict = cine_wording.verdict_of(result) if isinstance(result, CineResult) else wording.verdict_of(result)
+            verdict = result.verdict if isinstance(result, CineResult) else wording.verdict_of(result)
             label.text = verdict["headline"]
             label.styleSheet = f"color: white; padding: 4px; background: {VERDICT_COLORS[verdict['level']]}"
 

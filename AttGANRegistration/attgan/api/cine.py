@@ -17,6 +17,7 @@ from attgan.api.arguments import (
     LabelNames,
     PathLike,
     as_label_names,
+    as_points,
     as_settings,
     check_choice,
     check_flags,
@@ -26,19 +27,24 @@ from attgan.api.arguments import (
     whole_numbers,
 )
 from attgan.api.log import log_report, logging_stages
-from attgan.api.outlines import label_sources, role_labels
+from attgan.api.outlines import label_sources, role_labels, with_reference
 from attgan.api.registration import PlacedTransform
 from attgan.geometry import Grid, Transform, Volume
 from attgan.heart.analysis import Analysis
+from attgan.heart.bullseye import bullseye
+from attgan.heart.page import sequence_page
 from attgan.heart.roles import Roles
-from attgan.heart.tables import tables
+from attgan.heart.structures import check_points, point_paths
+from attgan.heart.tables import segment_table, tables, trajectory_table
 from attgan.images.cine import Cine, Motion
 from attgan.io.images.cines import as_cine, read_cine_stack, read_frames, read_outlines
 from attgan.io.images.stacks import Layout, Stack
 from attgan.io.in_memory.conversion import as_foreign, as_source, layout_of
 from attgan.io.input_file import as_path
+from attgan.io.points.point_lists import read_points
 from attgan.io.results.cine import check_sequence_folder, write_sequence_results
 from attgan.io.results.folder import IMAGE_FORMATS
+from attgan.io.results.pair import PAGE
 from attgan.job import Progress
 from attgan.report.csv_text import csv_text
 from attgan.report.schema import CineReport
@@ -46,6 +52,9 @@ from attgan.settings import Settings
 
 _CURVES = "curves.csv"
 _PICTURE = "curves.png"
+_TRAJECTORIES = "trajectories.csv"
+_SEGMENTS = "segments.csv"
+_BULLSEYE = "bullseye.png"
 _CINES = "a path, a 4D SimpleITK, nibabel or ANTs image, an attgan.Cine, or a list of frames"
 
 
@@ -63,6 +72,7 @@ class CineRegistration:
     _layouts: list[Layout | None]  # of each frame of a list, or else only the cine's
     _sources: list[Path]
     _image_format: str
+    _with_page: bool
 
     def __repr__(self) -> str:
         report = self._motion.report
@@ -91,7 +101,7 @@ class CineRegistration:
 
     @cached_property
     def jacobian(self) -> Any:
-        """The size of the tissue in each frame relative to end-diastole: below 1, it has shrunk."""
+        """The size of the tissue in each frame relative to end-diastole, or without a heartbeat to the reference."""
         return self._as_given(self._analysis.jacobians.frames)
 
     @cached_property
@@ -126,8 +136,18 @@ class CineRegistration:
         check_flags(overwrite=overwrite)
         check_choice("image_format", image_format, IMAGE_FORMATS)
         figures = self._analysis.figures
-        _, curves = tables(figures)
-        documents = {_CURVES: csv_text(curves).encode("utf-8-sig", "replace")}
+        sheets = {
+            _CURVES: tables(figures)[1],
+            _TRAJECTORIES: trajectory_table(figures),
+            _SEGMENTS: segment_table(figures),
+        }
+        documents = {name: csv_text(it).encode("utf-8-sig", "replace") for name, it in sheets.items() if it and it.rows}
+        if _SEGMENTS in documents:
+            documents[_BULLSEYE] = bullseye(figures)
+        if self._with_page:
+            run = self._motion.report
+            page = sequence_page(as_cine(self._stack), self._analysis.outlines, figures, run, run["verdict"])
+            documents[PAGE] = page.encode()
         if figures["structures"]:
             from attgan.report.charts import curve_plot
 
@@ -151,37 +171,43 @@ class CineRegistration:
 def register_cine(
     cine: Image | Cine | Sequence[Image],
     *,
-    reference: int = 0,
+    reference: int | None = None,
     labels: Image = None,
     also_labels: Mapping[int, Image] | Sequence[tuple[int, Image]] = (),
     label_names: LabelNames | None = None,
+    points: Any = None,
     cavity: int | str | None = None,
     myocardium: int | str | None = None,
     right_ventricle: int | str | None = None,
     exclude_slices: Sequence[int] = (),
     end_diastole: int | None = None,
     settings: Settings | None = None,
+    report: bool = False,
     output: PathLike | None = None,
     overwrite: bool = False,
     image_format: str = "nrrd",
     progress: Progress | None = None,
     **options: Any,
 ) -> CineRegistration:
-    """Follow the motion through a cine with FCNet, and carry outlines to every frame. Frames and slices count from 0.
+    """Follow the motion through a cine or another sequence with FCNet, and carry outlines to every frame.
+
+    Frames and slices count from 0.
 
     Args:
         cine: A 4D file or a DICOM folder, a 4D SimpleITK, nibabel or ANTs image, a `Cine`, or a list of images on one
             grid. Only files, NIfTI headers and a `Cine` state a unit of time.
-        reference: The frame that stays.
+        reference: The frame that stays. The default is the one that `labels` fit, or without them frame 0.
         labels: A label map or .seg.nrrd of the reference frame.
         also_labels: The outlines of other frames, by frame, which the result then passes through.
         label_names: Names for the labels' values: a dictionary, or a CSV table with the columns label and name.
+        points: Points of the reference frame, to follow: a file, or an array of RAS millimetres shaped [count, 3].
         cavity: The left ventricle's cavity, as a label's value or name. It gives the ejection fraction.
-        myocardium: The left ventricle's myocardium, for the strains.
-        right_ventricle: The right ventricle.
+        myocardium: The left ventricle's myocardium, for the strains, the mass and the valve plane.
+        right_ventricle: The right ventricle. It also marks the septum, for the AHA segments.
         exclude_slices: Leave these out of the volumes and strains.
         end_diastole: That frame. The default is where the cavity is largest.
         settings: All settings at once, in place of keywords. The method is always FCNet.
+        report: `save` then also writes report.html, with the curves and a movie of the outlines.
         output: A folder to save the results in. It is checked before the work begins.
         overwrite: Replace earlier results in `output`.
         image_format: Of saved sequences: "nrrd" or "nii.gz".
@@ -194,14 +220,16 @@ def register_cine(
         takes its points to the reference frame.
 
     Raises:
-        InputError: For an argument that cannot be used.
+        InputError: For an argument that cannot be used, outlines of another frame, or roles that their shapes
+            contradict.
     """
     check_keywords(register_cine, options, CINE_SETTINGS)
-    check_flags(overwrite=overwrite)
+    check_flags(overwrite=overwrite, report=report)
     check_choice("image_format", image_format, IMAGE_FORMATS)
     progress = logging_stages(progress)
     settings = as_settings(settings, options, preset=CINE_PRESET, method="fcnet")
-    reference = whole_number("reference", reference, "a frame's number")
+    if reference is not None:
+        reference = whole_number("reference", reference, "a frame's number")
     if end_diastole is not None:
         end_diastole = whole_number("end_diastole", end_diastole, "a frame's number")
     excluded = tuple(whole_numbers("exclude_slices", exclude_slices, "a list of slice numbers"))
@@ -212,7 +240,8 @@ def register_cine(
         sources = [as_source(cine, "cine", _CINES)]
     drawings = label_sources(reference, labels, also_labels)
     given_names = as_label_names(label_names)
-    files = files_among(*sources, *drawings.values(), label_names)
+    followed = None if points is None else read_points(as_points("points", points))
+    files = files_among(*sources, *drawings.values(), label_names, points)
 
     progress("Reading", 0)
     stack = read_frames(sources) if isinstance(cine, list | tuple) else read_cine_stack(sources[0])
@@ -222,14 +251,23 @@ def register_cine(
     roles = Roles(
         **role_labels(parts, names, bool(drawn)), excluded_slices=excluded, end_diastole=end_diastole, names=names
     )
+    if reference is None:
+        reference, drawn = with_reference(as_cine(stack), drawn)
+    if followed:
+        check_points(followed, stack.grid)
     if folder:
         layers = max(map(len, drawn.values()), default=0)
-        documents = [_CURVES, _PICTURE] if drawn else [_CURVES]
+        wanted = {_CURVES: True, _PICTURE: drawn, _TRAJECTORIES: drawn or followed, PAGE: report}
+        wanted |= dict.fromkeys((_SEGMENTS, _BULLSEYE), roles.myocardium is not None)
+        documents = [name for name, is_wanted in wanted.items() if is_wanted]
         check_sequence_folder(folder, stack, layers, image_format, overwrite, documents, files)
     motion, analysis = tasks.sequence(as_cine(stack), reference, settings, drawn, roles, progress)
+    if followed:
+        analysis.figures["points"] = point_paths(followed, motion)
     log_report(motion.report)
     absolute = [file.absolute() for file in files]  # The working folder may change before it is saved.
-    registration = CineRegistration(stack, motion, analysis, list(map(layout_of, sources)), absolute, image_format)
+    layouts = list(map(layout_of, sources))
+    registration = CineRegistration(stack, motion, analysis, layouts, absolute, image_format, report)
     if folder:
         progress("Writing", 1)
         registration.save(folder, overwrite=overwrite)

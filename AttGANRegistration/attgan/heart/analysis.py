@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from attgan.errors import InputError
 from attgan.heart import sequences
-from attgan.heart.curves import VENTRICLES, Figures, measure
+from attgan.heart.anatomy import check_anatomy
+from attgan.heart.curves import VENTRICLES, Figures, is_a_heart, measure
 from attgan.heart.outlines import Outline, labels_of, onto_cine
 from attgan.heart.phases import fullest_frame
 from attgan.heart.propagation import propagate
@@ -18,7 +19,10 @@ from attgan.job import Progress, Tick, no_progress
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """`jacobians` show size relative to end-diastole. `outlines` has one for each frame, or none if none was drawn."""
+    """`jacobians` show size relative to end-diastole, or without a heartbeat to the reference.
+
+    `outlines` has one for each frame, or none if none was drawn.
+    """
 
     corrected: Cine
     jacobians: Cine
@@ -30,6 +34,8 @@ def checked(cine: Cine, drawn: dict[int, Outline], roles: Roles) -> dict[int, Ou
     """The drawn outlines on the cine's grid, once they and the roles are known to fit."""
     drawn = onto_cine(drawn, cine)
     roles.check(set().union(*map(labels_of, drawn.values())), drawn.values(), cine.grid, len(cine))
+    for outline in drawn.values():
+        check_anatomy(outline, roles)
     return drawn
 
 
@@ -49,7 +55,7 @@ def analyse(
     progress("Measuring", 0.5)
     told = roles.end_diastole is not None or any(role in roles.labels for role in VENTRICLES)
     held = {frame: labels_of(outline) for frame, outline in drawn.items()}
-    fullest = None if told else fullest_frame(cine, tracks)
+    fullest = None if told or not is_a_heart(motion, roles) else fullest_frame(cine, tracks)
     figures = measure(outlines, motion, cine.times, cine.time_unit, roles, held, fullest)
     corrected = sequences.corrected(cine, tracks, stage("Correcting the motion", 0.6, 0.8))
     jacobians = sequences.jacobians(cine, tracks, figures["end_diastole"], stage("Mapping the change in size", 0.8, 1))

@@ -1,4 +1,4 @@
-"""The figures of a cine's outlines: volumes, ejection fractions and strain. docs/reference/heart.md has the keys."""
+"""The figures of a sequence's outlines: volumes, paths and a heart's own. docs/reference/heart.md has the keys."""
 
 from __future__ import annotations
 
@@ -13,14 +13,29 @@ from attgan.heart import agreement
 from attgan.heart.outlines import Outline, labels_of
 from attgan.heart.phases import extreme_frame, fullest_frame
 from attgan.heart.roles import TITLES, Roles
-from attgan.heart.strain import NoStrain, global_strain
+from attgan.heart.strain import strain_figures
+from attgan.heart.structures import course_of
 from attgan.heart.tracks import Tracks
+from attgan.heart.valve_plane import ValvePlane, find_valve_plane
+from attgan.heart.wall import NoStrain, find_wall
 from attgan.images.cine import Motion
 from attgan.images.metrics import voxel_ml
 from attgan.images.resample import same_grid
 
 Figures = dict[str, Any]
 VENTRICLES = ("cavity", "right_ventricle")
+_MUSCLE_DENSITY = 1.05  # g/mL
+_DRAWN_SHARE = 0.8  # of the stroke volume, which drawn frames must span to show where the base goes
+_NO_VALVE_PLANE = (
+    "the right ventricle's base moves through the slices. Outline end-systole as well, or the myocardium in a "
+    "short-axis stack, which tells how far"
+)
+
+
+def is_a_heart(motion: Motion, roles: Roles) -> bool:
+    """Unless the registration found no heartbeat, and the user spoke of none."""
+    decided = {decision["name"]: decision["value"] for decision in motion.report.get("decisions", [])}
+    return bool(decided.get("heartbeat", True) or roles.labels or roles.end_diastole is not None)
 
 
 def measure(
@@ -52,15 +67,20 @@ def measure(
     labels = sorted(set().union(*map(labels_of, outlines)))
     if outlines or roles.labels:
         roles.check(labels, outlines, grid, count)
-    volumes = {
-        label: voxel_ml(grid) * np.array([np.count_nonzero(roles.counted(outline, label)) for outline in outlines])
-        for label in labels
-    }
     drawn = {
         label: [n for n in drawn_frames if not isinstance(drawn_frames, Mapping) or label in drawn_frames[n]]
         for label in labels
     }
-    end_diastole, how = _end_diastole(roles, volumes, drawn, tracks, fullest)
+    courses = {label: course_of(label, outlines, roles, grid) for label in labels}
+    volumes = {label: voxel_ml(grid) * course.areas.sum(1) for label, course in courses.items()}
+    plane, under_it = _valve_plane(outlines, roles, drawn, tracks)
+    for role, label in roles.labels.items():
+        if plane and role in under_it:
+            volumes[label] = voxel_ml(grid) * plane.below(role, courses[label].areas)
+    is_heart = is_a_heart(motion, roles)
+    end_diastole, how = int(motion.reference), "the reference"
+    if is_heart:
+        end_diastole, how = _end_diastole(roles, volumes, drawn, tracks, fullest)
     figures: Figures = {
         "times": np.asarray(times, float).tolist(),
         "time_unit": time_unit,
@@ -68,13 +88,24 @@ def measure(
         "drawn_frames": sorted(map(int, drawn_frames)),
         "excluded_slices": sorted(set(map(int, roles.excluded_slices))),
         "single_slice": bool(outlines) and 1 in grid.shape,
+        "heartbeat": is_heart,
         "end_diastole": end_diastole,
         "end_diastole_from": how,
         "structures": [
-            {"label": label, "name": roles.name_of(label), "role": roles.role_of(label), "volumes_ml": curve.tolist()}
-            for label, curve in volumes.items()
+            {
+                "label": label,
+                "name": roles.name_of(label),
+                "role": roles.role_of(label),
+                "volumes_ml": volumes[label].tolist(),
+                "centres_ras": courses[label].centres,
+            }
+            for label in labels
         ],
+        "valve_plane": None,
     }
+    if plane:
+        descent = plane.thickness * (plane.depths - plane.depths[end_diastole])
+        figures["valve_plane"] = {"descent_mm": descent.tolist(), "roles": under_it}
     end_systole = None
     for role in VENTRICLES:
         figures[role] = None
@@ -83,7 +114,38 @@ def measure(
             if end_systole is None or end_systole not in drawn[label]:
                 end_systole = extreme_frame(volumes[label], -1, drawn[label])
             figures[role] = _ventricle(role, volumes[label], end_diastole, end_systole, drawn[label])
-    return figures | _strain(outlines, roles, tracks, end_diastole)
+    if roles.right_ventricle is not None and "right_ventricle" not in under_it:
+        figures["right_ventricle"] |= _withheld(volumes[roles.right_ventricle], drawn[roles.right_ventricle], tracks)
+    figures |= _strain(outlines, roles, tracks, end_diastole, np.asarray(times, float), time_unit)
+    return figures | {"mass_g": _mass(volumes, roles, end_diastole, figures)}
+
+
+def _valve_plane(
+    outlines: Sequence[Outline], roles: Roles, drawn: dict[int, list[int]], tracks: Tracks
+) -> tuple[ValvePlane | None, list[str]]:
+    """With the roles that it bounds: those drawn on one frame. Further drawn frames say better where the base is."""
+    once = {role: drawn[label][0] for role, label in roles.labels.items() if len(drawn[label]) == 1}
+    if roles.myocardium is None or not once:
+        return None, []
+    frame = next(iter(once.values()))
+    plane = find_valve_plane(roles.counted(outlines[frame], roles.myocardium), frame, tracks)
+    return plane, [role for role, own in once.items() if own == frame and plane]
+
+
+def _withheld(volumes: np.ndarray, drawn: list[int], tracks: Tracks) -> Figures:
+    """Without its base's descent, the right ventricle's ejection fraction would read about 25 points low."""
+    is_a_stack = tracks.across is not None and tracks.grid.shape[tracks.across] > 1
+    if not is_a_stack or (drawn and np.ptp(volumes[drawn]) >= _DRAWN_SHARE * np.ptp(volumes)):
+        return {}
+    unknown = dict.fromkeys(("esv_ml", "stroke_volume_ml", "ejection_fraction_percent", "agreement"))
+    return unknown | {"withheld": _NO_VALVE_PLANE}
+
+
+def _mass(volumes: dict[int, np.ndarray], roles: Roles, end_diastole: int, figures: Figures) -> float | None:
+    """A slice or a long-axis view holds only a part of the wall."""
+    if roles.myocardium is None or figures["single_slice"] or "longitudinal" in (figures["strain"] or ()):
+        return None
+    return _MUSCLE_DENSITY * float(volumes[roles.myocardium][end_diastole])
 
 
 def _end_diastole(
@@ -114,18 +176,19 @@ def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: i
         "ejection_fraction_percent": 100 * (full - empty) / full if full else None,
         "both_drawn": own,
         "agreement": None if own else agreement.sentence(role),
+        "withheld": None,
     }
 
 
-def _strain(outlines: Sequence[Outline], roles: Roles, tracks: Tracks, end_diastole: int) -> Figures:
+def _strain(
+    outlines: Sequence[Outline], roles: Roles, tracks: Tracks, end_diastole: int, times: np.ndarray, time_unit: str
+) -> Figures:
     if roles.myocardium is None:
         return {"strain": None, "no_strain_reason": None}
+    outline = outlines[end_diastole]
     try:
-        curves, slices = global_strain(roles.counted(outlines[end_diastole], roles.myocardium), tracks, end_diastole)
+        wall = find_wall(roles.counted(outline, roles.myocardium), tracks.grid)
     except NoStrain as reason:
         return {"strain": None, "no_strain_reason": str(reason)}
-    strain: Figures = {"slices": slices}
-    for name, curve in curves.items():
-        peak = int(np.abs(curve).argmax())
-        strain[name] = {"percent": curve.tolist(), "peak_percent": float(curve[peak]), "peak_frame": peak}
-    return {"strain": strain, "no_strain_reason": None}
+    right = None if roles.right_ventricle is None else roles.counted(outline, roles.right_ventricle)
+    return {"strain": strain_figures(wall, right, tracks, end_diastole, times, time_unit), "no_strain_reason": None}

@@ -174,17 +174,18 @@ class Kernels:
         changes = (self.gradient(warped, ones)[:, None] * places).flatten(0, 1)
         return _products(torch.cat([changes, torch.stack([warped, ones, fixed])]), weight)
 
-    def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
+    def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor, easing: float = 0) -> Tensor:
         """The derivative, by the field, of the weighted squared differences of a batch of 2D or 3D images.
 
         `fixed` is [image, channel, *shape], `weight` [image, *shape] and `field` [image, axis, *shape]. `moving` may
-        hold fewer images, which are then used in turn.
+        hold fewer images, which are then used in turn. With `easing`, a square s costs log(1 + easing s) / easing.
         """
         turns = (len(fixed) // len(moving), *[1] * (moving.ndim - 1))
         with torch.enable_grad():
             field = field.detach().requires_grad_()
-            misses = (warp_batch(moving.repeat(turns), field) - fixed).square() * weight[:, None]
-            return torch.autograd.grad(misses.sum(), field)[0]
+            misses = (warp_batch(moving.repeat(turns), field) - fixed).square()
+            costs = torch.log1p(easing * misses) / easing if easing else misses
+            return torch.autograd.grad((costs * weight[:, None]).sum(), field)[0]
 
     def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
         """The derivative of `penalties.penalty` by the control points, and each cell's determinant."""

@@ -26,8 +26,9 @@ from attgan.methods.fcnet.register import fit_frames
 from attgan.methods.finish import INVERSE_ERROR_LIMIT, Finished, finish, finish_slices
 from attgan.methods.pyramid import Level, fill_missing
 from attgan.pipeline.decisions.decision import Decision, notices_of
+from attgan.pipeline.decisions.heartbeat import is_beating
 from attgan.pipeline.decisions.resolution import smoothing_within_slices
-from attgan.pipeline.decisions.slices import across_slices, slice_by_slice
+from attgan.pipeline.decisions.slices import slices_of_a_sequence
 from attgan.pipeline.fallback import on_a_working_device
 from attgan.pipeline.quality import cine_quality, frame_quality
 from attgan.pipeline.stage import Stage, run_stages
@@ -42,6 +43,8 @@ class _State:
     reference: int
     settings: Settings
     kernels: Kernels
+    is_beating: bool = field(init=False)
+    across: int | None = field(init=False)  # the axis whose slices are registered one by one
     series: FrameSeries = field(init=False)
     field_of: FieldOf = field(init=False)
     finished: dict[int, Finished] = field(default_factory=dict)
@@ -93,14 +96,17 @@ def _run(
 
 def _prepare(state: _State, tick: Tick) -> list[Decision]:
     cine, settings = state.cine, state.settings
-    across = across_slices(cine.grid, settings)
+    heartbeat = is_beating(cine)
+    state.is_beating = bool(heartbeat.value)
+    across, by_slice = slices_of_a_sequence(cine.grid, settings, state.is_beating)
+    state.across = across
     frames, known = _scaled_frames(cine, state.reference, across, state.kernels, tick)
     state.series = FrameSeries.of(frames, known, state.reference, cine.grid, across, settings.finest_spacing)
-    return [slice_by_slice(cine.grid, settings)]
+    return [heartbeat, by_slice]
 
 
 def _fit(state: _State, tick: Tick) -> list[Decision]:
-    state.field_of = fit_frames(state.series, state.settings, state.kernels, tick)
+    state.field_of = fit_frames(state.series, state.settings, state.kernels, tick, not state.is_beating)
     return []
 
 
@@ -167,8 +173,8 @@ def _as_scored(state: _State, frame: int, part: Grid, blank: list[int]) -> Volum
     grid = state.cine.grid
     start = np.rint(part.index_to_index(grid)[:3, 3]).astype(int)
     values = state.cine.frames[frame][tuple(map(slice, start, start + part.shape))].astype(np.float32)
-    if (across := across_slices(grid, state.settings)) is not None:
-        np.moveaxis(values, across, 0)[blank] = np.nan
+    if state.across is not None:
+        np.moveaxis(values, state.across, 0)[blank] = np.nan
     return Volume(values, part)
 
 

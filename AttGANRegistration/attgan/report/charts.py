@@ -75,7 +75,7 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
     x_title = "Frame" if (times == np.arange(len(times))).all() else "Time"
     if unit := figures["time_unit"]:
         x_title = f"Time ({unit})"
-    marks = {"ED": times[figures["end_diastole"]]}
+    marks = {"ED": times[figures["end_diastole"]]} if figures.get("heartbeat", True) else {}
     if (ventricle := figures["cavity"] or figures["right_ventricle"]) and ventricle["stroke_volume_ml"]:
         marks["ES"] = times[ventricle["end_systole"]]
 
@@ -88,7 +88,9 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
     charts = {title: [(names[label], times, np.array(one["volumes_ml"])) for label, one in shown.items()]}
     if strain := figures["strain"]:
         charts["Global strain from end-diastole (%)"] = [
-            (name.capitalize(), times, np.array(strain[name]["percent"])) for name in ("circumferential", "radial")
+            (name.capitalize(), times, np.array(strain[name]["percent"]))
+            for name in ("circumferential", "longitudinal", "radial")
+            if name in strain
         ]
 
     with _figure(_WIDTH, _HEIGHT * len(charts)) as figure:

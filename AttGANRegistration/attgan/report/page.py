@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from attgan import __version__
-from attgan.inspection.figures import Figures
+from attgan.inspection.figures import Figures, Verdict
 from attgan.inspection.identifiers import STAND_INS
 from attgan.inspection.subject import Inspection, Subject
 from attgan.report import plots
@@ -30,7 +30,7 @@ _METRICS = {
     "mi+mind": "mutual information and local structure (MIND)",
 }
 
-_HEAD = """<!DOCTYPE html>
+HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
@@ -55,7 +55,7 @@ th, td { border-bottom: 1px solid #ddd; padding: .2em .6em; text-align: left; ve
 @media print, (max-width: 900px) { .judged { font-size: 10px } .unknown, .limits { font-size: 8px } }
 </style>"""
 _CAVEAT = "These checks can show that a registration is wrong, never that it is right. Look at the pictures."
-_NOTICE = "AttGANRegistration is research software, not a medical device."
+NOTICE = "AttGANRegistration is research software, not a medical device."
 _EXTRAPOLATED = (
     "The change is the transform's own: its Jacobian over the fixed structure, or else over the moving one. It need "
     "not equal the difference between two drawings. Where a structure is cut or lies outside the other scan's view, "
@@ -94,7 +94,6 @@ def rewritten_page(page: str, figures: Figures, run_report: PairReport | None = 
 
 def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     """`run` is empty for a transform of another tool's, and lacks keys if an earlier release stored it."""
-    verdict = figures["verdict"]
     named = figures["name"] != STAND_INS["name"]
     title = escape(f"Registration report: {figures['name']}" if named else "Registration report")
     by_key = {table.key: table for table in tables(figures)}
@@ -105,10 +104,8 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     shown.append(_settings(run))
     folded_away = filter(None, map(by_key.get, ("structures", "histogram")))
     parts = [
-        f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
-        f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>',
-        *(f"<li>{escape(reason)}</li>" for reason in verdict["reasons"]),
-        f"</ul><p>{_CAVEAT}</p></section>",
+        f"{HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
+        *verdict_section(figures["verdict"]),
         *(f"<p>{escape(note)}</p>" for note in (run_notes(run) if run else figure_notes(figures))),
         *_direction_and_review(figures),
         f"<p><b>Pass or fail: {figures['pass_fail']['summary']}</b></p>",
@@ -118,9 +115,15 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
         *("<h2>Plots</h2>", *_plots(figures)),
         *(f"<h2>{escape(table.title)}</h2>{html_table(table)}" for table in shown),
         *(f"<p></p><details><summary>{it.title}, as numbers</summary>{html_table(it)}</details>" for it in folded_away),
-        f"<footer>{_NOTICE}</footer></body></html>\n",
+        f"<footer>{NOTICE}</footer></body></html>\n",
     ]
     return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
+
+
+def verdict_section(verdict: Verdict) -> Iterator[str]:
+    yield f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>'
+    yield from (f"<li>{escape(reason)}</li>" for reason in verdict["reasons"])
+    yield f"</ul><p>{_CAVEAT}</p></section>"
 
 
 def _direction_and_review(figures: Figures) -> Iterator[str]:
@@ -159,17 +162,17 @@ def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:
         legend = plots.jacobian_legend() if picture.key == "jacobian" else ""
         if picture.key == "likely_error":
             legend = plots.error_legend(error_limit(inspection.figures))
-        yield _figure(picture.caption, f'<img id="{picture.key}" alt="Slices: {picture.key}" src="{source}">{legend}')
+        yield figure(picture.caption, f'<img id="{picture.key}" alt="Slices: {picture.key}" src="{source}">{legend}')
 
 
 def _plots(figures: Figures) -> Iterator[str]:
     caption = f"The share of the {figures['statistics_over']} at each Jacobian. {figures['jacobian_meaning']}"
-    yield _figure(caption, plots.histogram_plot(figures["jacobian_histogram"]))
+    yield figure(caption, plots.histogram_plot(figures["jacobian_histogram"]))
     if scored := [row for row in figures.get("structures", []) if row["dice"] is not None]:
         caption = "Dice before (hollow) and after (filled)"
         if len(scored) > plots.MOST_STRUCTURES:
             caption += f", for the worst {plots.MOST_STRUCTURES} of {len(scored)}"
-        yield _figure(f"{caption}.", plots.dice_plot(scored))
+        yield figure(f"{caption}.", plots.dice_plot(scored))
 
 
 def _settings(run: Mapping[str, Any]) -> Table:
@@ -184,5 +187,5 @@ def _settings(run: Mapping[str, Any]) -> Table:
     return Table("settings", title, ("Name", "Value"), [(name, str(value)) for name, value in rows.items()])
 
 
-def _figure(caption: str, body: str) -> str:
+def figure(caption: str, body: str) -> str:
     return f"<figure><figcaption>{escape(caption)}</figcaption>{body}</figure>"

@@ -21,6 +21,9 @@ _WORDS = {
 _WIDTH = 940
 MOST_STRUCTURES = 25
 
+Curve = tuple[str, Sequence[float | None], str]
+"""A name, its values and its colour."""
+
 
 def jacobian_legend() -> str:
     parts = [
@@ -76,6 +79,39 @@ def dice_plot(structures: Sequence[Mapping[str, Any]]) -> str:
         parts.append(f'<circle cx="{before:.1f}" cy="{y}" r="4" fill="white" stroke="#666"/>')
         parts.append(f'<circle cx="{after:.1f}" cy="{y}" r="4.5" fill="#1459b8"/>')
     return _svg(bottom + 24, "Dice by structure", parts)
+
+
+def curves_plot(label: str, x_title: str, xs: Sequence[float], lines: Sequence[Curve]) -> str:
+    """The y axis includes 0. A value of None is left out."""
+    values = [0, *(value for _, ys, _ in lines for value in ys if value is not None)]
+    x_marks = _marks(min(xs), max(xs))
+    y_marks = _marks(min(values), max(values))
+
+    def left(x: float) -> float:
+        return float(np.interp(x, (min(xs), max(xs)), (60, 700)))
+
+    def top(y: float) -> float:
+        return float(np.interp(y, y_marks[[0, -1]], (210, 10)))
+
+    parts = [_text(380, 248, x_title)]
+    parts += [_text(left(mark), 228, f"{mark:g}") for mark in x_marks if min(xs) <= mark <= max(xs)]
+    for mark in y_marks:
+        parts += [_line(60, top(mark), 700, top(mark)), _text(52, top(mark) + 4, f"{mark:g}", "end")]
+    for number, (name, ys, colour) in enumerate(lines):
+        points = " ".join(f"{left(x):.1f},{top(y):.1f}" for x, y in zip(xs, ys, strict=True) if y is not None)
+        for stroke in (points, f"716,{16 + 20 * number} 736,{16 + 20 * number}"):
+            parts.append(f'<polyline points="{stroke}" fill="none" stroke="{colour}" stroke-width="2.5"/>')
+        parts.append(_text(742, 20 + 20 * number, name if len(name) <= 26 else name[:25] + "…", "start"))
+    return _svg(256, label, parts)
+
+
+def _marks(least: float, greatest: float) -> np.ndarray:
+    """Round numbers that enclose these."""
+    rough = (greatest - least) / 6 or 1
+    power = 10 ** np.floor(np.log10(rough))
+    step = power * next(factor for factor in (1, 2, 5, 10) if factor * power >= rough)
+    first = np.floor(least / step)
+    return step * np.arange(first, max(np.ceil(greatest / step), first + 1) + 1) + 0.0
 
 
 def _svg(height: int, label: str, parts: list[str]) -> str:

@@ -24,6 +24,7 @@ CLOCKS = {
     "TriggerTime": "ms",
     "NominalCardiacTriggerDelayTime": "ms",
     "NominalPercentageOfCardiacPhase": "%",
+    "NominalPercentageOfRespiratoryPhase": "%",
     "TemporalPositionIdentifier": "",
 }
 _PLACE = {"ImagePositionPatient": 3, "ImageOrientationPatient": 6, "PixelSpacing": 2, "Rows": 1, "Columns": 1}
@@ -83,6 +84,8 @@ class Image:
     dose_units: str | None  # None unless it is part of an RT dose
     modality: str
     frame_of_reference: str
+    description: str  # of its series
+    acquired: str  # the time of day, as DICOM writes it
 
     @property
     def grid(self) -> Grid:
@@ -184,7 +187,8 @@ def _frames(data: pydicom.Dataset, file: Path, name: Path) -> list[Image]:
         flaw = "is a mosaic of many slices in one picture; convert the series to NIfTI"
     elif count > 1 and len(groups) != count:
         flaw = f"is a multi-frame image that does not place its {count} frames; save it from Slicer as NRRD"
-    source = (str(data.get("Modality") or ""), str(data.get("FrameOfReferenceUID") or ""))
+    source = [str(data.get(tag) or "") for tag in ("Modality", "FrameOfReferenceUID", "SeriesDescription")]
+    source.append(str(data.get("AcquisitionTime") or ""))
     return [
         Image(file, name, frame, tags, owner, series, "LOCALIZER" in image_type, flaw or _flaw(tags), units, *source)
         for frame, tags in enumerate(frames)

@@ -13,8 +13,8 @@ from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.images.label_maps import looks_like_labels, whole_numbers
 from attgan.images.slice_sorting import Slice, arrange, arrange_volume, evenly_spaced, listed
+from attgan.io.dicom.clocks import Clock, tagged_clock, untagged_clock
 from attgan.io.dicom.headers import (
-    CLOCKS,
     Image,
     images_in_file,
     images_in_folder,
@@ -66,7 +66,9 @@ class Series:
 def find_cine(folder: Path) -> Series:
     images = images_in_folder(folder)
     require_slices_of_one_study(images)
-    return _as_cine(images)
+    if clock := tagged_clock(images):
+        return _as_cine(images, clock)
+    return _as_cine(*untagged_clock(images))
 
 
 def find_series(path: Path) -> Series:
@@ -76,8 +78,9 @@ def find_series(path: Path) -> Series:
     else:
         images = _series_of(path)
     require_slices_of_one_study(images)
-    with suppress(InputError):  # What is wrong with it as a volume is the better message.
-        return _as_cine(images)
+    if clock := tagged_clock(images):
+        with suppress(InputError):  # What is wrong with it as a volume is the better message.
+            return _as_cine(images, clock)
     names = series_names(images)
     counts = Counter(image.series for image in images)
     if 1 < len(counts) < len(images):  # Some exports give each slice a series of its own.
@@ -109,17 +112,10 @@ def _series_of(file: Path) -> list[Image]:
     return own + [image for image in beside if (image.series, image.owner, image.is_localizer) == kind]
 
 
-def _as_cine(images: list[Image]) -> Series:
+def _as_cine(images: list[Image], clock: Clock) -> Series:
     names = series_names(images)
-    clock = _clock(images, names)
-    order, grid, times = arrange([Slice(image.grid, image.tags[clock][0], names[image.series]) for image in images])
-    return Series([images[number] for number in order.flat], grid, tuple(f"{at:.8g}" for at in times), CLOCKS[clock])
-
-
-def _clock(images: list[Image], series: dict[tuple[str, str], str]) -> str:
-    """The first tag that every image has, and that is not the same in all."""
-    shared = [tag for tag in CLOCKS if all(tag in image.tags for image in images)]
-    if not shared:
-        untimed = dict.fromkeys(series[image.series] for image in images if "TriggerTime" not in image.tags)
-        raise InputError(f"images of series {', '.join(untimed)} have no trigger time, so they are not of a cine")
-    return next((tag for tag in shared if len({image.tags[tag][0] for image in images}) > 1), shared[0])
+    slices = [Slice(image.grid, time, names[image.series]) for image, time in zip(images, clock.times, strict=True)]
+    order, grid, times = arrange(slices)
+    if clock.counts_frames:
+        times = np.arange(len(times))
+    return Series([images[number] for number in order.flat], grid, tuple(f"{at:.8g}" for at in times), clock.unit)

@@ -179,16 +179,23 @@ class FusedKernels(Kernels):
         )
         return _symmetric_sum(sums)
 
-    def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor) -> Tensor:
+    def mismatch_slope(self, fixed: Tensor, moving: Tensor, weight: Tensor, field: Tensor, easing: float = 0) -> Tensor:
         if min(field.shape[2:]) < 2:
-            return super().mismatch_slope(fixed, moving, weight, field)
+            return super().mismatch_slope(fixed, moving, weight, field, easing)
         images, sources, weights, moves = map(to_array, (fixed, moving, weight, field))
         out = empty(*field.shape)
         if field.shape[1] == 2:
-            over_planes(mismatch.of_slices, weights.shape, images, sources, weights, moves, out)
+            over_planes(mismatch.of_slices, weights.shape, images, sources, weights, moves, np.float32(easing), out)
         else:
             for image, part in enumerate(np.arange(len(out)) % len(sources)):
-                given = (images[image], sources[part], weights[image][None], moves[image], out[image])
+                given = (
+                    images[image],
+                    sources[part],
+                    weights[image][None],
+                    moves[image],
+                    np.float32(easing),
+                    out[image],
+                )
                 over_planes(mismatch.of_volume, out.shape[2:], *given)
         return to_tensor(out)
 

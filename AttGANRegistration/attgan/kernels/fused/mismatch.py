@@ -1,4 +1,4 @@
-"""The slope of the squared difference by the field, for a batch of slices or of volumes."""
+"""The slope of the mismatch by the field, for a batch of slices or of volumes."""
 
 from __future__ import annotations
 
@@ -23,7 +23,14 @@ def _cell_and_share(position: float32, size: int) -> tuple[np.uint32, float32]:
 
 @compiled
 def of_slices(
-    fixed: ndarray, moving: ndarray, weight: ndarray, field: ndarray, out: ndarray, start: int, stop: int
+    fixed: ndarray,
+    moving: ndarray,
+    weight: ndarray,
+    field: ndarray,
+    easing: float32,
+    out: ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     """A row's places are found first, in loops that the compiler can vectorise."""
     parts, channels, rows, columns = moving.shape
@@ -47,6 +54,7 @@ def of_slices(
                     top = v00 + t[k] * d0
                     drop = v10 + t[k] * d1 - top
                     miss = top + s[k] * drop - target[k]
+                    miss /= float32(1) + easing * miss * miss
                     along_a[k] += miss * drop
                     along_b[k] += miss * (d0 + s[k] * (d1 - d0))
             weights = weight[image, j]
@@ -58,7 +66,14 @@ def of_slices(
 
 @compiled
 def of_volume(
-    fixed: ndarray, moving: ndarray, weight: ndarray, field: ndarray, out: ndarray, start: int, stop: int
+    fixed: ndarray,
+    moving: ndarray,
+    weight: ndarray,
+    field: ndarray,
+    easing: float32,
+    out: ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     channels, planes, rows, columns = moving.shape
     for i in range(start, stop):
@@ -68,7 +83,8 @@ def of_volume(
                 cell, shares = locate(moving, point)
                 for channel in range(channels):
                     value, slopes = value_and_slopes(moving, channel, cell, shares)
-                    pull = plus(pull, times(slopes, value - at(fixed, channel, i, j, k)))
+                    miss = value - at(fixed, channel, i, j, k)
+                    pull = plus(pull, times(slopes, miss / (1 + easing * miss * miss)))
                 a, b, c = times(pull, 2 * at(weight, 0, i, j, k))
                 put(out, 0, i, j, k, where((point[0] > 0) & (point[0] < planes - 1), a, 0))
                 put(out, 1, i, j, k, where((point[1] > 0) & (point[1] < rows - 1), b, 0))

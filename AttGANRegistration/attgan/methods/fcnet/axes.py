@@ -37,6 +37,11 @@ def blur_matrix(places: np.ndarray, size: int, sigma: float, device: torch.devic
     return to_tensor(weights / weights.sum(1, keepdims=True), device)
 
 
+def blurred(images: Tensor, sigma: float) -> Tensor:
+    """Of images shaped [image, *shape]."""
+    return along_axes(images, [blur_matrix(np.arange(size), size, sigma, images.device) for size in images.shape[1:]])
+
+
 def knots_over(size: int, cell: float) -> np.ndarray:
     """The places of the control points that a cubic spline needs to cover an axis."""
     count = int(np.ceil(size / cell)) + 3

@@ -13,7 +13,8 @@ from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
-from attgan.methods.fcnet.frames import FrameSeries, channels_of
+from attgan.methods.fcnet.channels import channels_of, scaled_images, steady_contrast
+from attgan.methods.fcnet.frames import FrameSeries
 from attgan.methods.fcnet.network import LATENT_SIZE, ControlGrids, Network
 from attgan.methods.fcnet.recipe import Recipe
 
@@ -41,7 +42,7 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         return grids.points(network.output(features.flatten(0, 1) * (_WIDTH / width), with_bias=frames == 2))
 
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
-    channels = channels_of(series, recipe)
+    images = scaled_images(series)
     rounds = math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
     numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
@@ -52,10 +53,19 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         places = [spread_over(size, spacing * step) for size, step in zip(shape, series.pixel, strict=True)]
         sigmas = _BLUR * np.maximum(spacing * series.pixel, 1)
         reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, sigmas, strict=True)]
-        moving = along_axes(channels[series.reference], reduce)
-        known = along_axes(series.weight, reduce)
-        fixed = [along_axes(channels[chosen].flatten(0, 1), reduce) for chosen in batches]
+        reference = along_axes(images[series.reference], reduce)
+        moving = channels_of(reference, recipe)
         spline = grids.spline(places)
+        fixed = []
+        known = []
+        for chosen in batches:
+            reduced = along_axes(images[chosen].flatten(0, 1), reduce)
+            fixed.append(channels_of(reduced, recipe))
+            known.append(along_axes(series.weight, reduce))
+            if recipe.contrast_may_change and done:  # on the first level, motion would pass for a change of contrast
+                field = along_axes(control_points(chosen).detach() / spacing, spline)
+                steady = steady_contrast(reduced, reference, field, recipe)
+                known[-1] = (steady.unflatten(0, (-1, parts)) * known[-1]).flatten(0, 1)
         from_cells = grids.spline_of_cells(places)
         gather = [matrix.T for matrix in spline]
         for step in range(repeats * steps):
@@ -66,9 +76,10 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
             # A pixel that covers more of the reference counts for more, so that neither image is favoured.
             weight = along_axes(sizes.clamp_(0.2, 5).sqrt_(), from_cells)
-            weight.view(-1, *known.shape).mul_(known)
+            weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
             field = along_axes(points.detach() / spacing, spline)
-            mismatch = along_axes(kernels.mismatch_slope(fixed[step % rounds], moving, weight, field), gather)
+            pulls = kernels.mismatch_slope(fixed[step % rounds], moving, weight, field, recipe.outlier**-2)
+            mismatch = along_axes(pulls, gather)
             slope.mul_(recipe.cell ** len(shape)).add_(mismatch, alpha=spacing ** (len(shape) - 1))
             settling = min(2 * (1 - step / (repeats * steps)), 1) if spacing == recipe.levels[-1][0] else 1
             network.descend(points.flatten() @ slope.flatten(), recipe.rate * settling, _DECAYS, _INNER_SHARE)

@@ -1,21 +1,15 @@
-"""The images as FCNet takes them: slice by slice or whole, within the region that moves, each with its detail.
-
-Brightness tells blood from muscle from afar. The detail places faint edges, and does not mind a change of brightness.
-"""
+"""The images as FCNet takes them: slice by slice or whole, within the region that moves."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from attgan.geometry import Grid
 from attgan.kernels.bridge import to_array
 from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
-from attgan.methods.fcnet.recipe import Recipe
 
 # In working pixels. The limit is low and the margin wide, since a weak right ventricle lies beside a strong left one.
 _SMOOTHING, _MARGIN, _FADE = 8, 22, 10
@@ -23,12 +17,6 @@ _LEAST_CHANGE = 0.2  # of the greatest
 
 _MOST_PIXELS_ACROSS = 256  # of a slice; a finer one is smoothed as if it had these
 _MOST_VOXELS = 1_000_000
-
-_BRIGHTEST = 0.97  # the quantile that becomes 1
-_DARKEST_SLICE = 0.3  # of the brightest; an empty slice holds only noise, which is not scaled up
-_LIT = 0.2  # darker pixels say nothing about the gain
-_SAMPLE = 4000
-_FLAT = 1e-3  # variance
 
 
 @dataclass(frozen=True)
@@ -141,33 +129,3 @@ def _replace_blank_images(frames: Tensor) -> tuple[tuple[int, int], ...]:
 def moved_first(grid: Grid, axis: int) -> Grid:
     order = [axis, *(other for other in range(3) if other != axis)]
     return Grid(tuple(grid.shape[it] for it in order), grid.index_to_world[:, [*order, 3]])  # type: ignore[arg-type]
-
-
-def channels_of(series: FrameSeries, recipe: Recipe) -> Tensor:
-    """Shaped [frame, part, 2, *shape]."""
-    frames, parts, *shape = series.frames.shape
-    brightest = _brightness(series).view(frames, parts, *[1] * len(shape))
-    sigmas = recipe.detail_sigma * series.pixel
-    blur = [
-        blur_matrix(np.arange(size), size, it, series.frames.device) for size, it in zip(shape, sigmas, strict=True)
-    ]
-    channels = series.frames.new_empty(frames, parts, 2, *shape)
-    for frame, scale, both in zip(series.frames, brightest, channels, strict=True):
-        image = torch.div(frame, scale, out=both[:, 0]).clamp_(max=1)
-        detail = image - along_axes(image, blur)
-        both[:, 1] = along_axes(detail.square(), blur).add_(_FLAT).rsqrt_().mul_(detail).mul_(recipe.detail)
-    return channels
-
-
-def _brightness(series: FrameSeries) -> Tensor:
-    """What becomes 1 in each image: the reference slice's bright end, times the image's gain against that slice.
-
-    An image's own quantile would fall as the blood pool shrinks, and make the pool look larger.
-    """
-    sample = series.frames.flatten(2)[..., :: series.frames[0, 0].numel() // _SAMPLE | 1]
-    reference = sample[series.reference]
-    brightest = reference.kthvalue(math.ceil(_BRIGHTEST * reference.shape[-1]))[0]
-    brightest = brightest.maximum(_DARKEST_SLICE * reference.max()).clamp(min=1e-3)
-    lit = torch.minimum(sample, reference) > _LIT * brightest[:, None]
-    gains = torch.where(lit, sample / reference, torch.nan).nanmedian(-1)[0]
-    return brightest * gains.nan_to_num(1)

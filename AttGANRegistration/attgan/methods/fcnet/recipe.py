@@ -15,8 +15,11 @@ class Recipe:
     stiffness: Stiffness
     across_slices: float  # the cost of a difference between neighbouring slices
     detail: float  # the weight of the locally normalised image, beside the image itself
-    detail_sigma: float
+    detail_sigma: float  # in a level's pixels
+    flat: float  # the variance under which detail is not scaled up, since it is noise
+    outlier: float  # a difference beyond this pulls less and less, since no motion may explain it
     frames_per_step: int
+    contrast_may_change: bool = False  # then only the detail counts, and not where the brightness has changed
 
     def with_closeness(self, closeness: float) -> Recipe:
         *smoothness, squeezing = self.stiffness
@@ -31,7 +34,9 @@ SLICES = Recipe(
     stiffness=Stiffness(stretching=2e-4, bending=0.15, swirling=0.02, squeezing=1e-3),
     across_slices=2e-4,
     detail=0.15,
-    detail_sigma=2.5,
+    detail_sigma=2,
+    flat=5e-4,
+    outlier=0.2,
     frames_per_step=5,
 )
 VOLUMES = Recipe(
@@ -42,5 +47,24 @@ VOLUMES = Recipe(
     across_slices=0,
     detail=0.4,
     detail_sigma=1.5,
+    flat=1e-3,
+    outlier=0.2,
     frames_per_step=2,
+)
+# For sequences other than a heartbeat.
+ANY_VOLUMES = replace(
+    VOLUMES,
+    stiffness=Stiffness(stretching=1e-3, bending=0.15, swirling=0, squeezing=2e-3),
+    detail=0.6,
+    flat=1e-2,
+    outlier=0.4,
+    contrast_may_change=True,
+)
+ANY_SLICES = replace(
+    ANY_VOLUMES,
+    levels=((8, 30), (4, 40), (2, 40), (1, 30)),
+    cell=6,
+    stiffness=Stiffness(stretching=2e-2, bending=2, swirling=0, squeezing=1e-2),
+    across_slices=SLICES.across_slices,
+    frames_per_step=SLICES.frames_per_step,
 )

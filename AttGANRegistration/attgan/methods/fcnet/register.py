@@ -11,17 +11,22 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.fcnet.fit import FieldOf, fit
 from attgan.methods.fcnet.frames import FrameSeries
 from attgan.methods.fcnet.published import fit_published
-from attgan.methods.fcnet.recipe import SLICES, VOLUMES
+from attgan.methods.fcnet.recipe import ANY_SLICES, ANY_VOLUMES, SLICES, VOLUMES
 from attgan.methods.pyramid import Level, Pyramid
 from attgan.settings import Settings
 
 _MOST_VOXELS = 1_500_000
 
 
-def fit_frames(series: FrameSeries, settings: Settings, kernels: Kernels, tick: Tick) -> FieldOf:
+def fit_frames(
+    series: FrameSeries, settings: Settings, kernels: Kernels, tick: Tick, contrast_may_change: bool = False
+) -> FieldOf:
     if settings.recipe == "published":
         return fit_published(series, settings, kernels, tick)
-    return fit(series, (SLICES if series.by_slice else VOLUMES).with_closeness(settings.closeness), kernels, tick)
+    recipe = SLICES if series.by_slice else VOLUMES
+    if contrast_may_change:
+        recipe = ANY_SLICES if series.by_slice else ANY_VOLUMES
+    return fit(series, recipe.with_closeness(settings.closeness), kernels, tick)
 
 
 def fit_pair(

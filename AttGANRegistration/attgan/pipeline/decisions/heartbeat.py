@@ -1,4 +1,4 @@
-"""Recognises two frames of a cardiac cine, which are best registered within their slices."""
+"""Recognises a heartbeat, in two frames or in a sequence. It is best registered within its slices."""
 
 from __future__ import annotations
 
@@ -9,21 +9,29 @@ import numpy as np
 from scipy import ndimage
 
 from attgan.geometry import Grid, Volume
-from attgan.images.cine import slice_axis
+from attgan.images.cine import Cine, slice_axis
 from attgan.images.intensity import scale_intensities
 from attgan.images.masks import masked
+from attgan.images.uptake import measure_uptake, most_unlike_the_first
 from attgan.job import Inputs
 from attgan.pipeline.decisions.decision import Decision
+from attgan.pipeline.decisions.slices import THIN_STACK
 
 _THINNEST = 4.9  # mm
 _MOST_SLICES = 22  # a short-axis stack has no more; an abdomen has, and moves through its slices
 _HEART, _BLUR = 140, 2.5  # mm
 _BACKGROUND = 0.05
 _CONFINED = 4.5  # a held breath gives 9 to 150; breathing, under 3
+_LESS_CONFINED = 3
+_WHOLE_VIEW = 0.8  # of the edges
 _HEAD_AREA, _HEAD_RIM = 550, 0.2  # a head is smaller than a chest, and lies within its view; a lesion changes one place
 _RULE = (
     f"A heartbeat has one grid of up to {_MOST_SLICES} slices, 5 mm or more apart, "
     "that show more than a head, with most of the change in a box the size of a heart."
+)
+_OF_A_SEQUENCE = (
+    f"A heartbeat has up to {_MOST_SLICES} thick slices, no contrast uptake, and most of its change in a box the size "
+    "of a heart. In other sequences, brightness is not matched, since it may change."
 )
 
 
@@ -55,6 +63,25 @@ def is_heartbeat(inputs: Inputs) -> Decision:
     return replace(decision, value=_is_confined(change))
 
 
+def is_beating(cine: Cine) -> Decision:
+    """Less strict than for a pair: most sequences of a few thick slices are hearts, also where they are cropped."""
+    axis = slice_axis(cine.grid)
+    decision = Decision("heartbeat", False, {"stack_of_slices": axis is not None}, _OF_A_SEQUENCE)
+    if axis is None:
+        return decision
+    decision = decision.with_evidence(slices=cine.grid.shape[axis])
+    if cine.grid.shape[axis] > _MOST_SLICES:
+        return decision
+    uptake = measure_uptake(cine)
+    change = _measure_change(cine.frame(0), cine.frame(most_unlike_the_first(cine)))
+    decision = decision.with_evidence(**uptake._asdict(), **change._asdict())
+    fills_the_view = change.share_of_edges_in_box >= _WHOLE_VIEW
+    # Noise can hold half of a heart's change. A deep stack needs more than that, to tell it from a diaphragm.
+    is_enough = change.share_of_change_in_box > 0.5 or cine.grid.shape[axis] <= THIN_STACK
+    is_confined = fills_the_view or (is_enough and _stands_out(change, _LESS_CONFINED))
+    return replace(decision, value=is_confined and not uptake.is_plain)
+
+
 def _section(image: Volume) -> tuple[float, float]:
     """The largest area of anatomy in a slice, and the share of the slices' rims that it covers."""
     anatomy = _blurred_slices(scale_intensities(image).array, image.grid) > _BACKGROUND
@@ -63,19 +90,23 @@ def _section(image: Volume) -> tuple[float, float]:
 
 
 def _pixel(grid: Grid) -> np.ndarray:
-    return np.delete(grid.spacing, grid.spacing.argmax())
+    return np.delete(grid.spacing, slice_axis(grid) or 0)
 
 
 def _blurred_slices(array: np.ndarray, grid: Grid) -> np.ndarray:
-    slices = np.moveaxis(np.nan_to_num(array), int(grid.spacing.argmax()), 0)
+    slices = np.moveaxis(np.nan_to_num(array), slice_axis(grid) or 0, 0)
     return ndimage.gaussian_filter(slices, (0, *(_BLUR / _pixel(grid))))
 
 
 def _is_confined(change: _Change) -> bool:
     """Whether the box holds most of the change, and far more than its share of the edges."""
     size, share, expected = change
-    stands_out = share * (1 - expected) > _CONFINED * (1 - share) * expected
-    return 1e-4 < size < 0.3 and share > 0.5 and expected < 0.8 and stands_out
+    return 1e-4 < size < 0.3 and share > 0.5 and expected < _WHOLE_VIEW and _stands_out(change, _CONFINED)
+
+
+def _stands_out(change: _Change, odds: float) -> bool:
+    _, share, expected = change
+    return share * (1 - expected) > odds * (1 - share) * expected
 
 
 def _measure_change(fixed: Volume, moving: Volume) -> _Change:

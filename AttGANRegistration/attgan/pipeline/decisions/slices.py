@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from attgan.geometry import Grid
 from attgan.images.cine import slice_axis
 from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
+
+THIN_STACK = 12  # slices
 
 
 def across_slices(grid: Grid, settings: Settings) -> int | None:
@@ -24,6 +28,16 @@ def slice_by_slice(grid: Grid, settings: Settings) -> Decision:
         {"slice_spacing_mm": thickness, "pixel_mm": pixel, "fewest_slices": min(grid.shape), "recipe": settings.recipe},
         "Slices over twice as thick as their pixels are registered one by one, as are all in the published recipe.",
     )
+
+
+def slices_of_a_sequence(grid: Grid, settings: Settings, is_beating: bool) -> tuple[int | None, Decision]:
+    """As `across_slices`, with its decision. Breathing moves through the slices, and a deep stack can follow it."""
+    axis = across_slices(grid, settings)
+    if axis is not None and grid.shape[axis] > THIN_STACK and not is_beating and settings.recipe != "published":
+        axis = None
+    decision = slice_by_slice(grid, settings).with_evidence(heartbeat=is_beating)
+    rule = f"{decision.rule} Without a heartbeat, over {THIN_STACK} slices are registered as a volume."
+    return axis, replace(decision, value=axis is not None, rule=rule)
 
 
 def within_shared_slices(linear: np.ndarray, fixed: Grid, moving: Grid) -> Decision:

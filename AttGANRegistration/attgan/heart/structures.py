@@ -1,0 +1,52 @@
+"""Where a structure or a point is in each frame, and how large the structure is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from attgan.errors import InputError
+from attgan.geometry import Grid, transform_points
+from attgan.heart.outlines import Outline
+from attgan.heart.roles import Roles
+from attgan.images.cine import Motion, slice_axis
+from attgan.job import Points
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """`areas` counts voxels, and is shaped [frame, slice]. A frame without the structure has no centre."""
+
+    areas: np.ndarray
+    centres: list[list[float] | None]  # RAS
+
+
+def course_of(label: int, outlines: Sequence[Outline], roles: Roles, grid: Grid) -> Course:
+    across = slice_axis(grid) or 0
+    areas = []
+    centres = []
+    for outline in outlines:
+        voxels = np.array(np.unravel_index(np.flatnonzero(roles.counted(outline, label)), grid.shape))
+        areas.append(np.bincount(voxels[across], minlength=grid.shape[across]))
+        centres.append(transform_points(grid.index_to_world, voxels.mean(1)).tolist() if voxels.size else None)
+    return Course(np.array(areas), centres)
+
+
+def check_points(points: Points, grid: Grid) -> None:
+    if not (inside := grid.contains(points.positions)).all():
+        raise InputError(f"point {points.names[int(inside.argmin())]!r} lies outside the cine; are they of another?")
+
+
+def point_paths(points: Points, motion: Motion) -> list[dict[str, Any]]:
+    """Of points of the reference frame."""
+    paths = np.stack([transform.inverse(points.positions) for transform in motion.transforms], 1)
+    return [{"name": name, "positions_ras": path.tolist()} for name, path in zip(points.names, paths, strict=True)]
+
+
+def distances_from(places: Sequence[Sequence[float] | None], frame: int) -> list[float | None]:
+    """In mm, from the place in this frame."""
+    start = places[frame]
+    return [None if it is None or start is None else float(np.linalg.norm(np.subtract(it, start))) for it in places]

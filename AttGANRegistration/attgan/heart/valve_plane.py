@@ -1,0 +1,66 @@
+"""The descent of the valve plane through a short-axis stack, which no motion within the slices shows.
+
+Muscle keeps its volume. So a wall that gains area in the slices has become shorter, and since the apex stays where it
+is, the base has come down. What the outlines hold above it is atrium.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from attgan.heart.tracks import Tracks
+from attgan.heart.wall import NoStrain, find_wall
+
+_LEAST_SLICES = 3
+_LEAST_SIZE = 0.01
+_MITRAL_MARGIN = 13.0  # mm; experts keep the left cavity's top slice until the base has come down about this far
+
+
+@dataclass(frozen=True, eq=False)
+class ValvePlane:
+    """`depths` says for each frame how far the base has come down since the frame `drawn`, in slices."""
+
+    drawn: int
+    depths: np.ndarray
+    base_first: bool
+    thickness: float
+
+    def below(self, role: str, areas: np.ndarray) -> np.ndarray:
+        """The sum of a structure's `areas`, shaped [frame, slice], that lies below the plane in each frame."""
+        depths = self.depths[:, None]
+        if role == "cavity":
+            depths = np.sign(depths) * (np.abs(depths) - _MITRAL_MARGIN / self.thickness).clip(0)
+        areas = _from_base(areas, self.drawn, self.base_first)
+        shares = (np.arange(areas.shape[1]) + 1 - depths).clip(0, 1)
+        shares[:, :1] -= depths.clip(max=0)  # a plane that has risen brings in more of the top slice
+        return (shares * areas).sum(1)
+
+
+def find_valve_plane(myocardium: np.ndarray, drawn: int, tracks: Tracks) -> ValvePlane | None:
+    """From the wall's mask in the frame `drawn`. None unless it is a short-axis stack that moves within its slices."""
+    try:
+        wall = find_wall(myocardium, tracks.grid)
+    except NoStrain:
+        return None
+    if tracks.across is None or not wall.is_short_axis or len(wall.slices) < _LEAST_SLICES:
+        return None
+    voxels = np.array(np.nonzero(myocardium))
+    read = tracks.reader(tracks.to_reference(list(voxels.astype(np.float32)), drawn), tracks.box)
+    sizes = np.array([read(tracks.sizes(frame)) for frame in range(len(tracks))], float).clip(_LEAST_SIZE)
+    areas = _from_base(
+        np.array([np.bincount(voxels[wall.across], it) for it in sizes / sizes[drawn]]), drawn, wall.base_first
+    )
+    depths = []
+    for own in areas:
+        excess = own.sum() - areas[drawn].sum()
+        above = np.concatenate([[0], own.cumsum()])
+        depths.append(np.interp(excess, above, np.arange(len(above))) if excess > 0 else excess / own[0])
+    return ValvePlane(drawn, np.array(depths), wall.base_first, float(tracks.grid.spacing[wall.across]))
+
+
+def _from_base(areas: np.ndarray, drawn: int, base_first: bool) -> np.ndarray:
+    """The slices towards the apex, from the first that was drawn."""
+    areas = areas if base_first else areas[:, ::-1]
+    return areas[:, int(np.argmax(areas[drawn] > 0)) :]
