@@ -25,17 +25,30 @@ _UPTAKE_OVER_USUAL = 6
 _REACH = 0.02  # of a patch, once it is blurred as the detail is
 
 
-def scaled_images(series: FrameSeries) -> Tensor:
+def scaled_images(series: FrameSeries, recipe: Recipe) -> Tensor:
     """Shaped [frame, part, *shape], each with the same tissue at the same brightness, up to 1."""
     frames, parts, *shape = series.frames.shape
-    return (series.frames / _brightness(series).view(frames, parts, *[1] * len(shape))).clamp_(max=1)
+    images = (series.frames / _brightness(series).view(frames, parts, *[1] * len(shape))).clamp_(max=1)
+    if series.by_slice and not recipe.contrast_may_change:
+        # Trabeculae, which count as cavity, are faded by half: in full, the right ventricle's thin wall would go too.
+        for frame in images:
+            frame.lerp_(-_dilated(-_dilated(frame)), 0.5)
+    return images
 
 
-def channels_of(images: Tensor, recipe: Recipe) -> Tensor:
-    """From [image, *shape] to [image, channel, *shape]."""
+def _dilated(slices: Tensor) -> Tensor:
+    for axis in (1, 2):
+        size = slices.shape[axis]
+        edged = torch.cat([slices.narrow(axis, 0, 1), slices, slices.narrow(axis, size - 1, 1)], axis)
+        slices = slices.maximum(edged.narrow(axis, 0, size)).maximum(edged.narrow(axis, 2, size))
+    return slices
+
+
+def channels_of(images: Tensor, spacing: float, recipe: Recipe) -> Tensor:
+    """From [image, *shape] to [image, channel, *shape]. On a coarse level, brightness leads."""
     detail = images - blurred(images, recipe.detail_sigma)
     detail *= blurred(detail.square(), recipe.detail_sigma).add_(recipe.flat).rsqrt_().mul_(recipe.detail)
-    return detail[:, None] if recipe.contrast_may_change else torch.stack([images, detail], 1)
+    return detail[:, None] if recipe.contrast_may_change else torch.stack([images, detail / spacing], 1)
 
 
 def steady_contrast(fixed: Tensor, moving: Tensor, field: Tensor, recipe: Recipe) -> Tensor:

@@ -42,7 +42,7 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         return grids.points(network.output(features.flatten(0, 1) * (_WIDTH / width), with_bias=frames == 2))
 
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
-    images = scaled_images(series)
+    images = scaled_images(series, recipe)
     rounds = math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
     numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
@@ -54,13 +54,13 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         sigmas = _BLUR * np.maximum(spacing * series.pixel, 1)
         reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, sigmas, strict=True)]
         reference = along_axes(images[series.reference], reduce)
-        moving = channels_of(reference, recipe)
+        moving = channels_of(reference, spacing, recipe)
         spline = grids.spline(places)
         fixed = []
         known = []
         for chosen in batches:
             reduced = along_axes(images[chosen].flatten(0, 1), reduce)
-            fixed.append(channels_of(reduced, recipe))
+            fixed.append(channels_of(reduced, spacing, recipe))
             known.append(along_axes(series.weight, reduce))
             if recipe.contrast_may_change and done:  # on the first level, motion would pass for a change of contrast
                 field = along_axes(control_points(chosen).detach() / spacing, spline)
@@ -74,8 +74,8 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             # The gradient comes from kernels, so autograd sees only the network and never a dense field.
             slope, sizes = kernels.penalty_slope(points, recipe.cell, recipe.stiffness)
             _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
-            # A pixel that covers more of the reference counts for more, so that neither image is favoured.
-            weight = along_axes(sizes.clamp_(0.2, 5).sqrt_(), from_cells)
+            # A pixel that covers more of the reference counts for more, or a cavity that has shrunk would count for little.
+            weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
             weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
             field = along_axes(points.detach() / spacing, spline)
             pulls = kernels.mismatch_slope(fixed[step % rounds], moving, weight, field, recipe.outlier**-2)
