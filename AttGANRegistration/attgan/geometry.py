@@ -15,7 +15,8 @@ from functools import cached_property
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.system.threads import in_parts, interpolate
+from attgan.system.interpolation import interpolate
+from attgan.system.threads import in_parts
 
 Shape = tuple[int, int, int]
 PointMap = Callable[[np.ndarray], np.ndarray]
@@ -216,7 +217,7 @@ class Field:
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """The RAS displacement at world points shaped [..., 3]."""
-        steps = interpolate(self.steps, np.moveaxis(self.grid.index_of(points), -1, 0), 1, "nearest")
+        steps = interpolate(self.steps, np.moveaxis(self.grid.index_of(points), -1, 0))
         return np.moveaxis(np.einsum("ab,b...->a...", self.grid.axes, steps), 0, -1)
 
 
@@ -262,7 +263,8 @@ class Mapping:
         slope = ((self.linear - np.eye(4)) @ grid.index_to_world)[:3]
         along = [np.arange(size)[:, None] * slope[:, axis] for axis, size in enumerate(grid.shape)]
         vectors += (along[1][:, None] + along[2]).astype(np.float32)
-        vectors += (along[0] + slope[:, 3]).astype(np.float32)[:, None, None]
+        by_rows = vectors.reshape(*grid.shape[:2], -1)  # numpy is slow on rows of three
+        by_rows += np.tile((along[0] + slope[:, 3]).astype(np.float32), grid.shape[2])[:, None]
         return vectors
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from attgan.job import no_tick
-from attgan.kernels import taps
+from attgan.kernels import Kernels, taps
 from attgan.methods.gan.attention import NO_SHIFT, SHIFTS, shift_scores
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.halfway import Halfway
@@ -77,7 +77,7 @@ def test_the_attention_is_sure_where_there_is_something_to_match():
 
 def test_the_gradient_of_the_shifts_scores_is_right():
     features = torch.rand(2, 2, 2, 3, 2, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(shift_scores, features, fast_mode=True)
+    assert torch.autograd.gradcheck(shift_scores, (features, Kernels(features.device)), fast_mode=True)
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """The Numba kernels equal the torch ones, and the torch ones equal outside references."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -34,6 +36,7 @@ def arguments(shape):
         "warp": (fixed, wild, MATRIX),
         "resample": (wild, (7, 9, 8), MATRIX),
         "regrid": (wild, (7, 9, 8), MATRIX),
+        "shift_distances": (*stacks, (1, 0, 2)),
         "compose": (wild, field),
         "smooth": (wild, [taps.gaussian(1.7), taps.gaussian(0), taps.box(3)]),
         "gradient": (fixed, warped),
@@ -89,6 +92,23 @@ def test_the_linear_stages_sums_and_the_nearest_voxels_are_equal(shape):
     np.testing.assert_array_equal(NUMBA.nearest(*given), TORCH.nearest(*given))
 
 
+@pytest.mark.parametrize("shape", [*SHAPES, (3, 4, 16)], ids=str)
+@pytest.mark.parametrize("scales", [(0.5, 0.5, 0.5), (2.3, -1, 0.4), (1, 1, -3)], ids=str)
+def test_resampling_along_the_axes_is_equal_also_beyond_the_edges(shape, scales):
+    matrix = np.diag([*scales, 1.0])
+    matrix[:3, 3] = -1.3, 6, 9.25
+    given = (arguments(shape)["smooth"][0], (9, 12, 35), matrix)
+    torch.testing.assert_close(NUMBA.resample(*given), TORCH.resample(*given), atol=1e-4, rtol=1e-4)
+
+
+def test_shift_distances_compare_each_voxel_with_the_one_at_that_shift():
+    first, second = np.random.default_rng(0).random((2, 2, 4, 5, 6))
+    distances = to_array(TORCH.shift_distances(to_tensor(first), to_tensor(second), (1, 0, 2)))
+    for found, shift in zip(distances, itertools.product((-1, 0, 1), [0], range(-2, 3)), strict=True):
+        moved = ndimage.shift(second, (0, *np.negative(shift)), order=0)
+        np.testing.assert_allclose(found, np.square(first - moved).sum(0), atol=1e-5)
+
+
 def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
     shape, results = (70, 33, 35), []
     for threads in (1, 3):
@@ -101,7 +121,8 @@ def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
 def test_nudging_opens_folds_and_moves_less_than_smoothing():
     field = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
     least = jacobian.least_determinant(field)
-    nudged = NUMBA.nudge_open(field, least, SAFE_JACOBIAN, lambda: None)
+    nudged = field.copy()
+    NUMBA.nudge_open(nudged, least, SAFE_JACOBIAN, lambda: None)
     assert least.min() < -0.2 < SAFE_JACOBIAN - 1e-4 < jacobian.least_determinant(nudged).min()
     assert np.abs(nudged - field).sum() < 0.5 * np.abs(repair_folds(field) - field).sum()
 

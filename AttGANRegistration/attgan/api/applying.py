@@ -149,7 +149,7 @@ def carry(
     )
     if request.output:
         check_output_file(request.output, overwrite, files_among(*given.files, source, request.reference))
-    chain = given.read()
+    chain = given.read_one_way()
     if isinstance(source, Points) or (isinstance(source, Path) and source.suffix.lower() in point_lists.SUFFIXES):
         carried = _carry_points(chain, source, request)
     else:

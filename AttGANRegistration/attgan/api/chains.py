@@ -18,7 +18,7 @@ from attgan.io.images.stacks import Layout
 from attgan.io.input_file import as_path
 from attgan.io.results.stored_reports import read_report
 from attgan.io.transforms.fields import as_stored
-from attgan.io.transforms.read import read_transform
+from attgan.io.transforms.read import read_direction, read_transform
 from attgan.report.schema import was_one_patients
 from attgan.transforms.chain import Chain, Warp
 
@@ -78,6 +78,19 @@ class GivenChain:
     def read(self) -> Chain:
         chains = enumerate(map(_chain, self.parts), 1)
         return reduce(Chain.then, (it.inverted() if place in self.inverted_places else it for place, it in chains))
+
+    def read_one_way(self) -> Chain:
+        """Without stored inverses, which would double the memory. A few points are quickly inverted by search."""
+        chains = (_one_way(part, place in self.inverted_places) for place, part in enumerate(self.parts, 1))
+        return reduce(Chain.then, chains)
+
+
+def _one_way(part: Path | Chain | Transform | Mapping, inverted: bool) -> Chain:
+    if isinstance(part, Path) and part.is_dir():
+        return read_direction(part, inverse=inverted)
+    chain = _chain(part).inverted() if inverted else _chain(part)
+    links = (replace(link, stored_inverse=None) if isinstance(link, Warp) else link for link in chain.links)
+    return replace(chain, links=tuple(links))
 
 
 def _part(name: str, given: object) -> Path | Chain | Transform | Mapping:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from attgan.api.arguments import (
     SETTINGS,
@@ -23,6 +26,7 @@ from attgan.api.chains import GivenChain, Transforms
 from attgan.api.log import log_report, logging_stages
 from attgan.api.regions import Region, as_region
 from attgan.api.registration import Registration, check_formats
+from attgan.errors import Cancelled
 from attgan.io.in_memory.conversion import as_source, layout_of
 from attgan.io.input_file import as_path
 from attgan.io.inputs import read_inputs
@@ -153,10 +157,14 @@ def register(
         fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
     from attgan import pipeline  # after reading, so that a bad input is refused without waiting for torch
 
-    result = pipeline.register(inputs, settings, progress)
+    # Roughly how long each part takes. Only the registration has work that does not grow with the image.
+    megavoxels = inputs.fixed.array.size / 1e6
+    weights = np.array([100 + megavoxels, 10 + 3 * megavoxels if report else 0, 2 + megavoxels / 3 if output else 0])
+    registered, reported, _ = (weights.cumsum() / weights.sum()).tolist()
+    result = pipeline.register(inputs, settings, part_of(progress, 0, registered))
     documents = {}
     if report:
-        documents = report_files(inputs, layers, sources, result, reporting, part_of(progress, 1, 1))
+        documents = report_files(inputs, layers, sources, result, reporting, part_of(progress, registered, reported))
     log_report(result.report)
     registration = Registration(
         inputs,
@@ -168,8 +176,10 @@ def register(
         isinstance(sources.get("moving_points"), Points) and not isinstance(moving_points, Points),
     )
     if output is not None:
-        progress("Writing", 1)
+        progress("Writing", reported)
         registration.save(output, overwrite=overwrite)
+        with suppress(Cancelled):  # too late
+            progress("Writing", 1.0)
     return registration
 
 

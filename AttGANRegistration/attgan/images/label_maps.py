@@ -29,26 +29,33 @@ def looks_like_labels(values: np.ndarray, modality: str = "") -> bool:
     """Whole numbers that are few, or that lie in flat patches with abrupt borders."""
     if values.dtype.kind == "f":
         values = np.nan_to_num(values, posinf=0, neginf=0)
-        if not np.array_equal(values, np.rint(values)):
+        if not all(np.array_equal(plane, np.rint(plane)) for plane in values):
             return False
     if values.min() <= (-1 if modality == "CT" else _AIR):  # Labels are exported as CT too.
         return False
-    distinct, counts = np.unique(values, return_counts=True)
+    thickness = _FIRST_LOOK // values[0].size + 1  # A slab at a time stays in the cache.
+    starts = range(0, len(values), thickness)
+    found, counts = zip(*(np.unique(values[it : it + thickness], return_counts=True) for it in starts), strict=True)
+    distinct, places = np.unique(np.concatenate(found), return_inverse=True)
     if distinct.size <= _FEW_VALUES:
         return True
-    busy = values != distinct[counts.argmax()]
-    pairs = 0
-    changes = 0
-    gradual = 0
-    for axis in range(values.ndim):
-        along = np.moveaxis(values, axis, 0)
-        inside = np.moveaxis(busy, axis, 0)
-        both = inside[1:] & inside[:-1]
-        steps = np.abs(np.subtract(along[1:][both], along[:-1][both], dtype=np.float32))
-        pairs = pairs + steps.size
-        changes = changes + int(np.count_nonzero(steps))
-        gradual += int(np.count_nonzero((steps > 0) & (steps <= _SMALL_STEP)))
+    commonest = distinct[np.bincount(places, np.concatenate(counts)).argmax()]
+    steps = [_count_steps(values[it : it + thickness + 1], thickness, commonest) for it in starts]
+    pairs, changes, gradual = np.sum(steps, 0)
     return bool(pairs - changes >= _FLAT_SHARE * pairs and gradual <= _GRADUAL_SHARE * changes)
+
+
+def _count_steps(slab: np.ndarray, own_planes: int, background: float) -> np.ndarray:
+    """The pairs of neighbours that are not background, how many of them differ, and how many only a little."""
+    counts = np.zeros(3, int)
+    for axis in range(slab.ndim):
+        along = np.moveaxis(slab[:own_planes] if axis else slab, axis, 0)
+        busy = along != background
+        both = busy[1:] & busy[:-1]
+        changed = both & (along[1:] != along[:-1])
+        small = np.abs(np.subtract(along[1:], along[:-1], dtype=np.float32)) <= _SMALL_STEP
+        counts += [np.count_nonzero(it) for it in (both, changed, changed & small)]
+    return counts
 
 
 def vote_labels(labels: Volume, nearest: Volume, mapping: PointMap, tick: Tick) -> Volume:

@@ -43,8 +43,14 @@ def voxel_ml(grid: Grid) -> float:
 
 
 def _voxel_counts(labels: np.ndarray) -> dict[int, int]:
-    values, counts = np.unique(labels[labels != 0], return_counts=True)
-    return dict(zip(map(int, values), counts.tolist(), strict=True))
+    """Labels come in long runs, which are far fewer to sort than the voxels."""
+    flat = labels.ravel()
+    if not flat.size:
+        return {}
+    starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
+    values, runs = np.unique(flat[starts], return_inverse=True)
+    counts = np.bincount(runs, np.diff(starts, append=flat.size))
+    return {int(value): int(count) for value, count in zip(values, counts, strict=True) if value}
 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -92,7 +98,12 @@ def _entropy(shares: np.ndarray) -> float:
 
 def surface(mask: np.ndarray) -> np.ndarray:
     """The voxels that share a face with one outside the mask. A cut by the array's border is no surface."""
-    return mask & ~ndimage.binary_erosion(mask, border_value=1)
+    inner = mask.copy()
+    for axis in range(mask.ndim):
+        kept, along = np.moveaxis(inner, axis, 0), np.moveaxis(mask, axis, 0)
+        kept[1:] &= along[:-1]
+        kept[:-1] &= along[1:]
+    return mask ^ inner
 
 
 def surface_distances(first: np.ndarray, second: np.ndarray, axes: np.ndarray) -> tuple[float, float, float] | None:
@@ -104,8 +115,13 @@ def surface_distances(first: np.ndarray, second: np.ndarray, axes: np.ndarray) -
         return None
     gaps = []
     for start, target in (skins, skins[::-1]):
-        tree = KDTree(np.argwhere(target) @ axes.T, balanced_tree=False, compact_nodes=False)
-        apart = tree.query(np.argwhere(start & ~target) @ axes.T)[0]
+        tree = KDTree(_places(target, axes), leafsize=32, balanced_tree=False, compact_nodes=False)
+        apart = tree.query(_places(start & ~target, axes))[0]
         gaps.append(np.pad(apart, (0, int(np.count_nonzero(start & target)))))
     both = np.concatenate(gaps)
     return float(max(np.percentile(gap, 95) for gap in gaps)), float(both.mean()), float(both.max())
+
+
+def _places(mask: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """In mm. `np.argwhere` takes several times as long."""
+    return np.column_stack(np.unravel_index(np.flatnonzero(mask), mask.shape)) @ axes.T

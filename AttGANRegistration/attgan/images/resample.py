@@ -12,7 +12,8 @@ from attgan.geometry import Grid, Mapping, PointMap, Volume
 from attgan.images.hounsfield import AIR_RANGE, in_hounsfield_units
 from attgan.images.intensity import AIR_HU
 from attgan.job import Tick, no_tick
-from attgan.system.threads import interpolate
+from attgan.system.interpolation import interpolate
+from attgan.system.threads import for_each
 
 INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
 NOT_NUMBERS = "the transform holds values that are not numbers"
@@ -64,9 +65,10 @@ def read_at(values: np.ndarray, indices: np.ndarray, order: int, fill: float) ->
     inside = ((indices >= -0.5) & (indices < last + 0.5)).all(0)
     if order == 0:
         found = values[tuple((indices.clip(0, last) + 0.5).astype(np.intp))]
-    else:
-        indices = indices.clip(0, last) if order == 1 else indices
-        found = interpolate([values], indices, order, "mirror")[0]
+    elif order == 1:
+        found = interpolate([values], indices)[0]
+    else:  # the values are a spline's coefficients
+        found = ndimage.map_coordinates(values, indices, float, order, "mirror", prefilter=False)
     found[~inside] = fill
     return found
 
@@ -121,15 +123,18 @@ def warp_volume(
     elif not np.isfinite(values).all():
         # A spline would spread one NaN over the whole image.
         values = np.where(np.isfinite(values), values, background(values) if order > 1 and np.isnan(fill) else fill)
-    source = values.astype(np.float32) if values.dtype == np.float16 else values  # scipy has no half floats
+    source = np.ascontiguousarray(values, np.float32 if values.dtype == np.float16 else None)  # scipy has no halves
     if order > 1:
         limits = (float(values.min()), float(values.max()))
         source = ndimage.spline_filter(source, order, mode="mirror")
     warped = np.empty(grid.shape, values.dtype)
-    for rows, _ in slabs(grid, tick):
+
+    def pull(rows: slice) -> None:
         indices = landing_indices(mapping, grid, rows, volume.grid.world_to_index)
         part = read_at(source, indices, order, np.nan if order > 1 else fill)
         if order > 1:  # a spline overshoots at edges
             part = np.where(np.isnan(part), fill, part.clip(*limits))
         warped[rows] = np.rint(part) if whole and order else part
+
+    for_each(pull, [rows for rows, _ in slabs(grid)], tick)
     return Volume(warped, grid, volume.name, modality=volume.modality)

@@ -11,7 +11,7 @@ from scipy import ndimage
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume
 from attgan.images.metrics import voxel_ml
-from attgan.images.resample import warp_volume
+from attgan.images.resample import same_grid, warp_volume
 from attgan.images.structure_names import structure_name
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import LabelLayer, Subject
@@ -74,7 +74,9 @@ def _structures(subject: Subject, side: str, layer: LabelLayer, grid: Grid, tick
     mappings = [_STAY] if side == "fixed" else [subject.forward]
     if side == "moving" and subject.fixed_structures:
         mappings.append(Mapping(subject.before))
-    warped = [warp_volume(codes, grid, mapping, "nearest", 0, tick) for mapping in mappings]
+    warped = [codes]
+    if side == "moving" or not same_grid(codes.grid, grid):
+        warped = [warp_volume(codes, grid, mapping, "nearest", 0, tick) for mapping in mappings]
     boxes = [ndimage.find_objects(part.array, len(labels)) for part in warped]
     flags = _flags(subject, side, codes, warped[0])
     points = getattr(subject, f"{side}_points")

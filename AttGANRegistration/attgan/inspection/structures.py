@@ -16,6 +16,7 @@ from attgan.inspection.placing import Region, Structure, placed, without_overlap
 from attgan.inspection.sample import values_at
 from attgan.inspection.subject import Subject
 from attgan.job import Tick
+from attgan.system.threads import for_each
 
 _SAME_SIZE = 0.05  # percent
 _OVER_TIME = {"larger in moving": "grew from fixed to moving", "larger in fixed": "shrank from fixed to moving"}
@@ -50,11 +51,10 @@ def structure_figures(survey: Survey, tick: Tick, one_patient: bool) -> Structur
     by_name = any(layer.paired_by_name for layer in layers)
     fixed = _keyed(placed(subject, "fixed", subject.fixed_structures, grid, lambda _: tick(0)), by_name)
     moving = _keyed(placed(subject, "moving", subject.moving_structures, grid, lambda _: tick(0.2)), by_name)
-    rows = []
     keys = list(fixed | moving) if by_name else sorted(fixed | moving)
-    for done, key in enumerate(keys):
-        tick(0.4 + 0.6 * done / len(keys))
-        rows.append(_row(fixed.get(key), moving.get(key), survey, len(keys)))
+    rows = for_each(
+        lambda key: _row(fixed.get(key), moving.get(key), survey, len(keys)), keys, lambda done: tick(0.4 + 0.6 * done)
+    )
     figures: StructureFigures = {"structures": rows}
     if drawn := _drawn(*fixed.values()) or _drawn(*moving.values()):
         figures["all_structures"] = _together(drawn, survey, lambda _: tick(1))

@@ -21,6 +21,7 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 from attgan.system.cache import read_entry, write_entry
@@ -36,7 +37,7 @@ class LoopCache(NullCache):
         self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that compiled code needs; Numba's own cache loads the whole compiler
         with suppress(Exception):
             name = self._file_name(signature, context.codegen())
             users = _users_folder()

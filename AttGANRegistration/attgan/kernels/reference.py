@@ -186,6 +186,12 @@ class Kernels:
             misses = (warp_batch(moving.repeat(turns), field) - fixed).square() * weight[:, None]
             return torch.autograd.grad(misses.sum(), field)[0]
 
+    def shift_distances(self, first: Tensor, second: Tensor, reach: Sequence[int]) -> Tensor:
+        """[shift, *shape]: the summed squared differences of two stacks, at each of `shifted(second, reach)`."""
+        views = shifted(second, reach)
+        rows = [(row - first[:, None]).square_().sum(0) for plane in views.unbind(1) for row in plane.unbind(1)]
+        return torch.cat(rows)
+
     def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
         """The derivative of `penalties.penalty` by the control points, and each cell's determinant."""
         with torch.enable_grad():
@@ -227,11 +233,8 @@ class Kernels:
             least = least.minimum(_determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
         return least
 
-    def nudge_open(
-        self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
-    ) -> np.ndarray:
-        """The field with fewer cells whose `least` determinant is below `floor`. Only the Numba kernels can do it."""
-        return steps
+    def nudge_open(self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]) -> None:
+        """In place, opens cells whose `least` determinant is below `floor`. Only the Numba kernels can do it."""
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         """The field v on a grid of `shape` with x + field(x) = matrix @ y at x = matrix @ (y + v(y)).
@@ -266,6 +269,17 @@ class Kernels:
 def as_slab(field: Tensor) -> Tensor:
     """A single slice, doubled so that it has cells."""
     return field.expand(-1, *(max(size, 2) for size in field.shape[1:]))
+
+
+def framed(stack: Tensor, reach: Sequence[int]) -> Tensor:
+    """With so many zeros at both ends of each axis."""
+    return functional.pad(stack, [width for width in reversed(reach) for _ in range(2)])
+
+
+def shifted(stack: Tensor, reach: Sequence[int]) -> Tensor:
+    """A view [channel, *shift, *shape] of what lies up to `reach` voxels away along each axis. Beyond it is 0."""
+    a, b, c = stack.shape[1:]
+    return framed(stack, reach).unfold(1, a, 1).unfold(2, b, 1).unfold(3, c, 1)
 
 
 def warp_batch(images: Tensor, field: Tensor) -> Tensor:

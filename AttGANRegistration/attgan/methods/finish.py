@@ -40,12 +40,13 @@ def invert_field(field: Tensor, shape: Shape, matrix: np.ndarray, kernels: Kerne
 def without_folds(
     field: Tensor, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
 ) -> tuple[Tensor, int]:
-    """With the number of voxels that had to move. The field that is given stays as it is."""
+    """With the number of voxels that had to move. The field that is given may be overwritten: it can be very large."""
     least = kernels.least_determinant(field)
     if least.min() >= SAFE_JACOBIAN:
         return field, 0
     host = kernels.on_host()
-    given = to_array(field)
+    steps = to_array(field)
+    before = _fingerprints(steps)
 
     def check(steps: np.ndarray) -> np.ndarray:
         return to_array(host.least_determinant(to_tensor(steps)))
@@ -54,14 +55,21 @@ def without_folds(
         sigmas = (0 if within_slices else sigma, sigma, sigma)
         return to_array(host.smooth(to_tensor(stack), [taps.gaussian(it) for it in sigmas]))
 
-    def nudge(steps: np.ndarray) -> np.ndarray:
-        return host.nudge_open(steps, check(steps), SAFE_JACOBIAN, on_round)
+    def nudge(steps: np.ndarray) -> None:
+        host.nudge_open(steps, check(steps), SAFE_JACOBIAN, on_round)
 
     # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
-    steps = given if within_slices else host.nudge_open(given, to_array(least), SAFE_JACOBIAN, on_round)
+    if not within_slices:
+        host.nudge_open(steps, to_array(least), SAFE_JACOBIAN, on_round)
     del least
     steps = repair_folds(steps, check, blur, on_round, nudge=None if within_slices else nudge)
-    return to_tensor(steps, kernels.device), int(np.count_nonzero((steps != given).any(0)))
+    return to_tensor(steps, kernels.device), int(np.count_nonzero(_fingerprints(steps) != before))
+
+
+def _fingerprints(steps: np.ndarray) -> np.ndarray:
+    """The sum of the low bytes of each vector. It tells which voxels moved, in a sixth of the memory of a copy."""
+    a, b, c = steps.view(np.uint16)[..., ::2]
+    return a + b + c
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _SLOW_UP_TO = 20_480  # channels times n0 times n1, in torch's `use_mkldnn`
-_SLAB = 2_500_000  # values
+_SLAB_ON_A_CPU, _SLAB_ON_A_GPU = 600_000, 10_000_000  # values
 
 FEWEST_SLICES = 16  # for a 3D network
 LEAK = 0.2
@@ -84,11 +84,14 @@ def padded(batch: Tensor, dimensions: int, multiple: int) -> Tensor:
 def patches(parts: Sequence[Tensor], weight: Tensor, bias: Tensor | None) -> Tensor:
     """A convolution of size and stride 2 over these batches' channels, padded so that it can be halved again.
 
-    It goes slab by slab, since one batch of all the channels would take longer to allocate than to convolve.
+    It goes slab by slab, so that joining the channels happens in the cache.
     """
-    planes = 4 * max(_SLAB // (4 * sum(part[:, :, 0].numel() for part in parts)), 1)
-    slabs = zip(*(part.split(planes, 2) for part in parts), strict=True)
-    outputs = [functional.conv3d(padded(torch.cat(slab, 1), 3, 4), weight, bias, 2).movedim(1, -1) for slab in slabs]
+    most = _SLAB_ON_A_CPU if weight.device.type == "cpu" else _SLAB_ON_A_GPU
+    planes = 4 * max(most // (4 * sum(part[:, :, 0].numel() for part in parts)), 1)
+    outputs = []
+    for slab in zip(*(part.split(planes, 2) for part in parts), strict=True):
+        margins = [margin for size in reversed(slab[0].shape[2:]) for margin in (0, -size % 4)]
+        outputs.append(functional.conv3d(functional.pad(torch.cat(slab, 1), margins), weight, bias, 2).movedim(1, -1))
     return torch.cat(outputs, 1).movedim(-1, 1)
 
 

@@ -16,11 +16,13 @@ from attgan.pipeline.state import LARGE_PARTS, State
 from attgan.settings import Settings
 
 
-def run_automatically(inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress) -> tuple[State, Trace]:
+def run_automatically(
+    inputs: Inputs, settings: Settings, kernels: Kernels, progress: Progress, trace: Trace
+) -> tuple[State, Trace]:
     state = State(inputs, replace(settings, method="attgan"), kernels)
     stages = stages_for(state.settings)
     after = stages.index(TRIAL) + 1
-    trace = run_stages(stages, state, progress, LARGE_PARTS, until=stages[after])
+    trace = run_stages(stages, state, progress, LARGE_PARTS, trace, until=stages[after])
     picked = after_the_trial(inputs, state.trial)
     if picked.value == "attgan":
         trace.decisions.append(picked)

@@ -12,7 +12,7 @@ from attgan.pipeline.automatic import run_automatically
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.fallback import on_a_working_device
 from attgan.pipeline.plan import IN_A_REGION, settle, stages_for
-from attgan.pipeline.stage import run_stages
+from attgan.pipeline.stage import Trace, run_stages
 from attgan.pipeline.state import LARGE_PARTS, State
 from attgan.pipeline.summary import pair_report
 from attgan.settings import Settings
@@ -49,12 +49,13 @@ def _run(
     kernels: Kernels,
     notices: list[str],
 ) -> Result:
+    trace = Trace(megavoxels=inputs.fixed.array.size / 1e6)
     if settings.method == "auto":
-        state, trace = run_automatically(inputs, settings, kernels, progress)
+        state, trace = run_automatically(inputs, settings, kernels, progress, trace)
     else:
         state = State(inputs, settings, kernels)
         stages = IN_A_REGION if inputs.region else stages_for(settings)
-        trace = run_stages(stages, state, progress, LARGE_PARTS)
+        trace = run_stages(stages, state, progress, LARGE_PARTS, trace)
     report = pair_report(state, settled + trace.decisions, notices, trace.seconds)
     transform = state.finished.transform
     carried = state.warped, state.jacobian, state.labels, state.points

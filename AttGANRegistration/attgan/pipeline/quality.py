@@ -116,12 +116,12 @@ def _local_correlation_under(mapping: Mapping, subject: Subject, grid: Grid) -> 
 
 def _field_quality(finished: Finished, kernels: Kernels, within_slices: bool) -> FieldQuality:
     """The kernels tell quickly that nothing folds, which spares the scorer its search."""
-    forward = _least_determinant(finished.transform.forward, kernels)
-    inverse = _least_determinant(finished.transform.inverse, kernels)
+    folded, least = _folds_and_least(finished.transform.forward, kernels)
+    inverse_folded, inverse_least = _folds_and_least(finished.transform.inverse, kernels)
     quality: FieldQuality = {
-        "folded_cells": count_folds(forward),
-        "inverse_folded_cells": count_folds(inverse),
-        "least_corner_jacobian": float(min(forward.min(), inverse.min())),
+        "folded_cells": folded,
+        "inverse_folded_cells": inverse_folded,
+        "least_corner_jacobian": min(least, inverse_least),
         "repaired_voxels": finished.repaired_voxels,
     }
     if within_slices:
@@ -129,10 +129,12 @@ def _field_quality(finished: Finished, kernels: Kernels, within_slices: bool) ->
     return quality
 
 
-def _least_determinant(mapping: Mapping, kernels: Kernels) -> np.ndarray:
+def _folds_and_least(mapping: Mapping, kernels: Kernels) -> tuple[int, float]:
+    """The number of folded cells, and the least determinant at any corner."""
     if mapping.field is None:
-        return np.ones(1)
-    return to_array(kernels.least_determinant(to_tensor(mapping.field.steps, kernels.device)))
+        return 0, 1.0
+    least = to_array(kernels.least_determinant(to_tensor(mapping.field.steps, kernels.device)))
+    return count_folds(least), float(least.min())
 
 
 def _label_quality(state: State) -> LabelQuality:

@@ -11,8 +11,10 @@ from typing import Generic, TypeVar
 from attgan.job import Progress, Tick
 from attgan.pipeline.decisions.decision import Decision
 from attgan.settings import Settings
+from attgan.system.process import give_back_memory
 
 StateT = TypeVar("StateT")
+_LARGE_PROCESS = 2e9  # bytes
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Stage(Generic[StateT]):
     run: Callable[[StateT, Tick], list[Decision]]
     reads: tuple[str, ...] = ()  # the large parts of the state that it needs
     wanted: Callable[[Settings], bool] = lambda settings: True
+    per_megavoxel: float = 0  # more weight, if it works on the image's own voxels and not on the working grid
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Trace:
     decisions: list[Decision] = field(default_factory=list)
     taken: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     done: float = 0.0
+    megavoxels: float = 0.0  # of the image
 
     @property
     def seconds(self) -> dict[str, float]:
@@ -53,15 +57,17 @@ def run_stages(
     The run pauses before the stage `until`. It goes on, with these stages or others, when it is given its `trace`.
     """
     trace = trace or Trace()
-    share_of_a_weight = (1 - trace.done) / sum(stage.weight for stage in stages)
+    weights = [stage.weight + stage.per_megavoxel * trace.megavoxels for stage in stages]
+    share_of_a_weight = (1 - trace.done) / sum(weights)
     for number, stage in enumerate(stages):
         started = time.perf_counter()
         for part in large:
             if not any(part in later.reads for later in stages[number:]):
                 vars(state).pop(part, None)
+        give_back_memory(unless_under=_LARGE_PROCESS)  # the next stage's arrays may not fit the gaps
         if stage is until:
             break
-        end = 1.0 if number == len(stages) - 1 else trace.done + stage.weight * share_of_a_weight
+        end = 1.0 if number == len(stages) - 1 else trace.done + weights[number] * share_of_a_weight
         tick = _tick_of(stage, trace.done, end, progress)
         tick(0)
         trace.decisions += stage.run(state, tick)

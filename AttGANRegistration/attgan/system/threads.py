@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-
-import numpy as np
-from scipy import ndimage
+from contextlib import contextmanager
+from typing import TypeVar
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MOST_THREADS = 8  # the work is short, and bound by memory
+_THREAD = threading.local()
 
-_WORTH_A_THREAD = 10_000  # points
+Task = TypeVar("Task")
+Done = TypeVar("Done")
 
 
 def thread_limit(unless_set: int) -> int:
@@ -25,27 +27,41 @@ def usable_cores() -> int:
 
 
 def thread_count() -> int:
-    return min(usable_cores(), _MOST_THREADS)
+    """1 in a thread that shares its work with others already."""
+    return 1 if getattr(_THREAD, "is_helper", False) else min(usable_cores(), _MOST_THREADS)
+
+
+def for_each(
+    work: Callable[[Task], Done], tasks: Sequence[Task], tick: Callable[[float], None] = lambda share: None
+) -> list[Done]:
+    """`work` on each task, in threads. `tick` hears the share that is done in this thread, and may raise to stop."""
+    done: list[Done] = []
+    pool = _helpers(thread_count())
+    try:
+        tick(0)
+        for result in (pool.map if min(thread_count(), len(tasks)) > 1 else map)(work, tasks):
+            done.append(result)
+            tick(len(done) / len(tasks))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return done
+
+
+@contextmanager
+def meanwhile(work: Callable[[], Done]) -> Iterator[Callable[[], Done]]:
+    """Does `work` beside the block, if there is a core for it. Gives a function that returns its result, or raises."""
+    if thread_count() == 1:
+        yield work
+        return
+    with _helpers(1) as pool:
+        yield pool.submit(work).result
+
+
+def _helpers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, initializer=setattr, initargs=(_THREAD, "is_helper", True))
 
 
 def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:
     """Call `work` on slices of `range(count)`, each in a thread, if they are about `least` long or longer."""
     parts = min(thread_count(), count // least + 1)
-    first, *others = (slice(count * part // parts, count * (part + 1) // parts) for part in range(parts))
-    with ThreadPoolExecutor(parts) as pool:
-        done = pool.map(work, others)
-        work(first)
-        list(done)
-
-
-def interpolate(images: Sequence[np.ndarray] | np.ndarray, indices: np.ndarray, order: int, mode: str) -> np.ndarray:
-    """Float64 values [image, ...] at indices [3, ...]. Above order 1, the images hold spline coefficients."""
-    flat = indices.reshape(3, -1)
-    found = np.empty((len(images), flat.shape[1]))
-
-    def fill(span: slice) -> None:
-        for image, out in zip(images, found, strict=True):
-            ndimage.map_coordinates(image, flat[:, span], out[span], order, mode, prefilter=False)
-
-    in_parts(fill, flat.shape[1], _WORTH_A_THREAD)
-    return found.reshape(len(images), *indices.shape[1:])
+    for_each(work, [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)])

@@ -75,7 +75,9 @@ class CoarseToFine:
                 shown = describe(fields.seen(*sides), fields, known)
                 with precision(self.recipe, self.kernels.device):
                     update, _, scores = generators[0](shown)
-                latest = {} if scores is None or number % 2 else {"attention": _attention_loss(scores, judged)}
+                latest = (
+                    {} if scores is None or number % 2 else {"attention": _attention_loss(scores, judged, self.kernels)}
+                )
                 if broad:
                     update = broadened(update, Kernels(self.kernels.device))
                 fields = fields.moved(update.detach(), broad=broad)
@@ -140,11 +142,11 @@ def _judged(pair: tuple[Layers, ...], fields: Halfway, matrix: np.ndarray) -> di
     return {name: fields.seen([Placed(fixed[name], matrix)], [Placed(moving[name], matrix)]) for name in names}
 
 
-def _attention_loss(scores: Tensor, judged: dict[str, Tensor]) -> Tensor:
+def _attention_loss(scores: Tensor, judged: dict[str, Tensor], kernels: Kernels) -> Tensor:
     """Against the shifts at which the unaltered scans, and their classes, are most alike."""
     stacks = torch.cat([2 * judged["difference"], *([judged["perceptual"]] if "perceptual" in judged else [])], 1)
     halved = functional.avg_pool3d(padded(stacks, 3, 4), 2).contiguous()
-    return functional.cross_entropy(scores[None], shift_scores(halved).mul_(_SHARPNESS).softmax(0)[None])
+    return functional.cross_entropy(scores[None], shift_scores(halved, kernels).mul_(_SHARPNESS).softmax(0)[None])
 
 
 class OnePass:

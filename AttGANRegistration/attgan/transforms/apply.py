@@ -36,27 +36,32 @@ def pull_frames(
         mapping = chain.as_mapping()
     else:
         mapping = sample_mapping(chain, grid, np.eye(4), lambda share: tick(share / 2))
-    pulled = np.empty((len(frames), *grid.shape), frames.dtype)
-    for place, frame in enumerate(frames):
 
-        def step(share: float, place: int = place) -> None:
+    def pull(place: int) -> np.ndarray:
+        def step(share: float) -> None:
             tick((1 + (place + share) / len(frames)) / 2)
 
-        volume = Volume(frame, source.grid, source.name)
+        volume = Volume(frames[place], source.grid, source.name)
         if interpolation == "label":
-            pulled[place] = vote_labels(
-                volume, warp_volume(volume, grid, mapping, "nearest", fill), mapping, step
-            ).array
-        else:
-            pulled[place] = warp_volume(volume, grid, mapping, interpolation, fill, step).array
+            return vote_labels(volume, warp_volume(volume, grid, mapping, "nearest", fill), mapping, step).array
+        return warp_volume(volume, grid, mapping, interpolation, fill, step).array
+
+    if len(frames) == 1:  # spares a copy of what may be a very large image
+        return pull(0)[None]
+    pulled = np.empty((len(frames), *grid.shape), frames.dtype)
+    for place in range(len(frames)):
+        pulled[place] = pull(place)
     return pulled
 
 
 def share_left_out(content: Volume, grid: Grid, chain: Chain) -> float:
     """The share of the true voxels of `content` that the chain carries to somewhere outside `grid`."""
-    voxels = np.flatnonzero(content.array)
-    if not voxels.size:
+    counts = np.array([np.count_nonzero(plane) for plane in content.array])
+    if not counts.any():
         return 0.0
-    indices = np.unravel_index(np.random.default_rng(0).choice(voxels, _SAMPLE), content.grid.shape)
+    random = np.random.default_rng(0)
+    draws = enumerate(zip(content.array, random.multinomial(_SAMPLE, counts / counts.sum()), strict=True))
+    voxels = [number * plane.size + random.choice(np.flatnonzero(plane), count) for number, (plane, count) in draws]
+    indices = np.unravel_index(np.concatenate(voxels), content.grid.shape)
     points = transform_points(content.grid.index_to_world, np.stack(indices, -1))
     return float(1 - grid.contains(chain.inverted()(points)).mean())

@@ -90,13 +90,18 @@ class Warp:
         return None
 
 
-def with_linear_part(whole: Field, linear: np.ndarray) -> Mapping:
+def with_linear_part(whole: Field, linear: np.ndarray, *, in_place: bool = False) -> Mapping:
     """The mapping with this linear part that equals x + whole(x) on the field's grid."""
     matrix = whole.grid.index_to_index(whole.grid, np.linalg.inv(linear))
-    steps = np.einsum("ab,b...->a...", matrix[:3, :3].astype(np.float32), whole.steps)
-    for part, row in zip(steps, (matrix - np.eye(4))[:3], strict=True):
-        k, j, i = np.indices(whole.grid.shape, sparse=True)
-        part += row[0] * k + row[1] * j + row[3] + row[2] * i
+    turn = matrix[:3, :3].astype(np.float32)
+    slopes = (matrix - np.eye(4))[:3]
+    within_a_plane = (slopes[:, 1:3] @ np.indices(whole.grid.shape[1:]).reshape(2, -1)).astype(np.float32)
+    steps = whole.steps if in_place else np.empty(whole.steps.shape, np.float32)
+    for number in range(whole.grid.shape[0]):
+        plane = np.einsum("ab,bn->an", turn, whole.steps[:, number].reshape(3, -1))
+        plane += within_a_plane
+        plane += (slopes[:, :1] * number + slopes[:, 3:]).astype(np.float32)
+        steps[:, number] = plane.reshape(3, *whole.grid.shape[1:])
     return Mapping(linear, Field(steps, whole.grid))
 
 

@@ -30,12 +30,12 @@ def repair_folds(
     blur: Blur = gaussian_blur,
     on_round: Callable[[], None] = lambda: None,
     floor: np.ndarray | None = None,
-    nudge: ArrayFunction | None = None,
+    nudge: Callable[[np.ndarray], None] | None = None,
 ) -> np.ndarray:
     """A field with a determinant of at least `SAFE_JACOBIAN` at every corner: `steps` itself if it has that already.
 
     `check` and `blur` may be faster twins of the defaults. `floor` gives each cell a limit of its own instead.
-    `nudge` is a quicker way to open shallow folds, such as those which smoothing leaves at its rim.
+    `nudge` is a quicker way to open shallow folds in place, such as those which smoothing leaves at its rim.
     """
     least = check(steps)
     if floor is None:
@@ -52,7 +52,7 @@ def repair_folds(
             on_round()
             bad[box] = ~(check(_relax(steps, bad, box, sigma, blur)) >= floor[box])
         if nudge and bad.any() and round_number % _BETWEEN_NUDGES == _BETWEEN_NUDGES - 1:
-            steps = nudge(steps)
+            nudge(steps)
             bad = ~(check(steps) >= floor)
         if not bad.any():
             return steps

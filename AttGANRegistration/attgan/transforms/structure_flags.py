@@ -17,6 +17,7 @@ TAG = "AttGANRegistration.Flags"  # under which a carried segment or label map k
 _SAMPLES_IN_ALL = 100_000
 _SAMPLES_OF_EACH = (1000, 10_000)
 _SLACK = 0.49  # voxels. Nothing is flagged unless some of it lies this far past the edge
+_CLOSE_ENOUGH = 0.01  # mm
 _TRACE = 0.001  # a share that is known only not to be 0
 
 
@@ -63,7 +64,7 @@ class View:
         """Of RAS points shaped [count, 3]. It is 0 if they only graze the edge."""
         indices = self.grid.index_of(points)
         outside = clearly = indices[~self._sees(indices)]
-        for nudge in itertools.product({-slack, 0, slack}, repeat=3):
+        for nudge in itertools.product({-slack, 0, slack}, repeat=3) if len(outside) else ():
             clearly = clearly[~self._sees(clearly + nudge)]
         return len(outside) / len(points) if len(clearly) else 0.0
 
@@ -125,7 +126,7 @@ def push_against(pull: Mapping) -> PointMap:
     Each point is searched for from the nearest affine, since a saved field holds its linear part within it.
     """
     undo = np.linalg.inv(overall_affine(pull))
-    return lambda points: invert_points(pull, points, transform_points(undo, points))
+    return lambda points: invert_points(pull, points, transform_points(undo, points), _CLOSE_ENOUGH)
 
 
 def _samples(labels: Volume) -> dict[int, np.ndarray]:

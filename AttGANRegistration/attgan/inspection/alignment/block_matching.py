@@ -13,7 +13,8 @@ import numpy as np
 
 from attgan.images.blocks import block_means, block_sums, enlarged, smoothed
 from attgan.images.edges import edge_orientations
-from attgan.system.threads import in_parts, interpolate
+from attgan.system.interpolation import interpolate
+from attgan.system.threads import in_parts
 
 # Each level's voxel in those of the finest; then the radius of its search and the side of its cells, in its own voxels.
 _LEVELS = ((4, 2, 2), (2, 3, 2), (1, 2, 3))
@@ -162,4 +163,4 @@ def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _moved(image: np.ndarray, shifts: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     indices = np.indices(image.shape, np.float32) + shifts / spacing.astype(np.float32)[:, None, None, None]
-    return interpolate([image], indices, 1, "nearest")[0].astype(np.float32)
+    return interpolate([image], indices)[0].astype(np.float32)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from attgan.inspection.alignment.findings import is_off
@@ -13,6 +15,7 @@ from attgan.inspection.figures import AlignmentFigures
 from attgan.inspection.sample import Sample
 from attgan.inspection.subject import Aligned, Subject
 from attgan.job import Tick
+from attgan.system.threads import meanwhile
 
 _LEAST_PLACE = 0.25  # voxels of the map
 
@@ -23,12 +26,13 @@ def measure_alignment(subject: Subject, sample: Sample, overall: np.ndarray, tic
     if overlay is None:
         return Aligned({}, None)
     tick(0.1)
-    error = LikelyError.of(overlay, subject.forward)
+    with meanwhile(partial(linear_match, overlay, overall)) as linear_result:
+        error = LikelyError.of(overlay, subject.forward)
     compared, matches = error.compared, error.matches
     if not compared.any():
         return Aligned({}, None)
-    tick(0.6)
-    linear = linear_match(overlay, overall)
+    tick(0.9)
+    linear = linear_result()
     width = overlay.width
     figures: AlignmentFigures = {
         "likely_error_mm": float(error.millimetres[compared].mean()),

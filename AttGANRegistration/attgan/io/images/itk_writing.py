@@ -10,9 +10,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, Volume
+from attgan.geometry import Field, Grid, Mapping, Volume
+from attgan.images.resample import same_grid, slabs
 from attgan.io import lps
 from attgan.io.images.shear import grid_for_file, loses_shear
+from attgan.io.images.text_headers import header, space_axes
 from attgan.io.itk import captured_messages, itk_output_path
 
 IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
@@ -21,6 +23,7 @@ LINEAR_NOTE = "attgan_linear_part"  # A 4 x 4 LPS matrix, by rows. Only NRRD and
 IMAGE_NOTE = "attgan_image_grid"  # Of a coarse field: its image's size, and the field's strides in that, by i, j, k.
 SPLIT_NOTE = "attgan_split_voxels"  # Of a fine field: its voxels to each of its image's, by i, j, k.
 NEAREST_ITK_TYPE = {"bool": "uint8", "float16": "float32"}
+VECTOR = np.dtype("<f4")
 _DISK_BLOCK_BYTES = 4096
 _HDF5_OVERHEAD_BYTES = 2**20
 
@@ -28,34 +31,57 @@ _HDF5_OVERHEAD_BYTES = 2**20
 def write_image(volume: Volume, path: Path, notes: dict[str, str] | None = None) -> None:
     dtype = volume.array.dtype.name
     image = _image(np.ascontiguousarray(volume.array, NEAREST_ITK_TYPE.get(dtype, dtype)), volume.grid, path)
-    for key, text in (notes or {}).items():
-        image.SetMetaData(key, text)
-    with _writing(path) as name:
-        sitk.WriteImage(image, name)
+    _write_noted(image, notes or {}, path)
 
 
 def write_field(mapping: Mapping, grid: Grid, path: Path, made_for: Grid | None = None) -> None:
     """The whole mapping as LPS displacements on the grid, which may be coarser or finer than its image's."""
     grid = grid_for_file(grid, path)
-    vectors = mapping.displacement(grid)
-    vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(np.float32), grid.shape[2])  # By rows: fast.
-    if path.suffix == ".h5":
+    notes = field_notes(mapping, path)
+    if made_for and (split := split_note(grid, made_for)):
+        notes[SPLIT_NOTE] = split
+    elif made_for:
+        strides = np.rint(grid.spacing / made_for.spacing).astype(int)
+        notes[IMAGE_NOTE] = " ".join(map(str, (*made_for.shape[::-1], *strides[::-1])))
+    if path.suffix == ".nrrd":  # ITK would need the whole field twice more
+        with path.open("wb") as file:
+            file.write(field_header(grid, notes))
+            for rows, part in slabs(grid, least_rows=8):
+                file.write(_lps_vectors(_on_rows(mapping, grid, rows, part), part).data)
+    elif path.suffix == ".h5":
+        vectors = _lps_vectors(mapping, grid)
         transform = sitk.DisplacementFieldTransform(_image(vectors.astype(np.float64), grid, path))
         with _writing(path) as name:
             # After a failed write HDF5 crashes the process as it exits, so make sure of the room first.
             _require_room_after(Path(name), 2 * vectors.nbytes + _HDF5_OVERHEAD_BYTES)
             sitk.WriteTransform(transform, name)
     else:
-        image = _image(vectors, grid, path)
-        for key, text in field_notes(mapping, path).items():
-            image.SetMetaData(key, text)
-        if made_for and (split := split_note(grid, made_for)):
-            image.SetMetaData(SPLIT_NOTE, split)
-        elif made_for:
-            strides = np.rint(grid.spacing / made_for.spacing).astype(int)
-            image.SetMetaData(IMAGE_NOTE, " ".join(map(str, (*made_for.shape[::-1], *strides[::-1]))))
-        with _writing(path) as name:
-            sitk.WriteImage(image, name)
+        _write_noted(_image(_lps_vectors(mapping, grid), grid, path), notes, path)
+
+
+def field_header(grid: Grid, notes: dict[str, str]) -> bytes:
+    """Of a NRRD file."""
+    return header(VECTOR, grid, [(3, "none", "vector"), *space_axes(grid)], {"encoding": "raw"}, notes)
+
+
+def _on_rows(mapping: Mapping, grid: Grid, rows: slice, part: Grid) -> Mapping:
+    """At its own voxels, a field then needs no interpolation."""
+    if mapping.field and same_grid(mapping.field.grid, grid):
+        return Mapping(mapping.linear, Field(mapping.field.steps[:, rows], part))
+    return mapping
+
+
+def _lps_vectors(mapping: Mapping, grid: Grid) -> np.ndarray:
+    vectors = mapping.displacement(grid).astype(VECTOR, copy=False)
+    vectors.reshape(-1, 3 * grid.shape[2])[:] *= np.tile(lps.SIGNS.astype(VECTOR), grid.shape[2])  # By rows: fast.
+    return vectors
+
+
+def _write_noted(image: sitk.Image, notes: dict[str, str], path: Path) -> None:
+    for key, text in notes.items():
+        image.SetMetaData(key, text)
+    with _writing(path) as name:
+        sitk.WriteImage(image, name)
 
 
 def split_note(field: Grid, image: Grid) -> str:

@@ -77,9 +77,10 @@ def write_moved_table(source: Path, points: Points, path: Path) -> None:
     with path.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
         file.writelines(io.StringIO(text).readlines()[: table.header_line])
         writer = csv.writer(file, delimiter=table.delimiter, lineterminator="\n")
-        for (_, cells), position in zip(table.rows(), points.positions * SIGNS_TO_RAS[system], strict=True):
+        positions = (points.positions * SIGNS_TO_RAS[system]).round(6).tolist()
+        for (_, cells), position in zip(table.rows(), positions, strict=True):
             row = cells if is_fcsv else [re.sub(_FORMULA_BUT_NO_NUMBER, "'", cell) for cell in cells]
-            for axis, number in zip(table.axes, position.round(6).tolist(), strict=True):
+            for axis, number in zip(table.axes, position, strict=True):
                 row[table.columns.index(axis)] = str(number).replace(".", "," if table.delimiter == ";" else ".")
             writer.writerow(row)
 
@@ -120,6 +121,7 @@ class _Table:
         self.header_line = header.row.line
         self.delimiter = header.delimiter
         self.columns = [cell.lower() for cell in header.row.cells]
+        self._places = {column: place for place, column in enumerate(self.columns)}
         self.axes = axes_among(header.row.cells)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
@@ -138,13 +140,16 @@ class _Table:
 
     def require_whole_last_row(self) -> None:
         """Slicer fills every row and ends every line. A file that was cut within a number would still read."""
+        if self._text.endswith("\n"):
+            return
         *_, (_, before, _), (line, last, _) = Row(0, [], []), *split_rows(self._text, self.delimiter)
         is_short = any(last) and not last[0].startswith("#") and len(last) < min(len(before), len(self.columns))
-        if is_short and line > self.header_line + 1 and not self._text.endswith("\n"):
+        if is_short and line > self.header_line + 1:
             raise InputError(f"the file is truncated: line {line} breaks off after {len(last)} cells")
 
     def cell(self, cells: list[str], column: str) -> str:
-        return dict(zip(self.columns, cells, strict=False)).get(column, "")
+        place = self._places.get(column, len(cells))
+        return cells[place] if place < len(cells) else ""
 
     def position(self, line: int, cells: list[str]) -> np.ndarray:
         if len(cells) == 1:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Field, Grid, Mapping
 from attgan.io import lps
-from attgan.io.images import nifti, nrrd_mha
-from attgan.io.images.itk_writing import IMAGE_NOTE, LINEAR_NOTE, SPLIT_NOTE, field_notes
-from attgan.io.images.text_headers import header, space_axes
+from attgan.io.images import limits, nifti, nrrd_mha
+from attgan.io.images.itk_writing import IMAGE_NOTE, LINEAR_NOTE, SPLIT_NOTE, VECTOR, field_header, field_notes
+from attgan.io.images.text_headers import header_text
 from attgan.transforms.chain import Warp, field_warp, with_linear_part
 
 _RAS_VECTORS = 1006  # NIfTI's intent codes, as ITK reads them
@@ -25,7 +28,8 @@ _NOT_A_FIELD = "this is an image with {} in each voxel, not a transform or a dis
 _ITK_FIELD = "convert it to an ITK displacement field"
 _DIRECTION_NOTE = "displacement field type"
 _MEASUREMENT_FRAME = re.compile(rb"^measurement frame:(.*)", re.MULTILINE)
-_VECTOR = np.dtype("<f4")
+_PLAIN = {b"type: float", b"kinds: vector domain domain domain", b"endian: little", b"encoding: raw"}
+_ELSEWHERE = re.compile(rb"^(data ?file|line ?skip|byte ?skip):", re.MULTILINE | re.IGNORECASE)
 
 
 def read_nifti_field(path: Path) -> Warp:
@@ -60,11 +64,11 @@ def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
     if "NRRD_measurement frame" in notes:
         _require_lps_frame(path)
     grid = nrrd_mha.grid_of(reader, size)
-    vectors = nrrd_mha.read_voxels(reader)
-    if vectors.dtype.kind == "u":
+    if "unsigned" in sitk.GetPixelIDValueAsString(reader.GetPixelID()):
         raise InputError(_NOT_A_FIELD.format("a colour or other unsigned numbers"))
     image = _image_grid(grid, notes.get(IMAGE_NOTE, "")) or before_the_split(grid, notes.get(SPLIT_NOTE, ""))
-    warp = replace(warp_from_vectors(vectors, grid), image_grid=image)
+    parts = reader.GetNumberOfComponents()
+    warp = replace(_warp_from_planes(_planes_of(reader, (*grid.shape, parts)), parts, grid), image_grid=image)
     direction = notes.get(_DIRECTION_NOTE, "resampling").strip()
     if direction == "modeling":  # It takes moving points to fixed ones, as Slicer saves an inverted grid transform.
         return warp.inverted(), None
@@ -78,6 +82,18 @@ def read_itk_field(path: Path) -> tuple[Warp, np.ndarray | None]:
         return warp, lps.FLIP @ np.array(notes[LINEAR_NOTE].split(), float).reshape(4, 4) @ lps.FLIP
     except ValueError:
         raise InputError(f"the header is damaged: {LINEAR_NOTE} is not 16 numbers") from None
+
+
+def _planes_of(reader: nrrd_mha.Reader, shape: tuple[int, ...]) -> Iterable[np.ndarray]:
+    """ITK would hold the whole field twice, so one that is stored as we store it is read without ITK."""
+    text = header_text(reader.path)
+    if not _PLAIN.issubset(text.splitlines()) or _ELSEWHERE.search(text):
+        return nrrd_mha.read_voxels(reader).reshape(shape)
+    count = math.prod(shape[1:])
+    starts = range(len(text), len(text) + math.prod(shape) * VECTOR.itemsize, count * VECTOR.itemsize)
+    if reader.path.stat().st_size < starts.stop:
+        raise InputError(limits.CUT_SHORT)
+    return (np.fromfile(reader.path, VECTOR, count, offset=start).reshape(shape[1:]) for start in starts)
 
 
 def _image_grid(field: Grid, note: str) -> Grid | None:
@@ -103,17 +119,27 @@ def before_the_split(field: Grid, note: str) -> Grid | None:
 
 def warp_from_vectors(vectors: np.ndarray, grid: Grid, is_lps: bool = True) -> Warp:
     """From millimetres along the last axis, in two parts or three."""
-    if not np.isfinite(vectors).all():
-        raise InputError("the field holds values that are not numbers")
     parts = vectors.shape[-1]
-    gaps = None
-    vectors = vectors.reshape(*grid.shape, parts)
-    if vectors.max() > _UNDEFINED:
-        gaps = vectors.max(-1) > _UNDEFINED
-        vectors = _bridged(vectors, gaps, grid.spacing)
+    return _warp_from_planes(vectors.reshape(*grid.shape, parts), parts, grid, is_lps)
+
+
+def _warp_from_planes(planes: Iterable[np.ndarray], parts: int, grid: Grid, is_lps: bool = True) -> Warp:
+    """One at a time, since a field can fill most of the memory."""
     to_steps = (np.linalg.inv(grid.axes) * (lps.SIGNS if is_lps else 1))[:, :parts].astype(np.float32)
-    steps = np.einsum("ab,...b->a...", to_steps, vectors.astype(np.float32, copy=False), order="C")
-    return field_warp(Field(steps, grid), planar=parts == 2, gaps=gaps)
+    steps = np.empty((3, *grid.shape), np.float32)
+    gaps = np.zeros(grid.shape, bool)
+    for number, vectors in enumerate(planes):
+        if not np.isfinite(vectors).all():
+            raise InputError("the field holds values that are not numbers")
+        if vectors.max() > _UNDEFINED:
+            gaps[number] = vectors.max(-1) > _UNDEFINED
+            vectors = np.where(gaps[number, ..., None], 0, vectors)
+        by_part = np.moveaxis(vectors, -1, 0).astype(np.float32, order="C")
+        np.einsum("ab,bjk->ajk", to_steps, by_part, out=steps[:, number])
+    if not gaps.any():
+        return field_warp(Field(steps, grid), planar=parts == 2, gaps=None)
+    bridged = np.moveaxis(_bridged(np.moveaxis(steps, 0, -1), gaps, grid.spacing), -1, 0)
+    return field_warp(Field(np.ascontiguousarray(bridged), grid), planar=parts == 2, gaps=gaps)
 
 
 def _bridged(vectors: np.ndarray, gaps: np.ndarray, spacing: np.ndarray) -> np.ndarray:
@@ -160,7 +186,7 @@ def as_stored(mapping: Mapping, image: Grid) -> Warp:
     whole = warp_from_vectors(mapping.displacement(grid), grid, is_lps=False).smooth
     assert isinstance(whole, Mapping)
     assert whole.field
-    return Warp(with_linear_part(whole.field, mapping.linear), grid, image_grid=image)
+    return Warp(with_linear_part(whole.field, mapping.linear, in_place=True), grid, image_grid=image)
 
 
 def write_frame_field(mapping: Mapping, grid: Grid, path: Path) -> None:
@@ -172,12 +198,10 @@ def write_frame_field(mapping: Mapping, grid: Grid, path: Path) -> None:
     assert mapping.field
     part = mapping.field.grid
     first_slice, first_row, first_column = np.rint(grid.index_of(part.index_to_world[:3, 3])).astype(int).tolist()
-    rows = np.zeros((part.shape[1], grid.shape[2], 3), _VECTOR)
+    rows = np.zeros((part.shape[1], grid.shape[2], 3), VECTOR)
     signs = np.tile(lps.SIGNS, (part.shape[2], 1))
-    axes = [(3, "none", "vector"), *space_axes(grid)]
-    notes = field_notes(mapping, path)
     with path.open("wb") as file:
-        start = file.write(header(_VECTOR, grid, axes, {"encoding": "raw"}, notes))
+        start = file.write(field_header(grid, field_notes(mapping, path)))
         for number, vectors in enumerate(mapping.field.to_millimetres(), first_slice):
             rows[:, first_column : first_column + part.shape[2]] = vectors * signs
             file.seek(start + (number * grid.shape[1] + first_row) * rows[0].nbytes)

@@ -38,16 +38,20 @@ def read_transform(path: str | Path | Chain, *later: str | Path) -> Chain:
         return path
     if not Path(path).is_dir():
         return Chain(tuple(_read_links(Path(path))), str(path), _frames_beside(Path(path)))
-    listed = listed_in_report(Path(path))
+    forward, inverse = (read_direction(Path(path), inverse=it) for it in (False, True))
+    return replace(forward, links=(replace(forward.warps[0], stored_inverse=inverse.warps[0]),))
+
+
+def read_direction(folder: Path, *, inverse: bool) -> Chain:
+    """One of the two fields in a folder of results."""
+    listed = listed_in_report(folder)
     if frames := [name for name in listed if name.startswith("transforms/")]:
-        raise InputError(
-            f"{path}: a sequence has a transform for each frame; give one, such as {Path(path, frames[0])}"
-        )
-    files = [Path(path, name) for name in _FORWARD + _INVERSE if name in listed]
-    links = [link for file in files for link in _read_links(file)]
-    if len(links) != 2 or not isinstance(links[0], Warp) or not isinstance(links[1], Warp):
-        raise InputError(f"{path}: this folder lacks the transform, the inverse or the {REPORT} of a registration")
-    return Chain((replace(links[0], stored_inverse=links[1]),), str(path), _frames_beside(files[0]))
+        raise InputError(f"{folder}: a sequence has a transform for each frame; give one, such as {folder / frames[0]}")
+    files = [folder / name for name in _FORWARD + _INVERSE if name in listed]
+    links = _read_links(files[inverse]) if len(files) == 2 else []
+    if len(links) != 1 or not isinstance(links[0], Warp):
+        raise InputError(f"{folder}: this folder lacks the transform, the inverse or the {REPORT} of a registration")
+    return Chain(tuple(links), str(folder), _frames_beside(files[inverse]))
 
 
 def _frames_beside(path: Path) -> Frames:
@@ -81,7 +85,7 @@ def _read_links(path: Path) -> list[Link]:
             linear = _linear_part_beside(path, warp) if linear is None else linear
             if linear is not None:  # It is ours, so its linear part holds beyond the grid.
                 image = warp.image_grid or _image_grid_beside(path, field.grid)
-                return [Warp(with_linear_part(field, linear), field.grid, image_grid=image)]
+                return [Warp(with_linear_part(field, linear, in_place=True), field.grid, image_grid=image)]
     return links
 
 

@@ -15,6 +15,7 @@ from attgan.kernels.fused import (
     compiler,
     correlation,
     determinants,
+    distances,
     filters,
     fold_repair,
     inversion,
@@ -30,6 +31,8 @@ from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
 from attgan.kernels.taps import Taps
 from attgan.transforms.jacobian import LEAST_JACOBIAN
+
+_STRAIGHT = 1e-9  # voxels aside, for each voxel along an axis
 
 
 def _floats(values: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -97,6 +100,15 @@ class FusedKernels(Kernels):
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         out = empty(len(stack), *field.shape[1:])
         over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), out)
+        return to_tensor(out)
+
+    def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
+        scales = matrix.diagonal()[:3]
+        if np.abs(matrix[:3, :3] - np.diag(scales)).max() > _STRAIGHT:
+            return super().resample(stack, shape, matrix)
+        out, source = empty(len(stack), *shape), to_array(stack)
+        given = (source, _floats(scales), _floats(matrix[:3, 3]), out)
+        over_planes(sampling.along_axes, shape, *given, scratch=partial(sampling.row_for, source))
         return to_tensor(out)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:
@@ -192,6 +204,13 @@ class FusedKernels(Kernels):
                 over_planes(mismatch.of_volume, out.shape[2:], *given)
         return to_tensor(out)
 
+    def shift_distances(self, first: Tensor, second: Tensor, reach: Sequence[int]) -> Tensor:
+        corners = np.ascontiguousarray(np.argwhere(np.ones(2 * np.array(reach) + 1)))
+        out = empty(len(corners), *first.shape[1:])
+        given = (to_array(first), to_array(reference.framed(second, reach)), corners, out)
+        over_planes(distances.at_shifts, (first.shape[1], out[:, 0].size), *given)
+        return to_tensor(out)
+
     def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
         if points.shape[1] == 3:
             return super().penalty_slope(points, cell, stiffness)
@@ -210,10 +229,9 @@ class FusedKernels(Kernels):
         over_planes(determinants.least_determinant, out.shape[1:], slab, out)
         return to_tensor(out[0])
 
-    def nudge_open(
-        self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
-    ) -> np.ndarray:
-        return fold_repair.nudge_open(steps, least, floor, on_round) if min(steps.shape[1:]) > 1 else steps
+    def nudge_open(self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]) -> None:
+        if min(steps.shape[1:]) > 1:
+            fold_repair.nudge_open(steps, least, floor, on_round)
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         back = np.linalg.inv(matrix)

@@ -20,9 +20,9 @@ _PATIENCE = 12
 _ROUNDS = 400
 
 
-def nudge_open(given: ndarray, least: ndarray, floor: float, on_round: Callable[[], None]) -> ndarray:
-    """A copy without cells below `floor`, unless some resist."""
-    field, tries = given.copy(), np.zeros(least.shape, np.uint8)
+def nudge_open(field: ndarray, least: ndarray, floor: float, on_round: Callable[[], None]) -> None:
+    """Leaves no cells below `floor`, unless some resist."""
+    tries = np.zeros(least.shape, np.uint8)
     suspect, scratch = np.zeros(tries[..., ::WIDTH].shape, bool), np.empty((1, 1, 1, WIDTH), np.float32)
     i, j, k = np.unravel_index(np.flatnonzero(least < floor), least.shape)
     suspect[i, j, k // WIDTH] = True
@@ -30,7 +30,6 @@ def nudge_open(given: ndarray, least: ndarray, floor: float, on_round: Callable[
         on_round()
         if not _sweep(field, floor, suspect, tries, scratch):
             break
-    return field
 
 
 @inlined

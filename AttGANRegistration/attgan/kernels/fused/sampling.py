@@ -5,9 +5,10 @@ A stack that is sampled has two voxels or more along each axis. A field of one v
 
 from __future__ import annotations
 
+import numpy as np
 from numpy import ndarray
 
-from attgan.kernels.fused.access import pairs, prefetch, put
+from attgan.kernels.fused.access import at, keep, pairs, prefetch, put
 from attgan.kernels.fused.arithmetic import Triple, clamp, plus, put_vector, turned, vector_at
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, as_reals, lanes, ramp, truncated, where
@@ -60,6 +61,36 @@ def sample(stack: ndarray, field: ndarray, matrix: ndarray, out: ndarray, start:
                 cell, shares = locate(stack, landing(field, matrix, i, j, k))
                 for channel in range(channels):
                     put(out, channel, i, j, k, value_and_slopes(stack, channel, cell, shares)[0])
+
+
+def row_for(stack: ndarray) -> tuple[ndarray]:
+    """The scratch of `along_axes`: whole lanes, and at least one voxel more than a row has."""
+    return (np.empty((1, 1, 1, (stack.shape[3] // WIDTH + 1) * WIDTH), np.float32),)
+
+
+@compiled
+def along_axes(
+    stack: ndarray, scales: ndarray, shifts: ndarray, out: ndarray, row: ndarray, start: int, stop: int
+) -> None:
+    """`sample` between grids with the same axes. Whole rows are blended first, which spares most scattered reads."""
+    channels, planes, rows, columns = stack.shape
+    for channel in range(channels):
+        for i in range(start, stop):
+            across = min(max(i * scales[0] + shifts[0], 0), planes - 1)
+            a = int(across)
+            for j in range(out.shape[2]):
+                down = min(max(j * scales[1] + shifts[1], 0), rows - 1)
+                b = int(down)
+                for k in range(0, row.shape[3], WIDTH):
+                    near, far = at(stack, channel, a, b, k), at(stack, channel, a + 1, b, k)
+                    near += (at(stack, channel, a, b + 1, k) - near) * (down - b)
+                    far += (at(stack, channel, a + 1, b + 1, k) - far) * (down - b)
+                    keep(row, 0, 0, k, near + (far - near) * (across - a))
+                for k in range(0, out.shape[3], WIDTH):
+                    along = clamp((ramp() + k) * scales[2] + shifts[2], 0, columns - 1)
+                    c = truncated(along)
+                    left, right = pairs(row, 0, 0, 0, c)
+                    put(out, channel, i, j, k, left + (right - left) * (along - as_reals(c)))
 
 
 @compiled

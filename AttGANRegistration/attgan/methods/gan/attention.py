@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from attgan.kernels import Kernels
 from attgan.methods.gan.inputs import APPEARANCE_CHANNELS
 from attgan.methods.layers import LEAK, convolution, patches
 
@@ -37,12 +38,12 @@ class ShiftAttention(nn.Module):
         nn.init.zeros_(self.context.weight)
         self.register_buffer("shifts", torch.tensor(SHIFTS).T.float(), persistent=False)
 
-    def forward(self, appearance: list[Tensor]) -> Attended:
+    def forward(self, appearance: list[Tensor], kernels: Kernels) -> Attended:
         """Channels that an anatomy lacks count as zeros."""
         weight = self.patches.weight[:, : sum(part.shape[1] for part in appearance)]
         encoded = functional.leaky_relu_(patches(appearance, weight, self.patches.bias), LEAK)
         features = self.features(encoded).float().contiguous()
-        scores = shift_scores(features)
+        scores = shift_scores(features, kernels)
         attention = scores.softmax(0)
         shift = torch.tensordot(self.shifts, attention, 1).float()
         by_shift, own, other = self.context.weight.flatten(1).split([len(SHIFTS), _FEATURES, _FEATURES], 1)
@@ -52,9 +53,9 @@ class ShiftAttention(nn.Module):
         return Attended(scores, shift, attention[NO_SHIFT].detach().clone(), context.movedim(-1, 0)[None])
 
 
-def shift_scores(features: Tensor) -> Tensor:
+def shift_scores(features: Tensor, kernels: Kernels) -> Tensor:
     """From [side, channel, *shape], how alike the two sides are about each place, at each of the `SHIFTS`."""
-    distances = _Distances.apply(features)
+    distances = _Distances.apply(features, kernels)
     # Half of a shift is the one image's and half the other's, so swapping them only reverses the list.
     scores = functional.pad((distances[0] + distances[1].flip(0))[None], (1,) * 6, "replicate")[0]
     for axis, size in enumerate(features.shape[2:], 1):
@@ -66,12 +67,13 @@ class _Distances(torch.autograd.Function):
     """From each side to the other one, shifted. Autograd would keep every difference, and fill a stack for each."""
 
     @staticmethod
-    def forward(context: torch.autograd.function.FunctionCtx, features: Tensor) -> Tensor:
+    def forward(context: torch.autograd.function.FunctionCtx, features: Tensor, kernels: Kernels) -> Tensor:
         context.save_for_backward(features)
-        return torch.stack([(features - other).square_().sum(1) for other in _shifted(_others(features))], 1)
+        first, second = features
+        return torch.stack([kernels.shift_distances(*sides, (1, 1, 1)) for sides in ((first, second), (second, first))])
 
     @staticmethod
-    def backward(context: torch.autograd.function.BackwardCFunction, *slopes: Tensor) -> Tensor:
+    def backward(context: torch.autograd.function.BackwardCFunction, *slopes: Tensor) -> tuple[Tensor, None]:
         (features,) = context.saved_tensors
         others = _others(features)
         own, theirs = torch.zeros_like(features), torch.zeros_like(others)
@@ -79,7 +81,7 @@ class _Distances(torch.autograd.Function):
             part = (features - other).mul_(slope[:, None])
             own += part
             their.sub_(part)
-        return own.add_(theirs[..., 1:-1, 1:-1, 1:-1].flip(0)).mul_(2)
+        return own.add_(theirs[..., 1:-1, 1:-1, 1:-1].flip(0)).mul_(2), None
 
 
 def _others(features: Tensor) -> Tensor:

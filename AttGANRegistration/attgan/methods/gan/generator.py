@@ -47,7 +47,7 @@ class Generator(nn.Module):
 
     def forward(self, shown: Shown) -> Generated:
         """The U-Net works at half resolution. Detail comes from its gains on the full-resolution forces."""
-        attended = self.shift_attention(shown.appearance) if self.shift_attention else None
+        attended = self.shift_attention(shown.appearance, shown.kernels) if self.shift_attention else None
         skip = self.fine[1:](self._first_layer(shown, attended))
         context = enlarged(self.coarse(skip), 3)
         passed = self.gate(skip, context) if self.gate else None

@@ -28,6 +28,7 @@ class Shown(NamedTuple):
     features: list[Tensor]  # `CHANNELS` of the pair, each of about unit size
     appearance: list[Tensor]  # of each side: its detail, and the image with any tissue maps and classes
     forces: list[Tensor]  # those of the features that an update can follow
+    kernels: Kernels
 
 
 @torch.no_grad()
@@ -63,7 +64,9 @@ def describe(stacks: Tensor, fields: Halfway, weight: Tensor, *, halfway: bool =
         *by_maps,
         kernels.smooth((detail[0] * detail[1])[None], [WINDOW] * 3),  # negative where a contrast is reversed
     ]
-    return Shown([part[None] for part in features], [detail[:, None], stacks], [force, by_classes[0], by_maps[0]])
+    return Shown(
+        [part[None] for part in features], [detail[:, None], stacks], [force, by_classes[0], by_maps[0]], kernels
+    )
 
 
 def _pull_of(stacks: Tensor, weight: Tensor, kernels: Kernels) -> tuple[Tensor, Tensor]:

@@ -5,15 +5,12 @@ Gradient steps find only what overlaps at some scale. An organ that has slid pas
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from attgan.kernels import Kernels, taps
-from attgan.kernels.bridge import constant
+from attgan.kernels.reference import shifted
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import cubic_grid
 from attgan.methods.metrics import mind
@@ -70,16 +67,10 @@ def _both_ways(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernel
 
 def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
     """[shift, *cell], in units of the mean cost. The stacks' last channel tells where they are known."""
-    shape = fixed.shape[1:]
-    padded = functional.pad(moving, reach[::-1].repeat(2).tolist())
-    rows = []
-    weights = []
-    for i, j in itertools.product(range(2 * reach[0] + 1), range(2 * reach[1] + 1)):
-        shifted = padded[:, i : i + shape[0], j : j + shape[1]].unfold(3, shape[2], 1).movedim(3, 1)
-        weights.append(shifted[-1] * fixed[-1])
-        rows.append((shifted[:-1] - fixed[:-1, None]).square_().sum(0))
-    costs = torch.cat(rows)
-    known = torch.cat(weights)
+    costs = kernels.shift_distances(fixed[:-1], moving[:-1], reach.tolist())
+    known = (
+        shifted(moving[-1:], reach.tolist()).clone(memory_format=torch.contiguous_format).view_as(costs).mul_(fixed[-1])
+    )
     # A shift that leaves the moving image is neither good nor bad: it costs what this cell's others do on average.
     usual = (costs * known).sum(0) / known.sum(0).clamp_(min=1e-3)
     costs = costs.sub_(usual).mul_(known).div_(usual.sum() / fixed[-1].sum().clamp(min=1) + 1e-9)
@@ -88,11 +79,29 @@ def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -
 
 def _agreed_shifts(costs: Tensor, reach: np.ndarray, kernels: Kernels) -> Tensor:
     """Each cell takes its cheapest shift, and pays ever more for straying from what its neighbours took."""
-    shifts = constant(np.array(list(itertools.product(*(range(-it, it + 1) for it in reach)))), costs.device)
-    by_cell = costs.flatten(1).T.contiguous()
+    steps = [torch.arange(-it, it + 1.0, device=costs.device) for it in reach.tolist()]
+    by_axis = costs.view(*map(len, steps), -1)
     field = kernels.zero_field(costs.shape[1:])
     for coupling in _COUPLINGS:
-        total = torch.addmm(by_cell, field.flatten(1).T, shifts.T, alpha=-2 * coupling)
-        chosen = shifts.index_select(0, total.add_(shifts.square().sum(1), alpha=coupling).argmin(1))
-        field = kernels.smooth(chosen.T.reshape(field.shape), [_NEIGHBOURHOOD] * 3)
+        prices = [
+            (along[:, None] - part.flatten()).square_().mul_(coupling) for along, part in zip(steps, field, strict=True)
+        ]
+        chosen = [along.index_select(0, it) for along, it in zip(steps, _cheapest(by_axis, prices), strict=True)]
+        field = kernels.smooth(torch.stack(chosen).view_as(field), [_NEIGHBOURHOOD] * 3)
     return field
+
+
+def _cheapest(costs: Tensor, prices: list[Tensor]) -> list[Tensor]:
+    """Where along each axis of [*axes, cell] the cost is least, with each axis's price [place, cell] added to it.
+
+    It goes one axis at a time, since finding where a minimum lies takes far longer than finding its value.
+    """
+    if not prices:
+        return []
+    least = costs[..., 0, :] + prices[-1][0]
+    for cost, price in zip(costs.unbind(-2)[1:], prices[-1][1:], strict=True):
+        torch.minimum(least, cost + price, out=least)
+    places = _cheapest(least, prices[:-1])
+    for place in places:
+        costs = costs.gather(0, place.expand_as(costs[:1]))[0]
+    return [*places, (costs + prices[-1]).min(0).indices]

@@ -24,7 +24,8 @@ _CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 
 PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _STRETCHING, _BENDING = 2.0, 0.5
-_ROUNDS = 25
+# Knots times rounds of the conjugate gradients. A fine level starts near its answer, and has several steps.
+_WORK, _ROUND_LIMITS = 3_000_000, (10, 25)
 _DAMPING = 1e-4  # any more, and what has no edges of its own would lag behind its surroundings
 
 _FIRMNESS = 20_000  # outweighs the images within the spring's reach
@@ -78,6 +79,7 @@ class Elastic:
         bases = [np.cos(np.outer(rate, np.arange(len(rate)) + 0.5)) for rate in rates]
         bases = [basis / np.linalg.norm(basis, axis=1, keepdims=True) for basis in bases]
         slopes = sum(np.meshgrid(*(2 - 2 * np.cos(rate) for rate in rates), indexing="ij", sparse=True))
+        self._rounds = int(np.clip(_WORK / np.prod(shape), *_ROUND_LIMITS))
         self._bases = [to_tensor(basis, device) for basis in bases]
         self._ramps = [to_tensor(basis @ np.arange(len(basis)), device) for basis in bases if scales_freely]
         self._cost = to_tensor(np.asarray(stiffness * (_STRETCHING * slopes + _BENDING * slopes**2)), device)
@@ -91,7 +93,7 @@ class Elastic:
         change = torch.zeros_like(left)
         direction = left * easing
         size = _dot(left, direction)
-        for _ in range(_ROUNDS):
+        for _ in range(self._rounds):
             moves = self._to_knots(direction)
             met = pull.resistance(moves).add_(rigidity.resistance(moves)) if rigidity else pull.resistance(moves)
             met = self._to_waves(met).addcmul_(direction, _DAMPING * typical).add_(self._resistance(direction))

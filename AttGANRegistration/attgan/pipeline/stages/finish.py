@@ -72,5 +72,5 @@ def _jacobian(forward: Mapping, grid: Grid, kernels: Kernels) -> Volume:
     return Volume(to_array(sizes), grid, "Jacobian")
 
 
-FINISH = Stage("finish", "Checking folds and inverting", 15, _finish, ("estimate", "finest"))
-OUTPUTS = Stage("outputs", "Warping and measuring", 10, _outputs)
+FINISH = Stage("finish", "Checking folds and inverting", 8, _finish, ("estimate", "finest"), per_megavoxel=0.75)
+OUTPUTS = Stage("outputs", "Warping and measuring", 12, _outputs, per_megavoxel=0.2)

@@ -110,5 +110,5 @@ def _fit_fcnet(state: State, tick: Tick) -> list[Decision]:
 _READS = ("scaled", "pyramid", "estimate")
 LOAD_MODEL = preparing(_load_model)
 PERCEPTUAL = Stage("perceptual", "Perceptual network", 6, _perceive, _READS, lambda settings: settings.perceives)
-GENERATOR = Stage("generator", "Attentional generator", 6, _generate, (*_READS, "brains", "trial"))
+GENERATOR = Stage("generator", "Attentional generator", 22, _generate, (*_READS, "brains", "trial"))
 FCNET = Stage("fcnet", "Fitting FCNet", 60, _fit_fcnet, _READS)

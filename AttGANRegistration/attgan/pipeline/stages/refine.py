@@ -143,4 +143,4 @@ def _fit_descriptors_in_memory(state: State) -> list[Decision]:
 
 _READS = ("pyramid", "estimate", "brains", "judge", "trial")
 TRIAL = Stage("trial", "Trying how much deformation fits", 6, _try_fields, _READS, lambda settings: settings.refines)
-REFINE = Stage("refine", "Refining", 50, _refine, _READS, lambda settings: settings.refines)
+REFINE = Stage("refine", "Refining", 30, _refine, _READS, lambda settings: settings.refines)
