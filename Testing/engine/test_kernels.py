@@ -118,11 +118,12 @@ def test_the_result_does_not_depend_on_the_number_of_threads(monkeypatch):
     torch.testing.assert_close(*results, atol=0, rtol=0)
 
 
-def test_nudging_opens_folds_and_moves_less_than_smoothing():
+@pytest.mark.parametrize("kernels", [NUMBA, TORCH], ids=lambda kernels: kernels.name)
+def test_nudging_opens_folds_and_moves_less_than_smoothing(kernels):
     field = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
     least = jacobian.least_determinant(field)
     nudged = field.copy()
-    NUMBA.nudge_open(nudged, least, SAFE_JACOBIAN, lambda: None)
+    kernels.nudge_open(nudged, least, SAFE_JACOBIAN, lambda: None)
     assert least.min() < -0.2 < SAFE_JACOBIAN - 1e-4 < jacobian.least_determinant(nudged).min()
     assert np.abs(nudged - field).sum() < 0.5 * np.abs(repair_folds(field) - field).sum()
 

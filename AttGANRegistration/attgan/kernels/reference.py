@@ -7,6 +7,7 @@ each array axis, in voxels. Everything is float32 and keeps its edge values beyo
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -18,6 +19,7 @@ from torch.nn import functional
 from attgan.kernels.bridge import constant, to_array
 from attgan.kernels.penalties import Stiffness, penalty
 from attgan.kernels.taps import Taps
+from attgan.transforms import nudging
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 IDENTITY = np.eye(4)
@@ -25,8 +27,10 @@ VARIANCE_FLOOR = 1e-4  # of intensities in 0..1: flat regions then match nothing
 ADAM_DECAYS = (0.7, 0.99)
 ADAM_FLOOR = 0.03  # forces far below this are noise, and are not scaled up to a full step
 SMALL_MISMATCH = 0.1
-INVERSE_STEPS, _STEPS_FOR_ALL = 40, 6
+INVERSE_STEPS = 40
 INVERSE_TOLERANCE = 0.005  # voxels
+_CHEAP_STEPS, _FEW_VOXELS = 2, 10_000
+_NEWTON_STEPS = ((1 / 16, 1), (1 / 64, 4), (1 / 1024, 16))  # the share of the voxels that takes them, and how many
 
 
 class Kernels:
@@ -234,22 +238,35 @@ class Kernels:
         return least
 
     def nudge_open(self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]) -> None:
-        """In place, opens cells whose `least` determinant is below `floor`. Only the Numba kernels can do it."""
+        """In place, opens cells whose `least` determinant is below `floor`. The field is on the host."""
+        nudging.nudge_open(steps, least, floor, on_round)
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         """The field v on a grid of `shape` with x + field(x) = matrix @ y at x = matrix @ (y + v(y)).
 
-        Each voxel takes Newton steps from the best point so far, and halves its step when one does not help.
+        It starts from the inverse on a coarser grid. Newton steps, which are dear, are for the voxels that miss most.
         """
         target = self.positions(self.no_field(shape), matrix)
-        start = target - _interpolate(field, target)
-        best, distance = _search(field, target, start, _STEPS_FOR_ALL)
-        # Most have arrived by now. Going on with a fixed share of the worst needs no word from the device.
-        worst = distance.flatten().topk(min(distance.numel(), distance.numel() // 16 + 10_000), sorted=False)[1]
-        goals, reached = (stack.flatten(1)[:, None, None, worst] for stack in (target, best))
-        reached = _search(field, goals, reached, INVERSE_STEPS - _STEPS_FOR_ALL)[0]
-        best.flatten(1).index_copy_(1, worst, reached.flatten(1))
-        return self.rotate(best - target, np.linalg.inv(matrix))
+        back = np.linalg.inv(matrix)
+        if math.prod(shape) > _FEW_VOXELS:
+            halving = np.diag([2.0, 2.0, 2.0, 1.0])
+            coarse = self.invert(field, [size // 2 + 1 for size in shape], matrix @ halving)
+            best = self.positions(self.regrid(coarse, shape, np.linalg.inv(halving)), matrix)
+        else:
+            best = target - _interpolate(field, target)
+        miss = target - best - _interpolate(field, best)
+        for _ in range(_CHEAP_STEPS):  # the inverse so far tells how a point must move to undo a miss
+            undo = self.rotate(miss, back)
+            trial = best + sum(along * _central_difference(best, axis) for axis, along in enumerate(undo, 1))
+            best, miss, _ = _closer(field, target, trial, best, miss)
+        # Going on with fixed shares of the worst needs no word from the device.
+        places, goals, distance = best.view(3, -1), target.view(3, -1), miss.square().sum(0).flatten()
+        for share, steps in _NEWTON_STEPS:
+            worst = distance.topk(min(len(distance), int(share * len(distance)) + _FEW_VOXELS), sorted=False)[1]
+            reached, left = _search(field, *(it.index_select(1, worst)[:, None, None] for it in (goals, places)), steps)
+            places.index_copy_(1, worst, reached.flatten(1))
+            distance.index_copy_(0, worst, left.flatten())
+        return self.rotate(best - target, back)
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         """An inverse that is exact at its voxels cuts corners between them. This takes off a round trip's miss.
@@ -297,9 +314,14 @@ def _products(stack: Tensor, weight: Tensor) -> np.ndarray:
 
 
 def _interpolate(stack: Tensor, positions: Tensor) -> Tensor:
-    normalised = [(2 * positions[axis] + 1) / stack.shape[axis + 1] - 1 for axis in (2, 1, 0)]
-    grid = torch.stack(normalised, -1)[None]
-    return functional.grid_sample(stack[None], grid, padding_mode="border", align_corners=False)[0]
+    """On a CPU, torch gives each image of a batch only one thread. So the points are dealt out over a batch."""
+    batch = torch.get_num_threads() if stack.device.type == "cpu" else 1
+    count = positions[0].numel()
+    sizes = constant(np.array(stack.shape[:0:-1])[:, None], stack.device)
+    places = functional.pad(positions.flatten(1).flip(0), (0, -count % batch)).mul_(2 / sizes).add_(1 / sizes - 1)
+    grid = places.view(3, batch, 1, 1, -1).movedim(0, -1)
+    found = functional.grid_sample(stack.expand(batch, *stack.shape), grid, padding_mode="border", align_corners=False)
+    return found.transpose(0, 1).flatten(1)[:, :count].reshape(len(stack), *positions.shape[1:]).contiguous()
 
 
 def _pad(tensor: Tensor, axis: int, width: int) -> Tensor:
@@ -323,17 +345,24 @@ def _determinant(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
 
 
 def _search(field: Tensor, target: Tensor, best: Tensor, steps: int) -> tuple[Tensor, Tensor]:
-    """The points that come closest to the target after so many steps from `best`, and their squared misses."""
+    """The points that come closest to the target after so many Newton steps from `best`, and their squared misses.
+
+    A step that does not help is halved.
+    """
     miss = target - best - _interpolate(field, best)
     stride = torch.ones_like(target[0])
     for _ in range(steps):
         trial = best + stride * _newton_step(field, best, miss)
-        trial_miss = target - trial - _interpolate(field, trial)
-        better = trial_miss.square().sum(0) < miss.square().sum(0)
-        best = trial.where(better, best)
-        miss = trial_miss.where(better, miss)
+        best, miss, better = _closer(field, target, trial, best, miss)
         stride = torch.where(better, 1.0, stride / 2)
     return best.contiguous(), miss.square().sum(0)
+
+
+def _closer(field: Tensor, target: Tensor, trial: Tensor, best: Tensor, miss: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Whichever of `trial` and `best` lands closer to the target; its miss; and where that is the trial."""
+    trial_miss = target - trial - _interpolate(field, trial)
+    better = trial_miss.square().sum(0) < miss.square().sum(0)
+    return trial.where(better, best), trial_miss.where(better, miss), better
 
 
 def _newton_step(field: Tensor, at: Tensor, miss: Tensor) -> Tensor:

@@ -59,10 +59,11 @@ def without_folds(
         host.nudge_open(steps, check(steps), SAFE_JACOBIAN, on_round)
 
     # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
-    if not within_slices:
+    can_nudge = not within_slices and min(steps.shape[1:]) > 1
+    if can_nudge:
         host.nudge_open(steps, to_array(least), SAFE_JACOBIAN, on_round)
     del least
-    steps = repair_folds(steps, check, blur, on_round, nudge=None if within_slices else nudge)
+    steps = repair_folds(steps, check, blur, on_round, nudge=nudge if can_nudge else None)
     return to_tensor(steps, kernels.device), int(np.count_nonzero(_fingerprints(steps) != before))
 
 

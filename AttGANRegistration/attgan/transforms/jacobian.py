@@ -16,7 +16,7 @@ _ENDS = (slice(None, -1), slice(1, None))
 
 def as_slab(steps: np.ndarray) -> np.ndarray:
     """A single slice, doubled so that it has cells."""
-    return np.broadcast_to(steps, (3, *(max(size, 2) for size in steps.shape[1:])))
+    return np.broadcast_to(steps, (3, *(max(size, 2) for size in steps.shape[1:4]), *steps.shape[4:]))
 
 
 def jacobian(steps: np.ndarray) -> np.ndarray:
@@ -30,14 +30,15 @@ def least_determinant(steps: np.ndarray, mirrored: bool = False) -> np.ndarray:
     """The least determinant among the eight corners of each cell of the trilinear map.
 
     A field that is `mirrored` as a whole has its sign taken off, so that its folds are negative too.
+    Several fields can be stacked along a last axis.
     """
     steps = as_slab(steps)
     edges = _plus_identity([np.diff(steps, axis=axis) for axis in (1, 2, 3)])
     if mirrored:
         edges[0] *= -1
-    least = np.full([size - 1 for size in steps.shape[1:]], np.inf, steps.dtype)
+    least = np.full(edges[0][0, :, 1:, 1:].shape, np.inf, steps.dtype)
     for j, k in itertools.product(_ENDS, repeat=2):
-        normal = _cross(edges[1][..., k], edges[2][:, :, j])
+        normal = _cross(edges[1][:, :, :, k], edges[2][:, :, j])
         for i in _ENDS:
             np.minimum(least, _dot(edges[0][:, :, j, k], [part[i] for part in normal]), out=least)
     return least

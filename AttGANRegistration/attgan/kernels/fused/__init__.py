@@ -230,8 +230,7 @@ class FusedKernels(Kernels):
         return to_tensor(out[0])
 
     def nudge_open(self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]) -> None:
-        if min(steps.shape[1:]) > 1:
-            fold_repair.nudge_open(steps, least, floor, on_round)
+        fold_repair.nudge_open(steps, least, floor, on_round)
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         back = np.linalg.inv(matrix)

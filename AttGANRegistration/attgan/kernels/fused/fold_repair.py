@@ -1,4 +1,4 @@
-"""Opens folds by moving as few voxels as little as it can. Each move depends on the last, so it has no torch twin."""
+"""The twin of `transforms.nudging`. It takes the cells in another order, so its moves differ a little."""
 
 from __future__ import annotations
 
@@ -13,11 +13,9 @@ from attgan.kernels.fused.arithmetic import Triple, cross, dot, minus, plus, tim
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.determinants import least_at
 from attgan.kernels.fused.lanes import WIDTH
+from attgan.transforms.nudging import LONGEST_MOVE, MARGIN, OVERSHOOT, PATIENCE, ROUNDS
 
-_OVERSHOOT, _MARGIN = 1.5, 0.08  # a corner that is only just opened is closed again by the next one's move
-_LONGEST_MOVE = 0.5  # voxels
-_PATIENCE = 12
-_ROUNDS = 400
+Limits = tuple[float, float, float, float]  # the floor, and the constants of a move
 
 
 def nudge_open(field: ndarray, least: ndarray, floor: float, on_round: Callable[[], None]) -> None:
@@ -26,9 +24,9 @@ def nudge_open(field: ndarray, least: ndarray, floor: float, on_round: Callable[
     suspect, scratch = np.zeros(tries[..., ::WIDTH].shape, bool), np.empty((1, 1, 1, WIDTH), np.float32)
     i, j, k = np.unravel_index(np.flatnonzero(least < floor), least.shape)
     suspect[i, j, k // WIDTH] = True
-    for _ in range(_ROUNDS):
+    for _ in range(ROUNDS):
         on_round()
-        if not _sweep(field, floor, suspect, tries, scratch):
+        if not _sweep(field, (floor, OVERSHOOT, MARGIN, LONGEST_MOVE), PATIENCE, suspect, tries, scratch):
             break
 
 
@@ -44,8 +42,9 @@ def _move(field: ndarray, i: int, j: int, k: int, by: Triple) -> None:
 
 
 @inlined
-def _open_corner(field: ndarray, i: int, j: int, k: int, inward: tuple[int, int, int], floor: float) -> None:
+def _open_corner(field: ndarray, i: int, j: int, k: int, inward: tuple[int, int, int], limits: Limits) -> None:
     """Move the corner and its three neighbours in the cell along the gradient of its determinant."""
+    floor, overshoot, margin, longest = limits
     (p, q, r), here = inward, _vector(field, i, j, k)
     a = plus(times(minus(_vector(field, i + p, j, k), here), p), (1, 0, 0))
     b = plus(times(minus(_vector(field, i, j + q, k), here), q), (0, 1, 0))
@@ -55,7 +54,7 @@ def _open_corner(field: ndarray, i: int, j: int, k: int, inward: tuple[int, int,
         by_a, by_b, by_c = times(cross(b, c), p), times(cross(c, a), q), times(cross(a, b), r)
         by_all = plus(by_a, plus(by_b, by_c))
         steepness = dot(by_a, by_a) + dot(by_b, by_b) + dot(by_c, by_c) + dot(by_all, by_all) + 1e-9
-        length = min((_OVERSHOOT * lack + _MARGIN) / steepness, _LONGEST_MOVE / math.sqrt(steepness))
+        length = min((overshoot * lack + margin) / steepness, longest / math.sqrt(steepness))
         _move(field, i, j, k, times(by_all, -length))
         _move(field, i + p, j, k, times(by_a, length))
         _move(field, i, j + q, k, times(by_b, length))
@@ -82,7 +81,7 @@ def _straighten(field: ndarray, i: int, j: int, k: int) -> None:
 
 
 @compiled
-def _sweep(field: ndarray, floor: float, suspect: ndarray, tries: ndarray, least: ndarray) -> int:
+def _sweep(field: ndarray, limits: Limits, patience: int, suspect: ndarray, tries: ndarray, least: ndarray) -> int:
     """Go once over the runs of `WIDTH` cells that are `suspect`, and return how many cells were worked on."""
     (planes, rows, columns), worked = tries.shape, 0
     for i in range(planes):
@@ -93,14 +92,14 @@ def _sweep(field: ndarray, floor: float, suspect: ndarray, tries: ndarray, least
                 suspect[i, j, run] = False
                 put(least, 0, 0, 0, 0, least_at(field, i, j, run * WIDTH))
                 for k in range(run * WIDTH, min((run + 1) * WIDTH, columns)):
-                    if not least[0, 0, 0, k - run * WIDTH] < floor:
+                    if not least[0, 0, 0, k - run * WIDTH] < limits[0]:
                         continue
-                    worked, tries[i, j, k] = worked + 1, (tries[i, j, k] + 1) % _PATIENCE
+                    worked, tries[i, j, k] = worked + 1, (tries[i, j, k] + 1) % patience
                     if not tries[i, j, k]:
                         _straighten(field, i, j, k)
                     for corner in range(8):
                         place = i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)
-                        _open_corner(field, place[0], place[1], place[2], _inward(corner), floor)
+                        _open_corner(field, place[0], place[1], place[2], _inward(corner), limits)
                     for a in range(max(i - 1, 0), min(i + 2, planes)):
                         for b in range(max(j - 1, 0), min(j + 2, rows)):
                             suspect[a, b, max(k - 1, 0) // WIDTH] = True
