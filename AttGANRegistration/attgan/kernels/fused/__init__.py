@@ -51,8 +51,9 @@ def _stack(image: Tensor) -> np.ndarray:
     return to_array(image)[None]
 
 
-def _with_cells(stack: Tensor) -> np.ndarray:
-    return to_array(stack if min(stack.shape[1:]) > 1 else reference.as_slab(stack))
+def _with_pairs(stack: Tensor) -> np.ndarray:
+    """Sampling reads two voxels of a row at once."""
+    return to_array(stack if stack.shape[3] > 1 else reference.as_slab(stack))
 
 
 def _displacements(field: Tensor) -> np.ndarray:
@@ -63,7 +64,7 @@ def _displacements(field: Tensor) -> np.ndarray:
 def _sample_and_add(
     stack: Tensor, sign: float, field: Tensor, matrix: np.ndarray, turn: np.ndarray, out: np.ndarray
 ) -> Tensor:
-    given = (_with_cells(stack), sign, to_array(field), _floats(matrix), _floats(turn), out)
+    given = (_with_pairs(stack), sign, to_array(field), _floats(matrix), _floats(turn), out)
     over_planes(sampling.sample_and_add, out.shape[1:], *given)
     return to_tensor(out)
 
@@ -99,7 +100,7 @@ class FusedKernels(Kernels):
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         out = empty(len(stack), *field.shape[1:])
-        over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), out)
+        over_planes(sampling.sample, out.shape[1:], _with_pairs(stack), _displacements(field), _floats(matrix), out)
         return to_tensor(out)
 
     def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
@@ -224,7 +225,7 @@ class FusedKernels(Kernels):
         return to_tensor(_jacobian(field)[0])
 
     def least_determinant(self, field: Tensor) -> Tensor:
-        slab = _with_cells(field)
+        slab = to_array(reference.as_slab(field))
         out = empty(1, *(size - 1 for size in slab.shape[1:]))
         over_planes(determinants.least_determinant, out.shape[1:], slab, out)
         return to_tensor(out[0])
@@ -240,5 +241,5 @@ class FusedKernels(Kernels):
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         out, matrices = empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))
         limits = (reference.INVERSE_STEPS, reference.INVERSE_TOLERANCE)
-        over_planes(inversion.invert, shape, _with_cells(field), *matrices, *limits, out)
+        over_planes(inversion.invert, shape, _with_pairs(field), *matrices, *limits, out)
         return to_tensor(out)

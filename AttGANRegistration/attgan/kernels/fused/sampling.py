@@ -1,6 +1,6 @@
 """Where the voxels of one grid land on another, and what they find there.
 
-A stack that is sampled has two voxels or more along each axis. A field of one voxel stands for every voxel.
+A stack that is sampled has two voxels or more in a row. A field of one voxel stands for every voxel.
 """
 
 from __future__ import annotations
@@ -35,7 +35,8 @@ def locate(stack: ndarray, point: Triple) -> tuple[Lanes, Triple]:
     """The offset of the cell that holds a point, and how far into the cell it lies."""
     _, planes, rows, columns = stack.shape
     a, b, c = clamp(point[0], 0, planes - 1), clamp(point[1], 0, rows - 1), clamp(point[2], 0, columns - 1)
-    i, j, k = truncated(clamp(a, 0, planes - 2)), truncated(clamp(b, 0, rows - 2)), truncated(clamp(c, 0, columns - 2))
+    i, j = truncated(clamp(a, 0, max(planes - 2, 0))), truncated(clamp(b, 0, max(rows - 2, 0)))
+    k = truncated(clamp(c, 0, columns - 2))
     return (i * rows + j) * columns + k, (a - as_reals(i), b - as_reals(j), c - as_reals(k))
 
 
