@@ -15,6 +15,7 @@ from attgan.kernels.fused import (
     compiler,
     correlation,
     determinants,
+    distances,
     filters,
     fold_repair,
     inversion,
@@ -30,6 +31,8 @@ from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
 from attgan.kernels.taps import Taps
 from attgan.transforms.jacobian import LEAST_JACOBIAN
+
+_STRAIGHT = 1e-9  # voxels aside, for each voxel along an axis
 
 
 def _floats(values: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -48,8 +51,9 @@ def _stack(image: Tensor) -> np.ndarray:
     return to_array(image)[None]
 
 
-def _with_cells(stack: Tensor) -> np.ndarray:
-    return to_array(stack if min(stack.shape[1:]) > 1 else reference.as_slab(stack))
+def _with_pairs(stack: Tensor) -> np.ndarray:
+    """Sampling reads two voxels of a row at once."""
+    return to_array(stack if stack.shape[3] > 1 else reference.as_slab(stack))
 
 
 def _displacements(field: Tensor) -> np.ndarray:
@@ -60,7 +64,7 @@ def _displacements(field: Tensor) -> np.ndarray:
 def _sample_and_add(
     stack: Tensor, sign: float, field: Tensor, matrix: np.ndarray, turn: np.ndarray, out: np.ndarray
 ) -> Tensor:
-    given = (_with_cells(stack), sign, to_array(field), _floats(matrix), _floats(turn), out)
+    given = (_with_pairs(stack), sign, to_array(field), _floats(matrix), _floats(turn), out)
     over_planes(sampling.sample_and_add, out.shape[1:], *given)
     return to_tensor(out)
 
@@ -96,7 +100,16 @@ class FusedKernels(Kernels):
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         out = empty(len(stack), *field.shape[1:])
-        over_planes(sampling.sample, out.shape[1:], _with_cells(stack), _displacements(field), _floats(matrix), out)
+        over_planes(sampling.sample, out.shape[1:], _with_pairs(stack), _displacements(field), _floats(matrix), out)
+        return to_tensor(out)
+
+    def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
+        scales = matrix.diagonal()[:3]
+        if np.abs(matrix[:3, :3] - np.diag(scales)).max() > _STRAIGHT:
+            return super().resample(stack, shape, matrix)
+        out, source = empty(len(stack), *shape), to_array(stack)
+        given = (source, _floats(scales), _floats(matrix[:3, 3]), out)
+        over_planes(sampling.along_axes, shape, *given, scratch=partial(sampling.row_for, source))
         return to_tensor(out)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:
@@ -199,6 +212,13 @@ class FusedKernels(Kernels):
                 over_planes(mismatch.of_volume, out.shape[2:], *given)
         return to_tensor(out)
 
+    def shift_distances(self, first: Tensor, second: Tensor, reach: Sequence[int]) -> Tensor:
+        corners = np.ascontiguousarray(np.argwhere(np.ones(2 * np.array(reach) + 1)))
+        out = empty(len(corners), *first.shape[1:])
+        given = (to_array(first), to_array(reference.framed(second, reach)), corners, out)
+        over_planes(distances.at_shifts, (first.shape[1], out[:, 0].size), *given)
+        return to_tensor(out)
+
     def penalty_slope(self, points: Tensor, cell: float, stiffness: Stiffness) -> tuple[Tensor, Tensor]:
         if points.shape[1] == 3:
             return super().penalty_slope(points, cell, stiffness)
@@ -212,15 +232,13 @@ class FusedKernels(Kernels):
         return to_tensor(_jacobian(field)[0])
 
     def least_determinant(self, field: Tensor) -> Tensor:
-        slab = _with_cells(field)
+        slab = to_array(reference.as_slab(field))
         out = empty(1, *(size - 1 for size in slab.shape[1:]))
         over_planes(determinants.least_determinant, out.shape[1:], slab, out)
         return to_tensor(out[0])
 
-    def nudge_open(
-        self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]
-    ) -> np.ndarray:
-        return fold_repair.nudge_open(steps, least, floor, on_round) if min(steps.shape[1:]) > 1 else steps
+    def nudge_open(self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]) -> None:
+        fold_repair.nudge_open(steps, least, floor, on_round)
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         back = np.linalg.inv(matrix)
@@ -230,5 +248,5 @@ class FusedKernels(Kernels):
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         out, matrices = empty(3, *shape), (_floats(matrix), _floats(np.linalg.inv(matrix)))
         limits = (reference.INVERSE_STEPS, reference.INVERSE_TOLERANCE)
-        over_planes(inversion.invert, shape, _with_cells(field), *matrices, *limits, out)
+        over_planes(inversion.invert, shape, _with_pairs(field), *matrices, *limits, out)
         return to_tensor(out)
