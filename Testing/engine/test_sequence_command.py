@@ -1,16 +1,19 @@
 """`attgan sequence`, mostly with the phantom's true motion in place of a registration."""
 
+import base64
 import csv
 import json
 import subprocess
 import sys
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageSequence
 
 import attgan as package
 from attgan import io
@@ -76,6 +79,20 @@ def test_the_transforms_carry_the_reference_onto_each_frame_and_back(here, capfd
         assert (carried != TRUE[target]).sum() < 0.25 * (TRUE[source] != TRUE[target]).sum()
     assert attgan("inspect", "out/transforms/000.nrrd", "--inverse", "out/inverses/000.nrrd") == 0
     assert "a transform for each frame; give one" in refused(capfd, here, "inspect", "out")
+
+
+def test_the_labels_frame_is_found_and_the_report_has_curves_a_movie_and_a_bullseye(here):
+    assert sequence("--labels 2.nrrd")["heart"]["reference"] == 2
+    report = sequence(f"--labels 0.nrrd --cavity {CAVITY} --myocardium {WALL} --right-ventricle 1 --report --overwrite")
+    assert {"segments.csv", "bullseye.png", "trajectories.csv", "report.html"} <= set(report["files"])
+    page = Path("out/report.html").read_text()
+    assert (page.count("<svg"), "LV mass" in page, "Mid inferoseptal" in page) == (3, True, True)
+    movie = Image.open(BytesIO(base64.b64decode(page.split("image/gif;base64,")[1].split('"')[0])))
+    outlined = [
+        np.ptp(np.asarray(frame.convert("RGB")), 2).astype(bool).sum() for frame in ImageSequence.Iterator(movie)
+    ]
+    assert (len(outlined), np.argmin(outlined), min(outlined) > 0) == (5, 2, True)
+    assert (here.name in page, "cine.seq" in page, "<script" in page) == (False, False, False)
 
 
 def test_every_output_keeps_the_frames_and_their_times(here):
@@ -155,6 +172,9 @@ def test_an_interrupted_write_leaves_the_folder_as_it_was(here, monkeypatch, ear
         ("--also-labels 7 2.nrrd", "no frame 7"),
         ("--labels elsewhere.nrrd", "of the labels lie outside the cine"),
         ("--labels 0.nrrd --exclude-slices 1 3", "slice 3 cannot be excluded"),
+        ("--labels 0.nrrd --reference 2", "they lie on the edges of frame 0"),
+        ("--labels 0.nrrd --also-labels 4 2.nrrd", "given for frame 4 belong to another"),
+        ("--labels 0.nrrd --cavity 1 --right-ventricle 3", "are the roles swapped"),
         ("--end-diastole -1", "cannot be frame -1"),
     ],
 )

@@ -160,3 +160,29 @@ def test_a_folder_without_a_cine_is_refused(tmp_path, refusal):
     file = save_cine(tmp_path, frames=FRAMES[:1])[0, 0]
     assert "single volume" in refusal(read_cine, tmp_path)
     assert "read from its folder" in refusal(read_cine, file)
+
+
+@pytest.mark.parametrize(
+    ("tags", "times", "unit"),
+    [
+        (lambda n: {"SeriesNumber": 20 - n, "SeriesDescription": f"4D, Gated, {25 * n:.1f}%"}, [0, 25, 50, 75], "%"),
+        (lambda n: {"SeriesNumber": 8 + n, "AcquisitionTime": f"12000{n * 3 % 4}"}, [0, 1, 2, 3], ""),
+        (lambda n: {"AcquisitionTime": ("235958", "235959.5", "000001", "000003")[n]}, [0, 1.5, 3, 5], "s"),
+    ],
+    ids=["named phases", "numbered series", "a dynamic series over midnight"],
+)
+def test_a_ct_without_trigger_times_is_a_sequence(tmp_path, tags, times, unit):
+    untimed = {"Modality": "CT", "TriggerTime": None}
+    save_cine(tmp_path, lambda phase, k: untimed | tags(phase))
+    if unit == "%":
+        average = untimed | {"SeriesNumber": 30, "SeriesDescription": "Average 0-75%"}
+        save_cine(tmp_path / "average", lambda phase, k: average, frames=FRAMES[:1])
+    cine = read_cine(tmp_path)
+    assert (cine.times.tolist(), cine.time_unit) == (times, unit)
+    assert_array_equal(cine.frames, FRAMES)
+
+
+def test_series_of_unlike_names_are_no_sequence(tmp_path, refusal):
+    names = ("T1", "FLAIR", "DWI", "ADC")
+    save_cine(tmp_path, lambda n, k: {"TriggerTime": None, "SeriesNumber": n + 1, "SeriesDescription": names[n]})
+    assert "not named as the phases of one sequence" in refusal(read_cine, tmp_path)

@@ -20,9 +20,8 @@ def test_one_outline_and_the_images_give_the_ejection_fractions_and_strain(refer
     assert (figures["end_diastole"], figures["cavity"]["end_systole"]) == (2, 7)
     assert analyse(truth.cine, motion, {}, Roles()).figures["end_diastole"] == 2
     assert figures["cavity"]["ejection_fraction_percent"] == pytest.approx(60, abs=3)
-    assert figures["right_ventricle"]["ejection_fraction_percent"] == pytest.approx(
-        100 - 100 * right[7] / right[2], abs=5
-    )
+    expected = pytest.approx(100 - 100 * right[7] / right[2], abs=5) if reference == 2 else None
+    assert figures["right_ventricle"]["ejection_fraction_percent"] == expected
     for name, points in (("circumferential", 2), ("radial", 8)):
         assert figures["strain"][name]["peak_percent"] == pytest.approx(truth.strain_percent[name][7], abs=points)
 

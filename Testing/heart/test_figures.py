@@ -35,9 +35,9 @@ def test_volumes_and_strain_are_the_true_ones_whatever_the_reference(reference, 
         np.testing.assert_allclose(curve(figures, label), volumes, rtol=0.035)
     assert figures["cavity"]["ejection_fraction_percent"] == pytest.approx(60, abs=1)
     right = truth.volumes_ml[1]
-    assert figures["right_ventricle"]["ejection_fraction_percent"] == pytest.approx(
-        100 - 100 * right[7] / right[2], abs=2
-    )
+    is_given = reference == 2 or bool(options)  # in a stack, only from end-diastole
+    expected = pytest.approx(100 - 100 * right[7] / right[2], abs=2) if is_given else None
+    assert figures["right_ventricle"]["ejection_fraction_percent"] == expected
     for name, percent in truth.strain_percent.items():
         np.testing.assert_allclose(figures["strain"][name]["percent"], percent, atol=0.5)
         assert figures["strain"][name]["peak_frame"] == 7
@@ -161,4 +161,4 @@ def test_the_table_has_a_column_for_each_structure_even_if_names_repeat():
     table = tables(figures_of(drawn(2), replace(ROLES, names={1: "a/b <i>", 2: "a/b <i>"})))[1]
     assert table.columns[:5] == ("Frame", "Time (ms)", "a/b <i>, label 1 (mL)", "a/b <i>, label 2 (mL)", "Cavity (mL)")
     assert [row[1] for row in table.rows] == heart().cine.times.tolist()
-    assert table.rows[7][5:] == pytest.approx([each[7] for each in heart().strain_percent.values()], abs=0.5)
+    assert table.rows[7][5:7] == pytest.approx([each[7] for each in heart().strain_percent.values()], abs=0.5)

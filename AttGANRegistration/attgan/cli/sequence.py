@@ -63,7 +63,7 @@ def _print_summary(grid: Grid, report: CineReport, arguments: argparse.Namespace
     print(f"{size}, registered in {report['seconds']['total']:.1f} s on {report['device']}.")
     if arguments.labels:
         why = ", which they fit best; --reference N names another" if arguments.reference is None else ""
-        print(f"The labels were taken for frame {report['reference']}, counted from 0{why}.")
+        print(f"The labels were taken for frame {figures['reference']}, counted from 0{why}.")
     print("Worst frame's correlation: {correlation_before:.2f} before, {correlation_after:.2f} after".format(**quality))
     print(f"Folded cells: {quality['folded_cells']}; inverse error: {quality['inverse_error_mm']:.3f} mm")
     print(*(f"{name}: {value}" for name, value in tables(figures)[0].rows), sep="\n")

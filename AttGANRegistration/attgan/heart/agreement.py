@@ -13,14 +13,17 @@ class Agreement(NamedTuple):
     upper: float
 
 
-LEFT_VENTRICLE = Agreement(-2.9, -15.0, 9.2)
-RIGHT_VENTRICLE = Agreement(-25.1, -54.8, 4.5)
+LEFT_VENTRICLE = Agreement(-0.6, -10.0, 8.8)
+RIGHT_VENTRICLE = Agreement(-2.6, -18.9, 13.7)
+LEFT_FROM_END_SYSTOLE = Agreement(-5.8, -16.1, 4.5)
 
 
-def sentence(role: str) -> str:
-    bias, lower, upper = LEFT_VENTRICLE if role == "cavity" else RIGHT_VENTRICLE
+def sentence(role: str, from_end_diastole: bool) -> str:
+    start, other = ("end-diastole", "end-systole") if from_end_diastole else ("end-systole", "end-diastole")
+    left = LEFT_VENTRICLE if from_end_diastole else LEFT_FROM_END_SYSTOLE
+    bias, lower, upper = left if role == "cavity" else RIGHT_VENTRICLE
     return (
-        f"On the ACDC cases, propagating from end-diastole read {abs(bias):.1f} points "
+        f"On the ACDC cases, propagating from {start} read {abs(bias):.1f} points "
         f"{'lower' if bias < 0 else 'higher'} than the experts on average (95% limits of agreement {lower:+.1f} to "
-        f"{upper:+.1f}). Outline end-systole as well to get your own figure."
+        f"{upper:+.1f}). Outline {other} as well to get your own figure."
     )

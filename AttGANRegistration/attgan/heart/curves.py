@@ -25,11 +25,9 @@ from attgan.images.resample import same_grid
 Figures = dict[str, Any]
 VENTRICLES = ("cavity", "right_ventricle")
 _MUSCLE_DENSITY = 1.05  # g/mL
-_DRAWN_SHARE = 0.8  # of the stroke volume, which drawn frames must span to show where the base goes
-_NO_VALVE_PLANE = (
-    "the right ventricle's base moves through the slices. Outline end-systole as well, or the myocardium in a "
-    "short-axis stack, which tells how far"
-)
+_NEARLY_ALL = 0.8  # of the stroke volume
+_BASE_UNKNOWN = "the right ventricle's base moves through the slices. Outline {}"
+_WITHOUT_A_PLANE = "end-systole as well, or the myocardium in a short-axis stack, which tells how far"
 
 
 def is_a_heart(motion: Motion, roles: Roles) -> bool:
@@ -114,8 +112,8 @@ def measure(
             if end_systole is None or end_systole not in drawn[label]:
                 end_systole = extreme_frame(volumes[label], -1, drawn[label])
             figures[role] = _ventricle(role, volumes[label], end_diastole, end_systole, drawn[label])
-    if roles.right_ventricle is not None and "right_ventricle" not in under_it:
-        figures["right_ventricle"] |= _withheld(volumes[roles.right_ventricle], drawn[roles.right_ventricle], tracks)
+    if (label := roles.right_ventricle) is not None:
+        figures["right_ventricle"] |= _withheld(volumes[label], drawn[label], "right_ventricle" in under_it, tracks)
     figures |= _strain(outlines, roles, tracks, end_diastole, np.asarray(times, float), time_unit)
     return figures | {"mass_g": _mass(volumes, roles, end_diastole, figures)}
 
@@ -132,13 +130,19 @@ def _valve_plane(
     return plane, [role for role, own in once.items() if own == frame and plane]
 
 
-def _withheld(volumes: np.ndarray, drawn: list[int], tracks: Tracks) -> Figures:
-    """Without its base's descent, the right ventricle's ejection fraction would read about 25 points low."""
+def _withheld(volumes: np.ndarray, drawn: list[int], has_plane: bool, tracks: Tracks) -> Figures:
+    """Without a valve plane the right ventricle's ejection fraction reads 25 points low, and from end-systole 12."""
     is_a_stack = tracks.across is not None and tracks.grid.shape[tracks.across] > 1
-    if not is_a_stack or (drawn and np.ptp(volumes[drawn]) >= _DRAWN_SHARE * np.ptp(volumes)):
+    both_ends = len(drawn) > 1 and np.ptp(volumes[drawn]) >= _NEARLY_ALL * np.ptp(volumes)
+    is_full = _is_drawn_full(volumes, drawn)
+    if not is_a_stack or both_ends or (has_plane and is_full):
         return {}
     unknown = dict.fromkeys(("esv_ml", "stroke_volume_ml", "ejection_fraction_percent", "agreement"))
-    return unknown | {"withheld": _NO_VALVE_PLANE}
+    return unknown | {"withheld": _BASE_UNKNOWN.format(_WITHOUT_A_PLANE if is_full else "end-diastole as well")}
+
+
+def _is_drawn_full(volumes: np.ndarray, drawn: list[int]) -> bool:
+    return any(volumes[frame] - volumes.min() >= _NEARLY_ALL * np.ptp(volumes) for frame in drawn)
 
 
 def _mass(volumes: dict[int, np.ndarray], roles: Roles, end_diastole: int, figures: Figures) -> float | None:
@@ -175,7 +179,7 @@ def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: i
         "stroke_volume_ml": full - empty,
         "ejection_fraction_percent": 100 * (full - empty) / full if full else None,
         "both_drawn": own,
-        "agreement": None if own else agreement.sentence(role),
+        "agreement": None if own else agreement.sentence(role, _is_drawn_full(volumes, drawn)),
         "withheld": None,
     }
 

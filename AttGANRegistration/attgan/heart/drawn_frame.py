@@ -9,7 +9,7 @@ from attgan.errors import InputError
 from attgan.heart.outlines import Outline, box_around
 from attgan.heart.tracks import Reader
 from attgan.images.cine import Cine, slice_axis
-from attgan.images.uptake import measure_uptake
+from attgan.images.uptake import measure_uptake, telling_pair
 
 # Experts' outlines fit their own frame by 0.43 and more, which is 0.85 or more of the best frame's fit.
 _FITS, _PLAINLY_WORSE = 0.35, 0.7
@@ -30,7 +30,9 @@ def find_frame(cine: Cine, outline: Outline) -> int | None:
 def check_frame(cine: Cine, outline: Outline, frame: int) -> None:
     """Under contrast uptake, a structure may show only in other frames, and lie where it was drawn all the same."""
     fits = fit_by_frame(cine, outline)
-    if fits.max() >= _FITS and fits[frame] < _PLAINLY_WORSE * fits.max() and not measure_uptake(cine).is_plain:
+    if fits.max() >= _FITS and fits[frame] < _PLAINLY_WORSE * fits.max():
+        if measure_uptake(telling_pair(cine), cine.grid).is_plain:
+            return
         raise InputError(
             f"the outlines that were given for frame {frame} belong to another: they lie on the edges of frame "
             f"{fits.argmax()} (a fit of {fits.max():.2f}, against {fits[frame]:.2f}). Frames count from 0"

@@ -15,7 +15,8 @@ from attgan.heart.wall import NoStrain, find_wall
 
 _LEAST_SLICES = 3
 _LEAST_SIZE = 0.01
-_MITRAL_MARGIN = 13.0  # mm; experts keep the left cavity's top slice until the base has come down about this far
+_SAMPLE = 2000
+_MITRAL_MARGIN = 12.0  # mm; experts keep the left cavity's top slice until the base has come down about this far
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,10 @@ def find_valve_plane(myocardium: np.ndarray, drawn: int, tracks: Tracks) -> Valv
         excess = own.sum() - areas[drawn].sum()
         above = np.concatenate([[0], own.cumsum()])
         depths.append(np.interp(excess, above, np.arange(len(above))) if excess > 0 else excess / own[0])
-    return ValvePlane(drawn, np.array(depths), wall.base_first, float(tracks.grid.spacing[wall.across]))
+    # The base is highest where the ventricle is widest.
+    widest = tracks.paths(voxels[:, :: len(voxels.T) // _SAMPLE + 1], drawn).var(2).sum(1).argmax()
+    descent = (np.array(depths) - depths[widest]).clip(0)
+    return ValvePlane(drawn, descent - descent[drawn], wall.base_first, float(tracks.grid.spacing[wall.across]))
 
 
 def _from_base(areas: np.ndarray, drawn: int, base_first: bool) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -35,6 +36,8 @@ from attgan.pipeline.stage import Stage, run_stages
 from attgan.pipeline.summary import describe_run
 from attgan.report.schema import CineQuality, CineReport
 from attgan.settings import Settings
+
+_WIDEST_HEART = 160  # mm; what changes beyond it is flow and its ghosts
 
 
 @dataclass(eq=False)
@@ -101,7 +104,8 @@ def _prepare(state: _State, tick: Tick) -> list[Decision]:
     across, by_slice = slices_of_a_sequence(cine.grid, settings, state.is_beating)
     state.across = across
     frames, known = _scaled_frames(cine, state.reference, across, state.kernels, tick)
-    state.series = FrameSeries.of(frames, known, state.reference, cine.grid, across, settings.finest_spacing)
+    widest = _WIDEST_HEART if state.is_beating else math.inf
+    state.series = FrameSeries.of(frames, known, state.reference, cine.grid, across, settings.finest_spacing, widest)
     return [heartbeat, by_slice]
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from torch import Tensor
 
 from attgan.geometry import Grid
@@ -33,8 +35,11 @@ class Region:
         return [np.interp(along, np.arange(len(fade)), fade) for along, fade in zip(places, self.fades, strict=True)]
 
 
-def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
-    """Of frames shaped [frame, part, *shape]. `pixel` is the working pixel, in voxels along each axis of the shape."""
+def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray, widest: float = math.inf) -> Region:
+    """Of frames shaped [frame, part, *shape]. `pixel` is the working pixel, in voxels along each axis of the shape.
+
+    Only the busiest part counts that is `widest` working pixels across.
+    """
     shape = frames.shape[2:]
     device = frames.device
     places = [spread_over(size, 2 * step) for size, step in zip(shape, pixel, strict=True)]
@@ -43,7 +48,7 @@ def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
     change = ((small - small.mean(0)).square().mean(0).sqrt() * along_axes(weight, reduce)).mean(0)
     blur = [blur_matrix(np.arange(len(along)), len(along), _SMOOTHING / 2, device) for along in places]
     energy = to_array(along_axes(change, blur))
-    moves = np.nonzero(energy >= energy.min() + _LEAST_CHANGE * np.ptp(energy))
+    moves = np.nonzero(_busiest(energy - energy.min(), widest / 2))
 
     box = []
     fades = []
@@ -58,6 +63,17 @@ def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
         box.append(slice(start, stop))
         fades.append(np.sin(np.pi / 2 * np.minimum(from_cut / (_FADE * step), np.ones(len(index)))) ** 2)
     return Region(tuple(box), tuple(fades))
+
+
+def _busiest(energy: np.ndarray, width: float) -> np.ndarray:
+    moves = energy >= _LEAST_CHANGE * energy.max()
+    if width < max(energy.shape) and energy.any():
+        held = ndimage.uniform_filter(np.square(energy * moves), round(width), mode="constant")
+        # The box may slide over what is still, so its middle is that of all places that are about as good.
+        middle = np.argwhere(held >= 0.98 * held.max()).mean(0)
+        near = (np.abs(np.indices(energy.shape).T - middle) <= width / 2).all(-1).T
+        moves = moves & near if (moves & near).any() else moves
+    return moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +93,19 @@ class FrameSeries:
 
     @classmethod
     def of(
-        cls, frames: Tensor, weight: Tensor, reference: int, grid: Grid, across: int | None, finest: float
+        cls,
+        frames: Tensor,
+        weight: Tensor,
+        reference: int,
+        grid: Grid,
+        across: int | None,
+        finest: float,
+        widest: float = math.inf,
     ) -> FrameSeries:
-        """From frames [frame, *grid.shape], whose slices, if they are taken one by one, lie `across` this axis."""
+        """From frames [frame, *grid.shape], whose slices, if they are taken one by one, lie `across` this axis.
+
+        The working pixel is at least `finest` mm, and what moves is at most `widest` mm across.
+        """
         if across is None:
             frames = frames[:, None]
             weight = weight[None]
@@ -92,7 +118,7 @@ class FrameSeries:
         blank = () if across is None else _replace_blank_images(frames)
         spacing = grid.spacing[5 - frames.ndim :]
         pixel = max(spacing.min(), least, finest) / spacing
-        region = moving_region(frames, weight, pixel)
+        region = moving_region(frames, weight, pixel, widest / (pixel * spacing)[0])
         box = (*([] if across is None else [slice(0, grid.shape[0])]), *region.box)
         part = grid.part(np.array([span.start for span in box]), np.array([span.stop for span in box]))
         return cls(region.crop(frames), region.crop(weight), reference, part, region, pixel, blank)

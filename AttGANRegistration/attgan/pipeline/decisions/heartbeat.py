@@ -12,7 +12,7 @@ from attgan.geometry import Grid, Volume
 from attgan.images.cine import Cine, slice_axis
 from attgan.images.intensity import scale_intensities
 from attgan.images.masks import masked
-from attgan.images.uptake import measure_uptake, most_unlike_the_first
+from attgan.images.uptake import measure_uptake, telling_pair
 from attgan.job import Inputs
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.slices import THIN_STACK
@@ -72,8 +72,11 @@ def is_beating(cine: Cine) -> Decision:
     decision = decision.with_evidence(slices=cine.grid.shape[axis])
     if cine.grid.shape[axis] > _MOST_SLICES:
         return decision
-    uptake = measure_uptake(cine)
-    change = _measure_change(cine.frame(0), cine.frame(most_unlike_the_first(cine)))
+    pair = telling_pair(cine)
+    if not np.nan_to_num(pair).any((1, 2, 3)).all():
+        return decision
+    uptake = measure_uptake(pair, cine.grid)
+    change = _measure_change(Volume(pair[0], cine.grid), Volume(pair[1], cine.grid))
     decision = decision.with_evidence(**uptake._asdict(), **change._asdict())
     fills_the_view = change.share_of_edges_in_box >= _WHOLE_VIEW
     # Noise can hold half of a heart's change. A deep stack needs more than that, to tell it from a diaphragm.
