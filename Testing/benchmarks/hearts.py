@@ -1,7 +1,7 @@
 """Accuracy and time on hearts, beside the published recipe and greedy: whole processes, from files in to files out.
 
     pip install ".[benchmark]"
-    python Testing/benchmarks/hearts.py [--cases pairs|cines] [--runs NAME ...] [--plot FILE]
+    python Testing/benchmarks/hearts.py [--cases pairs|cines|volumes|others] [--runs NAME ...] [--plot FILE]
 
 Run it on an idle machine. It needs the scans and the scorer in ../shared.
 """
@@ -16,12 +16,15 @@ import numpy as np
 import SimpleITK as sitk
 from processes import SHARED, show, timed
 
-from attgan import cohort
+import attgan
+from attgan import cohort, io
+from attgan.geometry import Grid
 from attgan.report.charts import reliability_plot
 
 JUDGE = runpy.run_path(str(SHARED / "score.py"))
 PRESETS = {"default": "cardiac", "published": "published"}
 STRUCTURES = {1: "Right ventricle", 2: "Myocardium", 3: "Left ventricle"}
+ROLES = {"cavity": 3, "myocardium": 2, "right_ventricle": 1}
 
 
 def run(name, case, folder):
@@ -60,16 +63,73 @@ def summarise(name, rows):
     show(f"{name}: greatest", {key: values.max() for key, values in figures.items()})
     for key in ("LV EF", "RV EF"):
         if key in figures:
-            bias, spread = figures[key].mean(), 1.96 * figures[key].std(ddof=1)
-            show(f"{name}: {key}", {"bias": bias, "lower": bias - spread, "upper": bias + spread})
+            show_agreement(f"{name}: {key}, within the slices alone", figures[key])
+
+
+def show_agreement(title, misses):
+    bias, spread = np.mean(misses), 1.96 * np.std(misses, ddof=1)
+    show(title, {"bias": bias, "lower": bias - spread, "upper": bias + spread})
+
+
+def reported_volumes():
+    """The ejection fractions that a user reads, from outlines of one frame, against the experts' voxel counts."""
+    cases = JUDGE["load_cases"]()
+    for start, side in (("end-diastole", "moving"), ("end-systole", "fixed")):
+        misses = {"cavity": [], "right_ventricle": []}
+        for case in (case for name, case in cases.items() if name.startswith("acdc-")):
+            heart = attgan.register_cine([case["moving"], case["fixed"]], labels=case[f"{side}_labels"], **ROLES)
+            for role, own in misses.items():
+                if (fraction := heart.report["heart"][role]["ejection_fraction_percent"]) is not None:
+                    own.append(fraction + experts_change(case, ROLES[role]))
+        for role, own in misses.items():
+            if len(own) > 1:
+                show_agreement(f"{role} from {start}, given for {len(own)}", own)
+    case = cases["cine-acdc090"]
+    figures = attgan.register_cine(case["sequence"], labels=case["moving_labels"], **ROLES).report["heart"]
+    wall = figures["structures"][1]["volumes_ml"]
+    ours = 100 * wall[case["fixed_frame"]] / wall[case["moving_frame"]] - 100
+    show("cine-acdc090, change of the myocardium", {"ours": ours, "expert": experts_change(case, 2)})
+
+
+def experts_change(case, label):
+    full, empty = (np.sum(io.read_volume(case[f"{side}_labels"]).array == label) for side in ("moving", "fixed"))
+    return 100 * empty / full - 100
+
+
+def other_sequences():
+    """A 4D CT, and a still head in which a ball of 30 mm brightens by as much as the head's bright end."""
+    phases = [SHARED / f"data/wide/lung4d/{phase}" for phase in (10, 40, 50, 60, 70)]
+    first, *others = (io.read_points(f"{phase}.csv").positions for phase in phases)
+    lung = attgan.register_cine([f"{phase}.nii.gz" for phase in phases])
+    errors = [
+        np.linalg.norm(it.inverse(first) - own, axis=1) for it, own in zip(lung.transforms[1:], others, strict=True)
+    ]
+    show("lung4d", {"landmark error": np.mean(errors), "folded cells": lung.report["quality"]["folded_cells"]})
+
+    head = io.read_volume(min(it for it in (SHARED / "data/train").glob("*.nii.gz") if "label" not in it.name))
+    bright, points = np.percentile(head.array, 99), head.grid.points()
+    ball = np.linalg.norm(points - points[head.array > 0.2 * bright].mean(0) - (10, 15, 10), axis=-1) < 15
+    middle = round(np.nonzero(ball)[0].mean())
+    for noise in (0, 0.02):
+        frames = head.array + bright * np.linspace(0, 1, 5)[:, None, None, None] * ball
+        frames += np.random.default_rng(0).normal(0, noise * bright, frames.shape)
+        stack = frames[:, middle - 15 : middle + 16 : 3]
+        thick = Grid(stack.shape[1:], head.grid.index_to_world * (3, 1, 1, 1))
+        for name, own, grid in (("volume", frames, head.grid), ("thick slices", stack, thick)):
+            still = attgan.register_cine(attgan.Cine(own.astype(np.float32), grid, np.arange(5)))
+            moved = np.array([np.linalg.norm(it.forward.displacement(grid), axis=-1) for it in still.transforms])
+            show(f"uptake, {name}, noise {noise}", {"greatest mm": moved.max(), "mean mm": moved[1:].mean()})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cases", choices=("pairs", "cines"), default="pairs")
+    parser.add_argument("--cases", choices=("pairs", "cines", "volumes", "others"), default="pairs")
     parser.add_argument("--runs", nargs="+", choices=(*PRESETS, "greedy"), default=[*PRESETS, "greedy"])
     parser.add_argument("--plot", type=Path, help="where to save the default's reliability curve on the pairs")
     arguments = parser.parse_args()
+    if measure := {"volumes": reported_volumes, "others": other_sequences}.get(arguments.cases):
+        measure()
+        return
     prefix = {"pairs": "acdc-", "cines": "cine-"}[arguments.cases]
     cases = [case for name, case in JUDGE["load_cases"]().items() if name.startswith(prefix)]
     with tempfile.TemporaryDirectory() as scratch:

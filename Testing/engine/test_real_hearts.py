@@ -4,10 +4,13 @@ import runpy
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
 
+import attgan
+from attgan import io
 from attgan.cli.main import main
 from attgan.heart import agreement
+
+ROLES = {"cavity": 3, "myocardium": 2, "right_ventricle": 1}
 
 
 @pytest.fixture(scope="module")
@@ -26,22 +29,34 @@ def checked_score(judge, case, *files):
 
 
 @pytest.mark.thorough
-def test_the_twenty_pairs_and_the_agreement_that_users_are_told(judge, tmp_path):
-    dice, misses = [], []
+def test_the_twenty_pairs(judge, tmp_path):
+    dice = []
     for case in cases_of(judge, "acdc-"):
-        files = [case["fixed"], case["moving"], "--moving-labels", case["moving_labels"], "-o", str(tmp_path)]
+        files = [case["fixed"], case["moving"], "-o", str(tmp_path)]
         assert main(["register", *files, "--overwrite", "--method", "fcnet", "--preset", "cardiac"]) == 0
         score = checked_score(judge, case, tmp_path / "transform.nrrd", tmp_path / "inverse.nrrd")
         dice.append(list(score["dice_by_label"].values()))
-        paths = (case["moving_labels"], case["fixed_labels"], tmp_path / "labels.nrrd")
-        full, true, ours = (
-            np.bincount(sitk.GetArrayFromImage(sitk.ReadImage(it, sitk.sitkUInt8)).ravel()) for it in paths
-        )
-        misses.append(100 * (true - ours) / full)
-    assert (len(dice), np.mean(dice) >= 0.812, np.mean(dice, 0)[2] >= 0.875) == (20, True, True)
-    for label, told in ((3, agreement.LEFT_VENTRICLE), (1, agreement.RIGHT_VENTRICLE)):
-        miss = np.array(misses)[:, label]
-        assert told == pytest.approx(miss.mean() + 1.96 * miss.std(ddof=1) * np.array([0, -1, 1]), abs=0.7)
+    assert (len(dice), np.mean(dice) >= 0.82, np.mean(dice, 0)[2] >= 0.885) == (20, True, True)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("drawn", "told"),
+    [
+        ("moving", {"cavity": agreement.LEFT_VENTRICLE, "right_ventricle": agreement.RIGHT_VENTRICLE}),
+        ("fixed", {"cavity": agreement.LEFT_FROM_END_SYSTOLE}),
+    ],
+)
+def test_the_agreement_that_users_are_told(judge, drawn, told):
+    misses = []
+    for case in cases_of(judge, "acdc-"):
+        result = attgan.register_cine([case["moving"], case["fixed"]], labels=case[f"{drawn}_labels"], **ROLES)
+        assert result.report["reference"] == (drawn == "fixed")
+        full, empty = (io.read_volume(case[f"{side}_labels"]).array for side in ("moving", "fixed"))
+        true = {role: 100 - 100 * np.sum(empty == ROLES[role]) / np.sum(full == ROLES[role]) for role in told}
+        misses.append([result.report["heart"][role]["ejection_fraction_percent"] - true[role] for role in told])
+    for miss, expected in zip(np.transpose(misses), told.values(), strict=True):
+        assert expected == pytest.approx(miss.mean() + 1.96 * miss.std(ddof=1) * np.array([0, -1, 1]), abs=0.7)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_slices_of_another_study_are_not_offered_for_the_stack(tab):
 
 
 def test_no_role_is_guessed_and_the_figures_follow_roles_slices_and_edits(tab, chosen, logic, monkeypatch):
-    monkeypatch.setattr("attgan.heart.agreement.sentence", lambda _role: "It reads low.")
+    monkeypatch.setattr("attgan.heart.agreement.sentence", lambda *_given: "It reads low.")
     assert (tab.cavityComboBox.currentText, tab.cavityComboBox.itemText(1)) == ("None", NAMES[samples.CAVITY])
     click_and_wait(tab, tab.cineApplyButton)
     assert (tab.ejectionLabel.visible, "which structure is the cavity" in tab.agreementLabel.text) == (False, True)
@@ -156,17 +156,18 @@ def test_the_buttons_play_plot_and_save(tab, chosen, logic, monkeypatch, tmp_pat
     monkeypatch.setattr(qt.QFileDialog, "getSaveFileName", lambda *_: str(tmp_path / "mine"))
     tab.exportCurvesButton.click()
     assert "Radial strain (%)" in (tmp_path / "mine.csv").read_text()
+    tab.cineReportButton.click()
+    assert "image/gif" in (tmp_path / "mine.html").read_text()
 
 
-@pytest.mark.parametrize(("answer", "reference"), [(True, ES), (False, ED)])
-def test_applying_again_on_another_frame_asks_where_the_outlines_belong(
-    tab, chosen, logic, monkeypatch, answer, reference
-):
+@pytest.mark.parametrize("answer", [True, False])
+def test_applying_again_on_another_frame_asks_where_the_outlines_belong(tab, chosen, logic, monkeypatch, answer):
     click_and_wait(tab, tab.cineApplyButton)
     monkeypatch.setattr(slicer.util, "confirmYesNoDisplay", lambda _question: answer)
     tab.frameSlider.value = ES
     click_and_wait(tab, tab.cineApplyButton)
-    assert [result.reference for result in logic.cineResults()] == [ED, reference]
+    assert [result.reference for result in logic.cineResults()] == ([ED] if answer else [ED, ED])
+    assert (f"the edges of frame {ED}" in tab.statusLabel.text) == answer
 
 
 def test_a_run_keeps_both_tabs_busy_until_it_is_cancelled(tab, chosen):

@@ -52,7 +52,7 @@ def test_the_sequences_keep_the_cines_time_stamps_and_play_with_it(result):
 def test_all_lies_in_one_folder_and_the_plots_read_the_curves(result):
     nodes = [*sequences_of(result), *result.tables.values(), *result.plots.values()]
     assert {node.GetName() for node in nodes} <= names_in_folder(result)
-    assert (folder_names(), list(result.plots)) == (["heart motion"], ["volumes", "strain"])
+    assert (folder_names(), list(result.plots)) == (["heart motion"], ["volumes", "strain", "rate"])
     chart = result.plots["volumes"]
     series = {(it := chart.GetNthPlotSeriesNode(n)).GetYColumnName(): it for n in range(3)}[BLOOD]
     assert (series.GetColor(), series.GetXColumnName()) == ((1, 0, 0), "Time (ms)")
@@ -145,7 +145,7 @@ def test_figures_that_cannot_follow_an_edit_are_taken_away(result, logic):
         result.proxy(result.segmentations).GetSegmentation().RemoveSegment("Segment_1")
     with pytest.raises(InputError, match="has no structure"):
         _ = result.figures
-    assert [table.GetColumnName(0) for table in result.tables.values()] == ["Not measured"] * 2
+    assert [table.GetColumnName(0) for table in result.tables.values()] == ["Not measured"] * 3
     logic.setCineRoles(result, myocardium=None)
     assert (len(result.figures["structures"]), result.plots["volumes"].GetNumberOfPlotSeriesNodes()) == (2, 2)
 

@@ -33,10 +33,10 @@ class ValvePlane:
         depths = self.depths[:, None]
         if role == "cavity":
             depths = np.sign(depths) * (np.abs(depths) - _MITRAL_MARGIN / self.thickness).clip(0)
-        areas = _from_base(areas, self.drawn, self.base_first)
-        shares = (np.arange(areas.shape[1]) + 1 - depths).clip(0, 1)
+        bounded = _from_base(areas, self.drawn, self.base_first)
+        shares = (np.arange(bounded.shape[1]) + 1 - depths).clip(0, 1)
         shares[:, :1] -= depths.clip(max=0)  # a plane that has risen brings in more of the top slice
-        return (shares * areas).sum(1)
+        return areas.sum(1) - ((1 - shares) * bounded).sum(1)  # what an edit has put above the drawn top stays
 
 
 def find_valve_plane(myocardium: np.ndarray, drawn: int, tracks: Tracks) -> ValvePlane | None:

@@ -66,6 +66,8 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
                 field = along_axes(control_points(chosen).detach() / spacing, spline)
                 steady = steady_contrast(reduced, reference, field, recipe)
                 known[-1] = (steady.unflatten(0, (-1, parts)) * known[-1]).flatten(0, 1)
+        # On a coarse level, a large difference is more likely a large motion.
+        easing = recipe.outlier**-2 / (1 if recipe.contrast_may_change else spacing)
         from_cells = grids.spline_of_cells(places)
         gather = [matrix.T for matrix in spline]
         for step in range(repeats * steps):
@@ -78,7 +80,7 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
             weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
             field = along_axes(points.detach() / spacing, spline)
-            pulls = kernels.mismatch_slope(fixed[step % rounds], moving, weight, field, recipe.outlier**-2)
+            pulls = kernels.mismatch_slope(fixed[step % rounds], moving, weight, field, easing)
             mismatch = along_axes(pulls, gather)
             slope.mul_(recipe.cell ** len(shape)).add_(mismatch, alpha=spacing ** (len(shape) - 1))
             settling = min(2 * (1 - step / (repeats * steps)), 1) if spacing == recipe.levels[-1][0] else 1
