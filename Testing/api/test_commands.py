@@ -120,6 +120,17 @@ def test_it_logs_tells_its_progress_and_can_be_cancelled(files, caplog):
         attgan.register(files["fixed"], files["moving"], progress=cancel, **QUICK)
 
 
+def test_the_progress_is_full_only_once_the_report_and_the_files_are_there(files, tmp_path):
+    told = []
+
+    def tell(stage, share):
+        told.append((share, stage, (tmp_path / "out/report.html").exists()))
+
+    attgan.register(files["fixed"], files["moving"], report=True, output=tmp_path / "out", progress=tell, **QUICK)
+    assert max(share for share, _, written in told if not written) < 0.99
+    assert told[-1] == (1, "Writing", True)
+
+
 @pytest.fixture
 def cine_file(tmp_path, monkeypatch):
     register_truly(monkeypatch)

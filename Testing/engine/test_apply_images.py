@@ -99,7 +99,9 @@ def test_an_integer_scan_is_interpolated_and_filled_with_its_background(folder, 
     )
 
 
-def test_label_maps_are_told_from_images():
+@pytest.mark.parametrize("slab", [1, 10_000, 100_000])
+def test_label_maps_are_told_from_images(slab, monkeypatch):
+    monkeypatch.setattr("attgan.images.label_maps._FIRST_LOOK", slab)
     k, j, i = np.indices((40, 40, 40))
     blob = 200 * np.exp(-((k - 20) ** 2 + (j - 20) ** 2 + (i - 20) ** 2) / 120)
     seeds = np.random.default_rng(0).random(k.shape) > 0.005
@@ -125,6 +127,8 @@ def test_a_registrations_transform_gives_its_warped_image_and_labels(tmp_path):
     assert_array_equal(array_of(apply(out, names[2], to=tmp_path / "b.nrrd")), array_of(out / "labels.nrrd"))
     by_folder = apply(out, names[0], "--invert", 1, to=tmp_path / "c.nrrd")
     assert_array_equal(array_of(by_folder), array_of(apply(out / "inverse.nrrd", names[0], to=tmp_path / "d.nrrd")))
+    (out / "inverse.nrrd").write_bytes(b"only the direction that is needed is read")
+    assert_array_equal(array_of(apply(out, names[2], to=tmp_path / "e.nrrd")), array_of(out / "labels.nrrd"))
 
 
 def test_doubtful_results_come_with_a_warning(folder, capsys):

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from attgan.geometry import Grid, Volume, transform_points
+from attgan.methods.refine.search import _cheapest
 from engine.bent_pair import error, run
 from engine.scenes import make_grid, picture, probes
 
@@ -41,3 +43,13 @@ def test_a_slab_of_30_percent_a_metre_away_is_placed_and_nothing_is_dragged_at_i
     to_slab, anatomy = transform.forward if role == "moving" else transform.inverse, part.points()[values > 100]
     misses = np.linalg.norm(to_slab(anatomy) - transform_points(pose, anatomy), axis=1)
     assert (misses.mean() < 0.2, misses.max() < 1) == (True, True)
+
+
+@pytest.mark.parametrize("shifts", [(9, 5, 7), (1, 3, 3), (3, 3, 1)], ids=str)
+def test_the_cheapest_shift_is_the_one_that_trying_all_would_find(shifts):
+    random = np.random.default_rng(0)
+    costs = random.random((*shifts, 200))
+    a, b, c = prices = [random.random((count, 200)) for count in shifts]
+    totals = (costs + a[:, None, None] + b[:, None] + c).reshape(-1, 200)
+    found = _cheapest(torch.tensor(costs), [torch.tensor(it) for it in prices])
+    np.testing.assert_array_equal([it.tolist() for it in found], np.unravel_index(totals.argmin(0), shifts))

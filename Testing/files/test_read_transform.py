@@ -6,6 +6,7 @@ import pytest
 import SimpleITK as sitk
 from numpy.testing import assert_allclose
 
+from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.io import read_transform, write_results
 from files.registration import BEND, LINEAR, registration
@@ -131,6 +132,17 @@ def test_our_fields_follow_their_linear_part_beyond_the_grid(tmp_path, suffix):
         assert_allclose(read_transform(path).inverted()(landed), FAR, atol=1e-2)
         assert_allclose(read_transform(path).as_mapping().linear, LINEAR, atol=1e-9)
     assert_allclose(read_transform(tmp_path / f"inverse.{suffix}")(landed), FAR, atol=1e-3)
+
+
+def test_our_nrrd_reads_as_in_itk_and_is_refused_when_cut_short(tmp_path):
+    write_results(tmp_path, *registration())
+    field = tmp_path / "transform.nrrd"
+    sitk.WriteImage(sitk.ReadImage(field), tmp_path / "packed.nrrd", useCompression=True)
+    plain, packed = (read_transform(it).as_mapping().field.steps for it in (field, tmp_path / "packed.nrrd"))
+    np.testing.assert_array_equal(plain, packed)
+    field.write_bytes(field.read_bytes()[:-1])
+    with pytest.raises(InputError, match="truncated"):
+        read_transform(field)
 
 
 def test_our_nrrd_is_known_by_its_header_when_moved_and_by_its_folder_when_old(tmp_path):

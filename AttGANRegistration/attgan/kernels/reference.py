@@ -263,7 +263,8 @@ class Kernels:
         places, goals, distance = best.view(3, -1), target.view(3, -1), miss.square().sum(0).flatten()
         for share, steps in _NEWTON_STEPS:
             worst = distance.topk(min(len(distance), int(share * len(distance)) + _FEW_VOXELS), sorted=False)[1]
-            reached, left = _search(field, *(it.index_select(1, worst)[:, None, None] for it in (goals, places)), steps)
+            goal, start = (points.index_select(1, worst)[:, None, None] for points in (goals, places))
+            reached, left = _search(field, goal, start, steps)
             places.index_copy_(1, worst, reached.flatten(1))
             distance.index_copy_(0, worst, left.flatten())
         return self.rotate(best - target, back)
