@@ -7,7 +7,6 @@ each array axis, in voxels. Everything is float32 and keeps its edge values beyo
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -16,8 +15,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from attgan.kernels import newton
 from attgan.kernels.bridge import constant, to_array
 from attgan.kernels.penalties import Stiffness, penalty
+from attgan.kernels.stencils import central_difference, determinant, extended, interpolate, shifted
 from attgan.kernels.taps import Taps
 from attgan.transforms import nudging
 from attgan.transforms.jacobian import LEAST_JACOBIAN
@@ -29,8 +30,6 @@ ADAM_FLOOR = 0.03  # forces far below this are noise, and are not scaled up to a
 SMALL_MISMATCH = 0.1
 INVERSE_STEPS = 40
 INVERSE_TOLERANCE = 0.005  # voxels
-_CHEAP_STEPS, _FEW_VOXELS = 2, 10_000
-_NEWTON_STEPS = ((1 / 16, 1), (1 / 64, 4), (1 / 1024, 16))  # the share of the voxels that takes them, and how many
 
 
 class Kernels:
@@ -67,7 +66,7 @@ class Kernels:
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         """The stack's trilinear values at `positions(field, matrix)`. The torch version is differentiable."""
-        return _interpolate(stack, self.positions(field, matrix))
+        return interpolate(stack, self.positions(field, matrix))
 
     def warp(self, image: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         return self.sample(image[None], field, matrix)[0]
@@ -104,7 +103,7 @@ class Kernels:
 
     def advect(self, field: Tensor, update: Tensor) -> Tensor:
         """`compose` to first order, for an update under a voxel. It needs no interpolation, so it is far faster."""
-        return field + update + sum(update[axis] * _central_difference(field, axis + 1) for axis in range(3))
+        return field + update + sum(update[axis] * central_difference(field, axis + 1) for axis in range(3))
 
     def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
         """From a derivative by the field to that by an update which is composed with it."""
@@ -114,7 +113,7 @@ class Kernels:
         """Filter along each array axis with that axis's taps."""
         for axis, weights in enumerate(taps, 1):
             size = stack.shape[axis]
-            padded = _pad(stack, axis, len(weights) // 2)
+            padded = extended(stack, axis, len(weights) // 2)
             stack = padded.narrow(axis, 0, size) * weights[0]
             for offset, weight in enumerate(weights[1:], 1):
                 stack.add_(padded.narrow(axis, offset, size), alpha=weight)
@@ -122,7 +121,7 @@ class Kernels:
 
     def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
         """The image's central differences along each axis, times a weight at each voxel."""
-        return torch.stack([_central_difference(image, axis) * weight for axis in range(3)])
+        return torch.stack([central_difference(image, axis) * weight for axis in range(3)])
 
     def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
         """Squared local correlation at each voxel, and the derivative of its sum by each voxel of `warped`.
@@ -222,7 +221,7 @@ class Kernels:
         ]
         for axis, column in enumerate(columns):
             column[axis] += 1
-        return _determinant(*columns)
+        return determinant(*columns)
 
     def least_determinant(self, field: Tensor) -> Tensor:
         """The least determinant among the eight corners of each cell. A single slice counts as a slab."""
@@ -234,7 +233,7 @@ class Kernels:
         least = field.new_full(cells, torch.inf)
         for corner in itertools.product((0, 1), repeat=3):
             i, j, k = (slice(start, start + count) for start, count in zip(corner, cells, strict=True))
-            least = least.minimum(_determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
+            least = least.minimum(determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
         return least
 
     def nudge_open(self, steps: np.ndarray, least: np.ndarray, floor: float, on_round: Callable[[], None]) -> None:
@@ -242,32 +241,8 @@ class Kernels:
         nudging.nudge_open(steps, least, floor, on_round)
 
     def invert(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
-        """The field v on a grid of `shape` with x + field(x) = matrix @ y at x = matrix @ (y + v(y)).
-
-        It starts from the inverse on a coarser grid. Newton steps, which are dear, are for the voxels that miss most.
-        """
-        target = self.positions(self.no_field(shape), matrix)
-        back = np.linalg.inv(matrix)
-        if math.prod(shape) > _FEW_VOXELS:
-            halving = np.diag([2.0, 2.0, 2.0, 1.0])
-            coarse = self.invert(field, [size // 2 + 1 for size in shape], matrix @ halving)
-            best = self.positions(self.regrid(coarse, shape, np.linalg.inv(halving)), matrix)
-        else:
-            best = target - _interpolate(field, target)
-        miss = target - best - _interpolate(field, best)
-        for _ in range(_CHEAP_STEPS):  # the inverse so far tells how a point must move to undo a miss
-            undo = self.rotate(miss, back)
-            trial = best + sum(along * _central_difference(best, axis) for axis, along in enumerate(undo, 1))
-            best, miss, _ = _closer(field, target, trial, best, miss)
-        # Going on with fixed shares of the worst needs no word from the device.
-        places, goals, distance = best.view(3, -1), target.view(3, -1), miss.square().sum(0).flatten()
-        for share, steps in _NEWTON_STEPS:
-            worst = distance.topk(min(len(distance), int(share * len(distance)) + _FEW_VOXELS), sorted=False)[1]
-            goal, start = (points.index_select(1, worst)[:, None, None] for points in (goals, places))
-            reached, left = _search(field, goal, start, steps)
-            places.index_copy_(1, worst, reached.flatten(1))
-            distance.index_copy_(0, worst, left.flatten())
-        return self.rotate(best - target, back)
+        """The field v on a grid of `shape` with x + field(x) = matrix @ y at x = matrix @ (y + v(y))."""
+        return newton.invert(self, field, shape, matrix)
 
     def even_out(self, inverse: Tensor, field: Tensor, matrix: np.ndarray) -> Tensor:
         """An inverse that is exact at its voxels cuts corners between them. This takes off a round trip's miss.
@@ -289,17 +264,6 @@ def as_slab(field: Tensor) -> Tensor:
     return field.expand(-1, *(max(size, 2) for size in field.shape[1:]))
 
 
-def framed(stack: Tensor, reach: Sequence[int]) -> Tensor:
-    """With so many zeros at both ends of each axis."""
-    return functional.pad(stack, [width for width in reversed(reach) for _ in range(2)])
-
-
-def shifted(stack: Tensor, reach: Sequence[int]) -> Tensor:
-    """A view [channel, *shift, *shape] of what lies up to `reach` voxels away along each axis. Beyond it is 0."""
-    a, b, c = stack.shape[1:]
-    return framed(stack, reach).unfold(1, a, 1).unfold(2, b, 1).unfold(3, c, 1)
-
-
 def warp_batch(images: Tensor, field: Tensor) -> Tensor:
     """Differentiable, for 2D or 3D images [image, channel, *shape] and their fields [image, axis, *shape]."""
     shape = field.shape[2:]
@@ -312,71 +276,3 @@ def _products(stack: Tensor, weight: Tensor) -> np.ndarray:
     """Float32 is too coarse for one long sum, so the planes are added in float64."""
     planes = stack.flatten(2).transpose(0, 1)
     return to_array((planes * weight.flatten(1)[:, None]) @ planes.mT).sum(0, np.float64)
-
-
-def _interpolate(stack: Tensor, positions: Tensor) -> Tensor:
-    """On a CPU, torch gives each image of a batch only one thread. So the points are dealt out over a batch."""
-    batch = torch.get_num_threads() if stack.device.type == "cpu" else 1
-    count = positions[0].numel()
-    sizes = constant(np.array(stack.shape[:0:-1])[:, None], stack.device)
-    places = functional.pad(positions.flatten(1).flip(0), (0, -count % batch)).mul_(2 / sizes).add_(1 / sizes - 1)
-    grid = places.view(3, batch, 1, 1, -1).movedim(0, -1)
-    found = functional.grid_sample(stack.expand(batch, *stack.shape), grid, padding_mode="border", align_corners=False)
-    return found.transpose(0, 1).flatten(1)[:, :count].reshape(len(stack), *positions.shape[1:]).contiguous()
-
-
-def _pad(tensor: Tensor, axis: int, width: int) -> Tensor:
-    first = tensor.narrow(axis, 0, 1)
-    last = tensor.narrow(axis, -1, 1)
-    return torch.cat([first] * width + [tensor] + [last] * width, axis)
-
-
-def _central_difference(image: Tensor, axis: int) -> Tensor:
-    padded = _pad(image, axis, 1)
-    size = image.shape[axis]
-    return (padded.narrow(axis, 2, size) - padded.narrow(axis, 0, size)) / 2
-
-
-def _cross(a: Tensor, b: Tensor) -> Tensor:
-    return torch.stack([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)])
-
-
-def _determinant(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
-    return (a * _cross(b, c)).sum(0)
-
-
-def _search(field: Tensor, target: Tensor, best: Tensor, steps: int) -> tuple[Tensor, Tensor]:
-    """The points that come closest to the target after so many Newton steps from `best`, and their squared misses.
-
-    A step that does not help is halved.
-    """
-    miss = target - best - _interpolate(field, best)
-    stride = torch.ones_like(target[0])
-    for _ in range(steps):
-        trial = best + stride * _newton_step(field, best, miss)
-        best, miss, better = _closer(field, target, trial, best, miss)
-        stride = torch.where(better, 1.0, stride / 2)
-    return best.contiguous(), miss.square().sum(0)
-
-
-def _closer(field: Tensor, target: Tensor, trial: Tensor, best: Tensor, miss: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Whichever of `trial` and `best` lands closer to the target; its miss; and where that is the trial."""
-    trial_miss = target - trial - _interpolate(field, trial)
-    better = trial_miss.square().sum(0) < miss.square().sum(0)
-    return trial.where(better, best), trial_miss.where(better, miss), better
-
-
-def _newton_step(field: Tensor, at: Tensor, miss: Tensor) -> Tensor:
-    """Solve for the move that undoes `miss`, by Cramer's rule. Where the map is folded, move by the miss itself."""
-    columns = []
-    for axis in range(3):
-        below = at.clone()
-        above = at.clone()
-        below[axis] = at[axis].floor()
-        above[axis] = below[axis] + 1
-        columns.append(_interpolate(field, above) - _interpolate(field, below))
-        columns[axis][axis] += 1
-    a, b, c = columns
-    volume = _determinant(a, b, c)
-    step = torch.stack([_determinant(miss, b, c), _determinant(a, miss, c), _determinant(a, b, miss)]) / volume
-    return step.where(volume > 0.01, miss)

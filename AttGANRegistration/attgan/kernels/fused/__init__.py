@@ -29,6 +29,7 @@ from attgan.kernels.fused.recycling import empty, reusing_memory
 from attgan.kernels.fused.slabs import over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
+from attgan.kernels.stencils import framed
 from attgan.kernels.taps import Taps
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
@@ -208,7 +209,7 @@ class FusedKernels(Kernels):
     def shift_distances(self, first: Tensor, second: Tensor, reach: Sequence[int]) -> Tensor:
         corners = np.ascontiguousarray(np.argwhere(np.ones(2 * np.array(reach) + 1)))
         out = empty(len(corners), *first.shape[1:])
-        given = (to_array(first), to_array(reference.framed(second, reach)), corners, out)
+        given = (to_array(first), to_array(framed(second, reach)), corners, out)
         over_planes(distances.at_shifts, (first.shape[1], out[:, 0].size), *given)
         return to_tensor(out)
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from attgan.kernels import Kernels, taps
-from attgan.kernels.reference import shifted
+from attgan.kernels.stencils import shifted
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import cubic_grid
 from attgan.methods.metrics import mind

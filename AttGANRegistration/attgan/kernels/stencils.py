@@ -1,0 +1,54 @@
+"""What the torch kernels are built from: a voxel's neighbours, and the values between voxels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from attgan.kernels.bridge import constant
+
+
+def framed(stack: Tensor, reach: Sequence[int]) -> Tensor:
+    """With so many zeros at both ends of each axis."""
+    return functional.pad(stack, [width for width in reversed(reach) for _ in range(2)])
+
+
+def shifted(stack: Tensor, reach: Sequence[int]) -> Tensor:
+    """A view [channel, *shift, *shape] of what lies up to `reach` voxels away along each axis. Beyond it is 0."""
+    a, b, c = stack.shape[1:]
+    return framed(stack, reach).unfold(1, a, 1).unfold(2, b, 1).unfold(3, c, 1)
+
+
+def interpolate(stack: Tensor, positions: Tensor) -> Tensor:
+    """On a CPU, torch gives each image of a batch only one thread. So the points are dealt out over a batch."""
+    batch = torch.get_num_threads() if stack.device.type == "cpu" else 1
+    count = positions[0].numel()
+    sizes = constant(np.array(stack.shape[:0:-1])[:, None], stack.device)
+    places = functional.pad(positions.flatten(1).flip(0), (0, -count % batch)).mul_(2 / sizes).add_(1 / sizes - 1)
+    grid = places.view(3, batch, 1, 1, -1).movedim(0, -1)
+    found = functional.grid_sample(stack.expand(batch, *stack.shape), grid, padding_mode="border", align_corners=False)
+    return found.transpose(0, 1).flatten(1)[:, :count].reshape(len(stack), *positions.shape[1:]).contiguous()
+
+
+def extended(tensor: Tensor, axis: int, width: int) -> Tensor:
+    first = tensor.narrow(axis, 0, 1)
+    last = tensor.narrow(axis, -1, 1)
+    return torch.cat([first] * width + [tensor] + [last] * width, axis)
+
+
+def central_difference(image: Tensor, axis: int) -> Tensor:
+    padded = extended(image, axis, 1)
+    size = image.shape[axis]
+    return (padded.narrow(axis, 2, size) - padded.narrow(axis, 0, size)) / 2
+
+
+def _cross(a: Tensor, b: Tensor) -> Tensor:
+    return torch.stack([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)])
+
+
+def determinant(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+    return (a * _cross(b, c)).sum(0)
