@@ -93,7 +93,7 @@ class Elastic:
         change = torch.zeros_like(left)
         direction = left * easing
         size = _dot(left, direction)
-        for _ in range(self._rounds):
+        for _ in range(_ROUND_LIMITS[1] if rigidity else self._rounds):  # beside bone, they converge slowly
             moves = self._to_knots(direction)
             met = pull.resistance(moves).add_(rigidity.resistance(moves)) if rigidity else pull.resistance(moves)
             met = self._to_waves(met).addcmul_(direction, _DAMPING * typical).add_(self._resistance(direction))
