@@ -34,7 +34,9 @@ def check_anatomy(outline: Outline, roles: Roles) -> None:
     }
     if found := _against_the_wall(_linings(masks, grid), named, roles) or _against_the_shapes(masks, grid, named):
         role, why = found
-        raise InputError(f"{_called(named[role], roles)} cannot be the {TITLES[role]}: {why}; are the roles swapped?")
+        called = _called(named[role], roles)
+        why = why.replace(f"{called} lies", "it lies")
+        raise InputError(f"{called} cannot be the {TITLES[role]}: {why}; are the roles swapped?")
 
 
 def _called(label: int, roles: Roles) -> str:
