@@ -26,6 +26,7 @@ _PHASE_WAVES = 5
 _BLUR = 0.55  # of a level's spacing
 _DECAYS = (0.8, 0.99)
 _INNER_SHARE = 0.25
+_NEARLY_STILL = 0.5  # working pixels
 
 
 @torch.enable_grad()
@@ -76,6 +77,8 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             # The gradient comes from kernels, so autograd sees only the network and never a dense field.
             slope, sizes = kernels.penalty_slope(points, recipe.cell, recipe.stiffness)
             _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
+            if recipe.rest:
+                _add_pull_to_rest(slope, points.detach(), recipe.rest)
             # A pixel that covers more of the reference counts for more, or a cavity that has shrunk would count for little.
             weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
             weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
@@ -98,6 +101,11 @@ def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength
     slope = slope.unflatten(0, (-1, parts))
     slope[:, 1:].add_(differences, alpha=2 * strength)
     slope[:, :-1].sub_(differences, alpha=2 * strength)
+
+
+def _add_pull_to_rest(slope: Tensor, points: Tensor, strength: float) -> None:
+    """Where there is only noise, as in air, nothing else holds the field. A real motion soon breaks free of it."""
+    slope.add_(points / (1 + points.square().sum(1, keepdim=True) / _NEARLY_STILL**2), alpha=strength)
 
 
 def _latents(frames: int, parts: int) -> Tensor:

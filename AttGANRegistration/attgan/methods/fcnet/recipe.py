@@ -19,6 +19,7 @@ class Recipe:
     flat: float  # the variance under which detail is not scaled up, since it is noise
     outlier: float  # a difference beyond this pulls less and less, since no motion may explain it
     frames_per_step: int
+    rest: float = 0  # the cost of a small displacement
     contrast_may_change: bool = False  # then only the detail counts, and not where the brightness has changed
 
     def with_closeness(self, closeness: float) -> Recipe:
@@ -58,6 +59,7 @@ ANY_VOLUMES = replace(
     detail=0.6,
     flat=1e-2,
     outlier=0.4,
+    rest=5e-3,
     contrast_may_change=True,
 )
 ANY_SLICES = replace(
