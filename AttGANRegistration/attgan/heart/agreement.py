@@ -13,9 +13,9 @@ class Agreement(NamedTuple):
     upper: float
 
 
-LEFT_VENTRICLE = Agreement(-0.6, -10.0, 8.8)
-RIGHT_VENTRICLE = Agreement(-2.6, -18.9, 13.7)
-LEFT_FROM_END_SYSTOLE = Agreement(-5.8, -16.1, 4.5)
+LEFT_VENTRICLE = Agreement(-0.6, -10.1, 8.8)
+RIGHT_VENTRICLE = Agreement(-2.4, -18.7, 13.8)
+LEFT_FROM_END_SYSTOLE = Agreement(-5.7, -15.8, 4.5)
 
 
 def sentence(role: str, from_end_diastole: bool) -> str:

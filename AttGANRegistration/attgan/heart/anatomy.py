@@ -48,7 +48,7 @@ def _linings(masks: Mapping[int, np.ndarray], grid: Grid) -> dict[tuple[int, int
     axes = tuple(axis for axis in range(3) if axis != slice_axis(grid))
     rims = {label: ndimage.maximum_filter(mask, 3, axes=axes) & ~mask for label, mask in masks.items()}
     return {
-        (inner, outer): np.count_nonzero(rims[inner] & masks[outer]) / max(np.count_nonzero(rims[inner]), 1)
+        (inner, outer): float((rims[inner] & masks[outer]).sum() / max(int(rims[inner].sum()), 1))
         for inner, outer in itertools.permutations(masks, 2)
     }
 

@@ -104,16 +104,9 @@ def measure(
     if plane:
         descent = plane.thickness * (plane.depths - plane.depths[end_diastole])
         figures["valve_plane"] = {"descent_mm": descent.tolist(), "roles": under_it}
-    end_systole = None
-    for role in VENTRICLES:
-        figures[role] = None
-        if (label := roles.labels.get(role)) is not None:
-            # Whoever drew both ventricles on the left one's end-systole means that frame for both.
-            if end_systole is None or end_systole not in drawn[label]:
-                end_systole = extreme_frame(volumes[label], -1, drawn[label])
-            figures[role] = _ventricle(role, volumes[label], end_diastole, end_systole, drawn[label])
-    if (label := roles.right_ventricle) is not None:
-        figures["right_ventricle"] |= _withheld(volumes[label], drawn[label], "right_ventricle" in under_it, tracks)
+    figures |= _ventricles(roles, volumes, drawn, end_diastole)
+    if (right := roles.right_ventricle) is not None:
+        figures["right_ventricle"] |= _withheld(volumes[right], drawn[right], "right_ventricle" in under_it, tracks)
     figures |= _strain(outlines, roles, tracks, end_diastole, np.asarray(times, float), time_unit)
     return figures | {"mass_g": _mass(volumes, roles, end_diastole, figures)}
 
@@ -165,6 +158,20 @@ def _end_diastole(
     if fullest is not None:
         return int(fullest), "estimated from the images and the motion"
     return fullest_frame(None, tracks), "estimated from the motion"
+
+
+def _ventricles(
+    roles: Roles, volumes: dict[int, np.ndarray], drawn: dict[int, list[int]], end_diastole: int
+) -> Figures:
+    figures: Figures = dict.fromkeys(VENTRICLES)
+    end_systole = None
+    for role in VENTRICLES:
+        if (label := roles.labels.get(role)) is not None:
+            # Whoever drew both ventricles on the left one's end-systole means that frame for both.
+            if end_systole is None or end_systole not in drawn[label]:
+                end_systole = extreme_frame(volumes[label], -1, drawn[label])
+            figures[role] = _ventricle(role, volumes[label], end_diastole, end_systole, drawn[label])
+    return figures
 
 
 def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: int, drawn: list[int]) -> Figures:

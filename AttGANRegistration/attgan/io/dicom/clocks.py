@@ -39,8 +39,8 @@ def untagged_clock(images: list[Image]) -> tuple[list[Image], Clock]:
     if len({phase for _, phase in phases}) > 1:
         return [image for image, _ in phases], Clock([float(phase) for _, phase in phases], "%")
     if len({(image.modality, re.sub(r"[\d.]+", "", image.description)) for image in images}) > 1:
-        found = listed(names.values())
-        raise InputError(f"the series {found} have no trigger time, and are not named as the phases of one sequence")
+        series = listed(names.values())
+        raise InputError(f"the series {series} have no trigger time, and are not named as the phases of one sequence")
     places = [tuple(image.tags["ImagePositionPatient"].round(2)) for image in images]
     # The phases of a 4D CT are sorted from many breaths, so between its series the times give no order.
     seconds = _seconds(images) if len(names) == 1 or images[0].modality != "CT" else []

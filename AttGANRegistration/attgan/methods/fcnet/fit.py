@@ -79,7 +79,7 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
             if recipe.rest:
                 _add_pull_to_rest(slope, points.detach(), recipe.rest)
-            # A pixel that covers more of the reference counts for more, or a cavity that has shrunk would count for little.
+            # A pixel that covers more of the reference counts for more, or a shrunken cavity would hardly count.
             weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
             weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
             field = along_axes(points.detach() / spacing, spline)
