@@ -75,7 +75,8 @@ def register_cine(cine, reference, settings, progress):
         return Mapping(np.eye(4), Field(mapping.field.steps[:, :count], part))
 
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "notices": []}
-    report |= {"quality": {"folded_cells": 0, "inverse_error_mm": 0.012}, "warnings": ["It was only <b>pretended."]}
+    quality = {"folded_cells": 0, "inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 1.0}
+    report |= {"quality": quality, "warnings": ["It was only <b>pretended."]}
     return Motion(reference, tuple(Transform(placed(it.forward), placed(it.inverse)) for it in transforms), report)
 
 
