@@ -26,6 +26,7 @@ _PHASE_WAVES = 5
 _BLUR = 0.55  # of a level's spacing
 _DECAYS = (0.8, 0.99)
 _INNER_SHARE = 0.25
+_DARK = 0.2
 _NEARLY_STILL = 0.5  # working pixels
 
 
@@ -44,6 +45,7 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
 
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
     images = scaled_images(series, recipe)
+    empty = (1 - grids.around_points(images[series.reference]) / _DARK).clamp_(min=0)[:, None]
     rounds = math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
     numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
@@ -78,7 +80,7 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             slope, sizes = kernels.penalty_slope(points, recipe.cell, recipe.stiffness)
             _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
             if recipe.rest:
-                _add_pull_to_rest(slope, points.detach(), recipe.rest)
+                _add_pull_to_rest(slope, points.detach(), recipe.rest * empty)
             # A pixel that covers more of the reference counts for more, or a shrunken cavity would hardly count.
             weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
             weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
@@ -103,9 +105,10 @@ def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength
     slope[:, :-1].sub_(differences, alpha=2 * strength)
 
 
-def _add_pull_to_rest(slope: Tensor, points: Tensor, strength: float) -> None:
-    """Where there is only noise, as in air, nothing else holds the field. A real motion soon breaks free of it."""
-    slope.add_(points / (1 + points.square().sum(1, keepdim=True) / _NEARLY_STILL**2), alpha=strength)
+def _add_pull_to_rest(slope: Tensor, points: Tensor, strengths: Tensor) -> None:
+    """In air there is only noise, and nothing else holds the field. A real motion soon breaks free of it."""
+    pulls = points / (1 + points.square().sum(1, keepdim=True) / _NEARLY_STILL**2)
+    slope.unflatten(0, (-1, len(strengths))).addcmul_(pulls.unflatten(0, (-1, len(strengths))), strengths)
 
 
 def _latents(frames: int, parts: int) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.fcnet.axes import along_axes, knots_over, spline_matrix
+from attgan.methods.fcnet.axes import along_axes, blur_matrix, knots_over, spline_matrix
 from attgan.methods.fcnet.frames import Region
 
 LATENT_SIZE, LAYERS = 25, 8
@@ -100,6 +100,11 @@ class ControlGrids:
         parts = zip(outputs.split(self.sizes, 1), self._shapes, strict=True)
         finest, *coarser = (part.unflatten(1, shape) for part, shape in parts)
         return (finest + sum(along_axes(*it) for it in zip(coarser, self._to_finest, strict=True))) * self._fade
+
+    def around_points(self, images: Tensor) -> Tensor:
+        """The mean of images [image, *shape] near each control point."""
+        axes = zip(self._knots, images.shape[1:], strict=True)
+        return along_axes(images, [blur_matrix(it, size, (it[1] - it[0]) / 2, self._device) for it, size in axes])
 
     def spline(self, places: list[np.ndarray]) -> list[Tensor]:
         """For `along_axes`: from control points to the field at these places, given in voxels of the region."""

@@ -19,7 +19,7 @@ class Recipe:
     flat: float  # the variance under which detail is not scaled up, since it is noise
     outlier: float  # a difference beyond this pulls less and less, since no motion may explain it
     frames_per_step: int
-    rest: float = 0  # the cost of a small displacement
+    rest: float = 0  # the cost of a small displacement where the image is dark
     contrast_may_change: bool = False  # then only the detail counts, and not where the brightness has changed
 
     def with_closeness(self, closeness: float) -> Recipe:
@@ -55,7 +55,7 @@ VOLUMES = Recipe(
 # For sequences other than a heartbeat.
 ANY_VOLUMES = replace(
     VOLUMES,
-    stiffness=Stiffness(stretching=1e-3, bending=0.15, swirling=0, squeezing=2e-3),
+    stiffness=Stiffness(stretching=2e-3, bending=0.2, swirling=0, squeezing=2e-3),
     detail=0.6,
     flat=1e-2,
     outlier=0.4,
@@ -66,7 +66,7 @@ ANY_SLICES = replace(
     ANY_VOLUMES,
     levels=((8, 30), (4, 40), (2, 40), (1, 30)),
     cell=6,
-    stiffness=Stiffness(stretching=2e-2, bending=2, swirling=0, squeezing=1e-2),
+    stiffness=Stiffness(stretching=5e-2, bending=5, swirling=0, squeezing=1e-2),
     across_slices=SLICES.across_slices,
     frames_per_step=SLICES.frames_per_step,
 )
