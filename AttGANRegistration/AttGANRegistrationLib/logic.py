@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -23,6 +23,7 @@ from AttGANRegistrationLib.cine.logic import CineLogic
 from AttGANRegistrationLib.cine.result import CineResult
 from AttGANRegistrationLib.installation import checkup, install, readers
 from AttGANRegistrationLib.jobs import export, result_folders
+from AttGANRegistrationLib.jobs.fuse import FusedLabels, Fusion
 from AttGANRegistrationLib.jobs.inspect import Inspection
 from AttGANRegistrationLib.jobs.mend import inputs_to_mend, region_reader, settings_to_mend
 from AttGANRegistrationLib.jobs.opening import opening
@@ -51,9 +52,9 @@ Node: TypeAlias = slicer.vtkMRMLNode
 class AttGANRegistrationLogic(CineLogic):
     """Registers two volumes of the scene or the frames of a cine, and judges any transform.
 
-    `register`, `registerCine`, `mend`, `inspect`, `repairFolds` and `openResults` wait for their result. They raise
-    `InputError` for unusable input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that returns a
-    `Run` at once.
+    `register`, `registerCine`, `mend`, `inspect`, `repairFolds`, `fuse` and `openResults` wait for their result. They
+    raise `InputError` for unusable input, `Cancelled`, or `RuntimeError` if the worker fails. Each has a twin that
+    returns a `Run` at once.
 
     Example::
 
@@ -97,6 +98,18 @@ class AttGANRegistrationLogic(CineLogic):
     ) -> RegistrationResult:
         """What `attgan register` wrote, or the `row` of a batch with that ID. Comparing needs the run's volumes."""
         return self.startOpeningResults(folder, fixed, moving, **options).wait()
+
+    def fuse(self, target: Node, atlases: Sequence[tuple[Node, Node]], **options: Any) -> FusedLabels:
+        """Label a volume from several atlases, each a volume with its label map or segmentation."""
+        return self.startFusion(target, atlases, **options).wait()
+
+    def startFusion(
+        self, target: Node, atlases: Sequence[tuple[Node, Node]], *, targetMask: Mask = None, **options: Any
+    ) -> Run:
+        """`options` are those of `_run`, and `Settings`."""
+        require_packages()
+        running = take(options, RUN_OPTIONS)
+        return self._run(Fusion(target, atlases, engine_settings(options), targetMask).task(), **running)
 
     def start(
         self,
@@ -298,6 +311,9 @@ class AttGANRegistrationLogic(CineLogic):
             try:
                 if show and isinstance(run.result, CineResult):
                     self.showCine(run.result)
+                elif show and isinstance(run.result, FusedLabels):
+                    self.restoreViews()
+                    run.result.show()
                 elif show and run.result is not None and (show == "review" or views.is_reviewing()):
                     self.showReview(run.result)
                 elif show and run.result is not None:

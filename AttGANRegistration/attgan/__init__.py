@@ -10,11 +10,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from attgan.api.accumulating import accumulate
     from attgan.api.applying import apply
+    from attgan.api.batches import register_batch
     from attgan.api.cine import CineRegistration, register_cine
+    from attgan.api.exporting import export
+    from attgan.api.fusing import fuse
     from attgan.api.inspecting import inspect
     from attgan.api.registering import register
     from attgan.api.registration import Registration
+    from attgan.api.templates import template
     from attgan.errors import Cancelled, InputError
     from attgan.geometry import Grid, Volume
     from attgan.images.cine import Cine
@@ -30,10 +35,15 @@ __all__ = [
     "Registration",
     "Settings",
     "Volume",
+    "accumulate",
     "apply",
+    "export",
+    "fuse",
     "inspect",
     "register",
+    "register_batch",
     "register_cine",
+    "template",
 ]
 
 # Each is imported when it is first used, so that importing the package loads no library.
@@ -46,10 +56,15 @@ _MODULES = {
     "Registration": "api.registration",
     "Settings": "settings",
     "Volume": "geometry",
+    "accumulate": "api.accumulating",
     "apply": "api.applying",
+    "export": "api.exporting",
+    "fuse": "api.fusing",
     "inspect": "api.inspecting",
     "register": "api.registering",
+    "register_batch": "api.batches",
     "register_cine": "api.cine",
+    "template": "api.templates",
 }
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any name.

@@ -58,6 +58,11 @@ def part_of(progress: Progress, start: float, stop: float) -> Progress:
     return lambda stage, share: progress(stage, start + share * (stop - start))
 
 
+def in_stages_of(work: str, progress: Progress) -> Progress:
+    """The callback for one of several like pieces of work, whose name it puts before each stage."""
+    return lambda stage, share: progress(f"{work}: {stage}", share)
+
+
 @dataclass(frozen=True, eq=False)
 class Points:
     """Named RAS positions, shaped [count, 3]."""

@@ -18,6 +18,10 @@ MODEL_FORMAT = 3  # and checkpoints
 BATCH_FORMAT = 1
 EVALUATION_FORMAT = 1
 RELIABILITY_FORMAT = 1
+FUSION_FORMAT = 1
+TEMPLATE_FORMAT = 1
+DOSE_FORMAT = 1
+EXPORT_FORMAT = 1
 SCENE_FORMAT = 5  # the attributes, references and parameters that the module stores in a Slicer scene
 
 # In an earlier report, these were taken on other voxels, so they cannot be set beside today's.
@@ -34,7 +38,7 @@ _KEYS_BEFORE_CHECKSUMS = {
 
 
 def is_report_without_checksums(name: str, report: dict[str, Any]) -> bool:
-    return {"format_version", *_KEYS_BEFORE_CHECKSUMS[name]} <= report.keys()
+    return name in _KEYS_BEFORE_CHECKSUMS and {"format_version", *_KEYS_BEFORE_CHECKSUMS[name]} <= report.keys()
 
 
 def is_earlier_quality(quality: Mapping[str, Any]) -> bool:

@@ -16,7 +16,7 @@ from attgan.inspection.tolerances import Tolerances
 from attgan.io.dicom.patients import read_patient
 from attgan.io.images.segments import segment_names
 from attgan.io.images.volumes import read_structures
-from attgan.io.inputs import read_fixed_labels, read_inputs
+from attgan.io.inputs import read_fixed_labels, read_inputs, with_dicom_structures
 from attgan.io.results.pair import PAGE
 from attgan.job import SIDES, Inputs, Progress, Result
 from attgan.report.csv_text import sheets
@@ -49,6 +49,7 @@ def report_names(roles: Collection[str]) -> list[str]:
 
 def read_with_layers(files: Mapping[str, Any]) -> tuple[Inputs, Layers]:
     """The layers keep the segments' names and their overlap, which the label maps of `Inputs` cannot."""
+    files = with_dicom_structures(files)
     inputs = read_inputs({role: path for role, path in files.items() if role != "fixed_labels"})
     layers = {role: read_structures(path) for role, path in files.items() if role.endswith("_labels")}
     if len(fixed := layers.get("fixed_labels", ())) == 1 and not fixed[0].paired_by_name:

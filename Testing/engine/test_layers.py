@@ -14,9 +14,10 @@ LAYERS = {
     "attgan": [
         {"__init__", "__main__"},
         {"cli"},
-        {"api", "batch", "worker"},
+        {"api", "worker"},
+        {"batch"},
         {"workflows"},
-        {"tasks", "evaluation", "training"},
+        {"tasks", "fusion", "evaluation", "training"},
         {"io", "pipeline"},
         {"methods", "heart", "cohort"},
         {"kernels", "report"},
@@ -47,9 +48,10 @@ LIBRARIES = {
     "numba": ("kernels", "worker.checkup"),
     "llvmlite": ("kernels",),
     "safetensors": ("methods.weights", "worker.checkup"),
-    **dict.fromkeys(("SimpleITK", "nibabel", "ants", "pydicom", "h5py", "bs4", "tensorboardX"), ("io",)),
+    **dict.fromkeys(("SimpleITK", "nibabel", "ants", "pydicom", "highdicom", "h5py", "bs4", "tensorboardX"), ("io",)),
     **dict.fromkeys(("distributed", "filelock"), ("batch",)),
     "matplotlib": ("report.charts",),
+    "contourpy": ("images.contours",),
     "tqdm": ("cli",),
 }
 OF_SLICER = {"AttGANRegistrationLib", "slicer", "qt", "vtk", "ctk", "SampleData", "PyTorchUtils", "packaging"}

@@ -15,6 +15,7 @@ import slicer
 _HOLDERS = {
     "Installation": "installationHolder",
     "AttGANRegistration": "pairTabContents",
+    "Fuse": "fuseSection",
     "Cine": "cineTabContents",
     "Result": "resultTabContents",
     "PairResult": "pairResultHolder",

@@ -18,6 +18,7 @@ from AttGANRegistrationLib.panel.cine_choices import CineChoicesSection
 from AttGANRegistrationLib.panel.cine_result import CineResultSection
 from AttGANRegistrationLib.panel.cine_run import CineRunSection
 from AttGANRegistrationLib.panel.figures_section import FiguresSection
+from AttGANRegistrationLib.panel.fuse_section import FuseSection
 from AttGANRegistrationLib.panel.installation_section import InstallationSection
 from AttGANRegistrationLib.panel.launcher import Launcher
 from AttGANRegistrationLib.panel.open_section import OpenSection
@@ -50,6 +51,7 @@ class Panel(slicer.util.VTKObservationMixin):
             ChoicesSection(ui, lambda: Parameters(logic.getParameterNode()), self._scene_is_settled),
             RunSection(ui, logic, launcher),
             OpenSection(ui, logic, launcher, self._strip),
+            FuseSection(ui, logic, launcher, self._strip),
             self._installation,
             ResultSection(ui, logic),
             ViewsSection(ui, logic),

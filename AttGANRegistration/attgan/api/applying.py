@@ -55,6 +55,7 @@ def apply(
     interpolation: str | None = None,
     fill: float | None = None,
     dose: bool = False,
+    dose_grid: Image = None,
     shared_frame: bool = False,
     output: PathLike | None = None,
     overwrite: bool = False,
@@ -75,8 +76,10 @@ def apply(
             nearest for a label map, or else linear.
         fill: The value for what `image` does not cover, in its units. The default is its background.
         dose: It is a radiotherapy dose: keep its spacing and extent, give floats and fill with 0. A file may say so.
+        dose_grid: Put a dose on exactly this image's voxels, such as the plan's dose, so that the two can be added.
         shared_frame: Both scans have one DICOM frame of reference, as the phases of a 4D CT do.
-        output: A file to write it to as well. Its suffix is its format.
+        output: A file to write it to as well. Its suffix is its format. Labels may be written as DICOM that refers to
+            `reference`: .seg.dcm, .rtstruct.dcm, or .dcm, which leaves a structure set one.
         overwrite: Replace that file.
         progress: Called with a stage's name and the share that is done, from 0 to 1. It may raise `Cancelled`.
 
@@ -96,6 +99,7 @@ def apply(
         interpolation=interpolation,
         fill=fill,
         dose=dose,
+        dose_grid=dose_grid,
         shared_frame=shared_frame,
         output=output,
         overwrite=overwrite,
@@ -124,6 +128,7 @@ def carry(
     interpolation: str | None,
     fill: float | None,
     dose: bool,
+    dose_grid: Image,
     shared_frame: bool,
     output: PathLike | None,
     overwrite: bool,
@@ -142,18 +147,20 @@ def carry(
         interpolation=interpolation,
         fill=None if fill is None else float(fill),
         dose=dose,
+        dose_grid=None if dose_grid is None else as_source(dose_grid, "dose_grid"),
         shared_frame=shared_frame,
         output=None if output is None else as_path("output", output),
         overwrite=overwrite,
         progress=logging_stages(progress),
     )
     if request.output:
-        check_output_file(request.output, overwrite, files_among(*given.files, source, request.reference))
+        files = files_among(*given.files, source, request.reference, request.dose_grid)
+        check_output_file(request.output, overwrite, files)
     chain = given.read()
     if isinstance(source, Points) or (isinstance(source, Path) and source.suffix.lower() in point_lists.SUFFIXES):
         carried = _carry_points(chain, source, request)
     else:
-        places = [layout_of(request.reference), *given.layouts]
+        places = [layout_of(request.dose_grid or request.reference), *given.layouts]
         carried = Carried(*carry_voxels(chain, source, request), layout_of(source), places)
     log.info("Carried %s", carried.description)
     return carried
@@ -170,7 +177,7 @@ def _source(image: object) -> Path | InMemory | Points:
 
 def _carry_points(chain: Chain, source: Path | Points, request: Request) -> Carried:
     file = source if isinstance(source, Path) else None
-    if request.dose:
+    if request.dose or request.dose_grid:
         raise InputError(f"{file or 'image'}: these are points, not a dose; leave out --dose")
     points, beyond = carry_points(chain, point_lists.read_points(source))
     if request.output:

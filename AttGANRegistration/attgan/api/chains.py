@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from attgan.errors import InputError
 from attgan.geometry import Mapping, Transform
 from attgan.io.images.stacks import Layout
 from attgan.io.input_file import as_path
-from attgan.io.results.stored_reports import read_report
+from attgan.io.results.stored_reports import AFFINE, read_report
 from attgan.io.transforms.fields import as_stored
 from attgan.io.transforms.read import read_transform
 from attgan.report.schema import was_one_patients
@@ -76,8 +77,34 @@ class GivenChain:
         return " + ".join(titles)
 
     def read(self) -> Chain:
+        self._refuse_a_matrix_given_twice()
         chains = enumerate(map(_chain, self.parts), 1)
         return reduce(Chain.then, (it.inverted() if place in self.inverted_places else it for place, it in chains))
+
+    def _refuse_a_matrix_given_twice(self) -> None:
+        """ANTs lists a warp and its matrix, but a result's field holds its matrix already."""
+        ways = [_way_of(part, place in self.inverted_places) for place, part in enumerate(self.parts, 1)]
+        for first, second in pairwise(ways):
+            if first and second and first[:2] == second[:2] and first.is_matrix != second.is_matrix:
+                raise InputError(f"{first.folder}: its field holds {AFFINE} already, so leave that out of the list")
+
+
+class _Way(NamedTuple):
+    """Of a part of one registration's results."""
+
+    folder: Path
+    is_backwards: bool
+    is_matrix: bool
+
+
+def _way_of(part: object, inverted: bool) -> _Way | None:
+    if not isinstance(part, Path):
+        return None
+    if os.path.isdir(part):  # noqa: PTH112 (pathlib may raise)
+        return _Way(part.resolve(), inverted, False)
+    if part.name not in read_report(part.parent).get("files", ()):
+        return None
+    return _Way(part.parent.resolve(), inverted != part.name.startswith("inverse."), part.name == AFFINE)
 
 
 def _part(name: str, given: object) -> Path | Chain | Transform | Mapping:

@@ -23,6 +23,7 @@ from attgan.api.chains import GivenChain, Transforms
 from attgan.api.log import log_report, logging_stages
 from attgan.api.regions import Region, as_region
 from attgan.api.registration import Registration, check_formats
+from attgan.io.images.segments import dicom_kind
 from attgan.io.in_memory.conversion import as_source, layout_of
 from attgan.io.input_file import as_path
 from attgan.io.inputs import read_inputs
@@ -176,7 +177,8 @@ def register(
 def _more_files(sources: Mapping[str, Any], report: bool) -> list[str]:
     """Those that not every registration writes."""
     names = report_names(sources) if report else []
-    if str(sources.get("moving_labels")).lower().endswith(".seg.nrrd"):
+    labels = sources.get("moving_labels")
+    if str(labels).lower().endswith(".seg.nrrd") or dicom_kind(labels):
         names.append(SEGMENTS)
     return names
 

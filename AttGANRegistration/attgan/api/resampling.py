@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from attgan.api.carried_flags import flag_warnings
+from attgan.api.dicom_output import dicom_writer
 from attgan.api.log import log
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
@@ -25,7 +26,7 @@ from attgan.io.images.volumes import Reference, read_reference
 from attgan.job import Progress, no_tick
 from attgan.transforms.apply import output_grid, pull_frames, share_left_out
 from attgan.transforms.chain import Chain
-from attgan.transforms.dose import dose_route, dose_values
+from attgan.transforms.dose import cut_warnings, dose_route, dose_values
 from attgan.transforms.frames_of_reference import frame_key, is_on_the_fixed_scan
 
 _NOTICEABLE_SHARE = 0.01
@@ -40,6 +41,7 @@ class Request:
     interpolation: str | None
     fill: float | None
     dose: bool
+    dose_grid: Path | InMemory | None
     shared_frame: bool
     output: Path | None
     overwrite: bool
@@ -48,14 +50,21 @@ class Request:
 
 def carry_voxels(chain: Chain, source: Path | InMemory, request: Request) -> tuple[Stack, str]:
     """With words for what was done. It is written too, if the request has an output."""
+    request = replace(request, reference=request.reference or request.dose_grid)
     reference = read_reference(request.reference) if request.reference else None
-    stack = read_stack(source, Wanted(labels=request.interpolation in _KEEPING_VALUES))
-    is_dose = bool(stack.dose_units or request.dose)
+    drawn_on = tuple(filter(None, [output_grid(chain.inverted()), reference and reference.grid]))
+    stack = read_stack(source, Wanted(labels=request.interpolation in _KEEPING_VALUES, grids=drawn_on))
+    is_dose = bool(stack.dose_units or request.dose or request.dose_grid)
+    as_dicom = dicom_writer(source, stack, is_dose, request.reference, request.output, request.overwrite)
+    if as_dicom:
+        request = replace(request, output=None)
     if stack.frame_of_reference and not request.shared_frame:
         other = None if _is_same(source, request.reference) else reference
         _require_the_moving_scans(stack, chain, other, is_dose)
     carry = _carry_dose if is_dose else _carry_image
     carried = carry(stack, chain, reference.grid if reference else output_grid(chain), request)
+    if as_dicom:
+        as_dicom(carried[0])
     for sentence in sentences("The input", stack) + sentences("The reference", reference):
         log.warning("%s", sentence)
     return carried
@@ -90,6 +99,10 @@ def _carry_dose(stack: Stack, chain: Chain, target: Grid | None, request: Reques
     if request.fill or interpolation == "label":
         raise InputError(f"{stack.name}: a dose is filled with 0, and takes the interpolation nearest, linear or cubic")
     route, grid = dose_route(chain, stack.grid, target)
+    if request.dose_grid:
+        grid = target if target and request.reference is request.dose_grid else read_reference(request.dose_grid).grid
+        for sentence in cut_warnings("The dose", stack.volume(), grid, route):
+            log.warning("%s", sentence)
     if request.output:
         check_stack_format(replace(stack, dose_units=units), grid, request.output)
     tick = partial(request.progress, "Warping")

@@ -17,6 +17,7 @@ from attgan.images.notices import sentences_by_role
 from attgan.inspection.sample import display_range
 from attgan.inspection.subject import Subject
 from attgan.io.dicom.patients import read_patient
+from attgan.io.inputs import with_dicom_structures
 from attgan.job import SIDES, Tick
 from attgan.transforms.chain import Chain
 from attgan.workflows import paired, require_drawn, with_label_names
@@ -45,6 +46,7 @@ def read_subject(
     chain = given.read()
     if gaps := sum(int(warp.gaps.sum()) for warp in chain.warps if warp.gaps is not None):
         log.warning("The field is undefined in %s voxels, which are filled in from their neighbours.", f"{gaps:,}")
+    sources = with_dicom_structures(sources)
     images = {side: io.read_volume(sources[side]) for side in ("fixed", "moving") if side in sources}
     layers = {role: io.read_structures(source) for role, source in sources.items() if role.endswith("_labels")}
     layers = with_label_names(paired(layers), label_names)

@@ -41,10 +41,11 @@ from attgan.system.atomic import recover, staging_folder
 INDEX = BATCH
 SUMMARY = "summary.csv"
 VOLUMES = "volumes.csv"
+PAGE = "cohort.html"
 _LOCK, _STAGING = ".attgan-batch.lock", ".attgan-batch"
 _LONGEST_NAME = 60  # characters, of up to four bytes each
 _PLAIN_NAME = re.compile(r"\w([\w .,+()-]*[\w)-])?")
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*\.(csv|json)", re.IGNORECASE)
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*\.(csv|json)|cohort\.html", re.IGNORECASE)
 
 
 def folder_name(pair_id: str) -> str:
@@ -104,7 +105,7 @@ class BatchFolder:
         index = read_document(self.path / INDEX)
         if isinstance(index, dict) and index.get("format_version", BATCH_FORMAT) != BATCH_FORMAT:
             raise InputError(f"{self.path}: a newer attgan wrote this batch; update, or choose another output folder")
-        self._in_the_way(self.path, [INDEX, SUMMARY, VOLUMES])
+        self._in_the_way(self.path, [INDEX, SUMMARY, VOLUMES, PAGE])
         check_folder(self.path, [], True, inputs, INDEX)
         sources = {os.path.realpath(path) for path in inputs}
         for subfolder, names in results.items():

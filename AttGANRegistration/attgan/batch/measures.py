@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from attgan.geometry import Grid, Mapping, Volume, transform_points
@@ -21,6 +23,19 @@ def log_jacobian(inputs: Inputs, result: Result, atlas_side: str) -> Volume:
     inverse = result.transform.inverse
     jacobian = result.jacobian if atlas_side == "fixed" else jacobian_map(inverse, inputs.moving.grid, no_tick)
     return Volume(np.log(_sizes(jacobian.array, inverse)), jacobian.grid, "log Jacobian")
+
+
+def without_affine(whole: Volume, result: Result, atlas_side: str) -> Volume:
+    """A log Jacobian less that of the linear stage, which is mostly the subject's overall size."""
+    mapping = result.transform.forward if atlas_side == "fixed" else result.transform.inverse
+    return replace(whole, array=whole.array - np.float32(np.linalg.slogdet(mapping.linear)[1]))
+
+
+def normalised(inputs: Inputs, result: Result, atlas_side: str) -> Volume:
+    """The subject on the atlas's grid."""
+    if atlas_side == "fixed":
+        return result.warped
+    return warp_volume(inputs.fixed, inputs.moving.grid, result.transform.inverse)
 
 
 def volume_change(inputs: Inputs, result: Result) -> dict[str, float]:

@@ -125,4 +125,4 @@ class Batch:
 
     def _write_tables(self) -> None:
         index = {"source": self._source_key, **self.cohort.index(self.request)}
-        self.folder.publish_tables(self.cohort.files(self.folder.path), index)
+        self.folder.publish_tables(self.cohort.files(self.folder.path, self.request), index)

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from attgan import __version__
-from attgan.batch.folder import SUMMARY, VOLUMES
+from attgan.batch.folder import PAGE, SUMMARY, VOLUMES
 from attgan.batch.plan import Member
 from attgan.batch.ranking import FIGURES, Standing, ranked
-from attgan.batch.task import Request
+from attgan.batch.task import THUMBNAIL, Request
 from attgan.images.structure_names import structure_name, with_label
-from attgan.inspection.verdict import HEADLINES
+from attgan.inspection.verdict import BAD, CHECK, GOOD, HEADLINES
+from attgan.report.cohort_page import Entry, cohort_page
 from attgan.report.csv_text import csv_bytes
 from attgan.report.schema import StructureVolume
 from attgan.report.tables import Cell, Table
@@ -42,9 +43,12 @@ class Cohort:
     def _statuses(self) -> dict[Member, str]:
         return {one.member: one.status for one in self.standings()}
 
-    def files(self, folder: Path) -> dict[str, bytes]:
+    def files(self, folder: Path, request: Request) -> dict[str, bytes]:
         tables = {SUMMARY: self._summary(folder)} | ({VOLUMES: self._volumes()} if self.has_labels else {})
-        return {name: csv_bytes(table) for name, table in tables.items()}
+        files = {name: csv_bytes(table) for name, table in tables.items()}
+        if request.shown_on:
+            files[PAGE] = cohort_page(_entry(one, folder) for one in self.standings()).encode()
+        return files
 
     def index(self, request: Request) -> dict[str, Any]:
         statuses = self._statuses()
@@ -52,7 +56,11 @@ class Cohort:
             {"id": member.name, "status": statuses[member], "folder": member.folder if member.report else None}
             for member in self.members
         ]
-        maps = {"file": request.log_jacobian_file, "meaning": LOG_JACOBIAN_MEANING}
+        maps = {
+            "file": request.log_jacobian_file,
+            "without_affine": request.nonlinear_file,
+            "meaning": LOG_JACOBIAN_MEANING,
+        }
         return {
             "versions": {"attgan": __version__},
             "atlas": self.atlas_side or None,
@@ -102,6 +110,18 @@ class Cohort:
                 heading += ", again"
             cells[f"{heading} (mL)"] = _rounded(one["ml"])
         return cells
+
+
+def _entry(one: Standing, folder: Path) -> Entry:
+    member = one.member
+    reasons = [_without_folders(reason, member, folder) for reason in one.reasons]
+    if not one.level:
+        return Entry(f"{member.name}: {one.status}", BAD if member.failure else CHECK, reasons, None)
+    level = CHECK if one.level == GOOD and one.status != "ok" else one.level  # as for an outlier
+    picture = folder / member.folder / THUMBNAIL
+    return Entry(
+        f"{member.name}: {HEADLINES[level]}", level, reasons, picture.read_bytes() if picture.is_file() else None
+    )
 
 
 def _rounded(value: float | None) -> Cell:

@@ -15,6 +15,8 @@ from attgan.migrations import BATCH_FORMAT
 from attgan.settings import Settings
 from attgan.workflows import report_names
 
+THUMBNAIL = "thumbnail.jpg"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,6 +28,15 @@ class Request:
     transform_format: str = "nrrd"
     log_jacobian_on: str = ""  # the side of the atlas, if the maps are wanted
     reporting: Reporting = field(default_factory=Reporting)
+    shown_on: str = ""  # the side of the atlas, if each subject is to be shown in its space
+
+    @property
+    def nonlinear_file(self) -> str:
+        return f"log_jacobian_nonlinear.{self.image_format}"
+
+    @property
+    def normalised_file(self) -> str:
+        return f"normalised.{self.image_format}"
 
     @property
     def log_jacobian_file(self) -> str:
@@ -38,6 +49,9 @@ class Request:
             POINTS: "moving_points" in roles,
             **dict.fromkeys(report_names(roles), self.page),
             self.log_jacobian_file: self.log_jacobian_on,
+            self.nonlinear_file: self.log_jacobian_on,
+            self.normalised_file: self.shown_on == "moving",  # Onto a fixed atlas, it is the warped image.
+            THUMBNAIL: self.shown_on,
         }
         fields = (f"{stem}.{self.transform_format}" for stem in ("transform", "inverse"))
         images = (f"{stem}.{self.image_format}" for stem in ("warped", "jacobian"))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from attgan.batch.folder import add_record
-from attgan.batch.measures import log_jacobian, structure_volumes, volume_change
-from attgan.batch.task import Task
+from attgan.batch.measures import log_jacobian, normalised, structure_volumes, volume_change, without_affine
+from attgan.batch.task import THUMBNAIL, Task
 from attgan.errors import InputError
 from attgan.geometry import Volume
 from attgan.io.results.pair import write_results
+from attgan.report.cohort_page import thumbnail
 from attgan.settings import Settings
 from attgan.system.process import give_back_memory
 from attgan.workflows import named, read_with_layers, report_files
@@ -41,7 +42,13 @@ def register_pair(task: Task) -> None:
     if request.page:
         extras.update(report_files(inputs, layers, task.files, result, request.reporting, go_on))
     if request.log_jacobian_on:
-        extras[request.log_jacobian_file] = log_jacobian(inputs, result, request.log_jacobian_on)
+        extras[request.log_jacobian_file] = whole = log_jacobian(inputs, result, request.log_jacobian_on)
+        extras[request.nonlinear_file] = without_affine(whole, result, request.log_jacobian_on)
+    if request.shown_on:
+        subject = normalised(inputs, result, request.shown_on)
+        extras[THUMBNAIL] = thumbnail(getattr(inputs, request.shown_on), subject)
+        if request.shown_on == "moving":
+            extras[request.normalised_file] = subject
     record = {
         "fingerprint": task.fingerprint,
         **volume_change(inputs, result),

@@ -17,7 +17,8 @@ HELP = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_chain(parser)
     parser.add_argument("image", type=Path, metavar="INPUT", help="what lies on the moving image")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the file to write; its suffix is its format")
+    formats = "its suffix is its format, and .seg.dcm or .rtstruct.dcm is DICOM that refers to the --reference series"
+    parser.add_argument("-o", "--output", type=Path, required=True, help=f"the file to write; {formats}")
     parser.add_argument("--overwrite", action="store_true", help="replace that file")
     parser.add_argument(
         "--reference", type=Path, metavar="IMAGE", help="the grid of OUTPUT (default: the field's, or else INPUT's)"
@@ -35,6 +36,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="INPUT is a radiotherapy dose: keep its spacing and extent, write floats and fill with 0 "
         "(default: if its file says so)",
+    )
+    parser.add_argument(
+        "--dose-grid",
+        type=Path,
+        metavar="IMAGE",
+        help="put a dose on exactly these voxels, such as those of the plan's dose, so that the two can be added",
     )
     parser.add_argument(
         "--shared-frame",

@@ -8,10 +8,40 @@ import sys
 from collections.abc import Sequence
 
 from attgan import __version__
-from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
+from attgan.cli import (
+    accumulate,
+    apply,
+    batch,
+    demo,
+    evaluate,
+    export,
+    fuse,
+    inspect,
+    register,
+    reliability,
+    sequence,
+    template,
+    train,
+)
 from attgan.cli.options import short_usage
 from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
 from attgan.system.process import tune_process
+
+COMMANDS = (
+    demo,
+    register,
+    batch,
+    fuse,
+    template,
+    sequence,
+    apply,
+    accumulate,
+    export,
+    inspect,
+    reliability,
+    train,
+    evaluate,
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"attgan {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, register, batch, sequence, apply, inspect, reliability, train, evaluate):
+    for command in COMMANDS:
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
         command.add_arguments(subparser)

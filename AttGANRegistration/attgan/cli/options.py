@@ -26,6 +26,8 @@ def short_usage(parser: argparse.ArgumentParser) -> str:
     words = []
     for action in needed:
         placeholder = action.metavar or action.dest.upper()
+        if isinstance(placeholder, tuple):
+            placeholder = " ".join(placeholder)
         words += [*action.option_strings[:1], f"{placeholder}..." if action.nargs == "+" else f"{placeholder}"]
     return " ".join(["%(prog)s", *words, "[options]"])
 

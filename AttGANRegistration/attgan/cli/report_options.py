@@ -9,7 +9,6 @@ from typing import Any
 
 from attgan.inspection.figures import Figures
 from attgan.inspection.pass_fail import CHECKS, FAIL
-from attgan.inspection.reporting import Reporting
 from attgan.inspection.tolerances import Tolerances
 from attgan.report.pass_fail_table import judged_records, remarks
 
@@ -26,13 +25,6 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     for declared in fields(Tolerances):
         text = f"{declared.metadata['help']} (default: {declared.default:g})"
         group.add_argument(f"--tolerance-{declared.name.replace('_', '-')}", type=float, metavar="X", help=text)
-
-
-def given_reporting(arguments: argparse.Namespace) -> Reporting:
-    from attgan.workflows import reporting_from
-
-    signed = arguments.reviewer, arguments.comment, arguments.identifiers
-    return reporting_from(vars(arguments), *signed, report=arguments.report)
 
 
 def pass_fail_lines(figures: Figures) -> list[str]:

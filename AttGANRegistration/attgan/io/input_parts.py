@@ -26,7 +26,10 @@ def parts_of(path: Path) -> list[Path]:
         return [file for file in files if file.is_file() and file.stat().st_size]
     if format_of(path) == "dicom":
         from attgan.io.dicom.series import find_series
+        from attgan.io.dicom.structures import structures_kind
 
+        if structures_kind(path):
+            return [path]
         return list({path, *(image.file for image in find_series(path).images)})
     if ending := _PART_OF_A_PAIR.search(path.name):
         stem = path.name[: ending.start()]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from attgan.errors import InputError
 from attgan.geometry import Volume
-from attgan.io.images.segments import Segmentation, numbered_like, segment_names
-from attgan.io.images.stacks import Source
+from attgan.io.formats import format_of
+from attgan.io.images.segments import Segmentation, dicom_kind, numbered_like, segment_names
+from attgan.io.images.stacks import InMemory, Source, Wanted, read_stack
 from attgan.io.images.volumes import read_grid, read_labels, read_mask, read_moving_labels, read_volume
 from attgan.io.points.point_lists import read_points
 from attgan.io.regions import read_region
@@ -38,12 +42,42 @@ def read_fixed_labels(path: Source, moving: Volume | None) -> Volume:
     return fixed
 
 
+def with_dicom_structures(files: Mapping[str, Any]) -> dict[str, Any]:
+    """Each structure set or DICOM segmentation among them is read, with its side's image for a grid, and checked."""
+    read = dict(files)
+    for role, path in files.items():
+        side, _, kind = role.partition("_")
+        if kind in ("labels", "mask", "ignore") and side in files and dicom_kind(path):
+            stack = read_stack(path, Wanted(grids=(read_grid(files[side]),)))
+            other = SIDES[1 - SIDES.index(side)]
+            if stack.frame_of_reference and _frame(files[side]) not in ("", stack.frame_of_reference):
+                if stack.frame_of_reference == _frame(files.get(other)):
+                    raise InputError(
+                        f"{path}: by its FrameOfReferenceUID, this lies on the {other} image, not the {side}"
+                    )
+                stack = replace(stack, notices=(*stack.notices, "has another FrameOfReferenceUID than its image."))
+            read[role] = InMemory(stack, file=Path(path))
+    return read
+
+
+def _frame(image: Source | None) -> str:
+    """Its FrameOfReferenceUID, from the headers alone."""
+    if isinstance(image, InMemory):
+        return image.stack.frame_of_reference
+    if image is None or format_of(Path(image)) != "dicom":
+        return ""
+    from attgan.io.dicom.series import find_series
+
+    return find_series(Path(image)).images[0].frame_of_reference
+
+
 def read_inputs(files: Mapping[str, Any], *, by_name: bool = False) -> Inputs:
     """`files` are keyed by `job.ROLES`. Each is a path, or what its reader takes in place of one.
 
     `by_name` gives fixed segments the values of their moving namesakes.
     """
     check_sizes(*((str(files[side]), read_grid(files[side])) for side in SIDES))
+    files = with_dicom_structures(files)
     parts = {role: read_input(role, path) for role, path in files.items() if role not in _AFTER_THE_OTHERS}
     if "fixed_labels" in files:
         parts["fixed_labels"] = read_fixed_labels(

@@ -39,7 +39,7 @@ def find_subjects(folder: Path, apart: Collection[Path]) -> tuple[list[ListedPai
             found = {f"fixed_{kind}": by_name.get(comparable(f"{name}_{kind}")) for kind in _COMPANIONS}
             pairs.append(ListedPair(name, 0, {"fixed": path} | {role: file for role, file in found.items() if file}))
     if not pairs:
-        raise InputError(f"{folder}: this folder holds no image files and no DICOM subfolders to register the atlas to")
+        raise InputError(f"{folder}: this folder holds no image files and no DICOM subfolders")
     used = {path for pair in pairs for path in pair.files.values()}
     return pairs, [path.name for path in entries if path not in used and not _is_second_half(path)]
 

@@ -128,6 +128,20 @@ def reliability_plot(figures: Reliability, labels: Mapping[str, int] | None = No
         return _png(figure)
 
 
+def dose_volume_plots(
+    levels: Sequence[float], curves: Sequence[tuple[str, Sequence[float]]], units: str
+) -> list[bytes]:
+    """As many as give each structure a colour of its own."""
+    lines = [(name, np.array(levels), np.array(shares)) for name, shares in curves]
+    plots = []
+    for start in range(0, len(lines), len(COLOURS)):
+        with _figure(_WIDTH, _HEIGHT) as figure:
+            title = "Share of each structure that gets at least this dose (%)"
+            _draw_lines(figure.subplots(), lines[start : start + len(COLOURS)], title, f"Dose ({units})")
+            plots.append(_png(figure))
+    return plots
+
+
 def _draw_lines(axes: Axes, lines: Sequence[Line], title: str, x_title: str) -> None:
     """The y axis includes 0."""
     drawn = [axes.plot(x, y, color=colour, linewidth=2)[0] for (_, x, y), colour in zip(lines, COLOURS, strict=False)]

@@ -123,6 +123,16 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
 
 
+def plain_page(title: str, parts: list[str]) -> str:
+    """Another page in the report's style."""
+    page = "\n".join([f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>", *parts])
+    return f"{page}\n<footer>{_NOTICE}</footer></body></html>\n".encode(errors="replace").decode()
+
+
+def embedded(picture: bytes, kind: str, words: str) -> str:
+    return f'<img alt="{words}" src="data:image/{kind};base64,{base64.b64encode(picture).decode()}">'
+
+
 def _direction_and_review(figures: Figures) -> Iterator[str]:
     yield f"<h2>Direction</h2><p>{escape(figures['direction'])}</p>"
     if figures["identifiers"]:

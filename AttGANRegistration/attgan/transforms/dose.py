@@ -9,11 +9,14 @@ from scipy.linalg import polar
 from scipy.optimize import linear_sum_assignment
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, PointMap, transform_points
+from attgan.geometry import Grid, Mapping, PointMap, Volume, transform_points
+from attgan.transforms.apply import share_left_out
 from attgan.transforms.chain import EVERYWHERE, Chain, Link, Warp, with_linear_part
 from attgan.transforms.invert import invert_points
 
 _PROBES_ACROSS = 33
+_LOW_DOSE = 0.1  # of the peak
+_NOTICEABLE_SHARE = 0.01
 _FOUND_MM = 0.5
 _ROUNDING = 0.01  # voxels
 
@@ -21,6 +24,16 @@ _ROUNDING = 0.01  # voxels
 def dose_values(values: np.ndarray) -> np.ndarray:
     """Floats wide enough for every value, with 0 for those that are not numbers."""
     return np.nan_to_num(values.astype(np.promote_types(values.dtype, np.float32)), copy=False, posinf=0, neginf=0)
+
+
+def cut_warnings(subject: str, dose: Volume, grid: Grid, chain: Chain) -> list[str]:
+    """For a dose that is put on a grid which was not made for it."""
+    values = dose_values(dose.array)
+    lost = share_left_out(Volume(values > _LOW_DOSE * values.max(), dose.grid), grid, chain)
+    if lost == 1:
+        raise InputError(f"{dose.name or subject}: this lands outside the dose grid; is that of another scan?")
+    words = f"{subject} is cut by the dose grid: {lost:.0%} of its volume above a tenth of its peak lies outside."
+    return [words] if lost > _NOTICEABLE_SHARE else []
 
 
 def dose_grid(own: Grid, push: PointMap, target: Grid | None) -> Grid:

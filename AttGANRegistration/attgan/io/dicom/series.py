@@ -75,6 +75,10 @@ def find_series(path: Path) -> Series:
         images = _without_extras(images_in_folder(path if path.is_dir() else path.parent))
     else:
         images = _series_of(path)
+    return as_series(images)
+
+
+def as_series(images: list[Image]) -> Series:
     require_slices_of_one_study(images)
     with suppress(InputError):  # What is wrong with it as a volume is the better message.
         return _as_cine(images)
@@ -100,7 +104,9 @@ def _without_extras(images: list[Image]) -> list[Image]:
 def _series_of(file: Path) -> list[Image]:
     own = images_in_file(file, Path(file.name))
     if not own:
-        raise InputError("this DICOM file holds no image: it may be a report, a plan or a structure set")
+        raise InputError(
+            "this DICOM file holds no image: it may be a report or a plan, or a structure set, which serves as labels"
+        )
     first = own[0]
     if first.flaw or len({tuple(image.tags.get("ImagePositionPatient", ())) for image in own}) > 1:
         return own  # An enhanced file holds its whole stack.

@@ -1,20 +1,22 @@
-"""What the header of a .seg.nrrd says about its segments."""
+"""What the header of a .seg.nrrd says about its segments. DICOM structures are read into the same form."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Volume
 from attgan.inspection.subject import LabelLayer
-from attgan.io.formats import reading_image
+from attgan.io.formats import format_of, reading_image
 from attgan.io.images import nrrd_mha
 from attgan.io.images.limits import MAX_VOXELS
 from attgan.io.images.stacks import InMemory, Source, Stack, Wanted, read_stack
+from attgan.io.input_file import naming
 from attgan.transforms.structure_flags import TAG
 
 _PARAMETERS = "Segmentation_ConversionParameters"
@@ -34,7 +36,17 @@ def read_segmentation(path: Source, most_voxels: int = MAX_VOXELS) -> Stack | No
         return path.stack if path.stack.is_segmentation else None
     with reading_image(path) as (file, kind):
         is_segmentation = kind == "itk" and nrrd_mha.read_header(file).HasMetaDataKey("Segment0_ID")
-    return read_stack(path, Wanted(most_voxels=most_voxels)) if is_segmentation else None
+    return read_stack(path, Wanted(most_voxels=most_voxels)) if is_segmentation or dicom_kind(path) else None
+
+
+def dicom_kind(source: object) -> str:
+    """RTSTRUCT or SEG for the path of such a file, and empty for anything else."""
+    if not isinstance(source, str | Path) or format_of(Path(source)) != "dicom":
+        return ""
+    from attgan.io.dicom.structures import structures_kind
+
+    with naming(source):
+        return structures_kind(Path(source))
 
 
 def layers_of(stack: Stack) -> tuple[LabelLayer, ...]:

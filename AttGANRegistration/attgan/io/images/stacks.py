@@ -103,6 +103,7 @@ class Wanted:
     one_volume: bool = False
     labels: bool = False  # or a mask: reading it must make no new values
     most_voxels: int = limits.MAX_VOXELS  # of all frames together
+    grids: tuple[Grid, ...] = ()  # that an RT structure set may have been drawn on
 
 
 ANY_STACK = Wanted()
@@ -150,8 +151,27 @@ def named(stack: Stack, path: str | Path) -> Stack:
 
 def _read_dicom(path: Path, wanted: Wanted) -> Stack:
     from attgan.io.dicom.series import find_series
+    from attgan.io.dicom.structures import STRUCTURE_SET, as_layers, structures_kind
 
-    return _read_series(find_series(path), wanted)
+    if wanted.one_volume or not (kind := structures_kind(path)):
+        return _read_series(find_series(path), wanted)
+    if kind == STRUCTURE_SET:
+        from attgan.io.dicom.structure_sets import read_structure_set
+
+        drawing = read_structure_set(path, wanted.grids)
+    else:
+        from attgan.io.dicom.segmentations import read_dicom_segmentation
+
+        drawing = read_dicom_segmentation(path)
+    layers, notes = as_layers(drawing, wanted.most_voxels)
+    return Stack(
+        layers,
+        drawing.grid,
+        notes=notes,
+        frame_of_reference=drawing.frame_of_reference,
+        patient_id=drawing.patient_id,
+        notices=drawing.notices,
+    )
 
 
 def _read_series(series: Series, wanted: Wanted) -> Stack:

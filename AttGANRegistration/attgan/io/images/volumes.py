@@ -93,7 +93,7 @@ def read_reference(path: Source) -> Reference:
 
 
 def read_labels(path: Source | Any) -> Volume:
-    """Read a label map, or a .seg.nrrd whose segments do not overlap.
+    """Read a label map, or a .seg.nrrd, RT structure set or DICOM segmentation whose segments do not overlap.
 
     Args:
         path: As for `read_volume`.

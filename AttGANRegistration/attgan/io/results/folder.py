@@ -13,11 +13,15 @@ from attgan.io.input_parts import identity, input_files
 from attgan.io.results.stored_reports import (
     AFFINE,
     BATCH,
+    DOSE,
     EVALUATION,
+    EXPORT,
+    FUSION,
     INSPECTION,
     POINTS,
     RELIABILITY,
     REPORT,
+    TEMPLATE,
     listed_in_report,
     read_document,
     read_report,
@@ -32,6 +36,10 @@ _WORKS = {
     RELIABILITY: "a cohort's reliability",
     EVALUATION: "an evaluation",
     BATCH: "a batch",
+    FUSION: "a fusion of labels",
+    TEMPLATE: "a template",
+    DOSE: "a sum of doses",
+    EXPORT: "an export",
 }
 _MOST_NAMED = 8
 _RESULT_NAMES = (
