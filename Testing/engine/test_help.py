@@ -5,8 +5,7 @@ import shlex
 
 import pytest
 
-from attgan.cli import apply, batch, demo, evaluate, inspect, register, reliability, sequence, train
-from attgan.cli.main import main
+from attgan.cli.main import COMMANDS, main
 from attgan.settings import METHODS, PRESETS
 from manual import PAGES
 
@@ -38,7 +37,7 @@ def test_the_help_says_what_each_preset_and_method_is_for(capsys, monkeypatch):
 
 
 def test_the_commands_of_the_manual_are_understood(monkeypatch):
-    for command in (apply, batch, demo, evaluate, inspect, register, reliability, sequence, train):
+    for command in COMMANDS:
         monkeypatch.setattr(command, "run", lambda arguments: 0)
     monkeypatch.setattr("attgan.cli.main.tune_process", lambda: None)
     text = "\n".join(page.read_text("utf-8") for page in PAGES)

@@ -140,6 +140,7 @@ def known_result(inputs, settings):
     report["metric"] = "ncc" if settings.metric == "auto" else settings.metric
     report["decisions"] = [{"name": "metric", "value": "ncc", "evidence": {"correlation": 0.9}, "rule": "A rule."}]
     report["notices"] = []
+    report["verdict"] = {"level": "good", "headline": "No problem found", "reasons": []}
     report["worst_places"] = WORST_PLACES
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']

@@ -63,6 +63,7 @@ def test_a_pair_needs_no_scrolling_and_no_page_is_too_wide(ui, panel, pair):
     assert (ui.placesTable.rowCount > 0, out_of_sight(ui, "placesTable", "mendButton")) == (True, [])
 
     sections = (ui.scoringSection, ui.masksSection, ui.settingsSection, ui.inspectSection, ui.reportSection)
+    sections += (ui.fuseSection,)
     pair.fixed.SetName(LONG_NAME)
     for section in sections:
         section.collapsed = False

@@ -30,6 +30,7 @@ class FuseSection:
         self._strip = strip
         ui.atlasTable.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
         for selector in (ui.atlasSelector, ui.atlasLabelsSelector):
+            selector.setMRMLScene(slicer.mrmlScene)
             selector.connect("currentNodeChanged(vtkMRMLNode*)", self._enable_buttons)
         ui.atlasTable.connect("itemSelectionChanged()", self._enable_buttons)
         ui.addAtlasButton.connect("clicked()", self._add)

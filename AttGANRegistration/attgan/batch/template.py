@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from attgan.batch.run import Batch
 from attgan.batch.tables import Cohort
 from attgan.batch.task import Request
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, PointMap, Volume
+from attgan.geometry import Grid, Mapping, Volume
 from attgan.images.metrics import voxel_ml
 from attgan.io.images.volumes import read_grid, read_volume, write_volume
 from attgan.io.input_parts import digest, fingerprint_of
@@ -32,7 +32,6 @@ from attgan.job import Progress, in_stages_of, part_of
 from attgan.migrations import TEMPLATE_FORMAT
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.transforms import averaging
-from attgan.transforms.sampling import sample_mapping
 
 IMAGE = "template.nrrd"
 SCANS = "scans"  # the batch of the latest round
@@ -137,14 +136,8 @@ class TemplateJob:
         if is_first:
             grid = averaging.grid_for_group(grid, shape, [self._view(member) for member in members])
         back = averaging.way_back(shape, grid)
-        back = sample_mapping(back, grid, back.linear)
-
-        def scans() -> Iterator[tuple[Volume, PointMap]]:
-            for member in members:
-                onward = self._mapping(member)
-                yield read_volume(member.files["moving"]), lambda points, onward=onward: onward(back(points))
-
-        return averaging.mean_image(scans(), grid)
+        scans = ((read_volume(member.files["moving"]), self._mapping(member)) for member in members)
+        return averaging.mean_image(scans, back, grid)
 
     def _view(self, member: Member) -> Grid:
         """Its scan's grid, in the template's space."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+FLAT_MM = 0.1  # Some planning systems round positions to this.
 _THICKEST_MM = 10.5  # of any slice that is contoured
 _WIDER = 1.5
 
@@ -34,15 +35,29 @@ def traced(mask: np.ndarray) -> list[np.ndarray]:
     return [np.asarray(line)[:-1, ::-1] - 1 for line in lines]
 
 
-def reaches(heights: np.ndarray, thickness: float) -> np.ndarray:
-    """How far below and above each of the rising heights, in mm, its contours hold. Shaped [2, count].
+def distinct_planes(heights: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Rising, and each once."""
+    ordered = np.sort(heights)
+    return ordered[np.diff(ordered, prepend=-np.inf) > FLAT_MM]
 
-    That is half way to the next plane, since slices may be unevenly spaced. But a gap that is wider than those on
-    both its sides holds slices without any contour, and there a plane has the usual `thickness`.
+
+def least_gap(planes: np.ndarray) -> float:
+    """Between at least two planes, such that whole steps lead from the first to the last."""
+    gaps = np.diff(planes)
+    return float(np.ptp(planes) / np.rint(np.ptp(planes) / gaps[gaps < gaps.min() + 2 * FLAT_MM].mean()))
+
+
+def slices_of_planes(planes: np.ndarray, gap: float) -> list[slice]:
+    """The slices, `gap` mm apart from height 0, for which what is drawn in each of the planes holds.
+
+    That is half way to the next plane, since a scan's slices may be unevenly spaced. But a space that is wider than
+    those on both its sides holds slices on which nothing was drawn.
     """
-    gaps = np.diff(heights)
-    around = np.pad(gaps, 1, constant_values=thickness)
+    spaces = np.diff(planes)
+    around = np.pad(spaces, 1, constant_values=gap)
     beside = np.maximum(around[:-2], around[2:])
-    is_void = (gaps > _WIDER * beside) | (gaps > max(_THICKEST_MM, _WIDER * thickness))
-    halves = np.pad(np.where(is_void, thickness, gaps), 1, constant_values=thickness) / 2
-    return np.array([halves[:-1], halves[1:]])
+    is_void = (spaces > _WIDER * beside) | (spaces > max(_THICKEST_MM, _WIDER * gap))
+    halves = np.pad(np.where(is_void, gap, spaces), 1, constant_values=gap) / 2
+    # Rounded, so that a slice half way between two planes goes to exactly one.
+    ends = np.ceil((np.array([planes - halves[:-1], planes + halves[1:]]) / gap).round(2))
+    return list(map(slice, *ends.clip(0).astype(int).tolist()))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from attgan.geometry import Field, Grid, Mapping, PointMap, Volume, transform_points
+from attgan.geometry import Field, Grid, Mapping, Volume, transform_points
 from attgan.images.hounsfield import in_hounsfield_units
 from attgan.images.intensity import intensity_range, scale_intensities
-from attgan.images.resample import warp_volume
+from attgan.images.resample import landing_indices, read_at, slabs
 from attgan.transforms.invert import invert_points
 from attgan.transforms.sampling import sample_mapping
 
@@ -92,15 +92,20 @@ def way_back(shape: Mapping, grid: Grid) -> Mapping:
     return sample_mapping(lambda it: invert_points(shape, it, transform_points(undone, it)), coarse, undone)
 
 
-def mean_image(scans: Iterable[tuple[Volume, PointMap]], grid: Grid) -> Volume:
+def mean_image(scans: Iterable[tuple[Volume, Mapping]], back: Mapping, grid: Grid) -> Volume:
     """Each is resampled once, and counts where it has voxels. MR is scaled to the group's mean range, and CT stays."""
+    start = sample_mapping(back, grid, back.linear)
     total = np.zeros(grid.shape)
     counts = np.zeros(grid.shape, np.int32)
     ranges = []
     for scan, mapping in scans:
         is_ct = scan.modality == "CT" or (not scan.modality and in_hounsfield_units(scan.array))
         ranges.append(_CT_RANGE if is_ct else intensity_range(scan))
-        warped = warp_volume(scale_intensities(scan, ranges[-1], _CEILING), grid, mapping, "linear", np.nan).array
+        scaled = scale_intensities(scan, ranges[-1], _CEILING)
+        warped = np.empty(grid.shape, np.float32)
+        for rows, _ in slabs(grid):
+            points = np.moveaxis(landing_indices(start, grid, rows, np.eye(4)), 0, -1)
+            warped[rows] = read_at(scaled.array, np.moveaxis(scan.grid.index_of(mapping(points)), -1, 0), 1, np.nan)
         counts += np.isfinite(warped)
         total += np.nan_to_num(warped)
     low, high = np.mean(ranges, 0)

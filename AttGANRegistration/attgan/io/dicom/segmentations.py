@@ -11,8 +11,8 @@ from highdicom.color import CIELabColor
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.io import lps
-from attgan.io.dicom.headers import reading_dicom
+from attgan.images.contours import FLAT_MM, distinct_planes, least_gap, slices_of_planes
+from attgan.io.dicom.headers import Image, images_in_file, reading_dicom
 from attgan.io.dicom.structures import GREY, Drawing, Structure, cropped, require_any
 from attgan.io.images import limits
 
@@ -22,20 +22,53 @@ _TERMINOLOGY = "Segmentation category and type - DICOM master list~{}~{}~^^~Anat
 
 def read_dicom_segmentation(path: Path) -> Drawing:
     """A fractional segment covers the voxels that are at least half in it."""
+    frames = images_in_file(path, Path(path.name))
     with reading_dicom(Path(path.name)):
         data = highdicom.seg.segread(path)
-        geometry = data.get_volume_geometry(allow_missing_positions=True)
-        if geometry is None:
-            raise InputError("is a segmentation whose frames are no evenly spaced stack; save it as .seg.nrrd")
-        grid = Grid(limits.array_shape(geometry.spatial_shape[::-1]), lps.FLIP @ geometry.affine)
+        grid, slices = _placed(frames)
+        shared = data.SharedFunctionalGroupsSequence[0]
+        keyword = "SegmentIdentificationSequence"  # A label map has none: its values are the segments' numbers.
+        owners = [group.get(keyword) or shared.get(keyword) for group in data.PerFrameFunctionalGroupsSequence]
+        least = data.get("MaximumFractionalValue", 1) / 2
         structures = []
-        for number in data.segment_numbers:
+        for number in map(int, data.segment_numbers):
+            mask = np.zeros(grid.shape, bool)
+            for place, (owner, part) in enumerate(zip(owners, slices, strict=True), 1):
+                if not owner:
+                    mask[part] |= data.get_stored_frame(place) == number
+                elif owner[0].ReferencedSegmentNumber == number:
+                    mask[part] |= data.get_stored_frame(place) >= least
             described = data.get_segment_description(number)
-            mask = np.asarray(data.get_volume(segment_numbers=[number]).array[..., 0] >= 0.5)
             name = str(described.get("SegmentLabel") or f"Segment {number}")
-            structures.append(Structure(int(number), name, _colour(described), *cropped(mask), _tags(described)))
+            structures.append(Structure(number, name, _colour(described), *cropped(mask), _tags(described)))
     require_any(structures)
     return Drawing(structures, grid, str(data.get("FrameOfReferenceUID", "")), str(data.get("PatientID", "")))
+
+
+def _placed(frames: list[Image]) -> tuple[Grid, list[slice]]:
+    """The grid, and the slices of each frame. A file omits empty frames, and its scan may be tilted or uneven."""
+    first = frames[0].grid
+    normal = first.axes[:, 0] / first.spacing[0]
+    origins = np.array([frame.grid.index_to_world[:3, 3] for frame in frames])
+    lowest = origins[(origins @ normal).argmin()]
+    heights = (origins - lowest) @ normal
+    planes = distinct_planes(heights)
+    gap = float(first.spacing[0])
+    is_even = np.abs(planes - gap * np.rint(planes / gap)).max() < FLAT_MM
+    is_stated = len(planes) == 1 or (is_even and "SpacingBetweenSlices" in frames[0].tags)
+    if not is_stated:
+        gap = least_gap(planes)
+    upwards = (origins[heights.argmax()] - lowest) / heights.max() if len(planes) > 1 else normal
+    is_aligned = np.abs(lowest + np.outer(heights, upwards) - origins).max() < 2 * FLAT_MM
+    if not is_aligned or not all(np.allclose(it.grid.axes[:, 1:], first.axes[:, 1:], atol=1e-3) for it in frames):
+        raise InputError("is a segmentation whose frames are no stack of parallel slices")
+    matrix = first.index_to_world.copy()
+    matrix[:3, 0] = gap * upwards
+    matrix[:3, 3] = lowest
+    exact = [slice(round(plane / gap), round(plane / gap) + 1) for plane in planes]
+    slices = exact if is_stated else slices_of_planes(planes, gap)
+    shape = limits.array_shape((*first.shape[:0:-1], slices[-1].stop))
+    return Grid(shape, matrix), [slices[np.abs(planes - height).argmin()] for height in heights]
 
 
 def _colour(described: pydicom.Dataset) -> tuple[float, ...]:

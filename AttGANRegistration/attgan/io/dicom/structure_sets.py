@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
+from pydicom.dataelem import RawDataElement
 from scipy.linalg import null_space
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.images.contours import filled, reaches
+from attgan.images.contours import FLAT_MM, distinct_planes, filled, least_gap, slices_of_planes
 from attgan.io import lps
 from attgan.io.dicom.headers import images_in_folder, reading_dicom
 from attgan.io.dicom.series import as_series
@@ -22,7 +23,6 @@ from attgan.io.images import limits
 
 TYPE_TAG = "RTROIInterpretedType"  # such as PTV or ORGAN
 _CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
-_FLAT_MM = 0.1  # Some planning systems round positions to this.
 _OFF_SLICE = 0.25  # of a slice
 _FINEST_MM, _MOST_PIXELS = 0.5, 512  # along a side of a grid that is made for the contours
 
@@ -34,10 +34,11 @@ def read_structure_set(path: Path, offered: Sequence[Grid]) -> Drawing:
     """On its series if that lies beside it, else on an offered grid that fits it, and else on a grid of its own."""
     with reading_dicom(Path(path.name)):
         data = pydicom.dcmread(path, force=True)
+        if _is_cut_short(data.get_item("ROIContourSequence")):
+            raise InputError("is truncated or damaged")
         regions = {int(it.ROINumber): it for it in data.StructureSetROISequence}
         drawn = {int(it.ReferencedROINumber): it for it in data.ROIContourSequence}
-        # These come last, and the standard demands them. Without them, the file may be cut off between two contours.
-        observed = {int(it.ReferencedROINumber): it for it in data.RTROIObservationsSequence}
+        observed = {int(it.ReferencedROINumber): it for it in data.get("RTROIObservationsSequence", ())}
         contours = {number: found for number in regions if (found := _contours(drawn.get(number, {})))}
         names = {number: str(it.get("ROIName") or f"ROI {number}") for number, it in regions.items()}
         colours = {number: _colour(drawn[number]) for number in contours}
@@ -50,7 +51,7 @@ def read_structure_set(path: Path, offered: Sequence[Grid]) -> Drawing:
     every = [contour for own in contours.values() for contour in own]
     beside = (grid for grid in _grids_beside(path, series) if _are_flat(every, grid))
     grid = next(chain(beside, (grid for grid in offered if _fits(every, grid))), None) or _own_grid(every)
-    slices = _slices_of_planes(every, grid)
+    slices = _slices_by_height(every, grid)
     structures = []
     for number, own in contours.items():
         tags = {TYPE_TAG: types[number]} if types.get(number) else {}
@@ -58,6 +59,11 @@ def read_structure_set(path: Path, offered: Sequence[Grid]) -> Drawing:
     left_out = ", ".join(repr(name) for number, name in names.items() if number not in contours)
     notices = (f"has structures without a closed contour, which are left out: {left_out}.",) if left_out else ()
     return Drawing(structures, grid, "".join(frames), str(data.get("PatientID", "")), notices)
+
+
+def _is_cut_short(element: object) -> bool:
+    """pydicom would read the contours that are there, and say nothing of the others."""
+    return isinstance(element, RawDataElement) and len(element.value or b"") != element.length
 
 
 def _references(data: pydicom.Dataset) -> Iterator[pydicom.DataElement]:
@@ -69,9 +75,10 @@ def _contours(item: pydicom.Dataset) -> Contours:
     """Each once, since a copy would cut out its original as a hole."""
     found = {}
     for contour in item.get("ContourSequence") or ():
-        if contour.get("ContourGeometricType") in _CLOSED and "ContourData" in contour:
+        stored = contour.get_item("ContourData")
+        if contour.get("ContourGeometricType") in _CLOSED and stored is not None and stored.value:
             # From its text: that is many times as fast, and also reads one so long that it was stored as unknown.
-            points = np.array(contour.get_item("ContourData").value.strip(b"\0 ").split(b"\\"), float).reshape(-1, 3)
+            points = np.array(stored.value.strip(b"\0 ").split(b"\\"), float).reshape(-1, 3)
             if not np.isfinite(points).all():
                 raise InputError("holds contour points that are not numbers")
             if len(points) > 2:
@@ -115,18 +122,13 @@ def _fits(contours: Contours, grid: Grid) -> bool:
     return bool(is_inside and is_on_slices and _are_flat(contours, grid))
 
 
-def _planes(heights: Sequence[float]) -> np.ndarray:
-    ordered = np.sort(heights)
-    return ordered[np.diff(ordered, prepend=-np.inf) > _FLAT_MM]
-
-
 def _own_grid(contours: Contours) -> Grid:
     """Around the contours, with a slice for the least gap between their planes."""
     flat = np.concatenate([contour - contour.mean(0) for contour in contours])
     normal = np.linalg.eigh(flat.T @ flat)[1][:, 0]
     normal *= np.sign(normal[np.abs(normal).argmax()])
-    planes = _planes([contour.mean(0) @ normal for contour in contours])
-    if np.abs(flat @ normal).max() > 2 * _FLAT_MM:
+    planes = distinct_planes([contour.mean(0) @ normal for contour in contours])
+    if np.abs(flat @ normal).max() > 2 * FLAT_MM:
         raise InputError("the contours do not lie in parallel planes")
     if len(planes) < 2:
         raise InputError("all contours lie in one plane, so their thickness is unknown; put the file beside its scan")
@@ -134,8 +136,7 @@ def _own_grid(contours: Contours) -> Grid:
     axes = np.column_stack([normal, down, along_row * np.sign(np.cross(along_row, down) @ normal)])
     places = np.concatenate(contours) @ axes
     extent = np.ptp(places, axis=0)
-    gaps = np.diff(planes)
-    gap = np.ptp(planes) / np.rint(np.ptp(planes) / gaps[gaps < gaps.min() + 2 * _FLAT_MM].mean())
+    gap = least_gap(planes)
     pixel = max(extent[1:].max() / _MOST_PIXELS, _FINEST_MM)
     spacing = np.array([gap, pixel, pixel])
     matrix = np.eye(4)
@@ -144,14 +145,11 @@ def _own_grid(contours: Contours) -> Grid:
     return Grid(limits.array_shape((np.rint(extent / spacing).astype(int) + 4)[::-1].tolist()), matrix)
 
 
-def _slices_of_planes(contours: Contours, grid: Grid) -> dict[float, slice]:
+def _slices_by_height(contours: Contours, grid: Grid) -> dict[float, slice]:
     """The slices that each plane's contours hold for, by its height."""
     gap = _slice_gap(grid)
-    planes = _planes([float(heights.mean()) for heights in _heights(contours, grid)])
-    below, above = reaches(planes, gap)
-    # Rounded, so that a slice half way between two planes goes to exactly one.
-    first, last = np.ceil((np.array([planes - below, planes + above]) / gap).round(2)).clip(0).astype(int).tolist()
-    return dict(zip(planes.tolist(), map(slice, first, last), strict=True))
+    planes = distinct_planes([float(heights.mean()) for heights in _heights(contours, grid)])
+    return dict(zip(planes.tolist(), slices_of_planes(planes, gap), strict=True))
 
 
 def _mask(contours: Contours, grid: Grid, slices: dict[float, slice]) -> np.ndarray:

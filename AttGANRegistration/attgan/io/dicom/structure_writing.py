@@ -35,8 +35,10 @@ _STUDY_CLASS = "1.2.840.10008.3.1.2.3.1"  # what planning systems expect a struc
 _LONGEST_NAME = 64
 _SERIES_NUMBER = 900
 # The standard lets these be empty but not absent. Anonymisers remove them, and highdicom insists.
-_MAY_BE_EMPTY = ("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID")
-_MAY_BE_EMPTY_TOO = ("StudyDate", "StudyTime", "ReferringPhysicianName", "SliceThickness")
+_MAY_BE_EMPTY = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
+    *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName", "SliceThickness"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +60,9 @@ class TargetSeries:
             for image in {image.file: image for image in images}.values():
                 with reading_dicom(image.name):
                     headers[image.file] = pydicom.dcmread(image.file, force=True, stop_before_pixels=True)
-                    for keyword in (*_MAY_BE_EMPTY, *_MAY_BE_EMPTY_TOO):
+                    for keyword in _MAY_BE_EMPTY:
                         headers[image.file].setdefault(keyword, None)
+                    headers[image.file].pop("SpacingBetweenSlices", None)  # It is often wrong; highdicom measures it.
         if len(headers) == 1:  # An enhanced file's frames are referred to in its own order.
             images = sorted(images, key=lambda image: image.frame)
         return cls(images, [headers[image.file] for image in images], series.grid)
@@ -135,7 +138,8 @@ def _codes(structure: Structure) -> tuple[Code, Code]:
 
 def _item(**tags: object) -> pydicom.Dataset:
     item = pydicom.Dataset()
-    item.update(tags)
+    for keyword, value in tags.items():
+        setattr(item, keyword, value)
     return item
 
 
@@ -158,7 +162,7 @@ def _structure_set(structures: Sequence[Structure], series: TargetSeries) -> pyd
     data.FrameOfReferenceUID = frame
     data.StructureSetLabel = "Carried"
     data.ApprovalStatus = "UNAPPROVED"
-    data.update(dict.fromkeys(("StructureSetDate", "StructureSetTime", "OperatorsName", "PositionReferenceIndicator")))
+    data.update(_item(StructureSetDate="", StructureSetTime="", OperatorsName="", PositionReferenceIndicator=""))
     data.StructureSetROISequence = []
     data.ROIContourSequence = []
     data.RTROIObservationsSequence = []
@@ -167,7 +171,7 @@ def _structure_set(structures: Sequence[Structure], series: TargetSeries) -> pyd
         region.ROIGenerationAlgorithm = "AUTOMATIC"
         drawn = _item(ReferencedROINumber=number, ROIDisplayColor=_rgb(structure))
         planes = zip(series.planes_of(structure), series.images, images, strict=True)
-        if contours := [it for plane, *place in planes if plane.any() for it in _contours(plane, *place)]:
+        if contours := [it for plane, image, named in planes if plane.any() for it in _contours(plane, image, named)]:
             drawn.ContourSequence = contours
         observed = _item(ObservationNumber=number, ReferencedROINumber=number, ROIInterpreter=None)
         observed.RTROIInterpretedType = structure.tags.get(TYPE_TAG)
