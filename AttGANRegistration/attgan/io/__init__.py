@@ -1,6 +1,6 @@
 """Files, and the images of other libraries, in and out. What cannot be used raises `InputError`.
 
-LPS coordinates, SimpleITK, nibabel, ANTs, pydicom and h5py appear only here, and torch never does.
+LPS coordinates, SimpleITK, nibabel, ANTs, pydicom, highdicom and h5py appear only here, and torch never does.
 """
 
 from attgan.io.formats import image_stem, is_image

@@ -1,1 +1,1 @@
-"""The DICOM reader: series, their headers and their pixels."""
+"""DICOM: series, their headers and their pixels; and structures, which are also written."""
