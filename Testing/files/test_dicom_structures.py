@@ -100,8 +100,9 @@ def ct(tmp_path):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_traced_contours_fill_the_very_same_pixels(seed):
-    mask = np.random.default_rng(seed).random((15, 17)) < 0.55
+    mask = np.random.default_rng(seed).random((15, 17)) < 0.5 + 0.1 * seed
     assert_array_equal(filled(traced(mask), mask.shape), mask)
+    assert_array_equal(np.any([filled([one], mask.shape) for one in traced(mask)], 0), mask)  # as some programs read
 
 
 @pytest.mark.parametrize("place", ["ct/RS.dcm", "RS"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -36,6 +37,7 @@ from attgan.transforms import averaging
 IMAGE = "template.nrrd"
 SCANS = "scans"  # the batch of the latest round
 _DRAFTS = ".attgan-template"
+_log = logging.getLogger(__name__)
 
 
 class TemplateReport(TypedDict):
@@ -82,6 +84,7 @@ class TemplateJob:
                 tell("Averaging", 1)
                 template = read_volume(drafts[number])
                 shape = averaging.mean_shape(template, map(self._mapping, cohort.members))
+                _log.info("The mean displacement in round %d is %.2f mm", number, shape.displacement_mm)
                 if number < self.rounds:
                     write_volume(self._next(template, shape.mapping, cohort.members, not number), drafts[number + 1])
             report = self._report(template.grid, shape.displacement_mm, cohort)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -31,8 +32,28 @@ def traced(mask: np.ndarray) -> list[np.ndarray]:
     """The polygons, half way between the pixels, that `filled` turns into this very mask."""
     from contourpy import contour_generator
 
-    lines = contour_generator(z=np.pad(mask, 1).astype(float), line_type="Separate").lines(0.5)
-    return [np.asarray(line)[:-1, ::-1] - 1 for line in lines]
+    generator = contour_generator(z=np.pad(mask, 1).astype(float), fill_type="OuterOffset")
+    polygons = []
+    for points, offsets in zip(*generator.filled(0.5, 2), strict=True):
+        halves = np.rint(2 * np.asarray(points)[:, ::-1] - 2) / 2  # exactly, so that rows can be compared
+        polygon, *holes = np.split(halves, np.asarray(offsets)[1:-1])
+        halved = np.insert(polygon, np.arange(1, len(polygon)), (polygon[:-1] + polygon[1:]) / 2, 0)
+        joined = reduce(_with_keyhole, holes, halved)
+        heading = np.sign(np.diff(joined, axis=0))
+        polygons.append(joined[:-1][(heading != np.roll(heading, 1, 0)).any(1)])  # the corners alone
+    return polygons
+
+
+def _with_keyhole(polygon: np.ndarray, hole: np.ndarray) -> np.ndarray:
+    """Joined by a cut without width, as DICOM asks: some programs fill a contour that lies within another.
+
+    Both end with their first point. The cut runs between two rows of pixels, so that it touches none, and the
+    polygon needs a point wherever it passes there.
+    """
+    top = hole[:, 0].argmin()
+    level = np.flatnonzero(polygon[:, 0] == hole[top, 0])
+    door = level[np.abs(polygon[level, 1] - hole[top, 1]).argmin()]
+    return np.concatenate([polygon[: door + 1], hole[top:-1], hole[: top + 1], polygon[door:]])
 
 
 def distinct_planes(heights: Sequence[float] | np.ndarray) -> np.ndarray:
