@@ -22,8 +22,9 @@ _WINDOW, _FAINT = 5, 0.05  # over which contrast is evened out, and the least th
 _SEARCH_SIGMA = 1.5  # voxels
 _ATLAS_POWER = 0.3  # An atlas's match says much about where it should vote from, and less about how much it counts.
 _CANDIDATES = 4  # labels that a voxel keeps for the second step
-_BINS, _BIN_SIGMA, _RAREST = 64, 3, 1e-3
-_INTENSITY_POWER = 0.4  # The patches have used the intensities already.
+_BINS, _BIN_SIGMA, _RAREST = 64, 3, 0.02
+_CONTESTED = 0.99  # the leading label has less than this share of the vote
+_INTENSITY_POWER = 0.6  # The patches have used the intensities already.
 
 
 class _Ballot(NamedTuple):
@@ -141,10 +142,13 @@ def _patch_sums(stack: np.ndarray, reach: np.ndarray) -> np.ndarray:
 
 
 def _likelihoods(ballots: list[_Ballot], bins: np.ndarray, count: int) -> np.ndarray:
-    """Of each intensity in each label, from the voxels that most surely have it. Shaped [count, bins]."""
+    """Of each intensity in each label, shaped [count, bins].
+
+    Only contested voxels count: a large label's interior would make its border seem unlike it, and it would shrink.
+    """
     histograms = np.zeros(count * _BINS)
     for box, labels, shares in ballots:
-        sureness = shares**2 / np.maximum((shares**2).sum(0), 1e-20)
+        sureness = (shares[0] < _CONTESTED) * shares**2 / np.maximum((shares**2).sum(0), 1e-20)
         histograms += np.bincount((labels.astype(int) * _BINS + bins[box]).ravel(), sureness.ravel(), count * _BINS)
     smooth = ndimage.gaussian_filter1d(histograms.reshape(count, _BINS), _BIN_SIGMA)
     return np.asarray(smooth / np.maximum(smooth.sum(1, keepdims=True), 1e-20) + _RAREST)
