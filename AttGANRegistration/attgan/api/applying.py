@@ -27,7 +27,7 @@ from attgan.api.resampling import Request, carry_voxels
 from attgan.errors import InputError
 from attgan.images.cine import Cine
 from attgan.io.images.cines import as_cine
-from attgan.io.images.segments import as_label_map
+from attgan.io.images.segments import as_label_map, dicom_kind
 from attgan.io.images.stacks import InMemory, Layout, Stack
 from attgan.io.in_memory.conversion import IMAGES, as_foreign, as_source, layout_of
 from attgan.io.input_file import as_path
@@ -156,7 +156,8 @@ def carry(
     if request.output:
         files = files_among(*given.files, source, request.reference, request.dose_grid)
         check_output_file(request.output, overwrite, files)
-    chain = given.read()
+    # A structure set holds no grid, and a stored inverse has that of its scan.
+    chain = given.read() if dicom_kind(source) == "RTSTRUCT" else given.read_one_way()
     if isinstance(source, Points) or (isinstance(source, Path) and source.suffix.lower() in point_lists.SUFFIXES):
         carried = _carry_points(chain, source, request)
     else:
