@@ -31,14 +31,22 @@ def correlation(first, second):
     return np.corrcoef(first.array.ravel(), second.array.ravel())[0, 1]
 
 
-def test_the_template_has_the_mean_size_and_place_whatever_the_names_and_resumes(scans, tmp_path, registered, capfd):
-    options = {"method": "affine", "rounds": 1}
-    built = attgan.template(scans, tmp_path / "out", **options)
+def test_the_template_has_the_mean_size_and_place(scans, tmp_path, registered):
+    built = attgan.template(scans, tmp_path / "out", method="affine", rounds=1)
     size, shift = np.mean(SIZES_AND_SHIFTS, 0)
     fits = [picture(built.image.grid, lambda it, by=by: (it - shift) / (by * size))[0] for by in (0.98, 1, 1.02)]
     scores = [correlation(built.image, it) for it in fits]
     assert (np.argmax(scores), max(scores) > 0.99) == (1, True)
     assert built.report["mean_displacement_voxels"] < 0.1
+    registered.clear()
+    assert attgan.template(scans, tmp_path / "out", method="affine", rounds=1).report == built.report
+    assert registered == []
+
+
+@pytest.mark.thorough
+def test_the_template_is_the_same_whatever_the_names_and_after_a_stop(scans, tmp_path, registered, capfd):
+    options = {"method": "affine", "rounds": 1}
+    built = attgan.template(scans, tmp_path / "out", **options)
 
     def stop(stage, share):
         if stage.startswith("Round 1 of 1: Registering: 1"):
@@ -53,6 +61,8 @@ def test_the_template_has_the_mean_size_and_place_whatever_the_names_and_resumes
         registered.clear()
         assert_array_equal(attgan.template(scans, tmp_path / "again", **options).image.array, built.image.array)
         assert len(registered) == most
+    assert attgan.template(scans, tmp_path / "again", method="affine", rounds=2).report["rounds"] == 2
+    assert len(registered) == 3
     assert "--overwrite" in refused(capfd, tmp_path, "template", scans, "-o", tmp_path / "again")
 
 

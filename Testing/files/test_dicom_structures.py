@@ -135,8 +135,8 @@ def test_each_kind_of_segmentation_is_read_with_its_empty_frames_left_out(ct, tm
     ring = MASKS["Ring é"]
     pixels = np.where(ring, 0.6, 0.4 * MASKS["PTV"]) if kind == "FRACTIONAL" else ring.astype(np.uint8)
     made = highdicom.seg.Segmentation(series.headers, pixels, kind, [described], "1.5", 1, "1.6", 1, *"abcd")
-    made.save_as(tmp_path / "SEG")
-    np.testing.assert_equal(masks_of(tmp_path / "SEG", ct), {"Ring": ring})
+    save(made, tmp_path / "series/SEG")
+    np.testing.assert_equal(masks_of(tmp_path / "series", ct), {"Ring": ring})
 
 
 @pytest.mark.parametrize(("name", "modality"), [("a.dcm", "RTSTRUCT"), ("a.seg.dcm", "SEG")])

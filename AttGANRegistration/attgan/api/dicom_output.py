@@ -32,8 +32,10 @@ def dicom_writer(
         raise InputError(f"{output}: only labels and structures are written as DICOM; write .nrrd or .nii.gz")
     if not isinstance(reference, Path) or format_of(reference) != "dicom":
         raise InputError(f"{output}: DICOM structures refer to a series, so give its folder as --reference")
+    from attgan.io.dicom.structures import from_layers, require_highdicom
+
+    require_highdicom()
     from attgan.io.dicom.structure_writing import TargetSeries, write_structures
-    from attgan.io.dicom.structures import from_layers
 
     series = TargetSeries.read(reference)
     if output.exists() and any(output.samefile(image.file) for image in series.images):

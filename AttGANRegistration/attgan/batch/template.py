@@ -65,18 +65,15 @@ class TemplateJob:
         """Round 0 is linear. The last changes nothing, so its transforms and figures are of the final template."""
         inputs = [path for scan in self.scans for path in scan.files.values()]
         earlier = read_report(self.folder, TEMPLATE)
-        overwrite = overwrite or earlier.get("fingerprint") == self._fingerprint
+        goes_on = earlier.get("fingerprint") == self._fingerprint and earlier["rounds"] <= self.rounds
+        overwrite = overwrite or goes_on
         check_folder(self.folder, [IMAGE], overwrite, inputs, TEMPLATE)
         drafts = [self.folder / _DRAFTS / f"{self._fingerprint[:16]}-{it}.nrrd" for it in range(self.rounds + 1)]
-        is_done = earlier.get("fingerprint") == self._fingerprint and is_as_written(
-            self.folder, IMAGE, earlier, TEMPLATE
-        )
-        if not is_done and not any(draft.exists() for draft in drafts):
-            first = self._typical_scan()  # before any trace is left, since it refuses a scan that cannot be read
-            write_volume(first, drafts[0])
+        if goes_on and is_as_written(self.folder, IMAGE, earlier, TEMPLATE):
+            drafts[earlier["rounds"]] = self.folder / IMAGE
+        if not any(draft.exists() for draft in drafts):
+            write_volume(self._typical_scan(), drafts[0])  # before the lock, so that a refused scan leaves no trace
         with BatchFolder(self.folder / _DRAFTS).locked():
-            if is_done:
-                drafts[-1] = self.folder / IMAGE
             for number in range(max(it for it, draft in enumerate(drafts) if draft.exists()), self.rounds + 1):
                 share = part_of(progress, number / (self.rounds + 1), (number + 1) / (self.rounds + 1))
                 tell = in_stages_of(f"Round {number} of {self.rounds}" if number else "Linear round", share)
@@ -110,7 +107,7 @@ class TemplateJob:
     @cached_property
     def _fingerprint(self) -> str:
         asked = Request(self.settings).fingerprint({})
-        return digest(json.dumps([asked, self.rounds, sorted(self._contents.values())]))
+        return digest(json.dumps([asked, sorted(self._contents.values())]))
 
     def _typical_scan(self) -> Volume:
         """The one with the median voxel. It only starts the linear round, whose mean has the whole group's size."""

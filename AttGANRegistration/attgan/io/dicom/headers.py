@@ -179,7 +179,7 @@ def _frames(data: pydicom.Dataset, file: Path, name: Path) -> list[Image]:
     if units:
         frames, flaw = ([common], "") if _flaw(common) else dose_frames(data, common, count)
     elif data.get("Modality") == "SEG":
-        flaw = "is a DICOM segmentation, not a scan; give the file itself where labels are taken"
+        flaw = "is a DICOM segmentation, not a scan; give it where labels are taken"
     elif "MOSAIC" in image_type:
         flaw = "is a mosaic of many slices in one picture; convert the series to NIfTI"
     elif count > 1 and len(groups) != count:

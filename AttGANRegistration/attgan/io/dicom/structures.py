@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ from scipy import ndimage
 from attgan.errors import InputError
 from attgan.geometry import Grid
 from attgan.io.dicom.headers import reading_dicom
-from attgan.io.formats import format_of
+from attgan.io.formats import format_of, visible_files
 from attgan.io.images import limits
 
 STRUCTURE_SET, SEGMENTATION = "RTSTRUCT", "SEG"
@@ -45,8 +47,20 @@ class Drawing:
     notices: tuple[str, ...] = ()
 
 
+def require_highdicom() -> None:
+    if not find_spec("highdicom"):
+        raise InputError("DICOM segmentations and DICOM output need a package that is missing: pip install highdicom")
+
+
+def lone_file(path: Path) -> Path:
+    """Archives give each series a folder, also one that is a single file. Any other path stays as it is."""
+    files = list(islice((it for it in visible_files(path) if format_of(it) == "dicom"), 2)) if path.is_dir() else []
+    return files[0] if len(files) == 1 else path
+
+
 def structures_kind(path: Path) -> str:
     """`STRUCTURE_SET` or `SEGMENTATION`, and empty for any other file or folder."""
+    path = lone_file(path)
     if format_of(path) != "dicom" or not path.is_file():
         return ""
     with reading_dicom(Path(path.name)):

@@ -151,18 +151,19 @@ def named(stack: Stack, path: str | Path) -> Stack:
 
 def _read_dicom(path: Path, wanted: Wanted) -> Stack:
     from attgan.io.dicom.series import find_series
-    from attgan.io.dicom.structures import STRUCTURE_SET, as_layers, structures_kind
+    from attgan.io.dicom.structures import STRUCTURE_SET, as_layers, lone_file, require_highdicom, structures_kind
 
     if wanted.one_volume or not (kind := structures_kind(path)):
         return _read_series(find_series(path), wanted)
     if kind == STRUCTURE_SET:
         from attgan.io.dicom.structure_sets import read_structure_set
 
-        drawing = read_structure_set(path, wanted.grids)
+        drawing = read_structure_set(lone_file(path), wanted.grids)
     else:
+        require_highdicom()
         from attgan.io.dicom.segmentations import read_dicom_segmentation
 
-        drawing = read_dicom_segmentation(path)
+        drawing = read_dicom_segmentation(lone_file(path))
     layers, notes = as_layers(drawing, wanted.most_voxels)
     return Stack(
         layers,
