@@ -129,7 +129,7 @@ def reliability_plot(figures: Reliability, labels: Mapping[str, int] | None = No
 
 
 def dose_volume_plots(
-    levels: Sequence[float], curves: Sequence[tuple[str, Sequence[float]]], units: str
+    levels: Sequence[float], curves: Sequence[tuple[str, Sequence[float]]], x_title: str
 ) -> list[bytes]:
     """As many as give each structure a colour of its own."""
     lines = [(name, np.array(levels), np.array(shares)) for name, shares in curves]
@@ -137,7 +137,7 @@ def dose_volume_plots(
     for start in range(0, len(lines), len(COLOURS)):
         with _figure(_WIDTH, _HEIGHT) as figure:
             title = "Share of each structure that gets at least this dose (%)"
-            _draw_lines(figure.subplots(), lines[start : start + len(COLOURS)], title, f"Dose ({units})")
+            _draw_lines(figure.subplots(), lines[start : start + len(COLOURS)], title, x_title)
             plots.append(_png(figure))
     return plots
 

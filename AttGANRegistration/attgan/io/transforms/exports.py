@@ -27,18 +27,26 @@ def ants_files(transform: Transform, fixed: Grid | None) -> Writers:
     writers: Writers = {ANTS_AFFINE: partial(write_affine, linear)}
     if transform.forward.field and fixed:
         grid = grid_for_file(fixed, Path(ANTS_WARP))
-        writers[ANTS_WARP] = partial(write_field, Mapping(np.eye(4), transform.forward.field), grid)
-        writers[ANTS_INVERSE] = partial(_write_ants_inverse, transform.inverse.between(linear, np.eye(4)), grid)
+        warp = Mapping(np.eye(4), transform.forward.field)
+        writers[ANTS_WARP] = partial(write_field, warp, grid)
+        writers[ANTS_INVERSE] = partial(_write_ants_inverse, warp, transform.inverse.between(linear, np.eye(4)), grid)
     return writers
 
 
-def _write_ants_inverse(back: Mapping, fixed: Grid, path: Path) -> None:
+def _write_ants_inverse(warp: Mapping, back: Mapping, fixed: Grid, path: Path) -> None:
     """On voxels as fine as the stored inverse's, since between thick slices it may need them."""
     parts = np.ones(3, int)
     if back.field:
         crossed = np.abs(fixed.index_to_index(back.field.grid)[:3, :3]).max(0)  # its voxels in one of the image's
         parts = np.where(np.array(fixed.shape) > 1, np.rint(crossed).clip(1, _MOST_PARTS), 1).astype(int)
-    grid = fixed.split(parts)
+    # ANTs moves nothing beyond a grid, so this one reaches as far as the warp takes any voxel.
+    start = np.zeros(3)
+    stop = np.array(fixed.shape) - 1.0
+    for rows, _ in slabs(fixed):
+        landed = landing_indices(warp, fixed, rows, fixed.world_to_index)
+        start = np.minimum(start, landed.min((1, 2, 3)))
+        stop = np.maximum(stop, landed.max((1, 2, 3)))
+    grid = fixed.part(np.rint(start).astype(int), np.rint(stop).astype(int) + 1).split(parts)
     write_field(sample_mapping(back, grid, np.eye(4)), grid, path)
 
 
