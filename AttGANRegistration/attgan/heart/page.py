@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
@@ -17,7 +16,7 @@ from attgan.inspection.figures import Verdict
 from attgan.report.charts import COLOURS
 from attgan.report.decisions import decisions_table
 from attgan.report.html_tables import html_table
-from attgan.report.page import HEAD, NOTICE, figure, verdict_section
+from attgan.report.page import embedded, figure, plain_page, verdict_section
 from attgan.report.plots import curves_plot
 from attgan.report.table import Table
 
@@ -36,19 +35,17 @@ def sequence_page(
     if figures["valve_plane"]:
         caption += f" {_BELOW_THE_PLANE}"
     parts = [
-        f"{HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
         *verdict_section(verdict),
         f"<h2>{summary.title}</h2>{html_table(summary)}",
         "<h2>Movie</h2>",
-        figure(caption, _picture("movie", "gif", movie(cine, outlines, figures["reference"], colours))),
+        figure(caption, embedded(movie(cine, outlines, figures["reference"], colours), "gif", "Movie")),
         *_curves(figures, curves.columns[1] if figures["time_unit"] else "Frame", colours),
     ]
     if segments := segment_table(figures):
-        parts += [f"<h2>{segments.title}</h2>", _picture("bullseye", "png", bullseye(figures)), html_table(segments)]
+        parts += [f"<h2>{segments.title}</h2>", embedded(bullseye(figures), "png", "Bull's-eye"), html_table(segments)]
     parts += [f"<h2>{table.title}</h2>{html_table(table)}" for table in _of_the_run(run)]
     parts.append(f"<p></p><details><summary>The curves, as numbers</summary>{html_table(curves)}</details>")
-    parts.append(f"<footer>{NOTICE}</footer></body></html>\n")
-    return "\n".join(parts).encode(errors="replace").decode()
+    return plain_page(title, parts)
 
 
 def _curves(figures: dict[str, Any], x_title: str, colours: Mapping[int, str]) -> Iterator[str]:
@@ -91,7 +88,3 @@ def _of_the_run(run: Mapping[str, Any]) -> Iterator[Table]:
     yield Table("registration", "Registration", ("Figure", "Value"), list(rows.items()))
     if run.get("decisions"):
         yield decisions_table(run["decisions"])
-
-
-def _picture(name: str, kind: str, content: bytes) -> str:
-    return f'<img id="{name}" alt="{name}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'

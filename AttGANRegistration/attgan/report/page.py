@@ -30,7 +30,7 @@ _METRICS = {
     "mi+mind": "mutual information and local structure (MIND)",
 }
 
-HEAD = """<!DOCTYPE html>
+_HEAD = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
@@ -55,7 +55,7 @@ th, td { border-bottom: 1px solid #ddd; padding: .2em .6em; text-align: left; ve
 @media print, (max-width: 900px) { .judged { font-size: 10px } .unknown, .limits { font-size: 8px } }
 </style>"""
 _CAVEAT = "These checks can show that a registration is wrong, never that it is right. Look at the pictures."
-NOTICE = "AttGANRegistration is research software, not a medical device."
+_NOTICE = "AttGANRegistration is research software, not a medical device."
 _EXTRAPOLATED = (
     "The change is the transform's own: its Jacobian over the fixed structure, or else over the moving one. It need "
     "not equal the difference between two drawings. Where a structure is cut or lies outside the other scan's view, "
@@ -104,7 +104,7 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     shown.append(_settings(run))
     folded_away = filter(None, map(by_key.get, ("structures", "histogram")))
     parts = [
-        f"{HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
+        f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
         *verdict_section(figures["verdict"]),
         *(f"<p>{escape(note)}</p>" for note in (run_notes(run) if run else figure_notes(figures))),
         *_direction_and_review(figures),
@@ -115,7 +115,7 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
         *("<h2>Plots</h2>", *_plots(figures)),
         *(f"<h2>{escape(table.title)}</h2>{html_table(table)}" for table in shown),
         *(f"<p></p><details><summary>{it.title}, as numbers</summary>{html_table(it)}</details>" for it in folded_away),
-        f"<footer>{NOTICE}</footer></body></html>\n",
+        f"<footer>{_NOTICE}</footer></body></html>\n",
     ]
     return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
 
@@ -124,6 +124,16 @@ def verdict_section(verdict: Verdict) -> Iterator[str]:
     yield f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>'
     yield from (f"<li>{escape(reason)}</li>" for reason in verdict["reasons"])
     yield f"</ul><p>{_CAVEAT}</p></section>"
+
+
+def plain_page(title: str, parts: list[str]) -> str:
+    """Another page in the report's style."""
+    page = "\n".join([f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>", *parts])
+    return f"{page}\n<footer>{_NOTICE}</footer></body></html>\n".encode(errors="replace").decode()
+
+
+def embedded(picture: bytes, kind: str, words: str) -> str:
+    return f'<img alt="{words}" src="data:image/{kind};base64,{base64.b64encode(picture).decode()}">'
 
 
 def _direction_and_review(figures: Figures) -> Iterator[str]:
