@@ -97,3 +97,12 @@ def test_the_matrix_is_never_applied_twice(tmp_path, capfd):
     apply(out, matrix, tmp_path / "fixed.nii.gz", "--invert", 2, to=tmp_path / "a.nrrd")  # This takes it out.
     assert "--fixed and --moving" in refused(capfd, tmp_path, "export", out, "--to", "fsl", "-o", tmp_path / "fsl")
     assert "a registration" in refused(capfd, tmp_path, "export", out, "--to", "ants", "-o", out)
+
+
+def test_images_that_would_give_fsl_a_wrong_warp_are_refused(tmp_path):
+    save_result(tmp_path, "RAS", "LAS")
+    fixed, moving = tmp_path / "fixed.nii.gz", tmp_path / "moving.nii.gz"
+    for files, cause in (((moving, fixed), "swapped"), ((tmp_path / "out/warped.nrrd", moving), "NIfTI")):
+        with pytest.raises(attgan.InputError, match=cause):
+            attgan.export(tmp_path / "out", tmp_path / "fsl", to="fsl", fixed=files[0], moving=files[1])
+    attgan.export(tmp_path / "out", tmp_path / "fsl", to="fsl", fixed=moving, moving=fixed, invert=True)

@@ -10,7 +10,9 @@ from attgan import __version__
 from attgan.api.arguments import Image, PathLike, as_sources, check_choice, check_flags, check_keywords, files_among
 from attgan.api.chains import GivenChain, Transforms
 from attgan.errors import InputError
-from attgan.geometry import Mapping, Transform
+from attgan.geometry import Grid, Mapping, Transform
+from attgan.images.resample import same_grid
+from attgan.io.formats import format_of
 from attgan.io.images.volumes import read_grid
 from attgan.io.input_file import as_path
 from attgan.io.results.folder import check_folder
@@ -19,6 +21,7 @@ from attgan.io.results.stored_reports import EXPORT
 from attgan.io.transforms import exports
 from attgan.migrations import EXPORT_FORMAT
 from attgan.transforms.apply import output_grid
+from attgan.transforms.chain import Chain
 
 _STILL_MM = 1e-3
 _ANTS = "antsApplyTransforms -d 3 -i {} -r {} -o OUTPUT"
@@ -71,11 +74,15 @@ def export(
     sources = as_sources({"fixed": fixed, "moving": moving})
     if to == "fsl" and len(sources) < 2:
         raise InputError("FSL counts in the voxels of both images, so give --fixed and --moving, as FSL will get them")
+    for source in files_among(*sources.values()):
+        if to == "fsl" and source.exists() and format_of(source) != "nifti":
+            raise InputError(f"{source}: converting it for FSL may reorder its voxels, so give the converted NIfTI")
     folder = as_path("output", output)
     files = files_among(*given.files, *sources.values())
     check_folder(folder, [], overwrite, files, EXPORT)
     grids = {side: read_grid(source) for side, source in sources.items()}
     chain = given.read()
+    _refuse_swapped(grids, chain)
     grid = grids.get("fixed") or output_grid(chain) or chain.domain
     forward = chain.as_mapping(grid)
     if forward.field and np.abs(forward.field.steps).max() * forward.field.grid.spacing.max() > _STILL_MM:
@@ -87,3 +94,11 @@ def export(
     report = {"format_version": EXPORT_FORMAT, "versions": {"attgan": __version__}, "to": to, "commands": commands}
     write_folder(folder, writers, EXPORT, report, overwrite, files)
     return list(commands)
+
+
+def _refuse_swapped(grids: dict[str, Grid], chain: Chain) -> None:
+    fixed, moving = output_grid(chain), output_grid(chain.inverted())
+    if len(grids) < 2 or not fixed or not moving or same_grid(fixed, moving):
+        return
+    if same_grid(grids["fixed"], moving) and same_grid(grids["moving"], fixed):
+        raise InputError("--fixed and --moving are swapped: each has the grid of the transform's other image")
