@@ -13,6 +13,8 @@ from attgan import io
 from attgan.geometry import Volume
 from attgan.images.metrics import dice_by_label, label_volumes, mean_dice
 from attgan.images.voting import weighted_vote
+from attgan.io.images.stack_writing import write_stack
+from attgan.io.images.stacks import Stack
 from engine.commands import attgan as command
 from engine.commands import refused
 from engine.scenes import make_grid, picture
@@ -89,3 +91,17 @@ def test_what_cannot_be_fused_is_refused_before_any_registration(atlases, tmp_pa
     assert "atlas 3 are empty" in refusal(*atlases[:-1], tmp_path / "empty.nrrd")
     io.write_volume(Volume(np.rint(900 * ball(9)[0]).astype(np.int16), GRID), tmp_path / "scan.nrrd")
     assert "image first" in refusal(*atlases[:-2], atlases[-1], tmp_path / "scan.nrrd")
+
+
+def test_fused_segments_keep_their_names_and_colours_however_each_atlas_numbers_them(tmp_path):
+    image, labels = picture(GRID)
+    inside = labels.array == labels.array.max()
+    for value in (5, 9):
+        described = {"ID": "a", "Name": "Cœur", "Color": "1 0.5 0", "LabelValue": str(value), "Layer": "0"}
+        notes = {f"Segment0_{key}": text for key, text in described.items()}
+        write_stack(Stack(inside[None] * np.uint8(value), GRID, notes=notes), tmp_path / f"{value}.seg.nrrd")
+    atlases = [(image, path) for path in sorted(tmp_path.iterdir())]
+    fused = attgan.fuse(image, atlases, method="rigid", output=tmp_path / "out")
+    written = io.read_stack(tmp_path / "out/labels.seg.nrrd")
+    assert [written.notes[f"Segment0_{key}"] for key in ("Name", "Color", "LabelValue")] == ["Cœur", "1 0.5 0", "5"]
+    assert_array_equal(written.frames[0], fused.labels.array)

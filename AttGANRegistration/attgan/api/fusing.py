@@ -21,15 +21,18 @@ from attgan.api.arguments import (
     wrong,
 )
 from attgan.api.log import logging_stages
-from attgan.fusion import Atlas, fuse_atlases
+from attgan.fusion import Atlas, Fused, fuse_atlases
 from attgan.geometry import Volume
+from attgan.io.images.limits import MAX_VOXELS
+from attgan.io.images.segments import layers_of, read_segmentation
+from attgan.io.images.stack_writing import write_stack
 from attgan.io.images.stacks import Source, Stack
 from attgan.io.images.volumes import read_mask, read_structures, read_volume
 from attgan.io.in_memory.conversion import as_foreign, as_source, layout_of
 from attgan.io.input_file import as_path
 from attgan.io.inputs import with_dicom_structures
 from attgan.io.results.folder import check_folder
-from attgan.io.results.pair import Writers, write_content, write_folder
+from attgan.io.results.pair import SEGMENTS, Writers, write_content, write_folder
 from attgan.io.results.stored_reports import FUSION
 from attgan.job import Progress
 from attgan.report.csv_text import csv_bytes
@@ -96,16 +99,19 @@ def fuse(
     files = files_among(source, mask, label_names, *(part for pair in pairs for part in pair))
     folder = None if output is None else as_path("output", output)
     if folder:
-        check_folder(folder, _FILES, overwrite, files, FUSION)
+        check_folder(folder, [*_FILES, SEGMENTS], overwrite, files, FUSION)
 
     progress("Reading", 0)
     image = read_volume(source)
     masked = mask and read_mask(with_dicom_structures({"fixed": source, "fixed_mask": mask})["fixed_mask"])
-    fused = fuse_atlases(image, masked, [_atlas(*pair) for pair in pairs], names, settings, progress)
+    read, drawings = zip(*(_atlas(*pair) for pair in pairs), strict=True)
+    fused = fuse_atlases(image, masked, read, names, settings, progress)
     if folder:
         progress("Writing", 1)
         contents: list[Volume | bytes] = [fused.labels, fused.agreement, csv_bytes(volume_table(fused.report))]
         writers: Writers = {name: partial(write_content, it) for name, it in zip(_FILES, contents, strict=True)}
+        if all(drawings):
+            writers[SEGMENTS] = partial(write_stack, _segments(fused, drawings))
         write_folder(folder, writers, FUSION, fused.report, overwrite, files)
     like = layout_of(source)
     labels, agreement = (
@@ -114,6 +120,21 @@ def fuse(
     return Fusion(labels, agreement, fused.report)
 
 
-def _atlas(image: Source, labels: Source) -> Atlas:
+def _atlas(image: Source, labels: Source) -> tuple[Atlas, Stack | None]:
+    """With its labels as a segmentation, if they are one."""
     drawn = with_dicom_structures({"moving": image, "moving_labels": labels})["moving_labels"]
-    return Atlas(read_volume(image), read_structures(drawn))
+    stack = read_segmentation(drawn)
+    return Atlas(read_volume(image), layers_of(stack) if stack else read_structures(drawn)), stack
+
+
+def _segments(fused: Fused, drawings: Sequence[Stack]) -> Stack:
+    """Each has the colour and tags that the first atlas with its name gives it."""
+    from attgan.io.dicom.structures import GREY, Drawing, Structure, as_layers, cropped, from_layers
+
+    looks = {it.name: (it.colour, it.tags) for one in drawings[::-1] for it in from_layers(one.frames, one.notes)}
+    structures = []
+    for it in fused.report["structures"]:
+        colour, tags = looks.get(it["name"], (GREY, {}))
+        structures.append(Structure(it["label"], it["name"], colour, *cropped(fused.labels.array == it["label"]), tags))
+    layers, notes = as_layers(Drawing(structures, fused.labels.grid, "", ""), MAX_VOXELS)
+    return Stack(layers, fused.labels.grid, notes=notes)
