@@ -213,3 +213,10 @@ def test_a_real_segmentation_keeps_its_overlaps_and_codes(shared_data, tmp_path)
     assert_array_equal(after, before)
     for old, new in zip(given.SegmentSequence, written.SegmentSequence, strict=True):
         assert (new.segment_label, new.segmented_property_type) == (old.segment_label, old.segmented_property_type)
+
+
+def test_a_scan_with_thinner_slices_does_not_cut_the_ends_off_a_structure(ct, tmp_path):
+    path = structure_set(tmp_path / "RS.dcm", ct, {1: ("A", (9, 9, 9), [(k, box(4, 12, 4, 14)) for k in (2, 3, 4)])})
+    thin = io.read_grid(ct).split(np.array([3, 1, 1]))
+    carried = attgan.apply(STILL, path, reference=attgan.Volume(np.zeros(thin.shape, np.uint8), thin))
+    assert label_volumes(carried)[1] == pytest.approx(8 * 1.5 * 10 * 1.25 * 3 * 3 / 1000, rel=0.01)

@@ -68,6 +68,11 @@ def least_gap(planes: np.ndarray) -> float:
     return float(np.ptp(planes) / np.rint(np.ptp(planes) / gaps[gaps < gaps.min() + 2 * FLAT_MM].mean()))
 
 
+def are_thicker(planes: np.ndarray, gap: float) -> bool:
+    """Whether they were drawn on slices that are thicker than `gap`."""
+    return len(planes) > 1 and _WIDER * gap < np.diff(planes).min() <= _THICKEST_MM
+
+
 def slices_of_planes(planes: np.ndarray, gap: float) -> list[slice]:
     """The slices, `gap` mm apart from height 0, for which what is drawn in each of the planes holds.
 

@@ -14,7 +14,7 @@ from scipy.linalg import null_space
 
 from attgan.errors import InputError
 from attgan.geometry import Grid
-from attgan.images.contours import FLAT_MM, distinct_planes, filled, least_gap, slices_of_planes
+from attgan.images.contours import FLAT_MM, are_thicker, distinct_planes, filled, least_gap, slices_of_planes
 from attgan.io import lps
 from attgan.io.dicom.headers import images_in_folder, reading_dicom
 from attgan.io.dicom.series import as_series
@@ -107,6 +107,10 @@ def _heights(contours: Contours, grid: Grid) -> list[np.ndarray]:
     return [grid.index_of(contour)[:, 0] * _slice_gap(grid) for contour in contours]
 
 
+def _planes(contours: Contours, grid: Grid) -> np.ndarray:
+    return distinct_planes([float(heights.mean()) for heights in _heights(contours, grid)])
+
+
 def _are_flat(contours: Contours, grid: Grid) -> bool:
     """Whether they lie parallel to its slices, and within its first and last."""
     gap = _slice_gap(grid)
@@ -115,7 +119,12 @@ def _are_flat(contours: Contours, grid: Grid) -> bool:
 
 
 def _fits(contours: Contours, grid: Grid) -> bool:
-    """Whether each lies on one of its slices, and none leaves it by more than a pixel."""
+    """Whether each lies on one of its slices, and none leaves it by more than a pixel.
+
+    Another scan's thinner slices may pass through every contour, but would cut the first and the last one short.
+    """
+    if are_thicker(_planes(contours, grid), _slice_gap(grid)):
+        return False
     indices = grid.index_of(np.concatenate(contours))
     is_inside = ((indices > -1.5) & (indices < np.array(grid.shape) + 0.5)).all()
     is_on_slices = np.abs(indices[:, 0] - np.rint(indices[:, 0])).max() < _OFF_SLICE
@@ -147,9 +156,8 @@ def _own_grid(contours: Contours) -> Grid:
 
 def _slices_by_height(contours: Contours, grid: Grid) -> dict[float, slice]:
     """The slices that each plane's contours hold for, by its height."""
-    gap = _slice_gap(grid)
-    planes = distinct_planes([float(heights.mean()) for heights in _heights(contours, grid)])
-    return dict(zip(planes.tolist(), slices_of_planes(planes, gap), strict=True))
+    planes = _planes(contours, grid)
+    return dict(zip(planes.tolist(), slices_of_planes(planes, _slice_gap(grid)), strict=True))
 
 
 def _mask(contours: Contours, grid: Grid, slices: dict[float, slice]) -> np.ndarray:
