@@ -259,3 +259,18 @@ def test_with_another_tools_transform_the_reference_tells_whose_dose_it_is(tmp_p
     apply(*command, "--shared-frame", to=tmp_path / "a.nrrd")
     apply(moved, dose, "--reference", dose, to=tmp_path / "b.nrrd")
     apply(moved, scan(tmp_path / "pet", DAY), "--reference", day, to=tmp_path / "c.nrrd")
+
+
+def test_a_dose_grid_or_a_series_to_refer_to_must_be_of_the_scan_that_is_carried_onto(tmp_path, capfd):
+    out = results_between(tmp_path, fixed=DAY, moving=PLAN)
+    day = written(tmp_path / "day.nrrd", GRAY, DOSE_GRID)
+    plan = rt_dose(tmp_path / "RD", FrameOfReferenceUID=PLAN)
+    labels = written(tmp_path / "labels.nrrd", np.ones(DOSE_GRID.shape, np.uint8), DOSE_GRID)
+
+    def refusal(*arguments, to):
+        return refused(capfd, tmp_path, "apply", out, *arguments, "-o", tmp_path / to)
+
+    assert "--invert" in refusal(day, "--dose-grid", plan, to="a.nrrd")
+    assert "--invert" in refusal(labels, "--reference", tmp_path / "moving", to="a.dcm")
+    assert "neither scan" in refusal(labels, "--reference", scan(tmp_path / "third", "1.2.3.4.3"), to="a.dcm")
+    assert io.read_volume(apply(out, day, "--dose-grid", plan, "--invert=1", to=tmp_path / "a.nrrd")).array.any()

@@ -58,6 +58,7 @@ def carry_voxels(chain: Chain, source: Path | InMemory, request: Request) -> tup
     as_dicom = dicom_writer(source, stack, is_dose, request.reference, request.output, request.overwrite)
     if as_dicom:
         request = replace(request, output=None)
+        _require_the_fixed_scans(request.reference, reference, chain, request.shared_frame)
     if stack.frame_of_reference and not request.shared_frame:
         other = None if _is_same(source, request.reference) else reference
         _require_the_moving_scans(stack, chain, other, is_dose)
@@ -91,6 +92,22 @@ def _require_the_moving_scans(stack: Stack, chain: Chain, reference: Reference |
         log.warning("The input's FrameOfReferenceUID is not the moving scan's. Check that it lies on that scan.")
 
 
+def _require_the_fixed_scans(source: object, target: Reference | None, chain: Chain, shared_frame: bool) -> None:
+    """For a target that says whose the output is, and does not only lend its grid."""
+    frame = frame_key(target.frame_of_reference) if target else ""
+    fixed, moving = chain.frames
+    if not frame or frame == fixed or shared_frame:
+        return
+    if frame == moving:
+        otherwise = "" if fixed else ", or give --shared-frame if both scans have this frame of reference"
+        raise InputError(
+            f"{source}: by its FrameOfReferenceUID, this belongs to the scan that is carried from, not onto; "
+            f"give the other scan's, or use --invert to carry the other way{otherwise}"
+        )
+    if fixed:
+        raise InputError(f"{source}: by its FrameOfReferenceUID, this belongs to neither scan of the registration")
+
+
 def _carry_dose(stack: Stack, chain: Chain, target: Grid | None, request: Request) -> tuple[Stack, str]:
     interpolation = request.interpolation or "linear"
     units = stack.dose_units or UNKNOWN_UNITS
@@ -100,7 +117,9 @@ def _carry_dose(stack: Stack, chain: Chain, target: Grid | None, request: Reques
         raise InputError(f"{stack.name}: a dose is filled with 0, and takes the interpolation nearest, linear or cubic")
     route, grid = dose_route(chain, stack.grid, target)
     if request.dose_grid:
-        grid = target if target and request.reference is request.dose_grid else read_reference(request.dose_grid).grid
+        plan = read_reference(request.dose_grid)
+        _require_the_fixed_scans(request.dose_grid, plan, chain, request.shared_frame)
+        grid = plan.grid
         for sentence in cut_warnings("The dose", stack.volume(), grid, route):
             log.warning("%s", sentence)
     if request.output:
