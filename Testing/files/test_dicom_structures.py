@@ -220,3 +220,10 @@ def test_a_scan_with_thinner_slices_does_not_cut_the_ends_off_a_structure(ct, tm
     thin = io.read_grid(ct).split(np.array([3, 1, 1]))
     carried = attgan.apply(STILL, path, reference=attgan.Volume(np.zeros(thin.shape, np.uint8), thin))
     assert label_volumes(carried)[1] == pytest.approx(8 * 1.5 * 10 * 1.25 * 3 * 3 / 1000, rel=0.01)
+
+
+def test_overlapping_structures_of_one_name_are_told_apart_in_the_dose_tables(ct, tmp_path):
+    path = structure_set(tmp_path / "RS.dcm", ct, {number: ("Lung", *DRAWN[number][1:]) for number in (7, 9)})
+    dose = attgan.Volume(np.full(SHAPE, 2.5), io.read_grid(ct))
+    found = attgan.accumulate([dose], structures=path).report["structures"]
+    assert [it["name"] for it in found] == ["Lung, label 7", "Lung, label 9"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,7 +29,7 @@ from attgan.geometry import Grid, Mapping, Volume
 from attgan.images.dose_volume import StructureDose, dose_levels, structure_dose
 from attgan.images.notices import sentences
 from attgan.images.resample import same_grid, warp_volume
-from attgan.images.structure_names import distinct_names
+from attgan.images.structure_names import structure_name, with_label
 from attgan.io.images.dose_notes import UNKNOWN_UNITS
 from attgan.io.images.stack_writing import write_stack
 from attgan.io.images.stacks import InMemory, Stack, Wanted, read_stack
@@ -187,21 +188,24 @@ def _structure_doses(
     layers = read_structures(source)
     _require_one_frame(frames, layers[0].labels.frame_of_reference, str(source))
     warnings += sentences("The file of structures", layers[0].labels)
+    listed = [
+        (layer.labels, value, structure_name(value, (layer.names or given).get(value)))
+        for layer in layers
+        for value in layer.names or [int(value) for value in np.unique(layer.labels.array) if value]
+    ]
+    namesakes = Counter(name for _, _, name in listed)  # of all layers
     found = []
-    for layer in layers:
-        values = layer.names or [int(value) for value in np.unique(layer.labels.array) if value]
-        for value, name in distinct_names(values, layer.names or given).items():
-            if not (one := structure_dose(name, layer.labels, value, dose, levels)):
-                warnings.append(f"{name} is empty.")
-                continue
-            found.append((value, one))
-            if one["outside_percent"]:
-                warnings.append(
-                    f"{one['outside_percent']:.3g}% of {name} lies outside the dose's grid, and counts as 0."
-                )
-    if all(one["outside_percent"] == 100 for _, one in found):
+    for labels, value, plain in sorted(listed, key=lambda it: it[1]):
+        name = with_label(plain, value) if namesakes[plain] > 1 else plain
+        if not (one := structure_dose(name, labels, value, dose, levels)):
+            warnings.append(f"{name} is empty.")
+            continue
+        found.append(one)
+        if one["outside_percent"]:
+            warnings.append(f"{one['outside_percent']:.3g}% of {name} lies outside the dose's grid, and counts as 0.")
+    if all(one["outside_percent"] == 100 for one in found):
         raise InputError(f"{source}: no structure lies within the dose's grid; are they of another scan?")
-    return [one for _, one in sorted(found, key=lambda it: it[0])]
+    return found
 
 
 def _writers(total: Stack, report: DoseReport) -> Writers:
