@@ -18,6 +18,7 @@ from PIL import Image, ImageSequence
 import attgan as package
 from attgan import io
 from attgan.geometry import Field, Grid, Mapping, Volume
+from attgan.heart.phantom import contracting_heart
 from attgan.io.images.itk_writing import write_field
 from attgan.io.images.stacks import FrameAxis, Stack
 from attgan.io.transforms.fields import write_frame_field
@@ -81,12 +82,16 @@ def test_the_transforms_carry_the_reference_onto_each_frame_and_back(here, capfd
     assert "a transform for each frame; give one" in refused(capfd, here, "inspect", "out")
 
 
-def test_the_labels_frame_is_found_and_the_report_has_curves_a_movie_and_a_bullseye(here):
+def test_the_labels_frame_is_found_and_the_report_has_curves_a_movie_and_a_bullseye(here, monkeypatch):
+    whole = contracting_heart(5, (5, 60, 64), (12, 2.5, 2.4))
+    save_heart(here, whole)
+    register_truly(monkeypatch, whole)
     assert sequence("--labels 2.nrrd")["heart"]["reference"] == 2
     report = sequence(f"--labels 0.nrrd --cavity {CAVITY} --myocardium {WALL} --right-ventricle 1 --report --overwrite")
     assert {"segments.csv", "bullseye.png", "trajectories.csv", "report.html"} <= set(report["files"])
     page = Path("out/report.html").read_text()
-    assert (page.count("<svg"), "LV mass" in page, "Mid inferoseptal" in page) == (3, True, True)
+    assert (page.count("<svg"), "Myocardium, assumed constant" in page, "Mid inferoseptal" in page) == (3, True, True)
+    assert f"{report['heart']['mass_g']:.1f} g" in page
     movie = Image.open(BytesIO(base64.b64decode(page.split("image/gif;base64,")[1].split('"')[0])))
     outlined = [
         np.ptp(np.asarray(frame.convert("RGB")), 2).astype(bool).sum() for frame in ImageSequence.Iterator(movie)

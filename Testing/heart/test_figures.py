@@ -148,7 +148,8 @@ def test_a_frame_whose_segments_were_all_removed_is_empty():
 def test_the_agreement_follows_each_ejection_fraction_that_is_not_the_users_own(monkeypatch):
     monkeypatch.setattr(agreement, "LEFT_VENTRICLE", agreement.Agreement(-6.5, -15, 2))
     monkeypatch.setattr(agreement, "RIGHT_VENTRICLE", agreement.Agreement(-11, -30, 8))
-    rows = tables(figures_of(drawn(2)))[0].rows
+    whole = heart(spacing=(14, 1.6, 1.6))
+    rows = tables(analyse(whole.cine, whole.motion(2), {2: whole.outlines[2]}, ROLES).figures)[0].rows
     after = {name: rows[n + 1][1] for n, (name, _) in enumerate(rows) if name.endswith("ejection fraction")}
     assert "6.5 points lower" in after["LV ejection fraction"]
     assert "-30.0 to +8.0" in after["RV ejection fraction"]
@@ -159,6 +160,12 @@ def test_the_agreement_follows_each_ejection_fraction_that_is_not_the_users_own(
 
 def test_the_table_has_a_column_for_each_structure_even_if_names_repeat():
     table = tables(figures_of(drawn(2), replace(ROLES, names={1: "a/b <i>", 2: "a/b <i>"})))[1]
-    assert table.columns[:5] == ("Frame", "Time (ms)", "a/b <i>, label 1 (mL)", "a/b <i>, label 2 (mL)", "Cavity (mL)")
+    assert table.columns[:5] == (
+        "Frame",
+        "Time (ms)",
+        "a/b <i>, label 1 (mL)",
+        "a/b <i>, label 2, assumed constant (mL)",
+        "Cavity (mL)",
+    )
     assert [row[1] for row in table.rows] == heart().cine.times.tolist()
     assert table.rows[7][5:7] == pytest.approx([each[7] for each in heart().strain_percent.values()], abs=0.5)

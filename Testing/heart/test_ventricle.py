@@ -92,3 +92,30 @@ def test_a_long_axis_view_gives_longitudinal_strain_and_no_mass():
     assert ("circumferential" in known["strain"], known["mass_g"], known["valve_plane"]) == (False, None, None)
     found = tasks.sequence(cine, 0, None, {0: outline}, ROLES, no_progress)[1].figures
     assert found["strain"]["longitudinal"]["peak_percent"] == pytest.approx(truth.true_longitudinal_strain(), abs=3)
+
+
+def test_a_volume_that_is_not_measured_says_so_in_its_heading():
+    stack = Ventricle().short_axis()
+    summary, curves = tables(figures_of(*stack))
+    assert curves.columns[2:5] == ("Right ventricle (mL)", "Myocardium, assumed constant (mL)", "Cavity (mL)")
+    assert dict(summary.rows)["Myocardium's volume"].startswith("assumed constant, not measured")
+    curves = tables(figures_of(*stack, replace(ROLES, myocardium=None)))[1]
+    assert curves.columns[2:4] == ("Right ventricle, base not followed (mL)", "Label 2 (mL)")
+
+
+@pytest.mark.parametrize(("kept", "has_segments"), [((5, 6, 7), False), ((1, 3, 5, 7, 9), True)])
+def test_a_part_of_the_wall_has_no_mass_and_a_slab_no_base_and_apex(kept, has_segments):
+    cine, (labels,), motion = Ventricle().short_axis()
+    some = Volume(labels.array * np.isin(np.arange(10), kept)[:, None, None], labels.grid)
+    figures = figures_of(cine, (some,), motion)
+    assert (figures["mass_g"], bool(figures["strain"]["segments"])) == (None, has_segments)
+    assert "every slice" in dict(tables(figures)[0].rows)["LV mass"]
+    assert "not been compared" in figures["cavity"]["agreement"]
+
+
+def test_the_agreement_is_that_of_the_way_in_which_the_figure_was_made():
+    stack = Ventricle().short_axis()
+    assert "-10.1 to +8.8" in figures_of(*stack)["cavity"]["agreement"]
+    assert "-12.2 to +7.5" in figures_of(*stack, replace(ROLES, myocardium=None))["cavity"]["agreement"]
+    one_slice = figures_of(*Ventricle().long_axis())
+    assert all("not been compared" in one_slice[role]["agreement"] for role in ("cavity", "right_ventricle"))

@@ -66,3 +66,18 @@ def test_papillary_muscles_and_a_scar_contradict_nothing(roles):
     drawn[:, 45:49, 45:49] = 4
     drawn[(drawn == 2) & (np.arange(96) < 36) & (np.abs(np.arange(96)[:, None] - 48) < 3)] = 5
     check_anatomy(outline(drawn), roles)
+
+
+def test_no_frame_is_guessed_for_outlines_that_fit_many_alike(monkeypatch):
+    """The fits are those of an expert's cavity, drawn on the frame that has 0.48."""
+    fits = np.array([0.53, 0.55, 0.57, 0.51, 0.48, 0.37, 0.46, 0.55])
+    monkeypatch.setattr("attgan.heart.drawn_frame.fit_by_frame", lambda *_given: fits)
+    assert find_frame(heart().cine, outline(labels(2))) is None
+
+
+def test_a_few_slices_are_refused_only_on_stronger_evidence(monkeypatch):
+    monkeypatch.setattr("attgan.heart.drawn_frame.fit_by_frame", lambda *_given: np.array([0.73, 0.42]))
+    one_slice = labels(2) * (np.arange(len(labels(2))) == 1)[:, None, None]
+    check_frame(heart().cine, outline(one_slice), 1)
+    with pytest.raises(InputError, match="belong to another"):
+        check_frame(heart().cine, outline(labels(2)), 1)

@@ -18,6 +18,7 @@ FRAMES, TIMES, ED, ES = HEART.cine.frames, HEART.cine.times, HEART.end_diastole,
 ENGINE = analyse(HEART.cine, HEART.motion(ED), {ED: HEART.outlines[ED]}, HEART.roles)  # without Slicer in between
 CAVITY_ML = next(it["volumes_ml"] for it in ENGINE.figures["structures"] if it["role"] == "cavity")
 GRID = oblique_grid(HEART.cine.grid.shape, (2.4, 2.4, 10), (25, -35, 15))
+LONG_GRID = oblique_grid(GRID.shape, (2.4, 2.4, 20), (25, -35, 15))  # its slices reach from the base to the apex
 VOXEL_ML = 2.4 * 2.4 * 10 / 1000
 NAMES = {CAVITY: "Blood <i>", MYOCARDIUM: 'Wall "é"', RIGHT_VENTRICLE: "=RV"}
 COLORS = {CAVITY: (1, 0, 0), MYOCARDIUM: (1, 1, 0), RIGHT_VENTRICLE: (0, 0, 1)}

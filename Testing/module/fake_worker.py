@@ -21,6 +21,7 @@ from attgan.geometry import Field, Grid, Mapping, Transform, Volume, transform_p
 from attgan.heart.phantom import contracting_heart
 from attgan.images.cine import Motion
 from attgan.job import Result
+from attgan.pipeline.decisions.decision import Decision
 from attgan.worker import packing
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
@@ -77,6 +78,8 @@ def register_cine(cine, reference, settings, progress):
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "notices": []}
     quality = {"folded_cells": 0, "inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 1.0}
     report |= {"quality": quality, "warnings": ["It was only <b>pretended."]}
+    if cine.name == "breathing":
+        report["decisions"] = [Decision("heartbeat", False, {}, "It was told so.").record()]
     return Motion(reference, tuple(Transform(placed(it.forward), placed(it.inverse)) for it in transforms), report)
 
 

@@ -212,3 +212,27 @@ def test_the_manuals_examples_run_on_the_real_worker_without_a_main_window(tmp_p
     assert (finished.returncode, finished.stderr) == (0, "")
     assert float(finished.stdout.split()[0]) == pytest.approx(60, abs=5)  # the phantom's ejection fraction
     assert len(Path("curves.csv").read_text().splitlines()) == 17
+
+
+def test_a_sequence_without_a_heartbeat_plots_how_far_each_centre_moves(tab, logic):
+    tab.cineSelector.setCurrentNode(samples.add_cine("breathing"))
+    tab.cineLabelsSelector.setCurrentNode(samples.add_segmentation())
+    click_and_wait(tab, tab.cineApplyButton)
+    (result,) = logic.cineResults()
+    assert (tab.displacementPlotButton.visible, tab.strainPlotButton.visible) == (True, False)
+    assert ("moves up to" in tab.cineSummaryLabel.text, "diastole" in tab.cineSummaryLabel.text) == (True, False)
+    tab.displacementPlotButton.click()
+    chart = slicer.util.getNode("vtkMRMLPlotViewNode*").GetPlotChartNodeID()
+    chart = slicer.mrmlScene.GetNodeByID(chart)
+    lines = map(chart.GetNthPlotSeriesNode, range(chart.GetNumberOfPlotSeriesNodes()))
+    by_title = {line.GetYColumnName(): line for line in lines}
+    line = by_title[f"{NAMES[samples.RIGHT_VENTRICLE]} displacement (mm)"]
+    assert (len(by_title), line.GetColor()) == (3, samples.COLORS[samples.RIGHT_VENTRICLE])
+    points = samples.GRID.points()
+    centres = np.array([points[samples.labels_at(n) == samples.RIGHT_VENTRICLE].mean(0) for n in range(6)])
+    moved = np.linalg.norm(centres - centres[ED], axis=1)
+    assert moved.max() > 2
+    assert samples.column(line.GetTableNode(), line.GetYColumnName()) == pytest.approx(moved, abs=0.7)
+
+    logic.setCineRoles(result, cavity=NAMES[samples.CAVITY])
+    assert (tab.displacementPlotButton.visible, tab.ejectionLabel.visible) == (False, True)

@@ -139,7 +139,9 @@ def test_roles_and_excluded_slices_change_the_figures_and_bad_ones_change_nothin
     assert (result.figures, result.roles.excludedSlices) == (figures, [0, 2])
 
 
-def test_figures_that_cannot_follow_an_edit_are_taken_away(result, logic):
+def test_figures_that_cannot_follow_an_edit_are_taken_away(logic):
+    grid = samples.LONG_GRID
+    result = logic.registerCine(samples.add_cine(grid=grid), samples.add_segmentation(grid=grid), **ROLES, show=False)
     for frame in range(6):
         result.browser.SetSelectedItemNumber(frame)
         result.proxy(result.segmentations).GetSegmentation().RemoveSegment("Segment_1")

@@ -58,6 +58,8 @@ def _heart(figures: dict[str, Any]) -> dict[str, str]:
         rows[_("LV frames")] = frames.format(**left)
     if figures.get("mass_g") is not None:
         rows[_("LV mass")] = f"{figures['mass_g']:.1f} g"
+    elif reason := figures.get("no_mass_reason"):
+        rows[_("LV mass")] = _("not given: {reason}").format(reason=reason)
     if (right := figures["right_ventricle"]) and right.get("withheld"):
         rows[_("RV ejection")] = _("not given: {reason}").format(reason=right["withheld"])
         rows[_("RV volumes")] = _("EDV {edv_ml:.1f} mL").format(**right)
@@ -71,6 +73,7 @@ def _heart(figures: dict[str, Any]) -> dict[str, str]:
         words = {"circumferential": _("circumferential"), "longitudinal": _("longitudinal"), "radial": _("radial")}
         curves = {words[name]: strain[name] for name in strains_in(figures)}
         rows[_("Peak strain")] = ", ".join(f"{name} {it['peak_percent']:.1f}%" for name, it in curves.items())
+        rows[_("Basis of the strain")] = _("motion within the slices; checked only on phantoms")
         if rates := [
             f"{name} {it['peak_systolic_rate_per_s']:.2f}/s" for name, it in curves.items() if it.get("rate_per_s")
         ]:
@@ -80,7 +83,8 @@ def _heart(figures: dict[str, Any]) -> dict[str, str]:
     elif figures["no_strain_reason"]:
         rows[_("No strain")] = figures["no_strain_reason"]
     if plane := figures.get("valve_plane"):
-        rows[_("Valve plane")] = _("descends {depth:.1f} mm").format(depth=max(plane["descent_mm"]))
+        descent = _("descends {depth:.1f} mm, if the myocardium keeps its volume")
+        rows[_("Valve plane")] = descent.format(depth=max(plane["descent_mm"]))
     if excluded := figures["excluded_slices"]:
         rows[_("Excluded slices")] = ", ".join(map(str, excluded))
     return rows

@@ -40,7 +40,10 @@ def with_reference(cine: Cine, drawn: dict[int, Outline]) -> tuple[int, dict[int
     others = {frame: outline for frame, outline in drawn.items() if frame != UNNAMED}
     reference = find_frame(cine, onto_grid(drawn[UNNAMED], cine.grid))
     if reference is None:
-        raise InputError("the labels follow the edges of no frame, so name the one they were drawn on: --reference N")
+        raise InputError(
+            "the labels follow the edges of no frame, or of several alike, so name the one they were drawn on: "
+            "--reference N"
+        )
     if reference in others:
         raise InputError(_TWICE.format(reference))
     return reference, {reference: drawn[UNNAMED], **others}

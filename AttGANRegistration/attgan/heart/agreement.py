@@ -16,14 +16,24 @@ class Agreement(NamedTuple):
 LEFT_VENTRICLE = Agreement(-0.6, -10.1, 8.8)
 RIGHT_VENTRICLE = Agreement(-2.4, -18.7, 13.8)
 LEFT_FROM_END_SYSTOLE = Agreement(-5.7, -15.8, 4.5)
+LEFT_WITHOUT_A_PLANE = Agreement(-2.4, -12.2, 7.5)
 
 
-def sentence(role: str, from_end_diastole: bool) -> str:
+def sentence(role: str, from_end_diastole: bool, has_plane: bool, is_whole: bool) -> str:
+    """`is_whole` says that the outlines fill a stack of slices, as those of the ACDC cases do."""
     start, other = ("end-diastole", "end-systole") if from_end_diastole else ("end-systole", "end-diastole")
-    left = LEFT_VENTRICLE if from_end_diastole else LEFT_FROM_END_SYSTOLE
-    bias, lower, upper = left if role == "cavity" else RIGHT_VENTRICLE
+    advice = f"Outline {other} as well to get your own figure."
+    measured = {
+        ("cavity", "end-diastole", True): LEFT_VENTRICLE,
+        ("cavity", "end-diastole", False): LEFT_WITHOUT_A_PLANE,
+        ("cavity", "end-systole", True): LEFT_FROM_END_SYSTOLE,
+        ("right_ventricle", "end-diastole", True): RIGHT_VENTRICLE,
+    }.get((role, start, has_plane))
+    if measured is None or not is_whole:
+        return f"Propagating outlines like these has not been compared with experts. {advice}"
+    bias, lower, upper = measured
     return (
         f"On the ACDC cases, propagating from {start} read {abs(bias):.1f} points "
         f"{'lower' if bias < 0 else 'higher'} than the experts on average (95% limits of agreement {lower:+.1f} to "
-        f"{upper:+.1f}). Outline {other} as well to get your own figure."
+        f"{upper:+.1f}). {advice}"
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
 from attgan.heart import agreement
 from attgan.heart.outlines import Outline, labels_of
 from attgan.heart.phases import extreme_frame, fullest_frame
@@ -16,8 +16,8 @@ from attgan.heart.roles import TITLES, Roles
 from attgan.heart.strain import strain_figures
 from attgan.heart.structures import course_of
 from attgan.heart.tracks import Tracks
-from attgan.heart.valve_plane import ValvePlane, find_valve_plane
-from attgan.heart.wall import NoStrain, find_wall
+from attgan.heart.valve_plane import ASSUMPTION, ValvePlane, find_valve_plane
+from attgan.heart.wall import NoStrain, Wall, find_wall
 from attgan.images.cine import Motion
 from attgan.images.metrics import voxel_ml
 from attgan.images.resample import same_grid
@@ -26,6 +26,7 @@ Figures = dict[str, Any]
 VENTRICLES = ("cavity", "right_ventricle")
 _MUSCLE_DENSITY = 1.05  # g/mL
 _NEARLY_ALL = 0.8  # of the stroke volume
+_PART_OF_THE_WALL = "the myocardium is not outlined in every slice from the base to the apex"
 _BASE_UNKNOWN = "the right ventricle's base moves through the slices. Outline {}"
 _WITHOUT_A_PLANE = "end-systole as well, or the myocardium in a short-axis stack, which tells how far"
 
@@ -103,12 +104,35 @@ def measure(
     }
     if plane:
         descent = plane.thickness * (plane.depths - plane.depths[end_diastole])
-        figures["valve_plane"] = {"descent_mm": descent.tolist(), "roles": under_it}
-    figures |= _ventricles(roles, volumes, drawn, end_diastole)
+        figures["valve_plane"] = {"descent_mm": descent.tolist(), "roles": under_it, "assumes": ASSUMPTION}
+    wall, no_wall = _wall(outlines[end_diastole] if outlines else (), roles, grid)
+    is_a_part = wall is not None and (wall.skips_slices or not wall.spans_the_ventricle)
+    is_whole = _is_a_stack(tracks) and not is_a_part
+    figures |= _ventricles(roles, volumes, drawn, end_diastole, under_it, is_whole)
     if (right := roles.right_ventricle) is not None:
         figures["right_ventricle"] |= _withheld(volumes[right], drawn[right], "right_ventricle" in under_it, tracks)
-    figures |= _strain(outlines, roles, tracks, end_diastole, np.asarray(times, float), time_unit)
-    return figures | {"mass_g": _mass(volumes, roles, end_diastole, figures)}
+    figures |= {"strain": None, "no_strain_reason": no_wall, "mass_g": None, "no_mass_reason": None}
+    if wall:
+        beside = None if right is None else roles.counted(outlines[end_diastole], right)
+        figures["strain"] = strain_figures(wall, beside, tracks, end_diastole, np.asarray(times, float), time_unit)
+    if roles.myocardium is not None:
+        if is_a_part or figures["single_slice"] or (wall and not wall.is_short_axis):
+            figures["no_mass_reason"] = _PART_OF_THE_WALL
+        else:
+            figures["mass_g"] = _MUSCLE_DENSITY * float(volumes[roles.myocardium][end_diastole])
+    return figures
+
+
+def _wall(outline: Outline, roles: Roles, grid: Grid) -> tuple[Wall | None, str | None]:
+    """Or why the myocardium gives none."""
+    try:
+        return None if roles.myocardium is None else find_wall(roles.counted(outline, roles.myocardium), grid), None
+    except NoStrain as reason:
+        return None, str(reason)
+
+
+def _is_a_stack(tracks: Tracks) -> bool:
+    return tracks.across is not None and tracks.grid.shape[tracks.across] > 1
 
 
 def _valve_plane(
@@ -125,10 +149,9 @@ def _valve_plane(
 
 def _withheld(volumes: np.ndarray, drawn: list[int], has_plane: bool, tracks: Tracks) -> Figures:
     """Without a valve plane the right ventricle's ejection fraction reads 25 points low, and from end-systole 12."""
-    is_a_stack = tracks.across is not None and tracks.grid.shape[tracks.across] > 1
     both_ends = len(drawn) > 1 and np.ptp(volumes[drawn]) >= _NEARLY_ALL * np.ptp(volumes)
     is_full = _is_drawn_full(volumes, drawn)
-    if not is_a_stack or both_ends or (has_plane and is_full):
+    if not _is_a_stack(tracks) or both_ends or (has_plane and is_full):
         return {}
     unknown = dict.fromkeys(("esv_ml", "stroke_volume_ml", "ejection_fraction_percent", "agreement"))
     return unknown | {"withheld": _BASE_UNKNOWN.format(_WITHOUT_A_PLANE if is_full else "end-diastole as well")}
@@ -136,13 +159,6 @@ def _withheld(volumes: np.ndarray, drawn: list[int], has_plane: bool, tracks: Tr
 
 def _is_drawn_full(volumes: np.ndarray, drawn: list[int]) -> bool:
     return any(volumes[frame] - volumes.min() >= _NEARLY_ALL * np.ptp(volumes) for frame in drawn)
-
-
-def _mass(volumes: dict[int, np.ndarray], roles: Roles, end_diastole: int, figures: Figures) -> float | None:
-    """A slice or a long-axis view holds only a part of the wall."""
-    if roles.myocardium is None or figures["single_slice"] or "longitudinal" in (figures["strain"] or ()):
-        return None
-    return _MUSCLE_DENSITY * float(volumes[roles.myocardium][end_diastole])
 
 
 def _end_diastole(
@@ -161,7 +177,12 @@ def _end_diastole(
 
 
 def _ventricles(
-    roles: Roles, volumes: dict[int, np.ndarray], drawn: dict[int, list[int]], end_diastole: int
+    roles: Roles,
+    volumes: dict[int, np.ndarray],
+    drawn: dict[int, list[int]],
+    end_diastole: int,
+    under_plane: list[str],
+    is_whole: bool,
 ) -> Figures:
     figures: Figures = dict.fromkeys(VENTRICLES)
     end_systole = None
@@ -170,11 +191,13 @@ def _ventricles(
             # Whoever drew both ventricles on the left one's end-systole means that frame for both.
             if end_systole is None or end_systole not in drawn[label]:
                 end_systole = extreme_frame(volumes[label], -1, drawn[label])
-            figures[role] = _ventricle(role, volumes[label], end_diastole, end_systole, drawn[label])
+            is_full = _is_drawn_full(volumes[label], drawn[label])
+            caveat = agreement.sentence(role, is_full, role in under_plane, is_whole)
+            figures[role] = _ventricle(volumes[label], end_diastole, end_systole, drawn[label], caveat)
     return figures
 
 
-def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: int, drawn: list[int]) -> Figures:
+def _ventricle(volumes: np.ndarray, end_diastole: int, end_systole: int, drawn: list[int], caveat: str) -> Figures:
     full = float(volumes[end_diastole])
     empty = float(volumes[end_systole])
     own = end_diastole in drawn and end_systole in drawn
@@ -186,20 +209,6 @@ def _ventricle(role: str, volumes: np.ndarray, end_diastole: int, end_systole: i
         "stroke_volume_ml": full - empty,
         "ejection_fraction_percent": 100 * (full - empty) / full if full else None,
         "both_drawn": own,
-        "agreement": None if own else agreement.sentence(role, _is_drawn_full(volumes, drawn)),
+        "agreement": None if own else caveat,
         "withheld": None,
     }
-
-
-def _strain(
-    outlines: Sequence[Outline], roles: Roles, tracks: Tracks, end_diastole: int, times: np.ndarray, time_unit: str
-) -> Figures:
-    if roles.myocardium is None:
-        return {"strain": None, "no_strain_reason": None}
-    outline = outlines[end_diastole]
-    try:
-        wall = find_wall(roles.counted(outline, roles.myocardium), tracks.grid)
-    except NoStrain as reason:
-        return {"strain": None, "no_strain_reason": str(reason)}
-    right = None if roles.right_ventricle is None else roles.counted(outline, roles.right_ventricle)
-    return {"strain": strain_figures(wall, right, tracks, end_diastole, times, time_unit), "no_strain_reason": None}

@@ -13,6 +13,8 @@ from attgan.images.uptake import measure_uptake, telling_pair
 
 # Experts' outlines fit their own frame by 0.43 and more, which is 0.85 or more of the best frame's fit.
 _FITS, _PLAINLY_WORSE = 0.35, 0.7
+_FEW_SLICES, _PLAINLY_WORSE_IN_FEW = 3, 0.55  # one slice's papillary muscles can favour another frame
+_INDIFFERENT, _RIVAL = 0.6, 0.95  # of the best fit: the worst frame's, and the second best's
 _AS_GOOD = 0.97
 _PROFILE = np.arange(-4.5, 5)  # steps across the outline, at which the image is read
 _FINEST_STEP = 1 / 256  # of the field of view
@@ -20,17 +22,26 @@ _MOST_POINTS = 6000
 
 
 def find_frame(cine: Cine, outline: Outline) -> int | None:
-    """The frame that fits best, or frame 0 if that is as good. None if the outlines follow no frame's edges."""
+    """The frame that fits best, or frame 0 if that is as good. None if the outlines single out no frame.
+
+    An end-systolic cavity that takes in the trabeculae has few edges, and lies on some in every frame.
+    """
     fits = fit_by_frame(cine, outline)
     if fits.max() < _FITS:
         return None
-    return 0 if fits[0] >= _AS_GOOD * fits.max() else int(fits.argmax())
+    shares = fits / fits.max()
+    if shares[0] >= _AS_GOOD:
+        return 0
+    return None if shares.min() > _INDIFFERENT and np.sum(shares > _RIVAL) > 1 else int(shares.argmax())
 
 
 def check_frame(cine: Cine, outline: Outline, frame: int) -> None:
     """Under contrast uptake, a structure may show only in other frames, and lie where it was drawn all the same."""
     fits = fit_by_frame(cine, outline)
-    if fits.max() >= _FITS and fits[frame] < _PLAINLY_WORSE * fits.max():
+    across = slice_axis(cine.grid) or 0
+    slices = {number for layer in outline for number in np.unique(np.nonzero(layer.array)[across])}
+    least = _PLAINLY_WORSE if len(slices) > _FEW_SLICES else _PLAINLY_WORSE_IN_FEW
+    if fits.max() >= _FITS and fits[frame] < least * fits.max():
         if measure_uptake(telling_pair(cine), cine.grid).is_plain:
             return
         raise InputError(

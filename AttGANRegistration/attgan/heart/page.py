@@ -10,7 +10,7 @@ from attgan import __version__
 from attgan.heart.bullseye import bullseye
 from attgan.heart.movie import movie
 from attgan.heart.outlines import Outline
-from attgan.heart.tables import displacements, segment_table, strains_in, structure_titles, tables
+from attgan.heart.tables import displacements, segment_table, strains_in, structure_titles, tables, volume_caveat
 from attgan.images.cine import Cine
 from attgan.inspection.figures import Verdict
 from attgan.report.charts import COLOURS
@@ -50,10 +50,12 @@ def sequence_page(
 
 def _curves(figures: dict[str, Any], x_title: str, colours: Mapping[int, str]) -> Iterator[str]:
     labels = [structure["label"] for structure in figures["structures"]]
-    titled = zip(structure_titles(figures), figures["structures"], strict=True)
+    titled = list(zip(structure_titles(figures), figures["structures"], strict=True))
     charts = {
         "Volume (mL)": [(name, it["volumes_ml"], colours[it["label"]]) for name, it in titled if it["label"] in colours]
     }
+    caveats = [name + caveat for name, it in titled if (caveat := volume_caveat(figures, it))]
+    captions = {"Volume (mL)": ". ".join(["Volume (mL)", *caveats])}
     for title, key in (("Global strain from end-diastole (%)", "percent"), ("Strain rate (1/s)", "rate_per_s")):
         named = zip(strains_in(figures), COLOURS[3:], strict=False)
         charts[title] = [
@@ -73,7 +75,7 @@ def _curves(figures: dict[str, Any], x_title: str, colours: Mapping[int, str]) -
         yield "<h2>Curves</h2>"
     for title, lines in charts.items():
         if lines:
-            yield figure(title, curves_plot(escape(title), x_title, figures["times"], lines))
+            yield figure(captions.get(title, title), curves_plot(escape(title), x_title, figures["times"], lines))
 
 
 def _of_the_run(run: Mapping[str, Any]) -> Iterator[Table]:

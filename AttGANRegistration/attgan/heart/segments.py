@@ -21,6 +21,8 @@ def segment_numbers(wall: Wall, right: np.ndarray | None) -> np.ndarray:
     """The segment of each of the wall's voxels. `right` is the right ventricle's mask, which marks the septum."""
     if not wall.is_short_axis or len(wall.slices) < 3:
         raise NoStrain("they need three or more short-axis slices")
+    if not wall.spans_the_ventricle:
+        raise NoStrain("the myocardium's slices do not reach from the base to the apex")
     slices = wall.slices if wall.base_first else wall.slices[::-1]
     thirds = 3 * (2 * np.arange(len(slices)) + 1) // (2 * len(slices))
     plane = [axis for axis in range(3) if axis != wall.across]

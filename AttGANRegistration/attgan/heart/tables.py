@@ -13,6 +13,14 @@ _VENTRICLES = {"cavity": "LV", "right_ventricle": "RV"}
 _STRAINS = ("circumferential", "longitudinal", "radial")
 _RATES = "{peak_systolic_rate_per_s:.2f}/s in systole, {peak_diastolic_rate_per_s:.2f}/s in diastole"
 _MOST_LISTED = 10
+_ASSUMED = (
+    "assumed constant, not measured: what its outline gains in the slices is taken for the valve plane's descent, "
+    "and volumes end at that plane"
+)
+_OF_STRAIN = (
+    "From motion within the slices: wall that moves through them, as at the base, counts as strain. "
+    "It was checked only on phantoms."
+)
 
 
 def tables(figures: dict[str, Any]) -> list[Table]:
@@ -63,6 +71,14 @@ def structure_titles(figures: Mapping[str, Any]) -> list[str]:
     return list(distinct_names(names, names).values())
 
 
+def volume_caveat(figures: Mapping[str, Any], structure: Mapping[str, Any]) -> str:
+    """What follows a structure's name wherever its volume curve is not what it seems."""
+    role = structure["role"]
+    if role == "myocardium" and role in (figures.get("valve_plane") or {}).get("roles", ()):
+        return ", assumed constant"
+    return ", base not followed" if role in _VENTRICLES and figures[role].get("withheld") else ""
+
+
 def _paths(figures: Mapping[str, Any]) -> list[tuple[str, Sequence[Any]]]:
     centres = [structure["centres_ras"] for structure in figures["structures"]]
     points = [(point["name"], point["positions_ras"]) for point in figures.get("points", [])]
@@ -89,8 +105,12 @@ def _of_a_heart(figures: dict[str, Any]) -> Iterator[tuple[Cell, ...]]:
             yield from _of_a_ventricle(side, ventricle)
     if figures.get("mass_g") is not None:
         yield "LV mass", f"{figures['mass_g']:.1f} g"
+    elif reason := figures.get("no_mass_reason"):
+        yield "LV mass", f"not given: {reason}"
     if plane := figures.get("valve_plane"):
         yield "Descent of the valve plane", f"{max(plane['descent_mm']):.1f} mm, if the myocardium keeps its volume"
+        if "myocardium" in plane["roles"]:
+            yield "Myocardium's volume", _ASSUMED
     if figures["single_slice"]:
         yield "Single slice", "The volumes are those of one slice, not of the whole heart."
     if strain := figures["strain"]:
@@ -103,6 +123,7 @@ def _of_a_heart(figures: dict[str, Any]) -> Iterator[tuple[Cell, ...]]:
         if reason := strain.get("no_segments_reason"):
             yield "AHA segments", f"not measured: {reason}"
         yield "Slices in the strain", _listed(strain["slices"])
+        yield "Basis of the strain", _OF_STRAIN
     elif figures["no_strain_reason"]:
         yield "Strain", f"not measured: {figures['no_strain_reason']}"
 
@@ -129,7 +150,8 @@ def _curves(figures: dict[str, Any]) -> Table:
     titles = structure_titles(figures)
     columns = {"Frame": list(range(len(times))), _time_title(figures): times}
     for title, structure in zip(titles, figures["structures"], strict=True):
-        columns[f"{title} (mL)"] = [float(f"{volume:.5g}") for volume in structure["volumes_ml"]]
+        heading = f"{title}{volume_caveat(figures, structure)} (mL)"
+        columns[heading] = [float(f"{volume:.5g}") for volume in structure["volumes_ml"]]
     for name in strains_in(figures):
         columns[f"{name.capitalize()} strain (%)"] = [round(value, 2) for value in figures["strain"][name]["percent"]]
     for name in _with_rates(figures):

@@ -13,6 +13,7 @@ import numpy as np
 from attgan.heart.tracks import Tracks
 from attgan.heart.wall import NoStrain, find_wall
 
+ASSUMPTION = "the myocardium keeps its volume"
 _LEAST_SLICES = 3
 _LEAST_SIZE = 0.01
 _SAMPLE = 2000

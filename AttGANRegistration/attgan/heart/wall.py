@@ -16,6 +16,7 @@ _SECTORS, _OPEN_SECTORS = 24, 1
 _ALONG_A_RING, _ALONG_A_U = 3.0, 7.0  # mm of smoothing; a U is straighter, and its blunt ends must not turn it
 _LEAST_DEPTH = 1.05  # of a U, over its width; a ring that is open at the base is less deep than wide
 _MOST_OPEN = 8  # sectors
+_LEAST_LENGTH = 0.7  # of a stack of rings, over the widest; the ACDC experts' have 0.94 to 1.8
 
 
 class NoStrain(Exception):
@@ -24,7 +25,10 @@ class NoStrain(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Wall:
-    """`voxels` are indices, shaped [3, count]. `normals` has the angle of the wall's normal at each, in its slice."""
+    """`voxels` are indices, shaped [3, count]. `normals` has the angle of the wall's normal at each, in its slice.
+
+    `spans_the_ventricle` is false for a slab, whose ends cannot be both the base and the apex.
+    """
 
     grid: Grid
     across: int
@@ -32,6 +36,8 @@ class Wall:
     voxels: np.ndarray
     normals: np.ndarray
     base_first: bool
+    spans_the_ventricle: bool
+    skips_slices: bool
 
     @property
     def slices(self) -> list[int]:
@@ -55,7 +61,9 @@ def find_wall(mask: np.ndarray, grid: Grid) -> Wall:
     # The ventricle narrows towards its apex.
     widths = np.array([(np.var(np.nonzero(own), 1) * spacing**2).sum() for own in chosen.values()])
     base_first = (widths - widths.mean()) @ np.array(list(chosen)) <= 0
-    return Wall(grid, across, bool(rings), voxels, normals, bool(base_first))
+    count = max(drawn) - min(drawn) + 1
+    spans = count * grid.spacing[across] >= _LEAST_LENGTH * 2 * np.sqrt(widths.max())
+    return Wall(grid, across, bool(rings), voxels, normals, bool(base_first), bool(spans), len(drawn) < count)
 
 
 def _cropped(mask: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
+from attgan.heart.tables import volume_caveat
 from attgan.images.structure_names import distinct_names, structure_name
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
     title = "Volume (mL)"
     if len(shown) < len(structures):
         title += f", of {len(shown)} of the {len(structures)} structures"
+    names = {label: names[label] + volume_caveat(figures, one) for label, one in shown.items()}
     charts = {title: [(names[label], times, np.array(one["volumes_ml"])) for label, one in shown.items()]}
     if strain := figures["strain"]:
         charts["Global strain from end-diastole (%)"] = [
