@@ -55,7 +55,7 @@ class AttGANRegistrationWidget(ScriptedLoadableModuleWidget):
         self.panel = Panel(self.ui, self.logic)
 
     def enter(self) -> None:
-        self.panel.refresh()  # PyTorch may have been installed from another module meanwhile
+        self.panel.enter()
 
     def cleanup(self) -> None:
         self.panel.close()

@@ -1,4 +1,4 @@
-"""The process that does the long jobs. It starts on first use and stays warm for a while, so the next is quick."""
+"""The process that does the long jobs. It starts when first needed and stays warm a while, for the next."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from attgan.system.ownership import temporary_folder
+from attgan.worker import protocol
 from attgan.worker.server import Event
 
 MODULE_FOLDER = Path(__file__).resolve().parents[2]
@@ -33,6 +35,8 @@ class WorkerProcess:
         self.pid: int | None = None
         self._arguments = list(arguments)
         self._listener: Callable[[Event], None] | None = None
+        self._rehearsal: Path | None = None  # the folder of a warm-up, until it has ended
+        self._while_rehearsing = contextlib.ExitStack()
         self._unfinished_line = b""
         self._log_tail = ""
         self._process = qt.QProcess()
@@ -55,6 +59,21 @@ class WorkerProcess:
             raise RuntimeError(_("another job is still running"))
         self._listener = listener
         self._stop_timer.stop()
+        if self._rehearsal is not None:
+            with contextlib.suppress(OSError):  # on a full disk, it runs to its end
+                protocol.request_cancel(self._rehearsal)
+
+    def warm_up(self, job: protocol.Job) -> None:
+        """Start the process on a job that nobody waits for, or keep it if it runs. Any other job cuts that one short."""
+        if self.busy:
+            return
+        if self._process.state() == qt.QProcess.NotRunning:
+            with contextlib.ExitStack() as cleanup:
+                folder = cleanup.enter_context(temporary_folder(Path(slicer.app.temporaryPath)))
+                protocol.write_request(folder, job)
+                self.submit(folder)
+                self._rehearsal, self._while_rehearsing = folder, cleanup.pop_all()
+        self.stop_after(IDLE_MS)
 
     def release(self) -> None:
         """Free the worker for the next job. The end of a submitted job does this by itself."""
@@ -111,16 +130,25 @@ class WorkerProcess:
 
     def _on_exit(self, code: int, _status: int) -> None:
         self.pid = None
+        self._end_rehearsal()
         message = _("the worker ended unexpectedly (exit code {code}); it may have run out of memory").format(code=code)
         self._dispatch({"event": "error", "message": message, "traceback": self._log_tail})
 
     def _dispatch(self, event: Event) -> None:
         if event["event"] == "started":
             self.pid = event["pid"]
+        elif self._rehearsal is not None:  # the worker takes its jobs in order
+            if event["event"] != "progress":
+                logger.debug("The warm-up ended: %s", event)
+                self._end_rehearsal()
         elif listener := self._listener:
             if event["event"] != "progress":
                 self.release()
             listener(event)
+
+    def _end_rehearsal(self) -> None:
+        self._rehearsal = None
+        self._while_rehearsing.close()
 
 
 @functools.cache

@@ -25,15 +25,21 @@ class InstallationSection:
     def __init__(self, ui: Any, logic: AttGANRegistrationLogic) -> None:
         self._ui = ui
         self._logic = logic
-        self._check = BackgroundCheck(self.refresh)
+        self._check = BackgroundCheck(self._take_findings)
         self._checked = self.installing = self._closed = False
         self.on_installing: Callable[[], None] = lambda: None  # called as an installation starts, and as it ends
+        self.on_checked: Callable[[], None] = lambda: None
         self._outcome = ""  # why the last attempt left something missing or broken
         ui.installButton.connect("clicked()", self._install_if_allowed)
 
     @property
     def has_news(self) -> bool:
         return self.installing or bool(self._outcome)
+
+    @property
+    def all_work(self) -> bool:
+        """Whether every package has been tried, with success."""
+        return self._check.findings is not None and not (self._broken() or self._check.running or self.installing)
 
     def refresh(self) -> None:
         if self._closed:
@@ -68,6 +74,10 @@ class InstallationSection:
         if isinstance(error, RuntimeError):
             self._checked = False
             self.refresh()
+
+    def _take_findings(self) -> None:
+        self.refresh()
+        self.on_checked()
 
     def _broken(self) -> dict[str, str]:
         return self._check.findings["broken"] if self._check.findings else {}

@@ -28,6 +28,7 @@ from AttGANRegistrationLib.panel.result_tab import ResultTab
 from AttGANRegistrationLib.panel.run_section import RunSection
 from AttGANRegistrationLib.panel.status_strip import StatusStrip
 from AttGANRegistrationLib.panel.views_section import ViewsSection
+from AttGANRegistrationLib.panel.warm_up import WarmUp
 from AttGANRegistrationLib.parameters import Parameters
 from AttGANRegistrationLib.views.helper_nodes import is_helper
 
@@ -42,6 +43,7 @@ class Panel(slicer.util.VTKObservationMixin):
         self._is_stale = False  # a refresh had to wait
         self._strip = StatusStrip(ui)
         self._installation = InstallationSection(ui, logic)
+        self._warm_up = WarmUp(ui, logic, self._installation)
         launcher = Launcher(ui, self._strip, self._installation, self.refresh)
         attempt = self._strip.attempt
         self._cine = (CineRunSection(ui, logic, launcher, attempt), CineResultSection(ui, logic, attempt))
@@ -72,6 +74,10 @@ class Panel(slicer.util.VTKObservationMixin):
         # The node is a singleton: it outlives closing and loading a scene.
         self.addObserver(logic.getParameterNode(), vtk.vtkCommand.ModifiedEvent, self._start_afresh)
         self._start_afresh()
+
+    def enter(self) -> None:
+        self.refresh()  # PyTorch may have been installed from another module meanwhile
+        self._warm_up.request()
 
     def close(self) -> None:
         self.removeObservers()

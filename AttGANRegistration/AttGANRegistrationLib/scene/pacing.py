@@ -34,9 +34,13 @@ def take_turn() -> None:
         _turns[0] = time.monotonic()
 
 
+def holds_clicks() -> bool:
+    return bool(_turns)
+
+
 def when_settled(action: Callable[[], object]) -> None:
     """For what an event starts, which must not change the scene in the middle of a `paced` block."""
-    if _turns:
+    if holds_clicks():
         qt.QTimer.singleShot(_RETRY_MS, lambda: when_settled(action))
     else:
         action()
