@@ -3,7 +3,7 @@
 import qt
 import slicer
 
-from AttGANRegistrationLib.scene import pacing
+from AttGANRegistrationLib.scene import pacing, resampling
 from module.helpers import wait_until
 
 
@@ -30,3 +30,24 @@ def test_a_result_that_arrives_during_a_change_of_view_waits_for_its_end(logic, 
     run = logic.start(pair.fixed, pair.moving, method="affine", show=False)
     qt.QTimer.singleShot(0, change_the_view_meanwhile)  # straight after the job is handed over
     assert (run.wait().transform.IsLinear(), seen) == (True, [(False, 0)])
+
+
+def test_views_are_made_one_in_a_turn(logic, pair, monkeypatch):
+    result = logic.register(pair.fixed, pair.moving, show=False)
+    monkeypatch.setattr(pacing, "_PATIENCE_S", -1)
+    counts = []
+    beat = qt.QTimer()
+    beat.connect("timeout()", lambda: counts.append(len(slicer.app.layoutManager().sliceViewNames())))
+    beat.start(0)
+    before = len(slicer.app.layoutManager().sliceViewNames())
+    logic.showReview(result)
+    beat.stop()
+    assert set(counts) >= set(range(before + 1, before + 7))
+
+
+def test_a_volume_resampled_in_slabs_is_the_same_as_in_one_piece(logic, pair, monkeypatch):
+    result = logic.register(pair.fixed, pair.moving, show=False)
+    whole = slicer.util.arrayFromVolume(logic.carry(result, pair.moving))
+    monkeypatch.setattr(resampling, "_VOXELS_AT_A_TIME", 7 * whole[0].size)
+    assert whole.any()
+    assert (slicer.util.arrayFromVolume(logic.carry(result, pair.moving)) == whole).all()

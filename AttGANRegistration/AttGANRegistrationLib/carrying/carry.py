@@ -13,6 +13,7 @@ from AttGANRegistrationLib.carrying.segmentations import carry_segmentation
 from AttGANRegistrationLib.carrying.shapes import carry_markups, carry_model
 from AttGANRegistrationLib.carrying.volumes import carry_volume
 from AttGANRegistrationLib.scene.nodes import all_or_nothing
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.routes import Frame
 from AttGANRegistrationLib.scene.volumes import check_in_scene, check_voxels, own_grid, read_grid
 
@@ -49,6 +50,7 @@ def carry(
     node_route = (
         NodeRoute.back(node, transform, inverse) if backwards else NodeRoute.on(node, transform, inverse, source_frame)
     )
+    take_turn()
 
     with all_or_nothing():
         if node.GetClassName() in _VOLUME_CLASSES:

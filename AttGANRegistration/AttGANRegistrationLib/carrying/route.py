@@ -9,6 +9,7 @@ import slicer
 from scipy.linalg import polar
 
 from attgan.geometry import Grid, Volume, transform_points
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.resampling import covering, probes, resample
 from AttGANRegistrationLib.scene.routes import Frame, Route, lineage, refuse_misses, route_to
 
@@ -51,7 +52,11 @@ class NodeRoute:
 
     def landing(self, points: np.ndarray) -> np.ndarray:
         """Where points shaped [count, 3] land, with NaN for those that a search loses."""
-        landed, misses = _surer(self.direct, self.stored, points).trace(points)
+        take_turn()
+        route = _surer(self.direct, self.stored, points)
+        take_turn()
+        landed, misses = route.trace(points)
+        take_turn()
         return np.where(misses[:, None] < _LOST_MM, landed, np.nan)
 
     def pull(self, volume: Volume, grid: Grid, *, nearest: bool, fill: float) -> Volume:

@@ -17,6 +17,7 @@ from AttGANRegistrationLib.carrying.doses import is_dose
 from AttGANRegistrationLib.carrying.route import NodeRoute
 from AttGANRegistrationLib.scene.dicom_tags import modality_of
 from AttGANRegistrationLib.scene.image_data import array_of, image_from
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.volumes import check_voxels, own_grid
 
 
@@ -42,7 +43,9 @@ def carry_volume(
     copy.SetAndObserveImageData(image_from(carried))
     copy.SetVoxelValueQuantity(_copy_code(node.GetVoxelValueQuantity()))
     copy.SetVoxelValueUnits(_copy_code(node.GetVoxelValueUnits()))
+    take_turn()
     show_like(copy, node)
+    take_turn()
     return copy
 
 

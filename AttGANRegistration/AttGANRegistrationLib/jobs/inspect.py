@@ -23,6 +23,7 @@ from AttGANRegistrationLib.jobs.run import Task
 from AttGANRegistrationLib.results import InspectionResult, result_at, was_one_patient
 from AttGANRegistrationLib.scene.inputs import FrameOf, Guides, InputNodes, check_node, is_under
 from AttGANRegistrationLib.scene.nodes import add_node, all_or_nothing
+from AttGANRegistrationLib.scene.pacing import paced
 from AttGANRegistrationLib.scene.transform_nodes import add_transform
 from AttGANRegistrationLib.scene.transforms import TransformCopy
 
@@ -131,6 +132,7 @@ class Inspection:
         chosen = self.nodes.read_guides(_frames(transform, frame))
         return guides_behind(transform) + ([chosen] if chosen else [])
 
+    @paced()
     def _reader(
         self, name: str, transform: TransformNode, inverse: TransformNode | None, frame: TransformNode | None
     ) -> tuple[Callable[[Tick], tuple[Subject, dict[str, Any], bool]], int]:

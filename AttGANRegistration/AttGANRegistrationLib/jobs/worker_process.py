@@ -64,7 +64,7 @@ class WorkerProcess:
                 protocol.request_cancel(self._rehearsal)
 
     def warm_up(self, job: protocol.Job) -> None:
-        """Start the process on a job that nobody waits for, or keep it if it runs. Any other job cuts that one short."""
+        """Start the process on a job that nobody waits for, or keep it if it runs. Any other job cuts that short."""
         if self.busy:
             return
         if self._process.state() == qt.QProcess.NotRunning:

@@ -9,10 +9,12 @@ import vtk
 
 from attgan.geometry import Grid, Volume, transform_points
 from AttGANRegistrationLib.scene.image_data import array_of, image_from
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.routes import Route, no_vtk_warnings
 from AttGANRegistrationLib.scene.vtk_transforms import linear_link
 
 _SLICER_SAMPLES = 8  # along each edge of a volume that Slicer hardens
+_VOXELS_AT_A_TIME = 300_000
 
 
 def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: float) -> Volume:
@@ -25,10 +27,17 @@ def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: fl
     reslice.SetBackgroundLevel(fill)
     reslice.SetOutputOrigin(0, 0, 0)
     reslice.SetOutputSpacing(1, 1, 1)
-    reslice.SetOutputExtent([end for size in grid.shape[::-1] for end in (0, size - 1)])
-    with no_vtk_warnings():
-        reslice.Update()
-    return replace(volume, array=array_of(reslice.GetOutput()).view(volume.array.dtype), grid=grid)
+    slices, rows, columns = grid.shape
+    array = np.empty(grid.shape, volume.array.dtype)
+    step = max(_VOXELS_AT_A_TIME // (rows * columns), 1)
+    for start in range(0, slices, step):
+        end = min(start + step, slices)
+        reslice.SetOutputExtent(0, columns - 1, 0, rows - 1, start, end - 1)
+        with no_vtk_warnings():
+            reslice.UpdateWholeExtent()
+        array[start:end] = array_of(reslice.GetOutput()).view(array.dtype)
+        take_turn()
+    return replace(volume, array=array, grid=grid)
 
 
 def harden(volume: Volume, push: Route, *, nearest: bool, fill: float) -> Volume:

@@ -116,6 +116,7 @@ def _layer(
         grid = own.grid
         values = own.array.astype(np.float32, copy=False)
         values /= np.float32(divisor)
+        take_turn()
         if images:
             np.putmask(values, ~within_anatomy(images, grid), np.nan)
         take_turn()

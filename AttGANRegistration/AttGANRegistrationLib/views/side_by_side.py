@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from AttGANRegistrationLib.results import InspectionResult, result_at
 from AttGANRegistrationLib.scene.nodes import add_node
-from AttGANRegistrationLib.views import derived, framing, state
+from AttGANRegistrationLib.views import derived, framing, new_views, state
 
 LAYOUT_ID = 7341  # of Before / after; any number that neither Slicer nor another extension uses
 BEFORE, AFTER, FIXED = VIEWS = ("AttGANBefore", "AttGANAfter", "AttGANFixed")
@@ -17,10 +17,11 @@ REVIEW_VIEWS = tuple(f"AttGANReview{number}" for number in range(1, 7))
 OWN_VIEWS = (*VIEWS, *REVIEW_VIEWS)
 _REVIEWS = {LAYOUT_ID + count: REVIEW_VIEWS[:count] for count in range(1, len(REVIEW_VIEWS) + 1)}
 LAYOUTS = {LAYOUT_ID: VIEWS, **_REVIEWS}
+_GREY = 0xB4
 _VIEW = (
     '<item><view class="vtkMRMLSliceNode" singletontag="{name}">'
     '<property name="orientation" action="default">Axial</property>'
-    '<property name="viewcolor" action="default">#B4B4B4</property>'
+    f'<property name="viewcolor" action="default">#{_GREY:X}{_GREY:X}{_GREY:X}</property>'
     '<property name="viewgroup" action="default">{group}</property>'  # so no view of the user's follows
     "</view></item>"
 )
@@ -75,6 +76,8 @@ def enter(titles: dict[str, str]) -> None:
             state.store("layoutToReturnTo", layout.GetViewArrangement())
         first = (framing.on_screen() or framing.slice_views())[0].GetSliceNode()
         span = min(first.GetFieldOfView()[:2])
+        for name in titles:
+            new_views.add_slice_view(name, LAYOUT_ID, _GREY / 255)
         slicer.app.layoutManager().setLayout(number)
         prepare_views()
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes

@@ -12,7 +12,7 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.scene import layer_guard
-from AttGANRegistrationLib.views import framing, plots, side_by_side, state
+from AttGANRegistrationLib.views import framing, new_views, plots, side_by_side, state
 
 _SETTINGS = {
     "vtkMRMLSliceCompositeNode": (
@@ -98,6 +98,7 @@ def _reference(key: str, role: str) -> str:
 
 def show_chart(chart: slicer.vtkMRMLPlotChartNode) -> None:
     remember()
+    new_views.add_plot_view()
     slicer.modules.plots.logic().ShowChartInLayout(chart)
     plots.follow_views()
 
