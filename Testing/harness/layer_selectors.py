@@ -5,10 +5,11 @@ above it in the list is removed, and it chooses a neighbour when its own is remo
 that layer to the other views, if this one is linked. The foreground's opacity slider does likewise whenever it moves.
 """
 
+from contextlib import ExitStack
 from functools import partial
 
 import vtk
-from PyQt5 import QtCore
+from PyQt5 import QtCore, sip
 
 from harness.node_selector import qMRMLNodeComboBox
 
@@ -16,21 +17,28 @@ LAYERS = {"Label": "vtkMRMLLabelMapVolumeNode", "Foreground": "vtkMRMLVolumeNode
 
 
 def add_layer_selectors(logic):
-    """They live as long as the scene, whose observers hold them."""
+    """They live until what this returns is closed."""
     scene, selectors = logic.GetMRMLScene(), {layer: qMRMLNodeComboBox() for layer in LAYERS}
+    lifetime = ExitStack()
     for layer, selector in selectors.items():
+        lifetime.callback(sip.delete, selector)
         selector.nodeTypes = [LAYERS[layer]]
         selector.noneEnabled, selector.addEnabled, selector.removeEnabled = True, False, False
         selector.setMRMLScene(scene)
         selector.currentNodeChanged.connect(partial(_choose, logic, layer))
     follow = partial(_follow, logic, selectors)
-    logic.GetSliceCompositeNode().AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
-    scene.AddObserver(scene.EndBatchProcessEvent, follow)
+    layers = logic.GetSliceCompositeNode()
+    for observed, event, observer in (
+        (layers, vtk.vtkCommand.ModifiedEvent, follow),
+        (scene, scene.EndBatchProcessEvent, follow),
+        (layers, vtk.vtkCommand.ModifiedEvent, _opacity_slider(logic)),
+    ):
+        lifetime.callback(observed.RemoveObserver, observed.AddObserver(event, observer))
     follow()
-    _add_opacity_slider(logic)
+    return lifetime
 
 
-def _add_opacity_slider(logic):
+def _opacity_slider(logic):
     position = logic.GetSliceCompositeNode().GetForegroundOpacity()
 
     def follow(layers, _event):  # if it held the node itself, Python would collect the two while VTK still calls it
@@ -40,7 +48,7 @@ def _add_opacity_slider(logic):
             logic.StartSliceCompositeNodeInteraction(layers.ForegroundOpacityFlag)
             logic.EndSliceCompositeNodeInteraction()
 
-    logic.GetSliceCompositeNode().AddObserver(vtk.vtkCommand.ModifiedEvent, follow)
+    return follow
 
 
 def _choose(logic, layer, volume):

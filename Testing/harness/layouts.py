@@ -23,6 +23,8 @@ class LayoutManager:
         self._node = self._logic.GetLayoutNode()
         self._node.AddObserver(vtk.vtkCommand.ModifiedEvent, self._lay_out)
         self._scene.AddObserver(self._scene.EndBatchProcessEvent, self._lay_out, -1.0)
+        self._scene.AddObserver(self._scene.NodeAddedEvent, _for_views(self._make_view))
+        self._scene.AddObserver(self._scene.NodeRemovedEvent, _for_views(self._drop_view))
         self._lay_out()
 
     @property
@@ -59,6 +61,10 @@ class LayoutManager:
     def plotWidget(self, number):
         return dict(enumerate(self._plots.values())).get(number)
 
+    def viewWidget(self, node):
+        kinds = {"vtkMRMLSliceNode": self._slices, "vtkMRMLViewNode": self._three_d, "vtkMRMLPlotViewNode": self._plots}
+        return kinds[node.GetClassName()].get(node.GetLayoutName())
+
     def mrmlSliceLogics(self):
         return self._application_logic.GetSliceLogics()
 
@@ -73,12 +79,29 @@ class LayoutManager:
         mapped = {(view.get("class"), view.get("singletontag")) for view in description.iter("view")}
         for node in [node for node in self._scene.GetNodes() if node.IsA("vtkMRMLAbstractViewNode")]:
             name = node.GetLayoutName()
-            if node.IsA("vtkMRMLSliceNode") and name not in self._slices:
-                self._slices[name] = SliceWidget(node, self._application_logic)
-            if node.IsA("vtkMRMLViewNode") and name not in self._three_d:
-                self._three_d[name] = ThreeDWidget(node, self._application_logic)
-            if node.IsA("vtkMRMLPlotViewNode") and name not in self._plots:
-                self._plots[name] = qMRMLPlotWidget(node)
+            self._make_view(node)
             node.SetMappedInLayout((node.GetClassName(), name) in mapped)
             if node.IsA("vtkMRMLSliceNode") and node.IsMappedInLayout():
                 self._slices[name]._fill_window()
+
+    def _make_view(self, node):
+        name = node.GetLayoutName()
+        if node.IsA("vtkMRMLSliceNode") and name not in self._slices:
+            self._slices[name] = SliceWidget(node, self._application_logic)
+        if node.IsA("vtkMRMLViewNode") and name not in self._three_d:
+            self._three_d[name] = ThreeDWidget(node, self._application_logic)
+        if node.IsA("vtkMRMLPlotViewNode") and name not in self._plots:
+            self._plots[name] = qMRMLPlotWidget(node)
+
+    def _drop_view(self, node):
+        if node.IsA("vtkMRMLSliceNode"):
+            self._slices.pop(node.GetLayoutName())._close()
+
+
+def _for_views(handler):
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def observe(scene, _event, node):
+        if node.IsA("vtkMRMLAbstractViewNode") and not scene.IsBatchProcessing():
+            handler(node)
+
+    return observe

@@ -88,15 +88,14 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         return name is None or (node.GetAttribute(name) is not None and value in (None, node.GetAttribute(name)))
 
     def _update_rows(self):
-        row, listed, types = int(self.noneEnabled), self._listed(), self.nodeTypes or ["vtkMRMLNode"]
-        for node in list(self._scene.GetNodes()) if self._scene else ():
-            if not (any(map(node.IsA, types)) and self._watch(node)):
-                if node.GetID() in listed:
-                    self._remove_row(node.GetID())
-                continue
-            if self._list.findData(node.GetID()) < 0:
-                self._list.insertItem(row, node.GetName(), node.GetID())
-            row += 1
+        listed, types = self._listed(), self.nodeTypes or ["vtkMRMLNode"]
+        wanted = {node.GetID(): node for node in _nodes_of(self._scene, types) if self._watch(node)}
+        for node_id in listed:
+            if node_id not in wanted:
+                self._remove_row(node_id)
+        for row, (node_id, node) in enumerate(wanted.items(), int(self.noneEnabled)):
+            if self._list.findData(node_id) < 0:
+                self._list.insertItem(row, node.GetName(), node_id)
 
     def _watch(self, node):
         """Says whether it belongs in the list."""
@@ -162,6 +161,15 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     removeEnabled = stored_property(bool, "removeEnabled", True, _require_no_scene)
     renameEnabled = stored_property(bool, "renameEnabled", False, _require_no_scene)
     selectNodeUponCreation = stored_property(bool, "selectNodeUponCreation", True)  # of nodes made in its own menu
+
+
+def _nodes_of(scene, types):
+    """In the scene's order. Wrapping all the other nodes for Python too would be slow."""
+    if scene is None:
+        return []
+    counts = {kind: scene.GetNumberOfNodesByClass(kind) for kind in types}
+    nodes = {scene.GetNthNodeByClass(number, kind) for kind, count in counts.items() for number in range(count)}
+    return sorted(nodes, key=scene.IsNodePresent)
 
 
 def _stop_observing(scene, observers, watched_nodes, *_):

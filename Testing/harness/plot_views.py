@@ -10,6 +10,9 @@ class qMRMLPlotView:
     def chart(self):
         return self._chart
 
+    def grab(self):
+        """It gives no picture."""
+
 
 class qMRMLPlotWidget:
     def __init__(self, node):

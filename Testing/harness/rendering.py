@@ -5,13 +5,15 @@ import vtk
 
 from harness.sizes import VIEW_SIZE
 
+_spare_windows = []  # of closed views; a new one would compile its shaders again
+
 
 class View:
     """What qMRMLSliceView and qMRMLThreeDView have in common."""
 
     def __init__(self, factory, node):
         self._renderer = vtk.vtkRenderer()
-        self._window = vtk.vtkEGLRenderWindow()
+        self._window = _spare_windows.pop() if _spare_windows else vtk.vtkEGLRenderWindow()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
         self._window.SetSize(*VIEW_SIZE)
@@ -27,6 +29,11 @@ class View:
 
     def forceRender(self):
         self._window.Render()
+
+    def _close(self):
+        self._managers.SetMRMLDisplayableNode(None)
+        self._window.RemoveRenderer(self._renderer)
+        _spare_windows.append(self._window)
 
 
 def factory_with(factory_class, application_logic, managers):

@@ -43,6 +43,9 @@ class SliceView(View):
         self._layers.SetVisibility(layers is not None)
         super().forceRender()
 
+    def grab(self):
+        """It gives no picture. The window is made when it is first drawn."""
+
 
 class SliceWidget:
     """In place of qMRMLSliceWidget."""
@@ -55,7 +58,7 @@ class SliceWidget:
         self._logic.SetMRMLScene(application_logic.GetMRMLScene())
         self._view = SliceView(self._logic)
         self._controller = qMRMLSliceControllerWidget()
-        add_layer_selectors(self._logic)
+        self._selectors = add_layer_selectors(self._logic)
 
     def sliceLogic(self):
         return self._logic
@@ -71,6 +74,12 @@ class SliceWidget:
 
     def mrmlSliceCompositeNode(self):
         return self._logic.GetSliceCompositeNode()
+
+    def _close(self):
+        self._selectors.close()
+        self._logic.GetMRMLApplicationLogic().GetSliceLogics().RemoveItem(self._logic)
+        self._view._close()
+        self._logic.SetMRMLScene(None)
 
     def _fill_window(self):
         self._logic.ResizeSliceNode(*VIEW_SIZE)

@@ -20,6 +20,7 @@ else:
 
 from AttGANRegistration import AttGANRegistrationLogic  # noqa: E402
 from AttGANRegistrationLib.jobs.worker_process import WorkerProcess  # noqa: E402
+from AttGANRegistrationLib.views.side_by_side import OWN_VIEWS  # noqa: E402
 
 
 def pytest_configure(config):
@@ -31,11 +32,26 @@ def pytest_runtest_setup(item):
         pytest.skip("needs the harness")
 
 
+def _remove_our_views():
+    """They outlive a scene, and every view slows down each later change of it."""
+    for name in OWN_VIEWS:
+        for class_name in ("vtkMRMLSliceNode", "vtkMRMLSliceCompositeNode"):
+            if node := slicer.mrmlScene.GetSingletonNode(name, class_name):
+                slicer.mrmlScene.RemoveNode(node)
+
+
+@pytest.fixture(autouse=True)
+def _no_warm_up(monkeypatch):
+    """It would register the example whenever a test opens the panel. test_warm_up.py has it."""
+    monkeypatch.setattr(WorkerProcess, "warm_up", lambda _worker, _job: None)
+
+
 @pytest.fixture(autouse=True)
 def _empty_scene_and_no_printed_errors(capfd):
     """Slicer only prints the errors of VTK, of slots and of observers. Here they fail the test."""
     yield
     slicer.mrmlScene.Clear()
+    _remove_our_views()
     slicer.mrmlScene.SetRootDirectory("")  # which outlives a scene
     printed = capfd.readouterr().err
     sys.stderr.write(printed)

@@ -21,6 +21,7 @@ from attgan.geometry import Field, Grid, Mapping, Transform, Volume, transform_p
 from attgan.heart.phantom import contracting_heart
 from attgan.images.cine import Motion
 from attgan.job import Result
+from attgan.report import pictures
 from attgan.worker import packing
 
 LINEAR = np.array([[1.05, 0.04, 0, 3], [-0.04, 1, 0.02, -2], [0, -0.02, 0.95, 1.5], [0, 0, 0, 1]])
@@ -168,6 +169,7 @@ def remembering(job):
 
 
 if __name__ == "__main__":
+    pictures._SIDE //= 4  # the report's pictures have tests of their own, and would take most of each job
     for module, name in ((packing, "register"), (packing, "review"), (packing, "repair"), (tasks, "sequence")):
         setattr(module, name, remembering(getattr(module, name)))
     attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
