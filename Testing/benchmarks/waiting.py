@@ -6,9 +6,11 @@ Usage: Slicer --testing --additional-module-paths AttGANRegistration --python-sc
 Set NUMBA_CACHE_DIR to an empty folder to start as after an installation.
 """
 
+import os
 import sys
 import time
 import traceback
+from pathlib import Path
 
 import numpy as np
 import qt
@@ -46,6 +48,12 @@ def now():
     return np.array([time.perf_counter(), time.thread_time()])
 
 
+def worker_seconds():
+    """Its CPU time so far. Only Linux tells."""
+    stat = Path(f"/proc/{module.logic.worker.pid}/stat")
+    return sum(map(int, stat.read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK") if stat.exists() else 0
+
+
 def idle(seconds):
     loop = qt.QEventLoop()
     qt.QTimer.singleShot(round(1000 * seconds), loop.quit)
@@ -54,13 +62,15 @@ def idle(seconds):
 
 def measure(name, action):
     watch.reset()
-    started = time.perf_counter()
+    started, worked = time.perf_counter(), worker_seconds()
     action()
     while ui.cancelButton.enabled:
         idle(0.02)
     seconds = time.perf_counter() - started
     idle(AFTERMATH_S)
-    figures = "".join(f"{figure:10.2f}" for figure in (*watch.window, *watch.clicks, seconds))
+    figures = "".join(
+        f"{figure:10.2f}" for figure in (*watch.window, *watch.clicks, seconds, worker_seconds() - worked)
+    )
     print(f"{name:24}{figures}  {ui.statusLabel.text[:40]!r}", file=sys.__stdout__, flush=True)
 
 
@@ -84,7 +94,7 @@ def main(fixed_file, moving_file, labels_file, choosing="30"):
         ui.inspectedSelector.setCurrentNode(module.logic.results()[0].transform)
         ui.inspectButton.click()
 
-    headings = ("window", "its CPU", "clicks", "its CPU", "in all")
+    headings = ("window", "its CPU", "clicks", "its CPU", "in all", "worker")
     print(" " * 24 + "".join(f"{heading:>10}" for heading in headings), file=sys.__stdout__)
     measure("Choosing", choose)
     measure("First Apply", ui.applyButton.click)

@@ -2,6 +2,8 @@
 
 import vtk
 
+from harness.rendering import ViewWidget
+
 
 class qMRMLPlotView:
     def __init__(self):
@@ -10,11 +12,8 @@ class qMRMLPlotView:
     def chart(self):
         return self._chart
 
-    def grab(self):
-        """It gives no picture."""
 
-
-class qMRMLPlotWidget:
+class qMRMLPlotWidget(ViewWidget):
     def __init__(self, node):
         self._node, self._view = node, qMRMLPlotView()
 

@@ -36,6 +36,15 @@ class View:
         _spare_windows.append(self._window)
 
 
+class ViewWidget:
+    """A view's frame. There is no screen, so whether it is shown changes nothing."""
+
+    def show(self):
+        pass
+
+    hide = show
+
+
 def factory_with(factory_class, application_logic, managers):
     factory = factory_class.GetInstance()
     factory.SetMRMLApplicationLogic(application_logic)

@@ -4,7 +4,7 @@ import slicer
 import vtk
 
 from harness.layer_selectors import add_layer_selectors
-from harness.rendering import View, factory_with
+from harness.rendering import View, ViewWidget, factory_with
 from harness.sizes import VIEW_SIZE
 from harness.slice_controller import qMRMLSliceControllerWidget
 
@@ -43,11 +43,8 @@ class SliceView(View):
         self._layers.SetVisibility(layers is not None)
         super().forceRender()
 
-    def grab(self):
-        """It gives no picture. The window is made when it is first drawn."""
 
-
-class SliceWidget:
+class SliceWidget(ViewWidget):
     """In place of qMRMLSliceWidget."""
 
     def __init__(self, node, application_logic):

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 import vtk
-from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtk.util.numpy_support import get_vtk_array_type, numpy_to_vtk, vtk_to_numpy
 
 from attgan.geometry import Grid, transform_points
+from AttGANRegistrationLib.scene.pacing import paced_slabs
+
+_COPIED_AT_A_TIME = 2_000_000  # numbers; a field of 1 mm has ten times as many
 
 
 def array_of(image: vtk.vtkImageData) -> np.ndarray:
@@ -26,5 +31,11 @@ def image_from(array: np.ndarray, *, share: bool = False) -> vtk.vtkImageData:
     """With `share`, the image uses the array's memory."""
     image = vtk.vtkImageData()
     image.SetDimensions(array.shape[2::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(array.reshape(-1, *array.shape[3:]), deep=not share))
+    if share:
+        image.GetPointData().SetScalars(numpy_to_vtk(array.reshape(-1, *array.shape[3:])))
+        return image
+    image.AllocateScalars(get_vtk_array_type(array.dtype), math.prod(array.shape[3:]))
+    copy = array_of(image).reshape(array.shape)
+    for slab in paced_slabs(array.shape, _COPIED_AT_A_TIME):
+        copy[slab] = array[slab]
     return image

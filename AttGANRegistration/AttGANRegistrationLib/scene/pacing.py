@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import qt
@@ -32,6 +33,15 @@ def take_turn() -> None:
     if _turns and time.monotonic() - _turns[0] > _PATIENCE_S:
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
         _turns[0] = time.monotonic()
+
+
+def paced_slabs(shape: Sequence[int], most: int) -> Iterator[slice]:
+    """Parts of an array's first axis, with about `most` numbers in each and a turn between two."""
+    step = max(most // max(math.prod(shape[1:]), 1), 1)
+    for start in range(0, shape[0], step):
+        if start:
+            take_turn()
+        yield slice(start, min(start + step, shape[0]))
 
 
 def holds_clicks() -> bool:

@@ -9,7 +9,7 @@ import vtk
 
 from attgan.geometry import Grid, Volume, transform_points
 from AttGANRegistrationLib.scene.image_data import array_of, image_from
-from AttGANRegistrationLib.scene.pacing import take_turn
+from AttGANRegistrationLib.scene.pacing import paced_slabs
 from AttGANRegistrationLib.scene.routes import Route, no_vtk_warnings
 from AttGANRegistrationLib.scene.vtk_transforms import linear_link
 
@@ -27,16 +27,12 @@ def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: fl
     reslice.SetBackgroundLevel(fill)
     reslice.SetOutputOrigin(0, 0, 0)
     reslice.SetOutputSpacing(1, 1, 1)
-    slices, rows, columns = grid.shape
     array = np.empty(grid.shape, volume.array.dtype)
-    step = max(_VOXELS_AT_A_TIME // (rows * columns), 1)
-    for start in range(0, slices, step):
-        end = min(start + step, slices)
-        reslice.SetOutputExtent(0, columns - 1, 0, rows - 1, start, end - 1)
+    for slab in paced_slabs(grid.shape, _VOXELS_AT_A_TIME):
+        reslice.SetOutputExtent(0, grid.shape[2] - 1, 0, grid.shape[1] - 1, slab.start, slab.stop - 1)
         with no_vtk_warnings():
             reslice.UpdateWholeExtent()
-        array[start:end] = array_of(reslice.GetOutput()).view(array.dtype)
-        take_turn()
+        array[slab] = array_of(reslice.GetOutput()).view(array.dtype)
     return replace(volume, array=array, grid=grid)
 
 

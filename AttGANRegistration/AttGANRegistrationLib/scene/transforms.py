@@ -15,7 +15,6 @@ from attgan.images.resample import slabs
 from attgan.job import Tick, no_tick
 from attgan.transforms.sampling import best_affine, grid_around, sample_mapping
 from AttGANRegistrationLib.scene.image_data import array_of
-from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.resampling import covering, probes
 from AttGANRegistrationLib.scene.routes import Route
 from AttGANRegistrationLib.scene.volumes import check_in_scene
@@ -75,7 +74,6 @@ class TransformCopy:
             raise InputError(_("a transform must be a transform node, not a {kind}").format(kind=type(node).__name__))
         check_in_scene(node)
         self._route = Route.between(None, node)
-        take_turn()
 
     @property
     def is_linear(self) -> bool:

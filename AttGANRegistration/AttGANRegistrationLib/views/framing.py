@@ -45,6 +45,14 @@ def follow(view: slicer.vtkMRMLSliceNode, leader: slicer.vtkMRMLSliceNode, span:
     take_turn()
 
 
+def cut_slices() -> None:
+    """One view at a time, which leaves little to do when they are all drawn at once."""
+    for view in on_screen():
+        if layers := view.GetImageDataConnection():
+            layers.GetProducer().Update()
+            take_turn()
+
+
 def nearest_axes(usual: np.ndarray, in_plane: np.ndarray, normal: np.ndarray) -> np.ndarray:
     """Along the image's rows and columns, turned as little as can be from the usual ones, and never mirrored."""
     normal = normal if normal @ usual[:, 2] >= 0 else -normal

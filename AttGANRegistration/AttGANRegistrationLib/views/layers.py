@@ -80,6 +80,7 @@ def show_review(result: InspectionResult, plane: str | None) -> None:
         fit_to_result()
     if is_entering or plane:
         review.turn(result, plane)
+    framing.cut_slices()
 
 
 def _fill(result: InspectionResult, plan: overlays.Plan, scale: str) -> None:

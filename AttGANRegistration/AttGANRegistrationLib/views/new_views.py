@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import qt
 import slicer
 
 from AttGANRegistrationLib.scene.pacing import take_turn
@@ -15,16 +14,13 @@ def add_slice_view(name: str, group: int, grey: float) -> None:
         node.SetOrientation("Axial")
         node.SetViewGroup(group)
         node.SetLayoutColor(grey, grey, grey)
-        slicer.mrmlScene.AddNode(node)
-        _start_drawing(slicer.app.layoutManager().sliceWidget(name).sliceView())
+        _add(node)
 
 
 def add_plot_view() -> None:
-    layouts = slicer.app.layoutManager()
-    if layouts and (node := _missing("vtkMRMLPlotViewNode", _PLOT_VIEW)) is not None:
+    if slicer.app.layoutManager() and (node := _missing("vtkMRMLPlotViewNode", _PLOT_VIEW)) is not None:
         node.SetLayoutLabel("P")
-        slicer.mrmlScene.AddNode(node)
-        _start_drawing(layouts.viewWidget(node).plotView())
+        _add(node)
 
 
 def _missing(class_name: str, name: str) -> slicer.vtkMRMLAbstractViewNode | None:
@@ -38,8 +34,13 @@ def _missing(class_name: str, name: str) -> slicer.vtkMRMLAbstractViewNode | Non
     return node
 
 
-def _start_drawing(view: qt.QWidget) -> None:
-    """Grabbing a hidden view makes its OpenGL context."""
+def _add(node: slicer.vtkMRMLAbstractViewNode) -> None:
+    """A view makes its OpenGL context when it is first shown.
+
+    Grabbing it while hidden would leave it black, and lowering it would crash Slicer as that quits.
+    """
+    widget = slicer.app.layoutManager().viewWidget(slicer.mrmlScene.AddNode(node))
     take_turn()
-    view.grab()
+    widget.show()  # it is not painted before the next turn
+    widget.hide()
     take_turn()

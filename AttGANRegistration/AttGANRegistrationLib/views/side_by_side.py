@@ -78,8 +78,8 @@ def enter(titles: dict[str, str]) -> None:
         span = min(first.GetFieldOfView()[:2])
         for name in titles:
             new_views.add_slice_view(name, LAYOUT_ID, _GREY / 255)
+        prepare_views()  # first, or the wide bars would widen the window
         slicer.app.layoutManager().setLayout(number)
-        prepare_views()
         slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)  # only now do the views get their sizes
         for view in framing.on_screen():
             view.GetSliceCompositeNode().SetLinkedControl(True)

@@ -12,6 +12,7 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.scene import layer_guard
+from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.views import framing, new_views, plots, side_by_side, state
 
 _SETTINGS = {
@@ -99,7 +100,11 @@ def _reference(key: str, role: str) -> str:
 def show_chart(chart: slicer.vtkMRMLPlotChartNode) -> None:
     remember()
     new_views.add_plot_view()
-    slicer.modules.plots.logic().ShowChartInLayout(chart)
+    logic = slicer.modules.plots.logic()
+    if layouts := side_by_side.layout_node():
+        layouts.SetViewArrangement(logic.GetLayoutWithPlot(layouts.GetViewArrangement()))
+        take_turn()
+    logic.ShowChartInLayout(chart)
     plots.follow_views()
 
 
