@@ -78,3 +78,5 @@ def _remove_node(node: slicer.vtkMRMLNode) -> None:
     for part in (*legends, node, *parts):
         if part is not None and slicer.mrmlScene.IsNodePresent(part):
             slicer.mrmlScene.RemoveNode(part)
+            if part in legends:
+                take_turn()
