@@ -3,7 +3,8 @@
 Usage: Slicer --testing --additional-module-paths AttGANRegistration --python-script Testing/benchmarks/waiting.py \
     FIXED MOVING MOVING_LABELS [SECONDS_OF_CHOOSING]
 
-Set NUMBA_CACHE_DIR to an empty folder to start as after an installation.
+Each row has the longest wait of the window and of a click, by the clock and in CPU time of the thread; then the whole
+action by the clock, and in CPU time of the worker. Set NUMBA_CACHE_DIR to an empty folder to start as newly installed.
 """
 
 import os
@@ -68,10 +69,9 @@ def measure(name, action):
         idle(0.02)
     seconds = time.perf_counter() - started
     idle(AFTERMATH_S)
-    figures = "".join(
-        f"{figure:10.2f}" for figure in (*watch.window, *watch.clicks, seconds, worker_seconds() - worked)
-    )
-    print(f"{name:24}{figures}  {ui.statusLabel.text[:40]!r}", file=sys.__stdout__, flush=True)
+    row = (*watch.window, *watch.clicks, seconds, worker_seconds() - worked)
+    figures = "".join(f"{figure:10.2f}" for figure in row)
+    print(f"{name:24}{figures}  {ui.statusLabel.text}", file=sys.__stdout__, flush=True)
 
 
 def carry(node):
