@@ -113,6 +113,8 @@ def inspect_spoiled(result, name, push):
 
 
 def brain_pictures(output):
+    logic.register(*logic.loadExample("brains")[:2], show=False)  # so that the time on show is of a warm worker
+    slicer.mrmlScene.Clear()
     logic.loadExample("brains")
     run(ui.applyButton)
     (result,) = logic.results()
