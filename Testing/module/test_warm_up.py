@@ -60,22 +60,24 @@ def test_a_warm_up_that_fails_or_is_stopped_leaves_nothing_and_spoils_no_job(wor
     assert job_folders() == []
 
 
-def test_the_open_panel_asks_for_it_once_the_packages_work(monkeypatch, request):
+def test_the_open_panel_asks_for_it_once_the_packages_work(pair, monkeypatch, request):
     asked = []
     monkeypatch.setattr(WorkerProcess, "warm_up", lambda _worker, job: asked.append(job))
-    ui = request.getfixturevalue("real_ui")
-    wait_until(lambda: asked)
+    with monkeypatch.context() as patch:
+        patch.setattr(packages, "missing", lambda: ["torch"])
+        ui = request.getfixturevalue("real_ui")
+        module = slicer.util.getModuleWidget("AttGANRegistration")
+        module.enter()
+    assert asked == []
+    module.enter()
+    wait_until(lambda: "..." not in ui.installationLabel.text)
     assert [(job.func, job.args) for job in asked] == [(rehearse, ("auto",))]
-    pair = request.getfixturevalue("pair")
     ui.fixedSelector.setCurrentNode(pair.fixed)
     assert len(asked) == 2
 
     ui.tabs.hide()  # as while another module is open
     ui.movingSelector.setCurrentNode(pair.moving)
     ui.tabs.show()
-    with monkeypatch.context() as patch:
-        patch.setattr(packages, "missing", lambda: ["torch"])
-        slicer.util.getModuleWidget("AttGANRegistration").enter()
     assert len(asked) == 2
 
 
