@@ -51,7 +51,8 @@ def _empty_scene_and_no_printed_errors(capfd):
     """Slicer only prints the errors of VTK, of slots and of observers. Here they fail the test."""
     yield
     slicer.mrmlScene.Clear()
-    _remove_our_views()
+    if not in_application.IN_APPLICATION:  # which would destroy them only once the tests have ended
+        _remove_our_views()
     slicer.mrmlScene.SetRootDirectory("")  # which outlives a scene
     printed = capfd.readouterr().err
     sys.stderr.write(printed)
