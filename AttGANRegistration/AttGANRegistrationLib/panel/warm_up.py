@@ -24,7 +24,7 @@ class WarmUp:
         self._is_wanted = False
         installation.on_checked = self._start
         for selector in (ui.fixedSelector, ui.movingSelector, ui.cineSelector):
-            selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda node: node and self.request())
+            selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda node: self.request() if node else None)
 
     def request(self) -> None:
         self._is_wanted = True
