@@ -4,6 +4,8 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.scene import pacing, resampling
+from AttGANRegistrationLib.views import flicker
+from AttGANRegistrationLib.views.side_by_side import AFTER, FIXED
 from module.helpers import wait_until
 
 
@@ -43,6 +45,19 @@ def test_views_are_made_one_in_a_turn(logic, pair, monkeypatch):
     logic.showReview(result)
     beat.stop()
     assert set(counts) >= set(range(before + 1, before + 7))
+
+
+def test_a_flicker_does_not_swap_the_views_that_follow_it(logic, pair, monkeypatch):
+    result = logic.register(pair.fixed, pair.moving, show=False)
+    logic.show(result, compare="flicker")
+    with monkeypatch.context() as patch:
+        patch.setattr(pacing, "_PATIENCE_S", -1)
+        usual, flicker.timer().interval = flicker.timer().interval, 0
+        logic.show(result, compare="sideBySide")
+        flicker.timer().interval = usual
+    views = map(slicer.app.layoutManager().sliceWidget, (AFTER, FIXED))
+    shown = [view.mrmlSliceCompositeNode().GetBackgroundVolumeID() for view in views]
+    assert shown == [result.warped.GetID(), pair.fixed.GetID()]
 
 
 def test_a_volume_resampled_in_slabs_is_the_same_as_in_one_piece(logic, pair, monkeypatch):

@@ -8,6 +8,7 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.results import result_at
+from AttGANRegistrationLib.scene.pacing import holds_clicks
 from AttGANRegistrationLib.views import state
 
 _PERIOD_MS = 500
@@ -33,6 +34,8 @@ def _pair() -> tuple[str, str] | None:
 
 def _swap() -> None:
     """A view in which the user has put another volume keeps it."""
+    if holds_clicks():  # the views are being filled, maybe with the two side by side
+        return
     pair = _pair() or ()
     views = [
         it for it in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode") if it.GetBackgroundVolumeID() in pair
