@@ -76,7 +76,8 @@ def register_cine(cine, reference, settings, progress):
         return Mapping(np.eye(4), Field(mapping.field.steps[:, :count], part))
 
     report = {"settings": asdict(settings), "device": "cpu", "seconds": {"total": 1.5}, "notices": []}
-    report |= {"quality": {"folded_cells": 0, "inverse_error_mm": 0.012}, "warnings": ["It was only <b>pretended."]}
+    quality = {"folded_cells": 0, "inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 1.0}
+    report |= {"quality": quality, "warnings": ["It was only <b>pretended."]}
     return Motion(reference, tuple(Transform(placed(it.forward), placed(it.inverse)) for it in transforms), report)
 
 
@@ -141,6 +142,7 @@ def known_result(inputs, settings):
     report["metric"] = "ncc" if settings.metric == "auto" else settings.metric
     report["decisions"] = [{"name": "metric", "value": "ncc", "evidence": {"correlation": 0.9}, "rule": "A rule."}]
     report["notices"] = []
+    report["verdict"] = {"level": "good", "headline": "No problem found", "reasons": []}
     report["worst_places"] = WORST_PLACES
     report["versions"] = {"attgan": attgan.__version__}
     report["warnings"] = [f'"{inputs.moving.name}" was only pretended; 100% <b>fake</b>.']

@@ -75,7 +75,7 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
     x_title = "Frame" if (times == np.arange(len(times))).all() else "Time"
     if unit := figures["time_unit"]:
         x_title = f"Time ({unit})"
-    marks = {"ED": times[figures["end_diastole"]]}
+    marks = {"ED": times[figures["end_diastole"]]} if figures.get("heartbeat", True) else {}
     if (ventricle := figures["cavity"] or figures["right_ventricle"]) and ventricle["stroke_volume_ml"]:
         marks["ES"] = times[ventricle["end_systole"]]
 
@@ -88,7 +88,9 @@ def curve_plot(figures: Mapping[str, Any]) -> bytes:
     charts = {title: [(names[label], times, np.array(one["volumes_ml"])) for label, one in shown.items()]}
     if strain := figures["strain"]:
         charts["Global strain from end-diastole (%)"] = [
-            (name.capitalize(), times, np.array(strain[name]["percent"])) for name in ("circumferential", "radial")
+            (name.capitalize(), times, np.array(strain[name]["percent"]))
+            for name in ("circumferential", "longitudinal", "radial")
+            if name in strain
         ]
 
     with _figure(_WIDTH, _HEIGHT * len(charts)) as figure:
@@ -126,6 +128,20 @@ def reliability_plot(figures: Reliability, labels: Mapping[str, int] | None = No
         _draw_lines(axes, lines, title, "Dice d")
         axes.set_ylabel("R(d)")
         return _png(figure)
+
+
+def dose_volume_plots(
+    levels: Sequence[float], curves: Sequence[tuple[str, Sequence[float]]], x_title: str
+) -> list[bytes]:
+    """As many as give each structure a colour of its own."""
+    lines = [(name, np.array(levels), np.array(shares)) for name, shares in curves]
+    plots = []
+    for start in range(0, len(lines), len(COLOURS)):
+        with _figure(_WIDTH, _HEIGHT) as figure:
+            title = "Share of each structure that gets at least this dose (%)"
+            _draw_lines(figure.subplots(), lines[start : start + len(COLOURS)], title, x_title)
+            plots.append(_png(figure))
+    return plots
 
 
 def _draw_lines(axes: Axes, lines: Sequence[Line], title: str, x_title: str) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from attgan import __version__
-from attgan.inspection.figures import Figures
+from attgan.inspection.figures import Figures, Verdict
 from attgan.inspection.identifiers import STAND_INS
 from attgan.inspection.subject import Inspection, Subject
 from attgan.report import plots
@@ -94,7 +94,6 @@ def rewritten_page(page: str, figures: Figures, run_report: PairReport | None = 
 
 def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     """`run` is empty for a transform of another tool's, and lacks keys if an earlier release stored it."""
-    verdict = figures["verdict"]
     named = figures["name"] != STAND_INS["name"]
     title = escape(f"Registration report: {figures['name']}" if named else "Registration report")
     by_key = {table.key: table for table in tables(figures)}
@@ -106,9 +105,7 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
     folded_away = filter(None, map(by_key.get, ("structures", "histogram")))
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
-        f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>',
-        *(f"<li>{escape(reason)}</li>" for reason in verdict["reasons"]),
-        f"</ul><p>{_CAVEAT}</p></section>",
+        *verdict_section(figures["verdict"]),
         *(f"<p>{escape(note)}</p>" for note in (run_notes(run) if run else figure_notes(figures))),
         *_direction_and_review(figures),
         f"<p><b>Pass or fail: {figures['pass_fail']['summary']}</b></p>",
@@ -121,6 +118,22 @@ def _page(figures: Figures, drawn: str, run: Mapping[str, Any]) -> str:
         f"<footer>{_NOTICE}</footer></body></html>\n",
     ]
     return "\n".join(parts).encode(errors="replace").decode()  # a file's name may hold bytes that are not text
+
+
+def verdict_section(verdict: Verdict) -> Iterator[str]:
+    yield f'<section class="verdict {verdict["level"]}"><h2>{escape(verdict["headline"])}</h2><ul>'
+    yield from (f"<li>{escape(reason)}</li>" for reason in verdict["reasons"])
+    yield f"</ul><p>{_CAVEAT}</p></section>"
+
+
+def plain_page(title: str, parts: list[str]) -> str:
+    """Another page in the report's style."""
+    page = "\n".join([f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>", *parts])
+    return f"{page}\n<footer>{_NOTICE}</footer></body></html>\n".encode(errors="replace").decode()
+
+
+def embedded(picture: bytes, kind: str, words: str) -> str:
+    return f'<img alt="{words}" src="data:image/{kind};base64,{base64.b64encode(picture).decode()}">'
 
 
 def _direction_and_review(figures: Figures) -> Iterator[str]:
@@ -159,17 +172,17 @@ def _pictures(subject: Subject, inspection: Inspection) -> Iterator[str]:
         legend = plots.jacobian_legend() if picture.key == "jacobian" else ""
         if picture.key == "likely_error":
             legend = plots.error_legend(error_limit(inspection.figures))
-        yield _figure(picture.caption, f'<img id="{picture.key}" alt="Slices: {picture.key}" src="{source}">{legend}')
+        yield figure(picture.caption, f'<img id="{picture.key}" alt="Slices: {picture.key}" src="{source}">{legend}')
 
 
 def _plots(figures: Figures) -> Iterator[str]:
     caption = f"The share of the {figures['statistics_over']} at each Jacobian. {figures['jacobian_meaning']}"
-    yield _figure(caption, plots.histogram_plot(figures["jacobian_histogram"]))
+    yield figure(caption, plots.histogram_plot(figures["jacobian_histogram"]))
     if scored := [row for row in figures.get("structures", []) if row["dice"] is not None]:
         caption = "Dice before (hollow) and after (filled)"
         if len(scored) > plots.MOST_STRUCTURES:
             caption += f", for the worst {plots.MOST_STRUCTURES} of {len(scored)}"
-        yield _figure(f"{caption}.", plots.dice_plot(scored))
+        yield figure(f"{caption}.", plots.dice_plot(scored))
 
 
 def _settings(run: Mapping[str, Any]) -> Table:
@@ -184,5 +197,5 @@ def _settings(run: Mapping[str, Any]) -> Table:
     return Table("settings", title, ("Name", "Value"), [(name, str(value)) for name, value in rows.items()])
 
 
-def _figure(caption: str, body: str) -> str:
+def figure(caption: str, body: str) -> str:
     return f"<figure><figcaption>{escape(caption)}</figcaption>{body}</figure>"

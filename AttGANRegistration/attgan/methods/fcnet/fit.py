@@ -13,7 +13,8 @@ from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
-from attgan.methods.fcnet.frames import FrameSeries, channels_of
+from attgan.methods.fcnet.channels import channels_of, scaled_images, steady_contrast
+from attgan.methods.fcnet.frames import FrameSeries
 from attgan.methods.fcnet.network import LATENT_SIZE, ControlGrids, Network
 from attgan.methods.fcnet.recipe import Recipe
 
@@ -25,6 +26,8 @@ _PHASE_WAVES = 5
 _BLUR = 0.55  # of a level's spacing
 _DECAYS = (0.8, 0.99)
 _INNER_SHARE = 0.25
+_DARK = 0.2
+_NEARLY_STILL = 0.5  # working pixels
 
 
 @torch.enable_grad()
@@ -41,7 +44,8 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         return grids.points(network.output(features.flatten(0, 1) * (_WIDTH / width), with_bias=frames == 2))
 
     # The frames share the network, so a few of them, spread over the cycle, are enough for a step.
-    channels = channels_of(series, recipe)
+    images = scaled_images(series, recipe)
+    empty = (1 - grids.around_points(images[series.reference]) / _DARK).clamp_(min=0)[:, None]
     rounds = math.ceil(len(others) / recipe.frames_per_step)
     repeats = max(1, math.ceil(rounds / 5))  # in a long sequence, each frame still gets its turns
     numbers = torch.tensor(others, device=device)  # a list would be sent to a GPU, and waited for, in each step
@@ -52,10 +56,21 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
         places = [spread_over(size, spacing * step) for size, step in zip(shape, series.pixel, strict=True)]
         sigmas = _BLUR * np.maximum(spacing * series.pixel, 1)
         reduce = [blur_matrix(*axis, device) for axis in zip(places, shape, sigmas, strict=True)]
-        moving = along_axes(channels[series.reference], reduce)
-        known = along_axes(series.weight, reduce)
-        fixed = [along_axes(channels[chosen].flatten(0, 1), reduce) for chosen in batches]
+        reference = along_axes(images[series.reference], reduce)
+        moving = channels_of(reference, spacing, recipe)
         spline = grids.spline(places)
+        fixed = []
+        known = []
+        for chosen in batches:
+            reduced = along_axes(images[chosen].flatten(0, 1), reduce)
+            fixed.append(channels_of(reduced, spacing, recipe))
+            known.append(along_axes(series.weight, reduce))
+            if recipe.contrast_may_change and done:  # on the first level, motion would pass for a change of contrast
+                field = along_axes(control_points(chosen).detach() / spacing, spline)
+                steady = steady_contrast(reduced, reference, field, recipe)
+                known[-1] = (steady.unflatten(0, (-1, parts)) * known[-1]).flatten(0, 1)
+        # On a coarse level, a large difference is more likely a large motion.
+        easing = recipe.outlier**-2 / (1 if recipe.contrast_may_change else spacing)
         from_cells = grids.spline_of_cells(places)
         gather = [matrix.T for matrix in spline]
         for step in range(repeats * steps):
@@ -64,11 +79,14 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             # The gradient comes from kernels, so autograd sees only the network and never a dense field.
             slope, sizes = kernels.penalty_slope(points, recipe.cell, recipe.stiffness)
             _add_pull_between_slices(slope, points.detach(), parts, recipe.across_slices)
-            # A pixel that covers more of the reference counts for more, so that neither image is favoured.
-            weight = along_axes(sizes.clamp_(0.2, 5).sqrt_(), from_cells)
-            weight.view(-1, *known.shape).mul_(known)
+            if recipe.rest:
+                _add_pull_to_rest(slope, points.detach(), recipe.rest * empty)
+            # A pixel that covers more of the reference counts for more, or a shrunken cavity would hardly count.
+            weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
+            weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
             field = along_axes(points.detach() / spacing, spline)
-            mismatch = along_axes(kernels.mismatch_slope(fixed[step % rounds], moving, weight, field), gather)
+            pulls = kernels.mismatch_slope(fixed[step % rounds], moving, weight, field, easing)
+            mismatch = along_axes(pulls, gather)
             slope.mul_(recipe.cell ** len(shape)).add_(mismatch, alpha=spacing ** (len(shape) - 1))
             settling = min(2 * (1 - step / (repeats * steps)), 1) if spacing == recipe.levels[-1][0] else 1
             network.descend(points.flatten() @ slope.flatten(), recipe.rate * settling, _DECAYS, _INNER_SHARE)
@@ -85,6 +103,12 @@ def _add_pull_between_slices(slope: Tensor, points: Tensor, parts: int, strength
     slope = slope.unflatten(0, (-1, parts))
     slope[:, 1:].add_(differences, alpha=2 * strength)
     slope[:, :-1].sub_(differences, alpha=2 * strength)
+
+
+def _add_pull_to_rest(slope: Tensor, points: Tensor, strengths: Tensor) -> None:
+    """In air there is only noise, and nothing else holds the field. A real motion soon breaks free of it."""
+    pulls = points / (1 + points.square().sum(1, keepdim=True) / _NEARLY_STILL**2)
+    slope.unflatten(0, (-1, len(strengths))).addcmul_(pulls.unflatten(0, (-1, len(strengths))), strengths)
 
 
 def _latents(frames: int, parts: int) -> Tensor:

@@ -1,7 +1,4 @@
-"""The images as FCNet takes them: slice by slice or whole, within the region that moves, each with its detail.
-
-Brightness tells blood from muscle from afar. The detail places faint edges, and does not mind a change of brightness.
-"""
+"""The images as FCNet takes them: slice by slice or whole, within the region that moves."""
 
 from __future__ import annotations
 
@@ -9,13 +6,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from scipy import ndimage
 from torch import Tensor
 
 from attgan.geometry import Grid
 from attgan.kernels.bridge import to_array
 from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
-from attgan.methods.fcnet.recipe import Recipe
 
 # In working pixels. The limit is low and the margin wide, since a weak right ventricle lies beside a strong left one.
 _SMOOTHING, _MARGIN, _FADE = 8, 22, 10
@@ -23,12 +19,6 @@ _LEAST_CHANGE = 0.2  # of the greatest
 
 _MOST_PIXELS_ACROSS = 256  # of a slice; a finer one is smoothed as if it had these
 _MOST_VOXELS = 1_000_000
-
-_BRIGHTEST = 0.97  # the quantile that becomes 1
-_DARKEST_SLICE = 0.3  # of the brightest; an empty slice holds only noise, which is not scaled up
-_LIT = 0.2  # darker pixels say nothing about the gain
-_SAMPLE = 4000
-_FLAT = 1e-3  # variance
 
 
 @dataclass(frozen=True)
@@ -45,8 +35,11 @@ class Region:
         return [np.interp(along, np.arange(len(fade)), fade) for along, fade in zip(places, self.fades, strict=True)]
 
 
-def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
-    """Of frames shaped [frame, part, *shape]. `pixel` is the working pixel, in voxels along each axis of the shape."""
+def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray, widest: float = math.inf) -> Region:
+    """Of frames shaped [frame, part, *shape]. `pixel` is the working pixel, in voxels along each axis of the shape.
+
+    Only the busiest part counts that is `widest` working pixels across.
+    """
     shape = frames.shape[2:]
     device = frames.device
     places = [spread_over(size, 2 * step) for size, step in zip(shape, pixel, strict=True)]
@@ -55,7 +48,7 @@ def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
     change = ((small - small.mean(0)).square().mean(0).sqrt() * along_axes(weight, reduce)).mean(0)
     blur = [blur_matrix(np.arange(len(along)), len(along), _SMOOTHING / 2, device) for along in places]
     energy = to_array(along_axes(change, blur))
-    moves = np.nonzero(energy >= energy.min() + _LEAST_CHANGE * np.ptp(energy))
+    moves = np.nonzero(_busiest(energy - energy.min(), widest / 2))
 
     box = []
     fades = []
@@ -70,6 +63,17 @@ def moving_region(frames: Tensor, weight: Tensor, pixel: np.ndarray) -> Region:
         box.append(slice(start, stop))
         fades.append(np.sin(np.pi / 2 * np.minimum(from_cut / (_FADE * step), np.ones(len(index)))) ** 2)
     return Region(tuple(box), tuple(fades))
+
+
+def _busiest(energy: np.ndarray, width: float) -> np.ndarray:
+    moves = energy >= _LEAST_CHANGE * energy.max()
+    if width < max(energy.shape) and energy.any():
+        held = ndimage.uniform_filter(np.square(energy * moves), round(width), mode="constant")
+        # The box may slide over what is still, so its middle is that of all places that are about as good.
+        middle = np.argwhere(held >= 0.98 * held.max()).mean(0)
+        near = (np.abs(np.indices(energy.shape).T - middle) <= width / 2).all(-1).T
+        moves = moves & near if (moves & near).any() else moves
+    return moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +93,19 @@ class FrameSeries:
 
     @classmethod
     def of(
-        cls, frames: Tensor, weight: Tensor, reference: int, grid: Grid, across: int | None, finest: float
+        cls,
+        frames: Tensor,
+        weight: Tensor,
+        reference: int,
+        grid: Grid,
+        across: int | None,
+        finest: float,
+        widest: float = math.inf,
     ) -> FrameSeries:
-        """From frames [frame, *grid.shape], whose slices, if they are taken one by one, lie `across` this axis."""
+        """From frames [frame, *grid.shape], whose slices, if they are taken one by one, lie `across` this axis.
+
+        The working pixel is at least `finest` mm, and what moves is at most `widest` mm across.
+        """
         if across is None:
             frames = frames[:, None]
             weight = weight[None]
@@ -104,7 +118,7 @@ class FrameSeries:
         blank = () if across is None else _replace_blank_images(frames)
         spacing = grid.spacing[5 - frames.ndim :]
         pixel = max(spacing.min(), least, finest) / spacing
-        region = moving_region(frames, weight, pixel)
+        region = moving_region(frames, weight, pixel, widest / (pixel * spacing)[0])
         box = (*([] if across is None else [slice(0, grid.shape[0])]), *region.box)
         part = grid.part(np.array([span.start for span in box]), np.array([span.stop for span in box]))
         return cls(region.crop(frames), region.crop(weight), reference, part, region, pixel, blank)
@@ -141,33 +155,3 @@ def _replace_blank_images(frames: Tensor) -> tuple[tuple[int, int], ...]:
 def moved_first(grid: Grid, axis: int) -> Grid:
     order = [axis, *(other for other in range(3) if other != axis)]
     return Grid(tuple(grid.shape[it] for it in order), grid.index_to_world[:, [*order, 3]])  # type: ignore[arg-type]
-
-
-def channels_of(series: FrameSeries, recipe: Recipe) -> Tensor:
-    """Shaped [frame, part, 2, *shape]."""
-    frames, parts, *shape = series.frames.shape
-    brightest = _brightness(series).view(frames, parts, *[1] * len(shape))
-    sigmas = recipe.detail_sigma * series.pixel
-    blur = [
-        blur_matrix(np.arange(size), size, it, series.frames.device) for size, it in zip(shape, sigmas, strict=True)
-    ]
-    channels = series.frames.new_empty(frames, parts, 2, *shape)
-    for frame, scale, both in zip(series.frames, brightest, channels, strict=True):
-        image = torch.div(frame, scale, out=both[:, 0]).clamp_(max=1)
-        detail = image - along_axes(image, blur)
-        both[:, 1] = along_axes(detail.square(), blur).add_(_FLAT).rsqrt_().mul_(detail).mul_(recipe.detail)
-    return channels
-
-
-def _brightness(series: FrameSeries) -> Tensor:
-    """What becomes 1 in each image: the reference slice's bright end, times the image's gain against that slice.
-
-    An image's own quantile would fall as the blood pool shrinks, and make the pool look larger.
-    """
-    sample = series.frames.flatten(2)[..., :: series.frames[0, 0].numel() // _SAMPLE | 1]
-    reference = sample[series.reference]
-    brightest = reference.kthvalue(math.ceil(_BRIGHTEST * reference.shape[-1]))[0]
-    brightest = brightest.maximum(_DARKEST_SLICE * reference.max()).clamp(min=1e-3)
-    lit = torch.minimum(sample, reference) > _LIT * brightest[:, None]
-    gains = torch.where(lit, sample / reference, torch.nan).nanmedian(-1)[0]
-    return brightest * gains.nan_to_num(1)
