@@ -2,6 +2,8 @@
 
 import vtk
 
+from harness.rendering import ViewWidget
+
 
 class qMRMLPlotView:
     def __init__(self):
@@ -11,7 +13,7 @@ class qMRMLPlotView:
         return self._chart
 
 
-class qMRMLPlotWidget:
+class qMRMLPlotWidget(ViewWidget):
     def __init__(self, node):
         self._node, self._view = node, qMRMLPlotView()
 

@@ -4,7 +4,7 @@ import slicer
 import vtk
 
 from harness.layer_selectors import add_layer_selectors
-from harness.rendering import View, factory_with
+from harness.rendering import View, ViewWidget, factory_with
 from harness.sizes import VIEW_SIZE
 from harness.slice_controller import qMRMLSliceControllerWidget
 
@@ -44,7 +44,7 @@ class SliceView(View):
         super().forceRender()
 
 
-class SliceWidget:
+class SliceWidget(ViewWidget):
     """In place of qMRMLSliceWidget."""
 
     def __init__(self, node, application_logic):
@@ -55,7 +55,7 @@ class SliceWidget:
         self._logic.SetMRMLScene(application_logic.GetMRMLScene())
         self._view = SliceView(self._logic)
         self._controller = qMRMLSliceControllerWidget()
-        add_layer_selectors(self._logic)
+        self._selectors = add_layer_selectors(self._logic)
 
     def sliceLogic(self):
         return self._logic
@@ -71,6 +71,12 @@ class SliceWidget:
 
     def mrmlSliceCompositeNode(self):
         return self._logic.GetSliceCompositeNode()
+
+    def _close(self):
+        self._selectors.close()
+        self._logic.GetMRMLApplicationLogic().GetSliceLogics().RemoveItem(self._logic)
+        self._view._close()
+        self._logic.SetMRMLScene(None)
 
     def _fill_window(self):
         self._logic.ResizeSliceNode(*VIEW_SIZE)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import qt
@@ -34,9 +35,22 @@ def take_turn() -> None:
         _turns[0] = time.monotonic()
 
 
+def paced_slabs(shape: Sequence[int], most: int) -> Iterator[slice]:
+    """Parts of an array's first axis, with about `most` numbers in each and a turn between two."""
+    step = max(most // max(math.prod(shape[1:]), 1), 1)
+    for start in range(0, shape[0], step):
+        if start:
+            take_turn()
+        yield slice(start, min(start + step, shape[0]))
+
+
+def holds_clicks() -> bool:
+    return bool(_turns)
+
+
 def when_settled(action: Callable[[], object]) -> None:
     """For what an event starts, which must not change the scene in the middle of a `paced` block."""
-    if _turns:
+    if holds_clicks():
         qt.QTimer.singleShot(_RETRY_MS, lambda: when_settled(action))
     else:
         action()

@@ -9,10 +9,12 @@ import vtk
 
 from attgan.geometry import Grid, Volume, transform_points
 from AttGANRegistrationLib.scene.image_data import array_of, image_from
+from AttGANRegistrationLib.scene.pacing import paced_slabs
 from AttGANRegistrationLib.scene.routes import Route, no_vtk_warnings
 from AttGANRegistrationLib.scene.vtk_transforms import linear_link
 
 _SLICER_SAMPLES = 8  # along each edge of a volume that Slicer hardens
+_VOXELS_AT_A_TIME = 300_000
 
 
 def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: float) -> Volume:
@@ -25,10 +27,13 @@ def resample(volume: Volume, grid: Grid, pull: Route, *, nearest: bool, fill: fl
     reslice.SetBackgroundLevel(fill)
     reslice.SetOutputOrigin(0, 0, 0)
     reslice.SetOutputSpacing(1, 1, 1)
-    reslice.SetOutputExtent([end for size in grid.shape[::-1] for end in (0, size - 1)])
-    with no_vtk_warnings():
-        reslice.Update()
-    return replace(volume, array=array_of(reslice.GetOutput()).view(volume.array.dtype), grid=grid)
+    array = np.empty(grid.shape, volume.array.dtype)
+    for slab in paced_slabs(grid.shape, _VOXELS_AT_A_TIME):
+        reslice.SetOutputExtent(0, grid.shape[2] - 1, 0, grid.shape[1] - 1, slab.start, slab.stop - 1)
+        with no_vtk_warnings():
+            reslice.UpdateWholeExtent()
+        array[slab] = array_of(reslice.GetOutput()).view(array.dtype)
+    return replace(volume, array=array, grid=grid)
 
 
 def harden(volume: Volume, push: Route, *, nearest: bool, fill: float) -> Volume:

@@ -12,7 +12,8 @@ import qt
 import slicer
 
 from AttGANRegistrationLib.scene import layer_guard
-from AttGANRegistrationLib.views import framing, plots, side_by_side, state
+from AttGANRegistrationLib.scene.pacing import take_turn
+from AttGANRegistrationLib.views import framing, new_views, plots, side_by_side, state
 
 _SETTINGS = {
     "vtkMRMLSliceCompositeNode": (
@@ -98,7 +99,12 @@ def _reference(key: str, role: str) -> str:
 
 def show_chart(chart: slicer.vtkMRMLPlotChartNode) -> None:
     remember()
-    slicer.modules.plots.logic().ShowChartInLayout(chart)
+    new_views.add_plot_view()
+    logic = slicer.modules.plots.logic()
+    if layouts := side_by_side.layout_node():
+        layouts.SetViewArrangement(logic.GetLayoutWithPlot(layouts.GetViewArrangement()))
+        take_turn()
+    logic.ShowChartInLayout(chart)
     plots.follow_views()
 
 
