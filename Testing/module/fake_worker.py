@@ -21,7 +21,6 @@ from attgan.geometry import Field, Grid, Mapping, Transform, Volume, transform_p
 from attgan.heart.phantom import contracting_heart
 from attgan.images.cine import Motion
 from attgan.job import Result
-from attgan.pipeline.decisions.decision import Decision
 from attgan.report import pictures
 from attgan.worker import packing
 
@@ -80,7 +79,7 @@ def register_cine(cine, reference, settings, progress):
     quality = {"folded_cells": 0, "inverse_error_mm": 0.012, "correlation_before": 0.5, "correlation_after": 1.0}
     report |= {"quality": quality, "warnings": ["It was only <b>pretended."]}
     if cine.name == "breathing":
-        report["decisions"] = [Decision("heartbeat", False, {}, "It was told so.").record()]
+        report["decisions"] = [{"name": "heartbeat", "value": False, "evidence": {}, "rule": "It was told so."}]
     return Motion(reference, tuple(Transform(placed(it.forward), placed(it.inverse)) for it in transforms), report)
 
 

@@ -10,7 +10,7 @@ from attgan import __version__
 from attgan.heart.bullseye import bullseye
 from attgan.heart.movie import movie
 from attgan.heart.outlines import Outline
-from attgan.heart.tables import displacements, segment_table, strains_in, structure_titles, tables, volume_caveat
+from attgan.heart.tables import displacements, segment_table, strains_in, structure_titles, tables
 from attgan.images.cine import Cine
 from attgan.inspection.figures import Verdict
 from attgan.report.charts import COLOURS
@@ -19,6 +19,7 @@ from attgan.report.html_tables import html_table
 from attgan.report.page import embedded, figure, plain_page, verdict_section
 from attgan.report.plots import curves_plot
 from attgan.report.table import Table
+from attgan.report.tables import volume_caveat
 
 _BELOW_THE_PLANE = "What an outline holds above the valve plane is shown here, but does not count in its volume."
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from attgan.heart.structures import distances_from
 from attgan.images.structure_names import distinct_names
-from attgan.report.tables import Cell, Table
+from attgan.report.tables import Cell, Table, volume_caveat
 
 _VENTRICLES = {"cavity": "LV", "right_ventricle": "RV"}
 _STRAINS = ("circumferential", "longitudinal", "radial")
@@ -69,14 +69,6 @@ def displacements(figures: Mapping[str, Any]) -> list[tuple[str, list[float | No
 def structure_titles(figures: Mapping[str, Any]) -> list[str]:
     names = {structure["label"]: structure["name"] for structure in figures["structures"]}
     return list(distinct_names(names, names).values())
-
-
-def volume_caveat(figures: Mapping[str, Any], structure: Mapping[str, Any]) -> str:
-    """What follows a structure's name wherever its volume curve is not what it seems."""
-    role = structure["role"]
-    if role == "myocardium" and role in (figures.get("valve_plane") or {}).get("roles", ()):
-        return ", assumed constant"
-    return ", base not followed" if role in _VENTRICLES and figures[role].get("withheld") else ""
 
 
 def _paths(figures: Mapping[str, Any]) -> list[tuple[str, Sequence[Any]]]:

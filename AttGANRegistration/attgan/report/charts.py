@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from attgan.heart.tables import volume_caveat
 from attgan.images.structure_names import distinct_names, structure_name
+from attgan.report.tables import volume_caveat
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -141,6 +141,14 @@ def figure_rows(figures: Mapping[str, Any]) -> list[tuple[Cell, ...]]:
     return [(name, form.format(figures[key])) for key, name, form in _SUMMARY if figures.get(key) is not None]
 
 
+def volume_caveat(figures: Mapping[str, Any], structure: Mapping[str, Any]) -> str:
+    """What follows a structure's name wherever its volume curve is not what it seems."""
+    role = structure["role"]
+    if role == "myocardium" and role in (figures.get("valve_plane") or {}).get("roles", ()):
+        return ", assumed constant"
+    return ", base not followed" if role == "right_ventricle" and figures[role].get("withheld") else ""
+
+
 def _summary(figures: Figures) -> list[tuple[Cell, ...]]:
     verdict = figures["verdict"]
     return [
