@@ -25,7 +25,9 @@ def tune_process() -> None:
     """Call this before torch is imported."""
     global _keeps_freed_memory
     # Torch's threads would spin after each operation, on the cores that the Numba kernels need next.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ["OMP_WAIT_POLICY"] = "passive"
+        os.environ.setdefault("GOMP_SPINCOUNT", "5000")  # on Linux, just long enough to be awake for the next one
     # torch.optim ends the run if it cannot make its compiler's cache folder. That is never used, so any folder will do.
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = sys.prefix
     # Importing torch makes many objects and no garbage. Python would walk them again and again, and once more at exit.
