@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 
 import numpy as np
 import torch
@@ -32,7 +31,7 @@ from attgan.kernels.fused import (
 )
 from attgan.kernels.fused.lanes import WIDTH
 from attgan.kernels.fused.recycling import aligned, empty, reusing_memory
-from attgan.kernels.fused.slabs import over_planes
+from attgan.kernels.fused.slabs import Shape, over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
 from attgan.kernels.stencils import framed
@@ -51,8 +50,8 @@ def _unrolled(taps: Taps) -> tuple[np.float32, ...]:
     return tuple(map(np.float32, taps))
 
 
-def _scratch(channels: int, like: np.ndarray | Tensor, taps: Taps) -> Callable[[], tuple[np.ndarray, ...]]:
-    return partial(filters.scratch_for, channels, like.shape[-3:], len(taps))
+def _scratch(channels: int, like: np.ndarray | Tensor, taps: Taps) -> tuple[Shape, Shape]:
+    return filters.scratch_for(channels, like.shape[-3:], len(taps))
 
 
 def _stack(image: Tensor) -> np.ndarray:
@@ -146,7 +145,7 @@ class FusedKernels(Kernels):
             return super().resample(stack, shape, matrix)
         out, source = empty(len(stack), *shape), to_array(stack)
         given = (source, _floats(scales), _floats(matrix[:3, 3]), out)
-        over_planes(sampling.along_axes, shape, *given, scratch=partial(sampling.row_for, source))
+        over_planes(sampling.along_axes, shape, *given, scratch=sampling.row_for(source))
         return to_tensor(out)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:
@@ -197,7 +196,7 @@ class FusedKernels(Kernels):
         shape = [(size + -size % 4) // 2 for size in parts[0].shape[2:]]
         out = empty(len(parts[0]), len(weight), *shape, WIDTH)
         weights, biases = to_array(weight.flatten(2).mT)[:, None], to_array(bias)[:, None, None]
-        scratch = partial(patches.scratch_for, weight.shape[2], shape[2])
+        scratch = patches.scratch_for(weight.shape[2], shape[2])
         for image, outputs in enumerate(out):
             stacks = patches.as_tuple([to_array(part[image]) for part in parts])
             given = (stacks, weights, biases, outputs.reshape(len(weight), *shape[:2], -1))
@@ -251,7 +250,7 @@ class FusedKernels(Kernels):
             *map(_stack, (fixed, warped, weight)),
             radius,
             sums,
-            scratch=partial(products.scratch_for, fixed.shape[2]),
+            scratch=products.scratch_for(fixed.shape[2]),
         )
         return _symmetric_sum(sums)
 

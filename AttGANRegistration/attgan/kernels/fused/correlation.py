@@ -8,6 +8,7 @@ from attgan.kernels.fused.access import at, keep, put
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.filters import Weights, filter_across, filter_down, filtered_along
 from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes
+from attgan.kernels.fused.slabs import Team, own_slab
 
 MOMENTS, TERMS = 5, 3
 
@@ -39,10 +40,11 @@ def window_terms(
     terms: ndarray,
     plane: ndarray,
     row: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
     """Of the stacks' first channels. With `terms` of no channels, only the match."""
+    thread, start, stop = own_slab(team)
+    plane, row = plane[thread], row[thread]
     for i in range(start, stop):
         _moments_across(fixed, warped, i, taps, plane)
         for j in range(fixed.shape[2]):
@@ -76,9 +78,10 @@ def slope(
     out: ndarray,
     plane: ndarray,
     row: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
+    thread, start, stop = own_slab(team)
+    plane, row = plane[thread], row[thread]
     for i in range(start, stop):
         for term in range(TERMS):
             filter_across(terms, term, i, taps, plane, term)

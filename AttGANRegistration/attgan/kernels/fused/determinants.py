@@ -8,6 +8,7 @@ from attgan.kernels.fused.access import put
 from attgan.kernels.fused.arithmetic import clamp, logarithm, minus, times, vector_at, volume
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, ramp, where
+from attgan.kernels.fused.slabs import Team, own_slab
 
 _HUGE = 1e30
 
@@ -34,7 +35,8 @@ def least_at(field: ndarray, i: int, j: int, k: int) -> Lanes:
 
 
 @compiled
-def least_determinant(field: ndarray, out: ndarray, start: int, stop: int) -> None:
+def least_determinant(field: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
@@ -42,8 +44,9 @@ def least_determinant(field: ndarray, out: ndarray, start: int, stop: int) -> No
 
 
 @compiled
-def jacobian(field: ndarray, floor: float, out: ndarray, start: int, stop: int) -> None:
+def jacobian(field: ndarray, floor: float, out: ndarray, team: Team) -> None:
     """With a `floor` above 0, the logarithm of the determinant, held above that floor."""
+    _, start, stop = own_slab(team)
     _, planes, rows, columns = field.shape
     for i in range(start, stop):
         for j in range(rows):

@@ -8,11 +8,13 @@ from attgan.kernels.fused.access import again, at, put
 from attgan.kernels.fused.arithmetic import dot, either, minus, put_vector, vector_at
 from attgan.kernels.fused.compiler import compiled
 from attgan.kernels.fused.lanes import WIDTH, anywhere, lanes, where
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @compiled
-def at_shifts(first: ndarray, framed: ndarray, corners: ndarray, out: ndarray, start: int, stop: int) -> None:
+def at_shifts(first: ndarray, framed: ndarray, corners: ndarray, out: ndarray, team: Team) -> None:
     """For each shift, `corners` holds the place in `framed` that meets the first voxel of `first`."""
+    _, start, stop = own_slab(team)
     channels, _, rows, columns = first.shape
     for i in range(start, stop):
         for shift in range(len(corners)):
@@ -34,10 +36,10 @@ def cheapest(
     coupling: float,
     least: ndarray,
     out: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
     """A plane is one row here. `least` comes filled with infinity."""
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for number in range(len(shifts)):
             shift = lanes(shifts[number, 0]), lanes(shifts[number, 1]), lanes(shifts[number, 2])

@@ -12,16 +12,16 @@ from numpy import ndarray
 from attgan.kernels.fused.access import again, at, keep, kept, put
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes, whole_lanes
-from attgan.kernels.fused.recycling import aligned
+from attgan.kernels.fused.slabs import Shape, Team, own_slab
 
 Weights = Sequence[float]
 """A tuple runs twice as fast as an array, but is compiled anew for each length."""
 
 
-def scratch_for(channels: int, shape: Sequence[int], taps: int) -> tuple[ndarray, ndarray]:
+def scratch_for(channels: int, shape: Sequence[int], taps: int) -> tuple[Shape, Shape]:
     """Rows are whole lanes long. The single row has a margin for the taps at each end."""
     columns, margin = whole_lanes(shape[2]), whole_lanes(taps // 2)
-    return aligned(channels, 1, shape[1], columns), aligned(channels, 1, 1, columns + 2 * margin)
+    return (channels, 1, shape[1], columns), (channels, 1, 1, columns + 2 * margin)
 
 
 @inlined
@@ -66,9 +66,9 @@ def filtered_along(row: ndarray, channel: int, k: int, taps: Weights) -> Lanes:
 
 
 @compiled
-def smooth(
-    stack: ndarray, taps: Sequence[Weights], out: ndarray, plane: ndarray, row: ndarray, start: int, stop: int
-) -> None:
+def smooth(stack: ndarray, taps: Sequence[Weights], out: ndarray, plane: ndarray, row: ndarray, team: Team) -> None:
+    thread, start, stop = own_slab(team)
+    plane, row = plane[thread], row[thread]
     for channel in range(len(stack)):
         for i in range(start, stop):
             filter_across(stack, channel, i, taps[0], plane, 0)

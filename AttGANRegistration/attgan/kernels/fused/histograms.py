@@ -8,6 +8,7 @@ from attgan.kernels.fused.access import at, pairs, put
 from attgan.kernels.fused.arithmetic import clamp
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, truncated
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @inlined
@@ -29,8 +30,9 @@ def count(fixed: ndarray, warped: ndarray, weight: ndarray, bins: int, stride: i
 
 
 @compiled
-def look_up(table: ndarray, bins: int, fixed: ndarray, warped: ndarray, out: ndarray, start: int, stop: int) -> None:
+def look_up(table: ndarray, bins: int, fixed: ndarray, warped: ndarray, out: ndarray, team: Team) -> None:
     """`table` is one row, with a spare value at its end."""
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):

@@ -17,6 +17,7 @@ from attgan.kernels.fused.access import bring_near, put
 from attgan.kernels.fused.compiler import compiled
 from attgan.kernels.fused.lanes import F32, I32, WIDTH
 from attgan.kernels.fused.sampling import landing, locate_in
+from attgan.kernels.fused.slabs import Team, own_slab
 
 WIDEST = WIDTH // 2
 Places = tuple[int, ...]
@@ -32,7 +33,8 @@ def places(voxels: ndarray) -> Places:
 
 
 @compiled
-def pack(stack: ndarray, slots: Places, voxels: ndarray, start: int, stop: int) -> None:
+def pack(stack: ndarray, slots: Places, voxels: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(stack.shape[2]):
             for k in range(stack.shape[3]):
@@ -41,9 +43,8 @@ def pack(stack: ndarray, slots: Places, voxels: ndarray, start: int, stop: int) 
 
 
 @compiled
-def sample(
-    voxels: ndarray, slots: Places, field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int
-) -> None:
+def sample(voxels: ndarray, slots: Places, field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     planes, rows, columns, _ = voxels.shape
     across, down = rows * columns if planes > 1 else 0, columns if rows > 1 else 0
     for i in range(start, stop):

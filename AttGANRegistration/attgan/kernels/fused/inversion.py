@@ -21,6 +21,7 @@ from attgan.kernels.fused.arithmetic import (
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, anywhere, lanes, ramp, where
 from attgan.kernels.fused.sampling import indices, locate, through, value_and_slopes
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @inlined
@@ -45,9 +46,10 @@ def _miss_and_step(field: ndarray, point: Triple, target: Triple) -> tuple[Lanes
 
 @compiled
 def invert(
-    field: ndarray, matrix: ndarray, back: ndarray, steps: int, tolerance: float, out: ndarray, start: int, stop: int
+    field: ndarray, matrix: ndarray, back: ndarray, steps: int, tolerance: float, out: ndarray, team: Team
 ) -> None:
     """Each row starts from the answers of the row before, so the result does not depend on the slabs."""
+    _, start, stop = own_slab(team)
     _, _, rows, columns = out.shape
     for i in range(start, stop):
         for j in range(rows):

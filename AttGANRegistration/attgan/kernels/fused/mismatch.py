@@ -10,6 +10,7 @@ from attgan.kernels.fused.arithmetic import plus, times, vector_at
 from attgan.kernels.fused.compiler import auto_vectorised, compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, lanes, where
 from attgan.kernels.fused.sampling import indices, locate, value_and_slopes
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @inlined
@@ -29,10 +30,10 @@ def of_slices(
     field: ndarray,
     easing: float32,
     out: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
     """A row's places are found first, in loops that the compiler can vectorise."""
+    _, start, stop = own_slab(team)
     parts, channels, rows, columns = moving.shape
     corners, shares = np.empty(columns, np.uint32), np.empty((2, columns), float32)
     down, right = np.uint32(columns), np.uint32(1)
@@ -72,9 +73,9 @@ def of_volume(
     field: ndarray,
     easing: float32,
     out: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
+    _, start, stop = own_slab(team)
     channels, planes, rows, columns = moving.shape
     for i in range(start, stop):
         for j in range(rows):

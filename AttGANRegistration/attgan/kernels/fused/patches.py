@@ -11,7 +11,7 @@ from numpy import ndarray
 from attgan.kernels.fused.access import at, keep, kept, put
 from attgan.kernels.fused.compiler import compiled
 from attgan.kernels.fused.lanes import WIDTH, ramp, where, whole_lanes
-from attgan.kernels.fused.recycling import aligned
+from attgan.kernels.fused.slabs import Shape, Team, own_slab
 
 MOST_PARTS = 12
 _AT_ONCE = WIDTH // 2  # output voxels, whose sums do not wait for each other
@@ -23,16 +23,18 @@ def as_tuple(stacks: list[ndarray]) -> tuple[ndarray, ...]:
     return (*stacks, *[_NOTHING] * (MOST_PARTS - len(stacks)))
 
 
-def scratch_for(channels: int, outputs_in_a_row: int) -> tuple[ndarray]:
+def scratch_for(channels: int, outputs_in_a_row: int) -> tuple[Shape]:
     """The four rows of each channel that make one row of the output."""
-    return (aligned(4 * channels, 1, 1, whole_lanes(2 * outputs_in_a_row)),)
+    return ((4 * channels, 1, 1, whole_lanes(2 * outputs_in_a_row)),)
 
 
 @compiled
 def convolve(
-    stacks: tuple[ndarray, ...], weights: ndarray, biases: ndarray, out: ndarray, rows: ndarray, start: int, stop: int
+    stacks: tuple[ndarray, ...], weights: ndarray, biases: ndarray, out: ndarray, rows: ndarray, team: Team
 ) -> None:
     """`weights` are [set, 1, input, output] and `biases` [set, 1, 1, output]. A row of `out` is [voxel and output]."""
+    thread, start, stop = own_slab(team)
+    rows = rows[thread]
     _, planes, height, columns = stacks[0].shape
     for i in range(start, stop):
         for j in range(out.shape[2]):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import float32, ndarray
 
 from attgan.kernels.fused.compiler import auto_vectorised, inlined
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @inlined
@@ -14,8 +15,9 @@ def _pull(bend: float32, sharp: float32) -> float32:
 
 
 @auto_vectorised
-def of_slices(points: ndarray, constants: ndarray, slope: ndarray, sizes: ndarray, start: int, stop: int) -> None:
+def of_slices(points: ndarray, constants: ndarray, slope: ndarray, sizes: ndarray, team: Team) -> None:
     """Each term adds its derivative to the points that it was made from."""
+    _, start, stop = own_slab(team)
     cell, stretching, bending, swirling, squeezing, sharp, squeezed, steep = constants
     rows, columns, one, two = points.shape[2], points.shape[3], float32(1), float32(2)
     stretch, bend = two * stretching / cell**2, two * sharp * bending / cell**3

@@ -8,14 +8,14 @@ from attgan.kernels.fused.access import at, keep, kept
 from attgan.kernels.fused.arithmetic import differences, times
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes, ramp, root, total, where, whole_lanes
-from attgan.kernels.fused.recycling import aligned
+from attgan.kernels.fused.slabs import Shape, Team, own_slab
 
 CHANGES = 15
 
 
-def scratch_for(columns: int) -> tuple[ndarray, ndarray]:
+def scratch_for(columns: int) -> tuple[Shape, Shape]:
     """Of `of_changes`: a row of each image, and the lanes of each sum."""
-    return aligned(CHANGES, 1, 1, whole_lanes(columns)), aligned(CHANGES, 1, CHANGES, WIDTH)
+    return (CHANGES, 1, 1, whole_lanes(columns)), (CHANGES, 1, CHANGES, WIDTH)
 
 
 @inlined
@@ -24,7 +24,8 @@ def _weights(weight: ndarray, i: int, j: int, k: int) -> Lanes:
 
 
 @compiled
-def of_pair(fixed: ndarray, warped: ndarray, weight: ndarray, out: ndarray, start: int, stop: int) -> None:
+def of_pair(fixed: ndarray, warped: ndarray, weight: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         count = a = b = aa = ab = bb = lanes(0)
         for j in range(fixed.shape[2]):
@@ -45,9 +46,10 @@ def of_changes(
     out: ndarray,
     row: ndarray,
     sums: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
+    thread, start, stop = own_slab(team)
+    row, sums = row[thread], sums[thread]
     _, planes, rows, columns = fixed.shape
     for i in range(start, stop):
         for j in range(rows):

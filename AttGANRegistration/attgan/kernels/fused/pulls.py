@@ -8,10 +8,12 @@ from attgan.kernels.fused.access import at, put
 from attgan.kernels.fused.arithmetic import differences, dot, logarithm, plus, put_vector, times, vector_at
 from attgan.kernels.fused.compiler import compiled
 from attgan.kernels.fused.lanes import WIDTH, lanes, root
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @compiled
-def of_differences(first: ndarray, second: ndarray, weight: ndarray, out: ndarray, start: int, stop: int) -> None:
+def of_differences(first: ndarray, second: ndarray, weight: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
@@ -23,7 +25,8 @@ def of_differences(first: ndarray, second: ndarray, weight: ndarray, out: ndarra
 
 
 @compiled
-def direction(force: ndarray, faint: float, strength: ndarray, start: int, stop: int) -> None:
+def direction(force: ndarray, faint: float, strength: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(force.shape[2]):
             for k in range(0, force.shape[3], WIDTH):

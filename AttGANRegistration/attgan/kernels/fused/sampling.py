@@ -5,13 +5,13 @@ A stack that is sampled has two voxels or more in a row. A field of one voxel st
 
 from __future__ import annotations
 
-import numpy as np
 from numpy import ndarray
 
 from attgan.kernels.fused.access import at, keep, pairs, prefetch, put
 from attgan.kernels.fused.arithmetic import Triple, clamp, plus, put_vector, turned, vector_at
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, as_reals, lanes, ramp, truncated, where
+from attgan.kernels.fused.slabs import Shape, Team, own_slab
 
 
 @inlined
@@ -58,7 +58,8 @@ def value_and_slopes(stack: ndarray, channel: int, cell: Lanes, shares: Triple) 
 
 
 @compiled
-def sample(stack: ndarray, field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
+def sample(stack: ndarray, field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     channels, _, rows, columns = out.shape
     for i in range(start, stop):
         for j in range(rows):
@@ -68,16 +69,16 @@ def sample(stack: ndarray, field: ndarray, matrix: ndarray, out: ndarray, start:
                     put(out, channel, i, j, k, value_and_slopes(stack, channel, cell, shares)[0])
 
 
-def row_for(stack: ndarray) -> tuple[ndarray]:
+def row_for(stack: ndarray) -> tuple[Shape]:
     """The scratch of `along_axes`: whole lanes, and at least one voxel more than a row has."""
-    return (np.empty((1, 1, 1, (stack.shape[3] // WIDTH + 1) * WIDTH), np.float32),)
+    return ((1, 1, 1, (stack.shape[3] // WIDTH + 1) * WIDTH),)
 
 
 @compiled
-def along_axes(
-    stack: ndarray, scales: ndarray, shifts: ndarray, out: ndarray, row: ndarray, start: int, stop: int
-) -> None:
+def along_axes(stack: ndarray, scales: ndarray, shifts: ndarray, out: ndarray, row: ndarray, team: Team) -> None:
     """`sample` between grids with the same axes. Whole rows are blended first, which spares most scattered reads."""
+    thread, start, stop = own_slab(team)
+    row = row[thread]
     channels, planes, rows, columns = stack.shape
     for channel in range(channels):
         for i in range(start, stop):
@@ -100,9 +101,10 @@ def along_axes(
 
 @compiled
 def sample_and_add(
-    stack: ndarray, sign: float, field: ndarray, matrix: ndarray, turn: ndarray, out: ndarray, start: int, stop: int
+    stack: ndarray, sign: float, field: ndarray, matrix: ndarray, turn: ndarray, out: ndarray, team: Team
 ) -> None:
     """A sampled stack of three, times `sign`, plus the turned field. `out` may be the field."""
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
@@ -119,7 +121,8 @@ def _within(position: Lanes, size: int) -> Lanes:
 
 
 @compiled
-def inside(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
+def inside(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
@@ -128,7 +131,8 @@ def inside(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray,
 
 
 @compiled
-def nearest(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
+def nearest(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     planes, rows, columns = size
     for i in range(start, stop):
         for j in range(out.shape[2]):
@@ -139,7 +143,8 @@ def nearest(size: tuple[int, ...], field: ndarray, matrix: ndarray, out: ndarray
 
 
 @compiled
-def rotate(field: ndarray, matrix: ndarray, out: ndarray, start: int, stop: int) -> None:
+def rotate(field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):

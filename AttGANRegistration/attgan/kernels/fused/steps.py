@@ -10,10 +10,12 @@ from attgan.kernels.fused.compiler import compiled
 from attgan.kernels.fused.correlation import TERMS, slope_at
 from attgan.kernels.fused.filters import Weights, filter_across, filter_down, filtered_along
 from attgan.kernels.fused.lanes import WIDTH, root
+from attgan.kernels.fused.slabs import Team, own_slab
 
 
 @compiled
-def gradient(image: ndarray, weight: ndarray, out: ndarray, start: int, stop: int) -> None:
+def gradient(image: ndarray, weight: ndarray, out: ndarray, team: Team) -> None:
+    _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
@@ -29,9 +31,10 @@ def force(
     out: ndarray,
     plane: ndarray,
     row: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
+    thread, start, stop = own_slab(team)
+    plane, row = plane[thread], row[thread]
     fixed, warped, match, terms, pressure, weight = given
     for i in range(start, stop):
         for term in range(TERMS):
@@ -59,9 +62,10 @@ def advance(
     out: ndarray,
     plane: ndarray,
     row: ndarray,
-    start: int,
-    stop: int,
+    team: Team,
 ) -> None:
+    thread, start, stop = own_slab(team)
+    plane, row = plane[thread], row[thread]
     first, second, step, unbias, floor = constants
     for i in range(start, stop):
         for axis in range(3):
