@@ -13,6 +13,7 @@ import numpy as np  # noqa: E402
 import torch  # noqa: E402
 
 from attgan.kernels import Kernels, kernels_for, taps  # noqa: E402
+from attgan.kernels.reference import ForceTerms  # noqa: E402
 
 SHAPE, CPU = (152, 200, 156), torch.device("cpu")
 SHEAR = np.array([[1, 0, 0.05, 0], [0, 1, 0.1, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
@@ -34,7 +35,7 @@ def step_of(kernels):
     field = kernels.smooth(20 * torch.randn(3, *SHAPE), [taps.gaussian(3)] * 3)
     return {
         "sample": (lambda: kernels.sample(moving, field, SHEAR), 9),
-        "force": (lambda: kernels.force(fixed, moving, taps.box(5), field, 0.2, weight), 6 + 4 + 15),
+        "force": (lambda: kernels.force(fixed, moving, field, weight, ForceTerms(taps.box(5), 0.2), None), 6 + 4 + 15),
         "advance": (lambda: kernels.advance(field, moving, taps.gaussian(1.7), moments, 1, 0.5), 17),
         "smooth": (lambda: kernels.smooth(field, [taps.gaussian(0.6)] * 3), 6),
     }

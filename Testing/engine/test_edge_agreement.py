@@ -49,6 +49,6 @@ def test_a_crushed_edge_of_the_grid_does_not_pull_the_field_in():
     level = finest(texture(0), texture(0))
     field = KERNELS.zero_field(level.grid.shape)
     field[0, -4:] = -0.8 * torch.arange(4.0).view(4, 1, 1)
-    force = summed_force(level, np.eye(4), 0.2, "mind")(field, torch.zeros_like(level.fixed))
+    force = summed_force(level, np.eye(4), torch.zeros_like(level.fixed), 0.2, "mind")(field)
     assert force[0, -1, 1:-1, 1:-1].min() > 0  # outwards
     assert abs(force[0].sum()) < 1e-3 * force[0].abs().sum()

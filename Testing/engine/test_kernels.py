@@ -11,8 +11,10 @@ from torch.utils._pytree import tree_map_only
 
 from attgan.kernels import Kernels, kernels_for, taps
 from attgan.kernels.bridge import to_array, to_tensor
+from attgan.kernels.fused import slabs
 from attgan.kernels.gpu import GpuKernels
 from attgan.kernels.penalties import Stiffness
+from attgan.kernels.reference import ForceTerms
 from attgan.methods.finish import without_folds
 from attgan.transforms import jacobian
 from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
@@ -34,7 +36,7 @@ def arguments(shape):
         "even_out": (field.clone(), wild, MATRIX),
         "rotate": (wild, MATRIX),
         "match": (fixed, warped, taps.box(5), 0.01),
-        "force": (*stacks, taps.box(5), 2 * field, 0.3, fixed),
+        "force": (*stacks, 2 * field, fixed, ForceTerms(taps.box(5), 0.3), None),
         "sample": (wild, wild.flip(0), MATRIX),
         "warp": (fixed, wild, MATRIX),
         "resample": (wild, (7, 9, 8), MATRIX),
@@ -47,6 +49,8 @@ def arguments(shape):
         "cheapest_shifts": (torch.cat([*stacks, stacks[0] ** 2]), (1, 0, 1), wild / 4, 0.2),
         "joint_counts": (1.2 * fixed, warped - 0.1, stacks[0][0], 8, 2),
         "look_up": (torch.arange(64.0).view(8, 8), 1.2 * fixed, warped - 0.1),
+        "halved": (fixed, warped),
+        "in_bases": (wild, [to_tensor(np.random.default_rng(size).normal(0, 0.2, (size, size))) for size in shape]),
         "compose": (wild, field),
         "smooth": (wild, [taps.gaussian(1.7), taps.gaussian(0), taps.box(3)]),
         "gradient": (fixed, warped),
@@ -74,6 +78,24 @@ def test_the_gpus_kernels_equal_the_reference(shape):
     for kernel in (*arguments(shape), "advect", "by_update"):
         results = (getattr(it, kernel)(*arguments(shape).get(kernel, (field, field / 3))) for it in (ours, TORCH))
         torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4, msg=kernel)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("window", [None, taps.box(9)], ids=["alone", "beside correlation"])
+def test_the_force_is_equal_with_another_metric_and_a_barrier(shape, window):
+    fixed, warped, field, weight, *_ = arguments(shape)["force"]
+    given = (fixed, warped, 3 * field, weight, ForceTerms(window, 0.3, 0.01, 0.5), fixed[1] - 0.5)
+    torch.testing.assert_close(NUMBA.force(*given), TORCH.force(*given), atol=1e-3, rtol=1e-3)
+
+
+def test_the_threads_of_other_systems_give_the_same_values_as_openmps(monkeypatch):
+    given = [arguments((37, 35, 64))[kernel] for kernel in ("force", "joint_counts")]
+    found = []
+    for fork, threads in ((slabs._FORK, 1), (slabs._FORK, 3), (0, 3)):
+        monkeypatch.setattr(slabs, "_FORK", fork)
+        monkeypatch.setattr(torch, "get_num_threads", lambda count=threads: count)
+        found.append((NUMBA.force(*given[0]), NUMBA.joint_counts(*given[1])))
+    torch.testing.assert_close(found[1:], found[:1] * 2, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)

@@ -10,6 +10,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -31,6 +32,14 @@ SMALL_MISMATCH = 0.1
 INVERSE_STEPS = 40
 INVERSE_TOLERANCE = 0.005  # voxels
 _SLAB_ON_A_CPU, _SLAB_ON_A_GPU = 600_000, 10_000_000  # values
+FREE_CHANGE = 2.5  # the factor in volume at which the barrier begins
+
+
+class ForceTerms(NamedTuple):
+    window: Taps | None  # of the correlation, if there is any
+    stiffness: float
+    floor: float = VARIANCE_FLOOR  # under a higher one, only clear edges correlate, and no faint texture
+    barrier: float = 0.0  # its firmness against extreme changes of volume
 
 
 class Kernels:
@@ -140,6 +149,15 @@ class Kernels:
         """The image's central differences along each axis, times a weight at each voxel."""
         return torch.stack([central_difference(image, axis) * weight for axis in range(3)])
 
+    def halved(self, first: Tensor, second: Tensor) -> Tensor:
+        """The product of two images at every second voxel, each with its share of the voxels around it."""
+        return self.smooth((first * second)[None], [(0.25, 0.5, 0.25)] * 3)[0, ::2, ::2, ::2].contiguous()
+
+    def in_bases(self, stack: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+        """The stack times a square matrix along each axis."""
+        first, second, third = matrices
+        return (first @ (second @ (stack @ third.T)).flatten(2)).view_as(stack)
+
     def difference_pull(self, first: Tensor, second: Tensor, weight: Tensor) -> Tensor:
         """How an update that moves both stacks lowers the weighted sum of their squared differences."""
         pull = self.zero_field(weight.shape)
@@ -175,16 +193,18 @@ class Kernels:
             outputs.append(output.unflatten(1, bias.shape).movedim(2, -1))
         return torch.cat(outputs, 2).flatten(0, 1).movedim(-1, 1)
 
-    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
+    def correlation(
+        self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0, floor: float = VARIANCE_FLOOR
+    ) -> tuple[Tensor, Tensor]:
         """Squared local correlation at each voxel, and the derivative of its sum by each voxel of `warped`.
 
-        `offset` is added to the covariance. With `VARIANCE_FLOOR`, equal images score 1 everywhere and feel no force.
+        `offset` is added to the covariance. At the variances' `floor`, equal images score 1 and feel no force.
         """
         moments = torch.stack([fixed, warped, fixed * fixed, warped * warped, fixed * warped])
         fixed_mean, warped_mean, fixed_square, warped_square, product = self.smooth(moments, [window] * 3)
         covariance = product - fixed_mean * warped_mean + offset
-        fixed_variance = fixed_square - fixed_mean**2 + VARIANCE_FLOOR
-        warped_variance = warped_square - warped_mean**2 + VARIANCE_FLOOR
+        fixed_variance = fixed_square - fixed_mean**2 + floor
+        warped_variance = warped_square - warped_mean**2 + floor
         pull = covariance / (fixed_variance * warped_variance)
         match = covariance * pull
         hold = match / warped_variance
@@ -196,18 +216,26 @@ class Kernels:
         return self.correlation(fixed, warped, window, offset)[0]
 
     def force(
-        self, fixed: Tensor, warped: Tensor, window: Taps, field: Tensor, stiffness: float, weight: Tensor
+        self, fixed: Tensor, warped: Tensor, field: Tensor, weight: Tensor, terms: ForceTerms, more: Tensor | None
     ) -> Tensor:
-        """What moves a field. The first channels of the stacks pull by correlation, any others by their difference."""
-        # Without the offset, correlation rewards steepening a smooth ramp, and images that are aligned drift apart.
-        match, slope = self.correlation(fixed[0], warped[0], window, VARIANCE_FLOOR)
-        # Where the match is all but perfect, what is left is mostly the blur of interpolation, and should move nothing.
-        slope *= match.neg_().add_(1).div_(SMALL_MISMATCH).clamp_(0, 1)
-        force = self.gradient(warped[0], slope.mul_(weight))
+        """What moves a field. The first channels of the stacks pull by correlation, any others by their difference.
+
+        `more` is another metric's slope by each voxel of the first warped channel.
+        """
+        slope = torch.zeros_like(weight) if more is None else more
+        if terms.window:
+            # Without the offset, correlation rewards steepening a smooth ramp, and images that are aligned drift apart.
+            match, own = self.correlation(fixed[0], warped[0], terms.window, terms.floor, terms.floor)
+            # Where the match is all but perfect, what is left is mostly interpolation's blur, and should move nothing.
+            slope = slope.addcmul(own, match.neg_().add_(1).div_(SMALL_MISMATCH).clamp_(0, 1))
+        force = self.gradient(warped[0], slope * weight)
         for target, image in zip(fixed[1:], warped[1:], strict=True):
             force += self.gradient(image, (target - image).mul_(weight))
+        sizes = self.jacobian(field)
+        if terms.barrier:
+            force += self.gradient(_barrier(sizes), torch.full_like(weight, terms.barrier))
         # A pressure that evens out volume change: without it, a sulcus that only one brain has is crushed flat.
-        return force.add_(self.gradient(self.jacobian(field).clamp_(min=LEAST_JACOBIAN).log_(), weight * stiffness))
+        return force.add_(self.gradient(sizes.clamp_(min=LEAST_JACOBIAN).log_(), weight * terms.stiffness))
 
     def advance(self, field: Tensor, force: Tensor, taps: Taps, moments: Tensor, count: int, step: float) -> Tensor:
         """The field after one step of `adam` along the smoothed force."""
@@ -335,6 +363,17 @@ class Kernels:
         """Each vector times the matrix's linear part: the same field in another grid's voxels."""
         columns = constant(matrix[:3, :3].T, field.device)[..., None, None, None]
         return (columns[0] * field[0]).addcmul_(columns[1], field[1]).addcmul_(columns[2], field[2])
+
+
+def _barrier(sizes: Tensor) -> Tensor:
+    """A pressure against extreme changes of volume."""
+    crushed = sizes.clamp(LEAST_JACOBIAN, 1 / FREE_CHANGE).reciprocal_()
+    pressure = sizes.clamp(FREE_CHANGE, 1 / LEAST_JACOBIAN).sub_(crushed)
+    # At the grid's edge it would push from one side only, and so crush ever more of the image.
+    for axis, size in enumerate(pressure.shape):
+        if size > 1:
+            pressure.movedim(axis, 0)[:: size - 1] = 0
+    return pressure
 
 
 def _power(base: float, count: int | Tensor) -> float | Tensor:

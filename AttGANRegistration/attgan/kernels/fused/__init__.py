@@ -12,6 +12,7 @@ from torch import Tensor
 from attgan.kernels import compiling_ahead, reference
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.fused import (
+    bases,
     compiler,
     correlation,
     determinants,
@@ -29,15 +30,17 @@ from attgan.kernels.fused import (
     sampling,
     steps,
 )
-from attgan.kernels.fused.lanes import WIDTH
+from attgan.kernels.fused.lanes import WIDTH, whole_lanes
 from attgan.kernels.fused.recycling import aligned, empty, reusing_memory
 from attgan.kernels.fused.slabs import Shape, over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
-from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, Kernels
+from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms, Kernels
 from attgan.kernels.stencils import framed
-from attgan.kernels.taps import Taps
+from attgan.kernels.taps import Taps, box
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
+_NONE = np.empty((0, 1, 1, 1), np.float32)
+_ANY_WINDOW = box(5)  # the loop has been compiled for it
 _STRAIGHT = 1e-9  # voxels aside, for each voxel along an axis
 _FROM_HALVES = np.array([[0.5, 0, 0, -0.25], [0, 0.5, 0, -0.25], [0, 0, 0.5, -0.25], [0, 0, 0, 1]])
 
@@ -87,17 +90,17 @@ def _sample_and_add(
 
 
 def _window_terms(
-    fixed: np.ndarray, warped: np.ndarray, window: Taps, offset: float, count: int = correlation.TERMS
+    fixed: np.ndarray, warped: np.ndarray, window: Taps, offset: float, floor: float, count: int = correlation.TERMS
 ) -> tuple[np.ndarray, np.ndarray]:
     match, terms = empty(1, *fixed.shape[1:]), empty(count, *fixed.shape[1:])
-    given = (fixed, warped, _unrolled(window), VARIANCE_FLOOR, float(offset), match, terms)
+    given = (fixed, warped, _unrolled(window), float(floor), float(offset), match, terms)
     over_planes(correlation.window_terms, fixed.shape[1:], *given, scratch=_scratch(correlation.MOMENTS, match, window))
     return match, terms
 
 
-def _jacobian(field: Tensor, floor: float = 0.0) -> np.ndarray:
-    out = empty(1, *field.shape[1:])
-    over_planes(determinants.jacobian, out.shape[1:], to_array(field), floor, out)
+def _jacobian(field: Tensor, floor: float = 0.0, channels: int = 1) -> np.ndarray:
+    out = empty(channels, *field.shape[1:])
+    over_planes(determinants.jacobian, out.shape[1:], to_array(field), floor, reference.FREE_CHANGE, out)
     return out
 
 
@@ -177,6 +180,22 @@ class FusedKernels(Kernels):
         over_planes(steps.gradient, image.shape, _stack(image), _stack(weight), out)
         return to_tensor(out)
 
+    def halved(self, first: Tensor, second: Tensor) -> Tensor:
+        out, images = empty(1, *((size + 1) // 2 for size in first.shape)), (_stack(first), _stack(second))
+        over_planes(sampling.halve, out.shape[1:], *images, out, scratch=sampling.row_for(images[0]))
+        return to_tensor(out[0])
+
+    def in_bases(self, stack: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+        if stack[0].numel() < bases.AT_ONCE * max(stack.shape[1:]):
+            return super().in_bases(stack, matrices)
+        values = to_array(stack)
+        for size, matrix in zip(stack.shape[1:], matrices, strict=True):
+            lines, weights = values.reshape(len(stack), size, -1), aligned(1, 1, size, whole_lanes(size))
+            weights[..., :size], weights[..., size:] = to_array(matrix.T), 0
+            values, groups = empty(len(stack), 1, lines.shape[2], size), -(-lines.shape[2] // bases.AT_ONCE)
+            over_planes(bases.of_lines, (groups, bases.AT_ONCE * size), lines, weights, values)
+        return to_tensor(values.reshape(stack.shape))
+
     def difference_pull(self, first: Tensor, second: Tensor, weight: Tensor) -> Tensor:
         out = empty(3, *weight.shape)
         over_planes(pulls.of_differences, weight.shape, to_array(first), to_array(second), _stack(weight), out)
@@ -204,11 +223,13 @@ class FusedKernels(Kernels):
         return to_tensor(out).flatten(0, 1).movedim(-1, 1)
 
     def match(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> Tensor:
-        return to_tensor(_window_terms(_stack(fixed), _stack(warped), window, offset, 0)[0][0])
+        return to_tensor(_window_terms(_stack(fixed), _stack(warped), window, offset, VARIANCE_FLOOR, 0)[0][0])
 
-    def correlation(self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0) -> tuple[Tensor, Tensor]:
+    def correlation(
+        self, fixed: Tensor, warped: Tensor, window: Taps, offset: float = 0, floor: float = VARIANCE_FLOOR
+    ) -> tuple[Tensor, Tensor]:
         images, slope = (_stack(fixed), _stack(warped)), empty(1, *fixed.shape)
-        match, terms = _window_terms(*images, window, offset)
+        match, terms = _window_terms(*images, window, offset, floor)
         over_planes(
             correlation.slope,
             fixed.shape,
@@ -221,13 +242,15 @@ class FusedKernels(Kernels):
         return to_tensor(match[0]), to_tensor(slope[0])
 
     def force(
-        self, fixed: Tensor, warped: Tensor, window: Taps, field: Tensor, stiffness: float, weight: Tensor
+        self, fixed: Tensor, warped: Tensor, field: Tensor, weight: Tensor, terms: ForceTerms, more: Tensor | None
     ) -> Tensor:
-        images, out = (to_array(fixed), to_array(warped)), empty(*field.shape)
-        match, terms = _window_terms(*images, window, VARIANCE_FLOOR)
-        given = (*images, match, terms, _jacobian(field, LEAST_JACOBIAN), _stack(weight))
-        constants = (_unrolled(window), float(stiffness), reference.SMALL_MISMATCH)
-        over_planes(steps.force, weight.shape, given, *constants, out, scratch=_scratch(len(terms), out, window))
+        images, out, window = (to_array(fixed), to_array(warped)), empty(*field.shape), terms.window or _ANY_WINDOW
+        windows = _window_terms(*images, window, terms.floor, terms.floor) if terms.window else (_NONE, _NONE)
+        pressures = _jacobian(field, LEAST_JACOBIAN, 2 if terms.barrier else 1)
+        given = (*images, *windows, _NONE if more is None else _stack(more), pressures, _stack(weight))
+        constants = (float(terms.stiffness), float(terms.barrier), reference.SMALL_MISMATCH)
+        scratch = _scratch(correlation.TERMS, out, window)
+        over_planes(steps.force, weight.shape, given, _unrolled(window), constants, out, scratch=scratch)
         return to_tensor(out)
 
     def advance(self, field: Tensor, force: Tensor, taps: Taps, moments: Tensor, count: int, step: float) -> Tensor:
@@ -293,9 +316,11 @@ class FusedKernels(Kernels):
         return to_tensor(out).view(wanted.shape)
 
     def joint_counts(self, fixed: Tensor, warped: Tensor, weight: Tensor, bins: int, stride: int) -> Tensor:
-        copies, row = np.zeros((4, bins**2), np.float32), np.empty((1, 1, 1, fixed.shape[2]), np.int32)
-        histograms.count(_stack(fixed), _stack(warped), _stack(weight), bins, stride, row, copies)
-        return to_tensor(copies.sum(0).reshape(bins, bins))
+        copies = np.zeros((histograms.PARTS, 2, bins**2), np.float32)
+        rows = np.empty((histograms.PARTS, 1, 1, 1, whole_lanes(fixed.shape[2])), np.int32)
+        given = (*map(_stack, (fixed, warped, weight)), bins, stride, rows, copies)
+        over_planes(histograms.count, (histograms.PARTS, fixed.numel() // histograms.PARTS), *given)
+        return to_tensor(copies.sum((0, 1)).reshape(bins, bins))
 
     def look_up(self, table: Tensor, fixed: Tensor, warped: Tensor) -> Tensor:
         out, row = empty(1, *fixed.shape), np.append(to_array(table), np.float32(0))[None, None, None]

@@ -44,8 +44,11 @@ def least_determinant(field: ndarray, out: ndarray, team: Team) -> None:
 
 
 @compiled
-def jacobian(field: ndarray, floor: float, out: ndarray, team: Team) -> None:
-    """With a `floor` above 0, the logarithm of the determinant, held above that floor."""
+def jacobian(field: ndarray, floor: float, free: float, out: ndarray, team: Team) -> None:
+    """With a `floor` above 0, the logarithm of the determinant, held above that floor.
+
+    A second channel of `out` gets the barrier against changes by more than the factor `free`.
+    """
     _, start, stop = own_slab(team)
     _, planes, rows, columns = field.shape
     for i in range(start, stop):
@@ -59,3 +62,7 @@ def jacobian(field: ndarray, floor: float, out: ndarray, team: Team) -> None:
                     times(minus(vector_at(field, i, j, k + 1), vector_at(field, i, j, k - 1)), along),
                 )
                 put(out, 0, i, j, k, logarithm(clamp(size, floor, _HUGE)) if floor > 0 else size)
+                if len(out) > 1:
+                    inner = 1.0 if (across < 1 or planes == 1) and (down < 1 or rows == 1) else 0.0
+                    pressure = clamp(size, free, 1 / floor) - 1 / clamp(size, floor, 1 / free)
+                    put(out, 1, i, j, k, where(along < (2 if columns == 1 else 1), pressure * inner, 0))

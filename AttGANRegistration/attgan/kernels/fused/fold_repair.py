@@ -13,10 +13,12 @@ from attgan.kernels.fused.arithmetic import Triple, cross, dot, minus, plus, tim
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.determinants import least_at
 from attgan.kernels.fused.lanes import WIDTH
+from attgan.kernels.fused.slabs import Team, over_planes, own_slab
 from attgan.kernels.nudging import LONGEST_MOVE, MARGIN, OVERSHOOT
 
 _PATIENCE = 12  # tries, after which a cell is straightened
 _ROUNDS = 400
+_LAYER = 4  # planes. Every other layer is swept at once, so no thread reads what another moves.
 
 Limits = tuple[float, float, float, float]  # the floor, and the constants of a move
 
@@ -24,12 +26,17 @@ Limits = tuple[float, float, float, float]  # the floor, and the constants of a 
 def nudge_open(field: ndarray, least: ndarray, floor: float, moved: ndarray, on_round: Callable[[], None]) -> None:
     """As `Kernels.nudge_open`."""
     tries = np.zeros(least.shape, np.uint8)
-    suspect, scratch = np.zeros(tries[..., ::WIDTH].shape, bool), np.empty((1, 1, 1, WIDTH), np.float32)
+    suspect = np.zeros(tries[..., ::WIDTH].shape, bool)
     i, j, k = np.unravel_index(np.flatnonzero(least < floor), least.shape)
     suspect[i, j, k // WIDTH] = True
     for _ in range(_ROUNDS):
         on_round()
-        if not _sweep(field, moved, (floor, OVERSHOOT, MARGIN, LONGEST_MOVE), suspect, tries, scratch):
+        for turn in range(2):
+            layers = np.flatnonzero(np.add.reduceat(suspect.any((1, 2)), range(0, len(suspect), _LAYER)))
+            firsts = _LAYER * layers[layers % 2 == turn]
+            given = (field, moved, (floor, OVERSHOOT, MARGIN, LONGEST_MOVE), suspect, tries, firsts)
+            over_planes(_sweep, (len(firsts), _LAYER * suspect[0].size), *given, scratch=[(1, 1, 1, WIDTH)])
+        if not suspect.any():
             break
 
 
@@ -90,11 +97,22 @@ def _straighten(field: ndarray, moved: ndarray, i: int, j: int, k: int) -> None:
 
 
 @compiled
-def _sweep(field: ndarray, moved: ndarray, limits: Limits, suspect: ndarray, tries: ndarray, least: ndarray) -> int:
-    """Go once over the runs of `WIDTH` cells that are `suspect`, and return how many cells were worked on."""
-    (planes, rows, columns), worked = tries.shape, 0
-    for i in range(planes):
-        for j in range(rows):
+def _sweep(
+    field: ndarray,
+    moved: ndarray,
+    limits: Limits,
+    suspect: ndarray,
+    tries: ndarray,
+    firsts: ndarray,
+    least: ndarray,
+    team: Team,
+) -> None:
+    """Go once over the runs of `WIDTH` cells that are `suspect`, in the layers that begin at the planes `firsts`."""
+    thread, start, stop = own_slab(team)
+    (planes, rows, columns), least = tries.shape, least[thread]
+    for place in range(start * _LAYER, stop * _LAYER):
+        i = firsts[place // _LAYER] + place % _LAYER
+        for j in range(rows if i < planes else 0):
             for run in range(suspect.shape[2]):
                 if not suspect[i, j, run]:
                     continue
@@ -103,7 +121,7 @@ def _sweep(field: ndarray, moved: ndarray, limits: Limits, suspect: ndarray, tri
                 for k in range(run * WIDTH, min((run + 1) * WIDTH, columns)):
                     if not least[0, 0, 0, k - run * WIDTH] < limits[0]:
                         continue
-                    worked, tries[i, j, k] = worked + 1, (tries[i, j, k] + 1) % _PATIENCE
+                    tries[i, j, k] = (tries[i, j, k] + 1) % _PATIENCE
                     if not tries[i, j, k]:
                         _straighten(field, moved, i, j, k)
                     for corner in range(8):
@@ -113,4 +131,3 @@ def _sweep(field: ndarray, moved: ndarray, limits: Limits, suspect: ndarray, tri
                         for b in range(max(j - 1, 0), min(j + 2, rows)):
                             suspect[a, b, max(k - 1, 0) // WIDTH] = True
                             suspect[a, b, min(k + 1, columns - 1) // WIDTH] = True
-    return worked

@@ -10,6 +10,8 @@ from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, truncated
 from attgan.kernels.fused.slabs import Team, own_slab
 
+PARTS = 4  # whatever the number of threads, so that the sums do not depend on it
+
 
 @inlined
 def _places(fixed: ndarray, warped: ndarray, bins: int, i: int, j: int, k: int) -> Lanes:
@@ -18,15 +20,19 @@ def _places(fixed: ndarray, warped: ndarray, bins: int, i: int, j: int, k: int) 
 
 
 @compiled
-def count(fixed: ndarray, warped: ndarray, weight: ndarray, bins: int, stride: int, row: ndarray, out: ndarray) -> None:
-    """`out` is [copy, bin]. Neighbours go to different copies, since they would wait for each other in one bin."""
-    _, planes, rows, columns = fixed.shape
-    for i in range(0, planes, stride):
-        for j in range(0, rows, stride):
-            for k in range(0, columns, WIDTH):
-                put(row, 0, 0, 0, k, _places(fixed, warped, bins, i, j, k))
-            for k in range(0, columns, stride):
-                out[k & (len(out) - 1), row[0, 0, 0, k]] += weight[0, i, j, k]
+def count(
+    fixed: ndarray, warped: ndarray, weight: ndarray, bins: int, stride: int, rows: ndarray, out: ndarray, team: Team
+) -> None:
+    """`out` is [part, copy, bin]. Neighbours take turns at the copies, or they would wait for each other."""
+    _, start, stop = own_slab(team)
+    for part in range(start, stop):
+        row = rows[part]
+        for i in range(part * stride, fixed.shape[1], len(out) * stride):
+            for j in range(0, fixed.shape[2], stride):
+                for k in range(0, fixed.shape[3], WIDTH):
+                    put(row, 0, 0, 0, k, _places(fixed, warped, bins, i, j, k))
+                for k in range(0, fixed.shape[3], stride):
+                    out[part, k & 1, row[0, 0, 0, k]] += weight[0, i, j, k]
 
 
 @compiled

@@ -70,7 +70,7 @@ def sample(stack: ndarray, field: ndarray, matrix: ndarray, out: ndarray, team: 
 
 
 def row_for(stack: ndarray) -> tuple[Shape]:
-    """The scratch of `along_axes`: whole lanes, and at least one voxel more than a row has."""
+    """The scratch of `along_axes` and `halve`: whole lanes, and at least one voxel more than a row has."""
     return ((1, 1, 1, (stack.shape[3] // WIDTH + 1) * WIDTH),)
 
 
@@ -149,3 +149,24 @@ def rotate(field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
                 put_vector(out, i, j, k, turned(matrix, vector_at(field, i, j, k)))
+
+
+@compiled
+def halve(first: ndarray, second: ndarray, out: ndarray, row: ndarray, team: Team) -> None:
+    """Rows are blended first, as in `along_axes`."""
+    thread, start, stop = own_slab(team)
+    row, last = row[thread], first.shape[3] - 1
+    for i in range(start, stop):
+        for j in range(out.shape[2]):
+            for k in range(0, row.shape[3], WIDTH):
+                value = lanes(0)
+                for a in range(-1, 2):
+                    for b in range(-1, 2):
+                        product = at(first, 0, 2 * i + a, 2 * j + b, k) * at(second, 0, 2 * i + a, 2 * j + b, k)
+                        value += product * ((2 - abs(a)) * (2 - abs(b)) / 64)
+                keep(row, 0, 0, k, value)
+            for k in range(0, out.shape[3], WIDTH):
+                centre = 2 * (ramp() + k)
+                here, after = pairs(row, 0, 0, 0, truncated(clamp(centre, 0, last)))
+                before, _ = pairs(row, 0, 0, 0, truncated(clamp(centre - 1, 0, last)))
+                put(out, 0, i, j, k, before + 2 * here + after)

@@ -7,9 +7,9 @@ from numpy import ndarray
 from attgan.kernels.fused.access import at, put
 from attgan.kernels.fused.arithmetic import clamp, differences, dot, minus, plus, put_vector, times, vector_at
 from attgan.kernels.fused.compiler import compiled
-from attgan.kernels.fused.correlation import TERMS, slope_at
+from attgan.kernels.fused.correlation import slope_at
 from attgan.kernels.fused.filters import Weights, filter_across, filter_down, filtered_along
-from attgan.kernels.fused.lanes import WIDTH, root
+from attgan.kernels.fused.lanes import WIDTH, lanes, root
 from attgan.kernels.fused.slabs import Team, own_slab
 
 
@@ -26,30 +26,37 @@ def gradient(image: ndarray, weight: ndarray, out: ndarray, team: Team) -> None:
 def force(
     given: tuple[ndarray, ...],
     taps: Weights,
-    stiffness: float,
-    small_mismatch: float,
+    constants: tuple[float, ...],
     out: ndarray,
     plane: ndarray,
     row: ndarray,
     team: Team,
 ) -> None:
+    """`terms` and `more` may have no channels. `pressures` are the log Jacobian, and perhaps the barrier."""
     thread, start, stop = own_slab(team)
     plane, row = plane[thread], row[thread]
-    fixed, warped, match, terms, pressure, weight = given
+    fixed, warped, match, terms, more, pressures, weight = given
+    stiffness, barrier, small_mismatch = constants
     for i in range(start, stop):
-        for term in range(TERMS):
+        for term in range(len(terms)):
             filter_across(terms, term, i, taps, plane, term)
         for j in range(out.shape[2]):
-            filter_down(plane, j, taps, row)
+            if len(terms):
+                filter_down(plane, j, taps, row)
             for k in range(0, out.shape[3], WIDTH):
-                slope = slope_at(at(fixed, 0, i, j, k), at(warped, 0, i, j, k), row, k, taps)
-                slope *= clamp((1 - at(match, 0, i, j, k)) * (1 / small_mismatch), 0, 1)
-                pull = times(differences(warped, 0, i, j, k), slope)
-                for channel in range(1, len(fixed)):
-                    miss = at(fixed, channel, i, j, k) - at(warped, channel, i, j, k)
-                    pull = plus(pull, times(differences(warped, channel, i, j, k), miss))
-                pull = plus(pull, times(differences(pressure, 0, i, j, k), stiffness))
-                put_vector(out, i, j, k, times(pull, 0.5 * at(weight, 0, i, j, k)))
+                slope = at(more, 0, i, j, k) if len(more) else lanes(0)
+                if len(terms):
+                    own = slope_at(at(fixed, 0, i, j, k), at(warped, 0, i, j, k), row, k, taps)
+                    slope += own * clamp((1 - at(match, 0, i, j, k)) * (1 / small_mismatch), 0, 1)
+                pull = times(differences(pressures, 0, i, j, k), stiffness)
+                for channel in range(len(fixed)):
+                    if channel:
+                        slope = at(fixed, channel, i, j, k) - at(warped, channel, i, j, k)
+                    pull = plus(pull, times(differences(warped, channel, i, j, k), slope))
+                pull = times(pull, 0.5 * at(weight, 0, i, j, k))
+                if len(pressures) > 1:
+                    pull = plus(pull, times(differences(pressures, 1, i, j, k), 0.5 * barrier))
+                put_vector(out, i, j, k, pull)
 
 
 @compiled

@@ -39,8 +39,8 @@ class JointHistogram:
         """The correlation that a normal distribution with this much mutual information would have."""
         return math.sqrt(max(1 - math.exp(-2 * float((self._joint * self._surprise).sum())), 0))
 
-    def better_intensities(self) -> Tensor:
-        """The change to each warped voxel that raises the information, as a step of Fisher scoring."""
+    def better_intensities(self, times: float = 1) -> Tensor:
+        """The change to each warped voxel that raises the information, as so many steps of Fisher scoring."""
         slopes = torch.gradient(self._surprise, dim=1)[0] * (_BINS - 1)
-        steps = slopes / ((self._joint * slopes.square()).sum() + 1e-6)
+        steps = slopes * (times / ((self._joint * slopes.square()).sum() + 1e-6))
         return self._kernels.look_up(steps[self._inner], self._fixed, self._warped)

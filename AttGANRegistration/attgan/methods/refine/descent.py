@@ -90,25 +90,27 @@ class Refinement:
         gradient_taps = taps.gaussian(gradient_sigma)
         gap = self.slice_thickness / level.grid.spacing[0] - 1
         field_taps = [taps.gaussian(max(field_sigma, _BETWEEN_SLICES * gap))] * 3
+        field = start.field_on(level.grid, kernels)
+        overlap = level.overlap(linear, field)
+        # A window that hangs over the edge of the overlap compares anatomy with nothing.
+        overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
         pull: Force
         if by_correlation:
-            pull = correlation_force(level, linear, stiffness, *(maps or (level.fixed[None], level.moving[None])))
+            pull = correlation_force(
+                level, linear, overlap, stiffness, *(maps or (level.fixed[None], level.moving[None]))
+            )
         else:
-            pull = summed_force(level, linear, stiffness, metric)
+            pull = summed_force(level, linear, overlap, stiffness, metric)
         del maps
         classes = brains.classes.get(level.spacing) if brains else None
         correction = self.guides.correction_on(level.grid, linear, kernels) if self.guides else None
         pressure = self.held.pressure_on(level, start) if self.held else None
         pin = self.region.pinning_on(level.grid, kernels) if self.region else None
-        field = start.field_on(level.grid, kernels)
-        overlap = level.overlap(linear, field)
-        # A window that hangs over the edge of the overlap compares anatomy with nothing.
-        overlap *= kernels.smooth(overlap[None], [WINDOW] * 3)[0].square_().square_()
         moments = field.new_zeros(4, *level.grid.shape)
 
         @kernels.replayed
         def step(field: Tensor, count: int, size: float) -> Tensor:
-            force = pull(field, overlap)
+            force = pull(field)
             if classes:
                 force += classes.pull(field, overlap)
             if pressure:

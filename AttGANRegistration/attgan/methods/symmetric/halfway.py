@@ -30,8 +30,6 @@ _MARGIN, _MARGIN_TO_HOLD = 0.25, 1.0
 _RIM = 6  # voxels around the anatomy
 _COARSEST_SIZE = 16
 
-_HAT = (0.25, 0.5, 0.25)
-
 _BLANK = 0.01
 
 
@@ -90,9 +88,13 @@ class Knots:
         a, b, c = ((size + 1) // 2 for size in self.voxels.shape)
         return Grid((a, b, c), self.voxels.index_to_world @ np.diag([2, 2, 2, 1]))
 
-    def gather(self, image: Tensor) -> Tensor:
+    def gather(self, image: Tensor, weight: Tensor | None = None) -> Tensor:
         """Each knot's share of the voxels around it."""
-        return self.kernels.smooth(image[None], [_HAT] * 3)[0, ::2, ::2, ::2].contiguous()
+        return self.kernels.halved(image, self._ones if weight is None else weight)
+
+    @cached_property
+    def _ones(self) -> Tensor:
+        return torch.ones(self.voxels.shape, device=self.kernels.device)
 
     def spread(self, stack: Tensor) -> Tensor:
         """From the knots to the voxels."""

@@ -88,7 +88,7 @@ class Halfway:
             springs = Springs(self._guides, linear, knots) if self._guides else None
             firmness = stiffness * (1 if last else _STIFFER_WHEN_COARSE)
             # Where the images say little, a free scale would run away.
-            elastic = Elastic(knots.grid.shape, firmness, kernels.device, scales_freely=alike and grid in grids[-2:])
+            elastic = Elastic(knots.grid.shape, firmness, kernels, scales_freely=alike and grid in grids[-2:])
             fixed, moving = pyramid.pop()
             level = _Level(fixed, moving, knots, elastic, springs, alike=alike, finest=last)
             field = level.descend(2 * half.field_on(knots.grid, kernels), count, lambda: tick(next(shares)))

@@ -35,6 +35,6 @@ def doubting(rim: Tensor) -> Tensor:
 def confirmed_rim(fixed: Tensor, moving: Tensor, rim: Tensor, knots: Knots) -> Tensor:
     """Some weight for the rim wherever matching the inside has brought the outlines together."""
     edge = knots.kernels.gradient(fixed + moving, rim).square_().sum(0).sqrt_().div_(2)
-    surplus, steepness = knots.blur(_REACH, knots.gather((moving - fixed).mul_(rim)), knots.gather(edge))
+    surplus, steepness = knots.blur(_REACH, knots.gather(moving - fixed, rim), knots.gather(edge))
     apart = surplus.abs_() / (steepness + 1e-6) / _TOLERANCE
     return knots.spread((2 - 2 * apart).clamp_(0, 1).mul_(_CONFIRMED)[None])[0]

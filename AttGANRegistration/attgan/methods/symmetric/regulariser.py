@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from attgan.geometry import Shape, transform_points
+from attgan.kernels import Kernels
 from attgan.kernels.bridge import constant, to_tensor
 from attgan.methods.constraints import Guides
 from attgan.methods.symmetric.halfway import Knots
@@ -74,7 +75,8 @@ class Pull:
 
 
 class Elastic:
-    def __init__(self, shape: Shape, stiffness: float, device: torch.device, *, scales_freely: bool) -> None:
+    def __init__(self, shape: Shape, stiffness: float, kernels: Kernels, *, scales_freely: bool) -> None:
+        self._kernels, device = kernels, kernels.device
         rates = [np.pi * np.arange(size) / size for size in shape]
         bases = [np.cos(np.outer(rate, np.arange(len(rate)) + 0.5)) for rate in rates]
         bases = [basis / np.linalg.norm(basis, axis=1, keepdims=True) for basis in bases]
@@ -119,14 +121,10 @@ class Elastic:
         return out
 
     def _to_waves(self, field: Tensor) -> Tensor:
-        return _along_axes(field, *self._bases)
+        return self._kernels.in_bases(field, self._bases)
 
     def _to_knots(self, waves: Tensor) -> Tensor:
-        return _along_axes(waves, *(basis.T for basis in self._bases))
-
-
-def _along_axes(stack: Tensor, first: Tensor, second: Tensor, third: Tensor) -> Tensor:
-    return (first @ (second @ (stack @ third.T)).flatten(2)).view_as(stack)
+        return self._kernels.in_bases(waves, [basis.T for basis in self._bases])
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:

@@ -36,7 +36,7 @@ class LocalNcc:
         self._knots = knots
         f = fixed * weight
         m = moving * weight
-        products = (knots.gather(first * second) for first, second in ((f, fixed), (m, moving), (f, moving)))
+        products = (knots.gather(first, second) for first, second in ((f, fixed), (m, moving), (f, moving)))
         sums = knots.blur(_WINDOW, *map(knots.gather, (weight, f, m)), *products)
         f_mean, m_mean, f_square, m_square, product = sums[1:] / (sums[0] + 1e-8)
         f_variance = (f_square - f_mean**2).clamp_(min=1e-7)
@@ -70,7 +70,7 @@ class LocalNcc:
         gather, gradient, (fixed, moving) = self._knots.gather, self._knots.kernels.gradient, self._images
         force = torch.stack([*map(gather, gradient(moving, self._slopes[1]).sub_(gradient(fixed, self._slopes[0])))])
         edges = gradient(fixed, self._gains[0]).add_(gradient(moving, self._gains[1]))
-        return Pull(force, torch.stack([gather(edges[a] * edges[b]) for a, b in PAIRS]))
+        return Pull(force, torch.stack([gather(edges[a], edges[b]) for a, b in PAIRS]))
 
     def missing_blur(self) -> np.ndarray:
         """For each axis, the outer tap of a filter that the moving image should gain and the fixed one lose.
@@ -92,8 +92,8 @@ def even_shading(fixed: Tensor, moving: Tensor, weight: Tensor, knots: Knots, *,
     """In place; each image takes half of the correction."""
     sigma, degree = _FINE if finest else _COARSE
     shared = torch.minimum(fixed, moving).square_().mul_(weight)  # mostly bright tissue, and not its edges
-    fixed_sums = knots.gather(shared * fixed)
-    moving_sums = knots.gather(shared.mul_(moving))
+    fixed_sums = knots.gather(shared, fixed)
+    moving_sums = knots.gather(shared, moving)
     gain = _trend(fixed_sums, moving_sums, degree)
     for times in _SIGMAS:
         darker, brighter = knots.blur(times * sigma, fixed_sums * gain, moving_sums / gain) + 1e-8

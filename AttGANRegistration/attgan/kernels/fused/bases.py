@@ -1,0 +1,40 @@
+"""A stack in another basis, such as cosines. On AMD processors, torch's matrix products take several times as long."""
+
+from __future__ import annotations
+
+from numpy import ndarray
+
+from attgan.kernels.fused.access import kept, put
+from attgan.kernels.fused.compiler import compiled
+from attgan.kernels.fused.lanes import WIDTH, lanes
+from attgan.kernels.fused.slabs import Team, own_slab
+
+AT_ONCE = 8  # lines, whose sums do not wait for each other
+
+
+@compiled
+def of_lines(lines: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    """From [channel, place, line] to [channel, 1, line, place], so three calls turn the axes once round.
+
+    `matrix` is [1, 1, old place, new place], with rows of whole lanes. A slab counts groups of `AT_ONCE` lines.
+    """
+    _, start, stop = own_slab(team)
+    channels, places, count = lines.shape
+    for channel in range(channels):
+        for group in range(start, stop):
+            first = min(group * AT_ONCE, count - AT_ONCE)
+            for k in range(0, places, WIDTH):
+                s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = lanes(0)
+                for place in range(places):
+                    weights, values = kept(matrix, 0, place, k), lines[channel, place, first:]
+                    s0 += weights * values[0]
+                    s1 += weights * values[1]
+                    s2 += weights * values[2]
+                    s3 += weights * values[3]
+                    s4 += weights * values[4]
+                    s5 += weights * values[5]
+                    s6 += weights * values[6]
+                    s7 += weights * values[7]
+                sums = s0, s1, s2, s3, s4, s5, s6, s7
+                for line in range(AT_ONCE):
+                    put(out, channel, 0, first + line, k, sums[line])
