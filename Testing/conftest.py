@@ -30,6 +30,14 @@ def _few_turns(request):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _numpy_alone():
+    """An earlier test's registration must not leave its compiled twins to this one."""
+    from attgan.system.twins import use_twins
+
+    use_twins({})
+
+
 def fail_skip_in_ci(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"

@@ -16,13 +16,13 @@ import numpy as np
 
 from attgan.errors import InputError
 from attgan.system.interpolation import interpolate
-from attgan.system.threads import in_parts
+from attgan.system.threads import piece_by_piece
 
 Shape = tuple[int, int, int]
 PointMap = Callable[[np.ndarray], np.ndarray]
 """Any transform, as a function of RAS points shaped [..., 3]."""
 _REVERSE_AXES = [2, 1, 0, 3]
-_PIECE = 16_000  # voxels
+_WORTH_A_THREAD = 30  # pieces of a field
 
 
 def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -49,23 +49,13 @@ def within(shape: tuple[int, ...], indices: np.ndarray) -> np.ndarray:
     return inside[()]
 
 
-def _piece_by_piece(work: Callable[[slice], object], count: int) -> None:
-    """One huge product would wake BLAS's threads, which then fight the kernels for the cores."""
-
-    def fill(span: slice) -> None:
-        for start in range(span.start, span.stop, _PIECE):
-            work(slice(start, min(start + _PIECE, span.stop)))
-
-    in_parts(fill, count, 30 * _PIECE)
-
-
 def _vectors(steps: np.ndarray, axes: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     out = np.empty((*steps.shape[1:], 3), np.float32) if out is None else out
     parts = steps.reshape(3, -1)
     vectors = out.reshape(-1, 3)
     turn = axes.T.astype(np.float32)
 
-    _piece_by_piece(lambda piece: np.matmul(parts[:, piece].T, turn, vectors[piece]), len(vectors))
+    piece_by_piece(lambda piece: np.matmul(parts[:, piece].T, turn, vectors[piece]), len(vectors), _WORTH_A_THREAD)
     return out
 
 
@@ -233,7 +223,7 @@ class Field:
         def fill(piece: slice) -> None:
             parts[:, piece] = turn @ rows[piece].T
 
-        _piece_by_piece(fill, parts.shape[1])
+        piece_by_piece(fill, parts.shape[1], _WORTH_A_THREAD)
         return cls(steps, grid)
 
     def to_millimetres(self, out: np.ndarray | None = None) -> np.ndarray:

@@ -8,6 +8,8 @@ import numpy as np
 
 from attgan.geometry import Grid
 from attgan.system.interpolation import interpolate_along_axes
+from attgan.system.threads import in_parts
+from attgan.system.twins import has_a_twin
 
 
 def block_sums(values: np.ndarray, sizes: Iterable[int]) -> np.ndarray:
@@ -33,6 +35,36 @@ def block_means(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     known = block_sums(is_known, sizes)
     means = block_sums(np.where(is_known, values, 0), sizes) / np.maximum(known, 1)
     return np.where(2 * known >= whole, means, np.float32(np.nan))
+
+
+@has_a_twin
+def shifted_products(first: np.ndarray, second: np.ndarray, offsets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[offset, *block]: the sums of the products of two stacks, the second read at each offset. Beyond it is 0.
+
+    It takes a layer of blocks at a time, which stays in the cache. The rows of both stacks get the same margins, so
+    each shift within a plane is one along its memory.
+    """
+    reach = np.abs(offsets).max(0)
+    depth, (channels, planes, rows, columns) = sizes[0], first.shape
+    width = columns + 2 * reach[2]
+    fixed = np.pad(first, [(0, 0), (0, 0), (0, 0), (0, 2 * reach[2])]).reshape(channels, planes, -1)
+    moving = np.pad(second, [(0, 0), (reach[0],) * 2, (reach[1], reach[1] + 1), (reach[2],) * 2])
+    moving = moving.reshape(*moving.shape[:2], -1)
+    starts = [(plane, row * width + column) for plane, row, column in (offsets + reach).tolist()]
+    products = np.empty((len(offsets), *-(-np.array(first.shape[1:]) // sizes)), np.float32)
+
+    def fill(span: slice) -> None:
+        sums = np.empty((len(offsets), rows * width), np.float32)
+        for number in range(span.start, span.stop):
+            layer = fixed[:, number * depth : (number + 1) * depth]
+            _, count, length = layer.shape
+            near = moving[:, number * depth :]
+            for out, (plane, start) in zip(sums, starts, strict=True):
+                np.einsum("cpn,cpn->n", layer, near[:, plane : plane + count, start : start + length], out=out)
+            products[:, number] = block_sums(sums.reshape(-1, rows, width)[..., :columns], (1, *sizes[1:]))
+
+    in_parts(fill, products.shape[1], 1 + 100_000 // (depth * rows * width))
+    return products
 
 
 def block_grid(grid: Grid, sizes: np.ndarray) -> Grid:

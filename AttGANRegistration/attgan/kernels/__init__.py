@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import torch
 
 from attgan.errors import NumbaFailure
@@ -30,3 +32,7 @@ def torch_kernels_for(device: torch.device) -> Kernels:
 class _GpuBesideNumba(GpuKernels):
     def on_host(self) -> Kernels:
         return kernels_for(torch.device("cpu"))
+
+    def assist_numpy(self) -> None:
+        with suppress(NumbaFailure):
+            self.on_host().assist_numpy()

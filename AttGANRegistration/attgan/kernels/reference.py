@@ -59,6 +59,9 @@ class Kernels:
     def compile_ahead(self) -> None:
         """Start on what a pair's registration will have to compile."""
 
+    def assist_numpy(self) -> None:
+        """From now on, let compiled loops stand in for the functions of `system.twins`. These kernels have none."""
+
     def reusing_memory(self) -> AbstractContextManager[None]:
         """For a loop whose steps make results of the same sizes. On a GPU, torch reuses memory by itself."""
         return nullcontext()

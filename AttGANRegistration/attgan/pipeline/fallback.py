@@ -56,6 +56,7 @@ def on_working_kernels(
     while True:
         try:
             kernels = choose(device)
+            kernels.assist_numpy()
             with telling_of_compilation(progress, kernels) as told:
                 return work(told, kernels, [*notices, *of_numba])
         except NumbaFailure as failure:  # in training it may be another process's, and so come a second time

@@ -3,37 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from attgan.system.threads import in_parts
+from attgan.system.threads import piece_by_piece
+from attgan.system.twins import has_a_twin
 
-_PIECE = 16_000  # points, whose intermediates stay in the cache
+
+class Layout(NamedTuple):
+    """Where images lie in one run of memory."""
+
+    lowest: int  # the lowest position among the corners of the first cell
+    between: int  # two images
+    strides: tuple[int, ...]
+    sizes: tuple[int, ...]
 
 
 def interpolate(images: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Trilinear float64 values [image, ...] at indices [3, ...]. Beyond its bounds, an image keeps its edge values."""
     images = np.require(images, requirements="A")
     voxels, origin, (between, *strides) = _memory_of(images)
-    lowest = origin + sum(min(stride, 0) for stride in strides)  # of the first cell's corners
+    lowest = origin + sum(min(stride, 0) for stride in strides)
+    layout = Layout(lowest, between, tuple(strides), images.shape[1:])
     places = indices.reshape(3, -1)
     found = np.empty((len(images), places.shape[1]))
 
-    def fill(span: slice) -> None:
-        for start in range(span.start, span.stop, _PIECE):
-            piece = slice(start, min(start + _PIECE, span.stop))
-            shares, corners = np.empty((2, 3, piece.stop - start))
-            for along, size, share, corner in zip(places[:, piece], images.shape[1:], shares, corners, strict=True):
-                along.clip(0, size - 1, out=share)
-                np.floor(share, out=corner).clip(0, max(size - 2, 0), out=corner)
-            shares -= corners
-            first = _positions(corners, lowest, strides)
-            for number, out in enumerate(found):
-                out[piece] = _blend(voxels, first + number * between, strides, shares)
+    def fill(piece: slice) -> None:
+        found[:, piece] = values_in_cells(voxels, layout, places[:, piece], len(images))
 
-    in_parts(fill, places.shape[1], 2 * _PIECE)
+    piece_by_piece(fill, places.shape[1])
     return found.reshape(len(images), *indices.shape[1:])
+
+
+@has_a_twin
+def values_in_cells(voxels: np.ndarray, layout: Layout, places: np.ndarray, images: int) -> np.ndarray:
+    """`interpolate` for a few points."""
+    shares, corners = np.empty((2, *places.shape))
+    for along, size, share, corner in zip(places, layout.sizes, shares, corners, strict=True):
+        along.clip(0, size - 1, out=share)
+        np.floor(share, out=corner).clip(0, max(size - 2, 0), out=corner)
+    shares -= corners
+    first = _positions(corners, layout.lowest, layout.strides)
+    return np.array([_blend(voxels, first + it * layout.between, layout.strides, shares) for it in range(images)])
 
 
 def interpolate_along_axes(images: np.ndarray, places: Sequence[np.ndarray]) -> np.ndarray:
@@ -86,12 +99,12 @@ def _memory_of(image: np.ndarray) -> tuple[np.ndarray, int, list[int]]:
     return run, int(-strides.clip(max=0) @ last), strides.tolist()
 
 
-def _positions(corners: np.ndarray, origin: int, strides: list[int]) -> np.ndarray:
+def _positions(corners: np.ndarray, origin: int, strides: Sequence[int]) -> np.ndarray:
     with np.errstate(invalid="ignore"):  # NaN gives any position
         return (np.einsum("a,a...->...", np.array(strides, float), corners) + origin).astype(np.intp)
 
 
-def _blend(voxels: np.ndarray, first: np.ndarray, strides: list[int], shares: np.ndarray) -> np.ndarray:
+def _blend(voxels: np.ndarray, first: np.ndarray, strides: Sequence[int], shares: np.ndarray) -> np.ndarray:
     """Along each axis in turn, within the cells whose lowest positions are `first`."""
     if not strides:
         return voxels.take(first, mode="clip").astype(float, copy=False)

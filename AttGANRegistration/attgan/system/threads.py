@@ -11,6 +11,7 @@ from typing import TypeVar
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MOST_THREADS = 8  # the work is short, and bound by memory
+_PIECE = 16_000
 _THREAD = threading.local()
 
 Task = TypeVar("Task")
@@ -65,3 +66,13 @@ def in_parts(work: Callable[[slice], None], count: int, least: int) -> None:
     """Call `work` on slices of `range(count)`, each in a thread, if they are about `least` long or longer."""
     parts = min(thread_count(), count // least + 1)
     for_each(work, [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)])
+
+
+def piece_by_piece(work: Callable[[slice], object], count: int, least_pieces: int = 2) -> None:
+    """`in_parts`, in slices whose intermediates stay in the cache. Nor do their products wake BLAS's threads."""
+
+    def fill(span: slice) -> None:
+        for start in range(span.start, span.stop, _PIECE):
+            work(slice(start, min(start + _PIECE, span.stop)))
+
+    in_parts(fill, count, least_pieces * _PIECE)

@@ -10,6 +10,8 @@ import math
 
 import numpy as np
 
+from attgan.system.twins import has_a_twin
+
 LEAST_JACOBIAN = 0.05
 JACOBIAN_MEANING = "Above 1, the structure is larger in the moving image; below 1, it is larger in the fixed image."
 _PIECE = 24_000  # cells, whose edges stay in the cache
@@ -27,6 +29,7 @@ def jacobian(steps: np.ndarray) -> np.ndarray:
     return _dot(a, _cross(b, c))
 
 
+@has_a_twin
 def least_determinant(steps: np.ndarray, mirrored: bool = False) -> np.ndarray:
     """The least determinant among the eight corners of each cell of the trilinear map.
 

@@ -15,6 +15,7 @@ from attgan.inspection.subject import Subject
 from attgan.job import Inputs, Progress, Tick, no_tick, part_of
 from attgan.report.schema import PairReport
 from attgan.settings import Settings
+from attgan.system.threads import piece_by_piece
 from attgan.tasks import Review
 from attgan.transforms.structure_flags import flag_labels, push_against
 
@@ -81,14 +82,24 @@ def pack_mapping(mapping: Mapping, tick: Tick = no_tick) -> tuple[PackedMapping,
     if mapping.field is None:
         return PackedMapping(mapping.linear, None), None
     grid = mapping.field.grid
-    vectors = mapping.field.to_millimetres()
     for steps in _STEPS_TO_A_VOXEL if np.prod(grid.shape) >= LARGE_VOXELS else ():
         step = np.float32(2 ** np.rint(np.log2(grid.spacing.min() / steps)))
-        coarse = np.rint(vectors / step) * step + np.float32(0)  # which makes 0 of -0
+        coarse = _rounded_to(step, mapping.field.to_millimetres())
         rounded = Mapping(mapping.linear, Field.from_millimetres(coarse, grid))
         if find_folds(rounded, tick) is None:
             return PackedMapping(mapping.linear, (grid, coarse)), rounded
-    return PackedMapping(mapping.linear, (grid, vectors)), None
+    return PackedMapping(mapping.linear, (grid, mapping.field.to_millimetres())), None
+
+
+def _rounded_to(step: np.float32, vectors: np.ndarray) -> np.ndarray:
+    """In place."""
+    rows = vectors.reshape(-1, 3)
+
+    def round_off(piece: slice) -> None:
+        rows[piece] = np.rint(rows[piece] / step) * step + np.float32(0)  # which makes 0 of -0
+
+    piece_by_piece(round_off, len(rows))
+    return vectors
 
 
 def _pack_forward(subject: Subject, reviewed: Review, tick: Tick) -> tuple[PackedMapping, PackedReview]:

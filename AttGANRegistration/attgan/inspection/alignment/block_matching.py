@@ -11,10 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from attgan.images.blocks import block_means, block_sums, enlarged, smoothed
+from attgan.images.blocks import block_means, block_sums, enlarged, shifted_products, smoothed
 from attgan.images.edges import edge_orientations, edge_products
 from attgan.system.interpolation import interpolate
-from attgan.system.threads import in_parts
 
 # Each level's voxel in those of the finest; then the radius of its search and the side of its cells, in its own voxels.
 _LEVELS = ((4, 2, 2), (2, 3, 2), (1, 2, 3))
@@ -103,7 +102,8 @@ class Level:
         edges = edge_orientations(moving, self.spacing, self.axes)
         offsets = self._offsets(radius)
         detail = self._detail(edges, self.edges)
-        scores = self._scores(edges, offsets) / (detail + _FAINT)
+        scores = smoothed(shifted_products(self.edges, edges, offsets, self.cell), self.patch_axes)
+        scores /= (detail + _FAINT) * int(self.cell.prod())
         scores = np.ascontiguousarray(scores.reshape(len(offsets), -1).T)
         candidates = (offsets * self.spacing / self.unit).astype(np.float32)
         start = np.stack([block_means(part, self.cell) for part in start]) / self.unit
@@ -134,33 +134,6 @@ class Level:
         offsets = np.array(list(itertools.product(*(range(-most, most + 1) for most in reach))))
         is_near = np.linalg.norm(offsets * self.spacing, axis=1) <= (radius + 0.6) * self.unit
         return offsets[is_near | (np.count_nonzero(offsets, axis=1) == 1)]
-
-    def _scores(self, edges: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        """A layer of cells at a time, which stays in the cache.
-
-        The rows of both images get the same margins, so each shift within a plane is one along its memory.
-        """
-        reach = offsets.max(0)
-        depth, (_, rows, columns) = self.cell[0], self.shape
-        width = columns + 2 * reach[2]
-        fixed = np.pad(self.edges, [(0, 0), (0, 0), (0, 0), (0, 2 * reach[2])]).reshape(*edges.shape[:2], -1)
-        moving = np.pad(edges, [(0, 0), (reach[0],) * 2, (reach[1], reach[1] + 1), (reach[2],) * 2])
-        moving = moving.reshape(*moving.shape[:2], -1)
-        starts = [(plane, row * width + column) for plane, row, column in (offsets + reach).tolist()]
-        scores = np.empty((len(offsets), *-(-np.array(self.shape) // self.cell)), np.float32)
-
-        def fill(span: slice) -> None:
-            sums = np.empty((len(offsets), rows * width), np.float32)
-            for number in range(span.start, span.stop):
-                layer = fixed[:, number * depth : (number + 1) * depth]
-                _, planes, length = layer.shape
-                near = moving[:, number * depth :]
-                for out, (plane, start) in zip(sums, starts, strict=True):
-                    np.einsum("cpn,cpn->n", layer, near[:, plane : plane + planes, start : start + length], out=out)
-                scores[:, number] = block_sums(sums.reshape(-1, rows, width)[..., :columns], (1, *self.cell[1:]))
-
-        in_parts(fill, scores.shape[1], 1 + 100_000 // (depth * rows * width))
-        return smoothed(scores, self.patch_axes) / int(self.cell.prod())
 
     def _detail(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.sqrt(self._by_patch(edge_products(first, first)) * self._by_patch(edge_products(second, second)))

@@ -29,6 +29,7 @@ from attgan.kernels.fused import (
     pulls,
     sampling,
     steps,
+    twins,
 )
 from attgan.kernels.fused.lanes import WIDTH, whole_lanes
 from attgan.kernels.fused.recycling import aligned, empty, reusing_memory
@@ -37,6 +38,7 @@ from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms, Kernels
 from attgan.kernels.stencils import framed
 from attgan.kernels.taps import Taps, box
+from attgan.system.twins import use_twins
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 _NONE = np.empty((0, 1, 1, 1), np.float32)
@@ -122,6 +124,9 @@ class FusedKernels(Kernels):
 
     def compile_ahead(self) -> None:
         compiling_ahead.start()
+
+    def assist_numpy(self) -> None:
+        use_twins(twins.TWINS)
 
     def reusing_memory(self) -> AbstractContextManager[None]:
         return reusing_memory()

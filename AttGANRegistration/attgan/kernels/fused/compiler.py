@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -65,11 +66,13 @@ def inlined(function: Function) -> Function:
 
 @contextmanager
 def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
-    """Call `announce` whenever a loop is not in the cache."""
+    """Call `announce` whenever a loop is not in the cache, but only in this thread."""
+    caller = threading.get_ident()
 
     class Listener(event.Listener):
         def on_start(self, _event: event.Event) -> None:
-            announce()
+            if threading.get_ident() == caller:
+                announce()
 
         def on_end(self, _event: event.Event) -> None:
             pass

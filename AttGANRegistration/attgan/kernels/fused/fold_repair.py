@@ -19,6 +19,7 @@ from attgan.kernels.nudging import LONGEST_MOVE, MARGIN, OVERSHOOT
 _PATIENCE = 12  # tries, after which a cell is straightened
 _ROUNDS = 400
 _LAYER = 4  # planes. Every other layer is swept at once, so no thread reads what another moves.
+_SCRATCH = (1, 1, 1, WIDTH), (8, 4)  # a run's determinants, and a cell's displacements [corner, axis]
 
 Limits = tuple[float, float, float, float]  # the floor, and the constants of a move
 
@@ -35,45 +36,21 @@ def nudge_open(field: ndarray, least: ndarray, floor: float, moved: ndarray, on_
             layers = np.flatnonzero(np.add.reduceat(suspect.any((1, 2)), range(0, len(suspect), _LAYER)))
             firsts = _LAYER * layers[layers % 2 == turn]
             given = (field, moved, (floor, OVERSHOOT, MARGIN, LONGEST_MOVE), suspect, tries, firsts)
-            over_planes(_sweep, (len(firsts), _LAYER * suspect[0].size), *given, scratch=[(1, 1, 1, WIDTH)])
+            over_planes(_sweep, (len(firsts), _LAYER * suspect[0].size), *given, scratch=_SCRATCH, uneven=True)
         if not suspect.any():
             break
 
 
 @inlined
-def _vector(field: ndarray, i: int, j: int, k: int) -> Triple:
-    return field[0, i, j, k], field[1, i, j, k], field[2, i, j, k]
+def _vector(cell: ndarray, corner: int) -> Triple:
+    return cell[corner, 0], cell[corner, 1], cell[corner, 2]
 
 
 @inlined
-def _move(field: ndarray, moved: ndarray, i: int, j: int, k: int, by: Triple) -> None:
-    before = _vector(field, i, j, k)
-    for axis in range(3):
-        field[axis, i, j, k] += by[axis]
-    if not moved[i, j, k]:
-        moved[i, j, k] = _vector(field, i, j, k) != before
-
-
-@inlined
-def _open_corner(
-    field: ndarray, moved: ndarray, i: int, j: int, k: int, inward: tuple[int, int, int], limits: Limits
-) -> None:
-    """Move the corner and its three neighbours in the cell along the gradient of its determinant."""
-    floor, overshoot, margin, longest = limits
-    (p, q, r), here = inward, _vector(field, i, j, k)
-    a = plus(times(minus(_vector(field, i + p, j, k), here), p), (1, 0, 0))
-    b = plus(times(minus(_vector(field, i, j + q, k), here), q), (0, 1, 0))
-    c = plus(times(minus(_vector(field, i, j, k + r), here), r), (0, 0, 1))
-    lack = floor - dot(a, cross(b, c))
-    if lack > -0.001:
-        by_a, by_b, by_c = times(cross(b, c), p), times(cross(c, a), q), times(cross(a, b), r)
-        by_all = plus(by_a, plus(by_b, by_c))
-        steepness = dot(by_a, by_a) + dot(by_b, by_b) + dot(by_c, by_c) + dot(by_all, by_all) + 1e-9
-        length = min((overshoot * lack + margin) / steepness, longest / math.sqrt(steepness))
-        _move(field, moved, i, j, k, times(by_all, -length))
-        _move(field, moved, i + p, j, k, times(by_a, length))
-        _move(field, moved, i, j + q, k, times(by_b, length))
-        _move(field, moved, i, j, k + r, times(by_c, length))
+def _move(cell: ndarray, corner: int, by: Triple) -> None:
+    cell[corner, 0] += by[0]
+    cell[corner, 1] += by[1]
+    cell[corner, 2] += by[2]
 
 
 @inlined
@@ -82,18 +59,41 @@ def _inward(corner: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _straighten(field: ndarray, moved: ndarray, i: int, j: int, k: int) -> None:
+def _open_corner(cell: ndarray, corner: int, limits: Limits) -> None:
+    """Move the corner and its three neighbours in the cell along the gradient of its determinant."""
+    floor, overshoot, margin, longest = limits
+    (p, q, r), here = _inward(corner), _vector(cell, corner)
+    a = plus(times(minus(_vector(cell, corner ^ 4), here), p), (1, 0, 0))
+    b = plus(times(minus(_vector(cell, corner ^ 2), here), q), (0, 1, 0))
+    c = plus(times(minus(_vector(cell, corner ^ 1), here), r), (0, 0, 1))
+    lack = floor - dot(a, cross(b, c))
+    if lack > -0.001:
+        by_a, by_b, by_c = times(cross(b, c), p), times(cross(c, a), q), times(cross(a, b), r)
+        by_all = plus(by_a, plus(by_b, by_c))
+        steepness = dot(by_a, by_a) + dot(by_b, by_b) + dot(by_c, by_c) + dot(by_all, by_all) + 1e-9
+        length = min((overshoot * lack + margin) / steepness, longest / math.sqrt(steepness))
+        _move(cell, corner, times(by_all, -length))
+        _move(cell, corner ^ 4, times(by_a, length))
+        _move(cell, corner ^ 2, times(by_b, length))
+        _move(cell, corner ^ 1, times(by_c, length))
+
+
+@inlined
+def _straighten(cell: ndarray) -> None:
     """Make the cell the nearest parallelepiped. That undoes a knot whose corners keep closing each other."""
     for axis in range(3):
         mean, slopes = 0.0, (0.0, 0.0, 0.0)
         for corner in range(8):
-            share = field[axis, i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)] / 8
+            share = cell[corner, axis] / 8
             mean, slopes = mean + share, plus(slopes, times(_inward(corner), share))
         for corner in range(8):
-            a, b, c = i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)
-            before = field[axis, a, b, c]
-            field[axis, a, b, c] = mean + dot(slopes, _inward(corner))
-            moved[a, b, c] |= field[axis, a, b, c] != before
+            cell[corner, axis] = mean + dot(slopes, _inward(corner))
+
+
+@inlined
+def _corner_of(i: int, j: int, k: int, corner: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """Unsigned, which spares Numba's test for a negative index."""
+    return np.uint64(i + (corner >> 2)), np.uint64(j + (corner >> 1 & 1)), np.uint64(k + (corner & 1))
 
 
 @compiled
@@ -105,11 +105,12 @@ def _sweep(
     tries: ndarray,
     firsts: ndarray,
     least: ndarray,
+    cell: ndarray,
     team: Team,
 ) -> None:
     """Go once over the runs of `WIDTH` cells that are `suspect`, in the layers that begin at the planes `firsts`."""
     thread, start, stop = own_slab(team)
-    (planes, rows, columns), least = tries.shape, least[thread]
+    (planes, rows, columns), least, cell = tries.shape, least[thread], cell[thread]
     for place in range(start * _LAYER, stop * _LAYER):
         i = firsts[place // _LAYER] + place % _LAYER
         for j in range(rows if i < planes else 0):
@@ -122,11 +123,19 @@ def _sweep(
                     if not least[0, 0, 0, k - run * WIDTH] < limits[0]:
                         continue
                     tries[i, j, k] = (tries[i, j, k] + 1) % _PATIENCE
-                    if not tries[i, j, k]:
-                        _straighten(field, moved, i, j, k)
                     for corner in range(8):
-                        place = i + (corner >> 2), j + (corner >> 1 & 1), k + (corner & 1)
-                        _open_corner(field, moved, place[0], place[1], place[2], _inward(corner), limits)
+                        x, y, z = _corner_of(i, j, k, corner)
+                        for axis in range(3):
+                            cell[corner, axis] = field[axis, x, y, z]
+                    if not tries[i, j, k]:
+                        _straighten(cell)
+                    for corner in range(8):
+                        _open_corner(cell, corner, limits)
+                    for corner in range(8):
+                        x, y, z = _corner_of(i, j, k, corner)
+                        for axis in range(3):
+                            moved[x, y, z] |= field[axis, x, y, z] != cell[corner, axis]
+                            field[axis, x, y, z] = cell[corner, axis]
                     for a in range(max(i - 1, 0), min(i + 2, planes)):
                         for b in range(max(j - 1, 0), min(j + 2, rows)):
                             suspect[a, b, max(k - 1, 0) // WIDTH] = True

@@ -44,23 +44,32 @@ _FORK = _openmp_fork()
 
 
 def over_planes(
-    loop: Callable[..., None], shape: Sequence[int], *arguments: Any, scratch: Sequence[Shape] = ()
+    loop: Callable[..., None],
+    shape: Sequence[int],
+    *arguments: Any,
+    scratch: Sequence[Shape] = (),
+    uneven: bool = False,
 ) -> None:
     """Call `loop(*arguments, *scratch, team)` for the first axis of `shape`, with as many threads as torch uses.
 
     `scratch` lists the shapes of what each thread needs for itself. The loop gets them as arrays [thread, *shape].
+    If the planes hold `uneven` work, each is a slab of its own.
     """
     planes = shape[0]
     worth = _WORTH_OPENMP if _FORK else _WORTH_THE_POOL
     threads = max(min(torch.get_num_threads(), planes, math.prod(shape) // worth), 1)
-    count = threads * max(min(_SLABS_PER_THREAD, planes // (16 * threads)), 1)
+    count = planes if uneven else threads * max(min(_SLABS_PER_THREAD, planes // (16 * threads)), 1)
     given = (*arguments, *[aligned(threads, *part) for part in scratch])
     if threads == 1:
-        loop(*given, (0, 0, 0, planes))
+        loop(*given, alone(planes))
     elif _FORK:
         loop(*given, (_FORK, threads, planes, count))
     else:
         _in_the_pool(lambda team: loop(*given, team), threads, planes, count)
+
+
+def alone(planes: int) -> Team:
+    return 0, 0, 0, planes
 
 
 def _in_the_pool(loop: Callable[[Team], None], threads: int, planes: int, count: int) -> None:
