@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from attgan.errors import InputError
 from attgan.geometry import Grid, Mapping, Volume, transform_points
+from attgan.images.holes import without_holes
 from attgan.images.intensity import intensity_range
 from attgan.images.resample import read_at
 from attgan.inspection.subject import Subject
@@ -119,9 +120,4 @@ def values_at(volume: Volume, points: np.ndarray, order: int = 1, fill: float = 
 
 def _filled(mask: np.ndarray) -> np.ndarray:
     """With what it encloses in any slice: lungs and ventricles are dark, and may be open at the ends of a scan."""
-    filled = mask.copy()
-    for axis in range(3):
-        in_plane = ndimage.generate_binary_structure(3, 1)
-        in_plane.swapaxes(0, axis)[[0, 2]] = False
-        filled |= ndimage.binary_fill_holes(mask, in_plane)
-    return filled
+    return without_holes(mask, (1, 2)) | without_holes(mask, (0, 2)) | without_holes(mask, (0, 1))

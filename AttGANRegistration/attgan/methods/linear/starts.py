@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
+from functools import cache
 
 import numpy as np
-from scipy import fft
+import torch
+from scipy.fft import next_fast_len
 from torch import Tensor
 
 from attgan.geometry import Grid, transform_points
@@ -20,9 +22,10 @@ _TURNS_IN_A_PLANE = 12
 
 def rotation(vector: np.ndarray) -> np.ndarray:
     """About the vector, by its length in radians."""
-    angle = np.linalg.norm(vector)
-    cross = np.cross(np.eye(3), vector)
-    return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+    angle = math.hypot(*vector) or 1  # without a turn, any will do
+    x, y, z = vector
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + math.sin(angle) / angle * cross + 2 * (math.sin(angle / 2) / angle) ** 2 * cross @ cross
 
 
 def in_reach(finest: Level, given: np.ndarray) -> np.ndarray:
@@ -51,6 +54,7 @@ def turned(level: Level, start: np.ndarray) -> list[np.ndarray]:
     return [start @ taking(pivot, pivot, turn) for turn in turns]
 
 
+@cache
 def _turns_in_space() -> list[np.ndarray]:
     """No turn at all lies over 45 degrees from one of these, or from none."""
     orders = itertools.permutations(np.eye(3))
@@ -105,8 +109,8 @@ class ShiftSearch:
 
     def __init__(self, level: Level) -> None:
         self._level = level
-        self._fixed = self._orientations(level.fixed, level.fixed_known)[:, ::-1, ::-1, ::-1]
-        self._spectra: dict[tuple[int, ...], np.ndarray] = {}
+        self._fixed = self._orientations(level.fixed, level.fixed_known).flip(1, 2, 3)
+        self._spectra: dict[tuple[int, ...], Tensor] = {}
 
     def __call__(self, linear: np.ndarray) -> tuple[float, np.ndarray]:
         """The sum of the edges' agreement at the best shift, and `linear` after that shift."""
@@ -119,18 +123,19 @@ class ShiftSearch:
         # Shifts that leave less than half of the shorter side in the overlap are not tried, which saves much padding.
         least = np.minimum(grid.shape, view.shape) // 2
         span = np.add(grid.shape, view.shape) - 1
-        size = tuple(fft.next_fast_len(int(it), real=True) for it in span - least)
+        size = tuple(next_fast_len(int(it), real=True) for it in span - least)
         if size not in self._spectra:
-            self._spectra[size] = fft.rfftn(self._fixed, size)
-        sums = fft.irfftn((fft.rfftn(edges, size) * self._spectra[size]).sum(0), size)
+            self._spectra[size] = torch.fft.rfftn(self._fixed, size)
+        sums = to_array(torch.fft.irfftn(torch.fft.rfftn(edges, size).mul_(self._spectra[size]).sum(0), size))
         sums = sums[tuple(map(slice, least, span - least))]
         shift = np.eye(4)
         shift[:3, 3] = np.array(np.unravel_index(sums.argmax(), sums.shape)) + least + 1 - grid.shape
         return float(sums.max()), linear @ view.index_to_world @ shift @ grid.world_to_index
 
-    def _orientations(self, image: Tensor, known: Tensor) -> np.ndarray:
+    def _orientations(self, image: Tensor, known: Tensor) -> Tensor:
+        """On the host: the sizes differ from turn to turn, and a GPU would plan a transform for each."""
         level = self._level
-        return to_array(orientations(edge_normals(image, known, level.kernels), long_axes(level.grid.shape)))
+        return orientations(edge_normals(image, known, level.kernels), long_axes(level.grid.shape)).cpu()
 
 
 def _covering(fixed: Grid, moving: Grid, linear: np.ndarray) -> Grid:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
 
 from attgan.geometry import Grid, Volume, transform_points
+from attgan.images.holes import without_holes
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.grids import cubic_grid, foreground_box, sampling_grid, voxel_size
@@ -143,7 +143,7 @@ class Scan:
         values, known = values_and_known(scaled, grid, kernels)
         coverage = Coverage(None, grid) if known is None else Coverage.of(known, grid)
         held_map = None if held is None else on_grid(held.array)
-        outline = on_grid(ndimage.binary_fill_holes(scaled.array > _BLANK)) if stripped else None
+        outline = on_grid(without_holes(scaled.array > _BLANK)) if stripped else None
         return cls(kernels, grid, linear, coverage, values, outline, held_map)
 
     def reduced(self, spacing: float, finest: Grid) -> Scan:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from attgan.geometry import Grid, Mapping, Volume
+from attgan.images.holes import without_holes
 from attgan.images.resample import warp_volume
 from attgan.job import SIDES, Inputs
 from attgan.kernels import Kernels
@@ -63,9 +64,7 @@ def find_stripped(
     if evidence["uniform_inside"] and cut_out[whole]:
         return None, decided("neither")  # such a shape has only its outline, so this is one shape in two sizes
     blank = np.abs(scaled[part].array - np.median(_faces(samples[part].array))) <= _BLANK
-    outline = Volume(
-        ndimage.binary_fill_holes(~blank & ~np.isnan(scaled[part].array)).view(np.uint8), scaled[part].grid
-    )
+    outline = Volume(without_holes(~blank & ~np.isnan(scaled[part].array)).view(np.uint8), scaled[part].grid)
     amended = replace(inputs, **{f"{side}_mask": outline})  # type: ignore[arg-type]
     if settings.linear_stage == "none" or (inputs.initial and inputs.initial.field):
         # Its place is given. Two that are cut out may then be one anatomy in two sizes, whose outlines must meet.
