@@ -50,7 +50,6 @@ def arguments(shape):
         "joint_counts": (1.2 * fixed, warped - 0.1, stacks[0][0], 8, 2),
         "look_up": (torch.arange(64.0).view(8, 8), 1.2 * fixed, warped - 0.1),
         "halved": (fixed, warped),
-        "in_bases": (wild, [to_tensor(np.random.default_rng(size).normal(0, 0.2, (size, size))) for size in shape]),
         "compose": (wild, field),
         "smooth": (wild, [taps.gaussian(1.7), taps.gaussian(0), taps.box(3)]),
         "gradient": (fixed, warped),
@@ -86,6 +85,14 @@ def test_the_force_is_equal_with_another_metric_and_a_barrier(shape, window):
     fixed, warped, field, weight, *_ = arguments(shape)["force"]
     given = (fixed, warped, 3 * field, weight, ForceTerms(window, 0.3, 0.01, 0.5), fixed[1] - 0.5)
     torch.testing.assert_close(NUMBA.force(*given), TORCH.force(*given), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (1, 1, 9)], ids=str)
+def test_a_change_of_basis_is_a_product_along_each_axis(shape):
+    stack, matrices = smooth_field(shape, 2, 4), [np.random.default_rng(it).normal(0, 0.2, (it, it)) for it in shape]
+    expected = np.einsum("cijk,xi,yj,zk->cxyz", stack, *matrices, optimize=True)
+    for kernels in (NUMBA, TORCH):
+        np.testing.assert_allclose(to_array(kernels.change_of_basis(matrices)(to_tensor(stack))), expected, atol=1e-4)
 
 
 def test_the_threads_of_other_systems_give_the_same_values_as_openmps(monkeypatch):

@@ -18,7 +18,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from attgan.kernels import newton, nudging
-from attgan.kernels.bridge import constant, to_array
+from attgan.kernels.bridge import constant, to_array, to_tensor
 from attgan.kernels.penalties import Stiffness, penalty
 from attgan.kernels.stencils import central_difference, determinant, extended, interpolate, shifted
 from attgan.kernels.taps import Taps
@@ -156,10 +156,10 @@ class Kernels:
         """The product of two images at every second voxel, each with its share of the voxels around it."""
         return self.smooth((first * second)[None], [(0.25, 0.5, 0.25)] * 3)[0, ::2, ::2, ::2].contiguous()
 
-    def in_bases(self, stack: Tensor, matrices: Sequence[Tensor]) -> Tensor:
-        """The stack times a square matrix along each axis."""
-        first, second, third = matrices
-        return (first @ (second @ (stack @ third.T)).flatten(2)).view_as(stack)
+    def change_of_basis(self, matrices: Sequence[np.ndarray]) -> Callable[[Tensor], Tensor]:
+        """What multiplies a stack by a square matrix along each axis."""
+        first, second, third = (to_tensor(matrix, self.device) for matrix in matrices)
+        return lambda stack: (first @ (second @ (stack @ third.T)).flatten(2)).view_as(stack)
 
     def difference_pull(self, first: Tensor, second: Tensor, weight: Tensor) -> Tensor:
         """How an update that moves both stacks lowers the weighted sum of their squared differences."""

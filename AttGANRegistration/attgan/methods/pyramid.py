@@ -47,11 +47,6 @@ class Coverage:
 
 def fill_missing(array: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """Each missing voxel takes the nearest known value, so that the cut makes no edge to be matched."""
-    for axis in range(3):
-        if (missing == missing.take([0], axis)).all():  # as around a scanner's view, so one slice tells the way for all
-            flat = missing.take(0, axis)
-            rows, columns = ndimage.distance_transform_edt(flat, return_distances=False, return_indices=True)
-            return np.moveaxis(np.moveaxis(array, axis, 0)[:, rows, columns], 0, axis)
     stride = math.ceil((array.size / _MOST_SEARCHED) ** (1 / 3))
     some = (slice(None, None, stride if not missing[::stride, ::stride, ::stride].all() else 1),) * 3
     nearest = ndimage.distance_transform_edt(missing[some], return_distances=False, return_indices=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
@@ -190,16 +191,11 @@ class FusedKernels(Kernels):
         over_planes(sampling.halve, out.shape[1:], *images, out, scratch=sampling.row_for(images[0]))
         return to_tensor(out[0])
 
-    def in_bases(self, stack: Tensor, matrices: Sequence[Tensor]) -> Tensor:
-        if stack[0].numel() < bases.AT_ONCE * max(stack.shape[1:]):
-            return super().in_bases(stack, matrices)
-        values = to_array(stack)
-        for size, matrix in zip(stack.shape[1:], matrices, strict=True):
-            lines, weights = values.reshape(len(stack), size, -1), aligned(1, 1, size, whole_lanes(size))
-            weights[..., :size], weights[..., size:] = to_array(matrix.T), 0
-            values, groups = empty(len(stack), 1, lines.shape[2], size), -(-lines.shape[2] // bases.AT_ONCE)
-            over_planes(bases.of_lines, (groups, bases.AT_ONCE * size), lines, weights, values)
-        return to_tensor(values.reshape(stack.shape))
+    def change_of_basis(self, matrices: Sequence[np.ndarray]) -> Callable[[Tensor], Tensor]:
+        sizes = [len(matrix) for matrix in matrices]
+        if math.prod(sizes) < bases.AT_ONCE * max(sizes):
+            return super().change_of_basis(matrices)
+        return bases.change_of_basis(matrices)
 
     def difference_pull(self, first: Tensor, second: Tensor, weight: Tensor) -> Tensor:
         out = empty(3, *weight.shape)

@@ -2,19 +2,49 @@
 
 from __future__ import annotations
 
-from numpy import ndarray
+from collections.abc import Callable, Sequence
 
+import numpy as np
+from numpy import ndarray
+from torch import Tensor
+
+from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.fused.access import kept, put
 from attgan.kernels.fused.compiler import compiled
-from attgan.kernels.fused.lanes import WIDTH, lanes
-from attgan.kernels.fused.slabs import Team, own_slab
+from attgan.kernels.fused.lanes import WIDTH, lanes, whole_lanes
+from attgan.kernels.fused.recycling import aligned, empty
+from attgan.kernels.fused.slabs import Team, over_planes, own_slab
 
 AT_ONCE = 8  # lines, whose sums do not wait for each other
 
 
+def change_of_basis(matrices: Sequence[ndarray]) -> Callable[[Tensor], Tensor]:
+    """As `Kernels.change_of_basis`, for stacks with `AT_ONCE` lines or more along each axis."""
+    padded = []
+    factor = 1.0
+    for matrix in sorted(matrices, key=lambda it: len(it) > 1):
+        if len(matrix) == 1:  # an axis of one voxel needs no turn
+            factor *= matrix.item()
+            continue
+        padded.append(aligned(1, 1, len(matrix), whole_lanes(len(matrix))))
+        padded[-1][0, 0] = np.pad(factor * matrix.T, [(0, 0), (0, -len(matrix) % WIDTH)])
+        factor = 1.0
+
+    def change(stack: Tensor) -> Tensor:
+        values = to_array(stack)
+        for matrix in padded:
+            lines = values.reshape(len(values), matrix.shape[2], -1)
+            channels, places, count = lines.shape
+            values = empty(channels, 1, count, places)
+            over_planes(_of_lines, (-(-count // AT_ONCE), AT_ONCE * places), lines, matrix, values)
+        return to_tensor(values.reshape(stack.shape))
+
+    return change
+
+
 @compiled
-def of_lines(lines: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
-    """From [channel, place, line] to [channel, 1, line, place], so three calls turn the axes once round.
+def _of_lines(lines: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+    """From [channel, place, line] to [channel, 1, line, place], so a call for each axis turns them once round.
 
     `matrix` is [1, 1, old place, new place], with rows of whole lanes. A slab counts groups of `AT_ONCE` lines.
     """

@@ -12,13 +12,14 @@ from contextvars import ContextVar
 import numpy as np
 
 _CACHE_LINE = 16  # values
+_WORTH_KEEPING = 30_000  # values; the allocator keeps smaller blocks by itself
 _SPARE: ContextVar[dict[int, list[np.ndarray]] | None] = ContextVar("spare", default=None)
 
 
 def empty(*shape: int) -> np.ndarray:
-    if (spare := _SPARE.get()) is None:
+    if (spare := _SPARE.get()) is None or (size := math.prod(shape)) < _WORTH_KEEPING:
         return np.empty(shape, np.float32)
-    blocks = spare.setdefault(size := math.prod(shape), [])
+    blocks = spare.setdefault(size, [])
     block = blocks.pop() if blocks else np.empty(size, np.float32)
     lent = np.frombuffer(block.data, np.float32)  # every view of it, and every tensor, keeps this alive
     weakref.finalize(lent, blocks.append, block)

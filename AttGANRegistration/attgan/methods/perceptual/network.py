@@ -30,6 +30,7 @@ CLASSES = (
 )
 LAYER = "decoder 1/2"  # of the perceptual loss: its distance falls most with registration, as in the thesis
 _WIDTHS = (16, 32, 48, 64)
+_PLANES_IN_THE_CACHE = 4
 
 
 class Perception(nn.Module):
@@ -66,8 +67,12 @@ class Perception(nn.Module):
     def shares(self, image: Tensor) -> Tensor:
         """Each class's share of each voxel."""
         with mixed_precision(image.device):
-            logits = self(image[None])[0]
-        return logits.contiguous().softmax(0)
+            logits = next(output for name, output in self.layers(image[None]) if name == "logits")[0]
+        shares = torch.empty(logits.shape, device=image.device)
+        planes = _PLANES_IN_THE_CACHE if image.device.type == "cpu" else len(image)
+        for part, out in zip(logits.split(planes, 1), shares.split(planes, 1), strict=True):
+            out.copy_(part.contiguous().float().softmax(0))
+        return shares
 
     def _block(self, inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
         layer = convolution(self.dimensions, inputs, outputs, stride=stride, bias=False)

@@ -27,6 +27,7 @@ PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _STRETCHING, _BENDING = 2.0, 0.5
 # Knots times rounds of the conjugate gradients. A fine level starts near its answer, and has several steps.
 _WORK, _ROUND_LIMITS = 3_000_000, (10, 25)
+_CONVERGED = 1e-3  # of the first squared residual
 _DAMPING = 1e-4  # any more, and what has no edges of its own would lag behind its surroundings
 
 _FIRMNESS = 20_000  # outweighs the images within the spring's reach
@@ -76,13 +77,14 @@ class Pull:
 
 class Elastic:
     def __init__(self, shape: Shape, stiffness: float, kernels: Kernels, *, scales_freely: bool) -> None:
-        self._kernels, device = kernels, kernels.device
+        device = kernels.device
         rates = [np.pi * np.arange(size) / size for size in shape]
         bases = [np.cos(np.outer(rate, np.arange(len(rate)) + 0.5)) for rate in rates]
         bases = [basis / np.linalg.norm(basis, axis=1, keepdims=True) for basis in bases]
         slopes = sum(np.meshgrid(*(2 - 2 * np.cos(rate) for rate in rates), indexing="ij", sparse=True))
         self._rounds = int(np.clip(_WORK / np.prod(shape), *_ROUND_LIMITS))
-        self._bases = [to_tensor(basis, device) for basis in bases]
+        self._to_waves = kernels.change_of_basis(bases)
+        self._to_knots = kernels.change_of_basis([basis.T for basis in bases])
         self._cost = to_tensor(np.asarray(stiffness * (_STRETCHING * slopes + _BENDING * slopes**2)), device)
         self._ramps = []  # for each axis: its line of waves, an even stretch on it, and what that would cost
         for axis, basis in enumerate(bases if scales_freely else ()):
@@ -101,6 +103,7 @@ class Elastic:
         change = torch.zeros_like(left)
         direction = left * easing
         size = _dot(left, direction)
+        small = _CONVERGED * size
         for _ in range(_ROUND_LIMITS[1] if rigidity else self._rounds):  # beside bone, they converge slowly
             moves = self._to_knots(direction)
             met = pull.resistance(moves).add_(rigidity.resistance(moves)) if rigidity else pull.resistance(moves)
@@ -109,6 +112,8 @@ class Elastic:
             change.addcmul_(direction, length)
             eased = left.addcmul_(met, length, value=-1) * easing
             size, before = _dot(left, eased), size
+            if size.device.type == "cpu" and size < small:  # a GPU would take longer to answer than to go on
+                break
             direction = eased.addcmul_(direction, size / before)
         return self._to_knots(change)
 
@@ -119,12 +124,6 @@ class Elastic:
             along = out[(slice(None), *line)]
             along.addcmul_((along @ ramp)[:, None], of_ramp, value=-1)
         return out
-
-    def _to_waves(self, field: Tensor) -> Tensor:
-        return self._kernels.in_bases(field, self._bases)
-
-    def _to_knots(self, waves: Tensor) -> Tensor:
-        return self._kernels.in_bases(waves, [basis.T for basis in self._bases])
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from attgan.methods.layers import FEWEST_SLICES
 from attgan.methods.perceptual.features import Brain, PerceivedBrains, aligned_images, can_perceive, tissue_volumes
 from attgan.methods.perceptual.network import SPACING, load_perception
-from attgan.methods.pyramid import Level, Pyramid
+from attgan.methods.pyramid import Pyramid
 from attgan.methods.refine.trial import SMOOTHER
 from attgan.pipeline.decisions.decision import Decision
 
@@ -21,8 +21,6 @@ _BRAIN = {
     "hippocampus": (2.5, 20),
     "brain stem": (8, 60),
 }
-_TISSUE = 0.2  # of a CT's range
-_LARGEST_HEAD = 400  # square centimetres; a large one has 300
 _RULE = (
     "The perceptual network's classes help to match if it finds a brain's amount of each in both images, "
     "and the images bear out a deformation. If just one is a T1 scan, their contrasts differ."
@@ -35,18 +33,12 @@ def shows_brain(shares: Tensor) -> bool:
     return all(low < volumes[name] < high for name, (low, high) in _BRAIN.items())
 
 
-def _is_trunk(ct: Level) -> bool:
-    """Whether most axial slices hold more tissue than any head's. In MR, a bright background could pass for that."""
-    areas = (ct.fixed * ct.fixed_known > _TISSUE).sum((1, 2)) * (ct.spacing / 10) ** 2
-    return float(areas.quantile(0.25)) > _LARGEST_HEAD
-
-
 def find_brains(
-    pyramid: Pyramid, linear: np.ndarray, one_contrast: bool, freedom: str, slices: int, *, is_ct: bool = False
+    pyramid: Pyramid, linear: np.ndarray, one_contrast: bool, freedom: str, slices: int
 ) -> tuple[PerceivedBrains | None, Decision]:
     finest = pyramid.levels[-1]
     kernels = pyramid.kernels
-    head_sized = slices >= FEWEST_SLICES and can_perceive(finest.grid) and not (is_ct and _is_trunk(finest))
+    head_sized = slices >= FEWEST_SLICES and can_perceive(finest.grid)
     evidence: dict[str, bool | float | str] = {"deformation": freedom, "size_of_a_head": head_sized}
 
     def decided(value: bool) -> Decision:

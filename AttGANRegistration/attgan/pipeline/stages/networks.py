@@ -11,7 +11,6 @@ from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.inference import Proposal, propose, propose_published
 from attgan.methods.gan.loading import model_for
 from attgan.pipeline.decisions.brains import find_brains
-from attgan.pipeline.decisions.ct import is_ct
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.generator import (
     PUBLISHED_IS_KEPT,
@@ -41,9 +40,8 @@ def _fewest_slices(state: State) -> int:
 
 
 def _perceive(state: State, tick: Tick) -> list[Decision]:
-    ct = bool(is_ct("fixed", state.inputs.fixed).value)
     state.brains, decision = find_brains(
-        state.pyramid, state.estimate.linear, not state.contrasts_differ, state.freedom, _fewest_slices(state), is_ct=ct
+        state.pyramid, state.estimate.linear, not state.contrasts_differ, state.freedom, _fewest_slices(state)
     )
     if state.brains and state.brains.only_one_t1 and state.settings.metric != "ncc":
         state.contrasts_differ = True
