@@ -28,11 +28,10 @@ def both(function, *arguments):
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
 @pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1, ::-1, :, ::-2]], ids=["whole", "reversed"])
-def test_interpolation_is_equal_also_beyond_the_edges(shape, dtype, view):
+def test_interpolation_is_equal_also_beyond_the_edges(shape, view):
     random = np.random.default_rng(0)
-    images = random.uniform(0, 255, (2, *shape)).astype(dtype)[view].swapaxes(1, 2)
+    images = random.uniform(0, 255, (2, *shape)).astype(np.float32)[view].swapaxes(1, 2)
     indices = random.uniform(-2, 12, (3, 40, 9))
     indices[:, 0], indices[:, 1, :2] = indices[:, 0].round(), (np.inf, -np.inf)
     assert_allclose(*both(interpolate, images, indices), atol=1e-11)

@@ -13,7 +13,10 @@ from contextlib import suppress
 import numpy as np
 import torch
 
+from attgan.images.blocks import shifted_products
 from attgan.kernels import caching, kernels_for, taps
+from attgan.kernels.bridge import to_array
+from attgan.system.interpolation import interpolate
 from attgan.system.process import owns_the_process
 from attgan.system.threads import usable_cores
 
@@ -37,6 +40,9 @@ def compile_late_loops() -> None:
     kernels = kernels_for(torch.device("cpu"))
     shape, matrix = (4, 4, 4), np.eye(4)
     field, image, window = kernels.zero_field(shape), torch.zeros(shape), taps.box(5)
+    kernels.assist_numpy()
+    interpolate(to_array(field), to_array(field))
+    shifted_products(to_array(field), to_array(field), np.zeros((1, 3), int), np.ones(3, int))
     kernels.nearest(shape, field, matrix)
     kernels.invert(field, shape, matrix)
     kernels.nudge_open(field, kernels.least_determinant(field), 0.5, image > 0, lambda: None)
@@ -47,3 +53,5 @@ def compile_late_loops() -> None:
     kernels.direction(kernels.difference_pull(field, field, image), 1)
     kernels.correlation(image, image, window)
     kernels.sample(kernels.for_sampling(field), field)
+    kernels.rotate(field, matrix)
+    kernels.advance(field, field, window, torch.zeros(4, *shape), 1, 1)

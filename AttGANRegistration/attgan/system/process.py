@@ -26,7 +26,7 @@ def tune_process() -> None:
     # Torch's threads would spin after each operation, on the cores that the Numba kernels need next.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "passive"
-        os.environ.setdefault("GOMP_SPINCOUNT", "30000")  # on Linux, just long enough to be awake for the next one
+        os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # on Linux, just long enough to be awake for the next one
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # and so would numpy's, for far longer
     # torch.optim ends the run if it cannot make its compiler's cache folder. That is never used, so any folder will do.
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = sys.prefix

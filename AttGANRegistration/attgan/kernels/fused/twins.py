@@ -20,11 +20,9 @@ from attgan.system.interpolation import Layout
 from attgan.system.threads import in_parts
 from attgan.transforms import jacobian
 
-_USUAL_TYPES = (np.float32, np.int16, np.uint16, np.uint8)  # a loop is compiled for each
-
 
 def values_in_cells(voxels: ndarray, layout: Layout, places: ndarray, images: int) -> ndarray:
-    if voxels.dtype not in _USUAL_TYPES:
+    if voxels.dtype != np.float32:  # a loop would be compiled for each type
         return NotImplemented
     out = np.empty((images, places.shape[1]))
     _interpolate(voxels, *layout, np.array(places, float, order="C"), out)
