@@ -88,11 +88,18 @@ def test_the_force_is_equal_with_another_metric_and_a_barrier(shape, window):
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, (1, 1, 9)], ids=str)
-def test_a_change_of_basis_is_a_product_along_each_axis(shape):
-    stack, matrices = smooth_field(shape, 2, 4), [np.random.default_rng(it).normal(0, 0.2, (it, it)) for it in shape]
+@pytest.mark.parametrize("factor", [1, 0.6, 2.2])
+def test_separable_matrices_are_a_product_along_each_axis(shape, factor):
+    stack = smooth_field(shape, 2, 4)
+    matrices = [np.random.default_rng(it).normal(0, 0.2, (round(factor * it), it)) for it in shape]
+    matrices = [np.eye(1) if it.size == 1 else np.triu(np.tril(it, 9), -9) for it in matrices]
     expected = np.einsum("cijk,xi,yj,zk->cxyz", stack, *matrices, optimize=True)
-    for kernels in (NUMBA, TORCH):
-        np.testing.assert_allclose(to_array(kernels.change_of_basis(matrices)(to_tensor(stack))), expected, atol=1e-4)
+    in_slices = np.einsum("cijk,yj,zk->ciyz", stack, *matrices[1:], optimize=True)
+    for kernels, (given, wanted) in itertools.product(
+        (NUMBA, TORCH), [(matrices, expected), (matrices[1:], in_slices)]
+    ):
+        found = kernels.separable([to_tensor(matrix) for matrix in given])(to_tensor(stack))
+        np.testing.assert_allclose(to_array(found), wanted, atol=1e-4)
 
 
 def test_the_threads_of_other_systems_give_the_same_values_as_openmps(monkeypatch):

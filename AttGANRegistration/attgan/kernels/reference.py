@@ -10,6 +10,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from attgan.kernels import newton, nudging
-from attgan.kernels.bridge import constant, to_array, to_tensor
+from attgan.kernels.bridge import constant, to_array
 from attgan.kernels.penalties import Stiffness, penalty
-from attgan.kernels.stencils import central_difference, determinant, extended, interpolate, shifted
+from attgan.kernels.stencils import along_axes, central_difference, determinant, extended, interpolate, shifted
 from attgan.kernels.taps import Taps
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
@@ -156,10 +157,9 @@ class Kernels:
         """The product of two images at every second voxel, each with its share of the voxels around it."""
         return self.smooth((first * second)[None], [(0.25, 0.5, 0.25)] * 3)[0, ::2, ::2, ::2].contiguous()
 
-    def change_of_basis(self, matrices: Sequence[np.ndarray]) -> Callable[[Tensor], Tensor]:
-        """What multiplies a stack by a square matrix along each axis."""
-        first, second, third = (to_tensor(matrix, self.device) for matrix in matrices)
-        return lambda stack: (first @ (second @ (stack @ third.T)).flatten(2)).view_as(stack)
+    def separable(self, matrices: Sequence[Tensor]) -> Callable[[Tensor], Tensor]:
+        """`along_axes` with these matrices, for a loop that has many steps."""
+        return partial(along_axes, matrices=matrices)
 
     def difference_pull(self, first: Tensor, second: Tensor, weight: Tensor) -> Tensor:
         """How an update that moves both stacks lowers the weighted sum of their squared differences."""

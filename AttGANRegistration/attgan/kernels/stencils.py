@@ -37,6 +37,18 @@ def interpolate(stack: Tensor, positions: Tensor) -> Tensor:
     return found.transpose(0, 1).flatten(1)[:, :count].reshape(len(stack), *positions.shape[1:]).contiguous()
 
 
+def along_axes(values: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+    """Multiply the last axes of `values`, each by its matrix."""
+    # An axis that shrinks goes first, and one that grows goes last.
+    for axis in sorted(range(-len(matrices), 0), key=lambda axis: matrices[axis].shape[0] / matrices[axis].shape[1]):
+        if axis == -1:
+            values = values @ matrices[axis].T
+        else:
+            rest = values.shape[axis + 1 :]
+            values = torch.matmul(matrices[axis], values.flatten(axis + 1)).unflatten(-1, rest)
+    return values
+
+
 def extended(tensor: Tensor, axis: int, width: int) -> Tensor:
     first = tensor.narrow(axis, 0, 1)
     last = tensor.narrow(axis, -1, 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
@@ -13,7 +12,6 @@ from torch import Tensor
 from attgan.kernels import compiling_ahead, reference
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.fused import (
-    bases,
     compiler,
     correlation,
     determinants,
@@ -29,6 +27,7 @@ from attgan.kernels.fused import (
     products,
     pulls,
     sampling,
+    separable,
     steps,
     twins,
 )
@@ -191,11 +190,8 @@ class FusedKernels(Kernels):
         over_planes(sampling.halve, out.shape[1:], *images, out, scratch=sampling.row_for(images[0]))
         return to_tensor(out[0])
 
-    def change_of_basis(self, matrices: Sequence[np.ndarray]) -> Callable[[Tensor], Tensor]:
-        sizes = [len(matrix) for matrix in matrices]
-        if math.prod(sizes) < bases.AT_ONCE * max(sizes):
-            return super().change_of_basis(matrices)
-        return bases.change_of_basis(matrices)
+    def separable(self, matrices: Sequence[Tensor]) -> Callable[[Tensor], Tensor]:
+        return separable.prepared(matrices)
 
     def difference_pull(self, first: Tensor, second: Tensor, weight: Tensor) -> Tensor:
         out = empty(3, *weight.shape)

@@ -2,25 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from attgan.kernels.bridge import to_tensor
-
-
-def along_axes(values: Tensor, matrices: Sequence[Tensor]) -> Tensor:
-    """Multiply the last axes of `values`, each by its matrix."""
-    # An axis that shrinks goes first, and one that grows goes last.
-    for axis in sorted(range(-len(matrices), 0), key=lambda axis: matrices[axis].shape[0] / matrices[axis].shape[1]):
-        if axis == -1:
-            values = values @ matrices[axis].T
-        else:
-            rest = values.shape[axis + 1 :]
-            values = torch.matmul(matrices[axis], values.flatten(axis + 1)).unflatten(-1, rest)
-    return values
+from attgan.kernels.stencils import along_axes
 
 
 def spread_over(size: int, step: float) -> np.ndarray:

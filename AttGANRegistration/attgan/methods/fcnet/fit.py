@@ -12,7 +12,8 @@ from torch import Tensor
 from attgan.job import Tick
 from attgan.kernels import Kernels
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
+from attgan.kernels.stencils import along_axes
+from attgan.methods.fcnet.axes import blur_matrix, spread_over
 from attgan.methods.fcnet.channels import channels_of, scaled_images, steady_contrast
 from attgan.methods.fcnet.frames import FrameSeries
 from attgan.methods.fcnet.network import LATENT_SIZE, ControlGrids, Network
@@ -71,8 +72,9 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
                 known[-1] = (steady.unflatten(0, (-1, parts)) * known[-1]).flatten(0, 1)
         # On a coarse level, a large difference is more likely a large motion.
         easing = recipe.outlier**-2 / (1 if recipe.contrast_may_change else spacing)
-        from_cells = grids.spline_of_cells(places)
-        gather = [matrix.T for matrix in spline]
+        from_cells = kernels.separable(grids.spline_of_cells(places))
+        spread = kernels.separable([spline[0] / spacing, *spline[1:]])
+        gather = kernels.separable([matrix.T for matrix in spline])
         for step in range(repeats * steps):
             tick(done / total)
             points = control_points(batches[step % rounds])
@@ -82,11 +84,11 @@ def fit(series: FrameSeries, recipe: Recipe, kernels: Kernels, tick: Tick) -> Fi
             if recipe.rest:
                 _add_pull_to_rest(slope, points.detach(), recipe.rest * empty)
             # A pixel that covers more of the reference counts for more, or a shrunken cavity would hardly count.
-            weight = along_axes(sizes.clamp_(0.2, 5), from_cells)
+            weight = from_cells(sizes.clamp_(0.2, 5))
             weight.view(-1, *known[step % rounds].shape).mul_(known[step % rounds])
-            field = along_axes(points.detach() / spacing, spline)
+            field = spread(points.detach())
             pulls = kernels.mismatch_slope(fixed[step % rounds], moving, weight, field, easing)
-            mismatch = along_axes(pulls, gather)
+            mismatch = gather(pulls)
             slope.mul_(recipe.cell ** len(shape)).add_(mismatch, alpha=spacing ** (len(shape) - 1))
             settling = min(2 * (1 - step / (repeats * steps)), 1) if spacing == recipe.levels[-1][0] else 1
             network.descend(points.flatten() @ slope.flatten(), recipe.rate * settling, _DECAYS, _INNER_SHARE)

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from attgan.geometry import Grid
 from attgan.kernels.bridge import to_array
-from attgan.methods.fcnet.axes import along_axes, blur_matrix, spread_over
+from attgan.kernels.stencils import along_axes
+from attgan.methods.fcnet.axes import blur_matrix, spread_over
 
 # In working pixels. The limit is low and the margin wide, since a weak right ventricle lies beside a strong left one.
 _SMOOTHING, _MARGIN, _FADE = 8, 22, 10

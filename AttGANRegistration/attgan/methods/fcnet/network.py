@@ -11,7 +11,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from attgan.kernels.bridge import to_tensor
-from attgan.methods.fcnet.axes import along_axes, blur_matrix, knots_over, spline_matrix
+from attgan.kernels.stencils import along_axes
+from attgan.methods.fcnet.axes import blur_matrix, knots_over, spline_matrix
 from attgan.methods.fcnet.frames import Region
 
 LATENT_SIZE, LAYERS = 25, 8

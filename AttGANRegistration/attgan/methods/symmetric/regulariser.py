@@ -83,8 +83,8 @@ class Elastic:
         bases = [basis / np.linalg.norm(basis, axis=1, keepdims=True) for basis in bases]
         slopes = sum(np.meshgrid(*(2 - 2 * np.cos(rate) for rate in rates), indexing="ij", sparse=True))
         self._rounds = int(np.clip(_WORK / np.prod(shape), *_ROUND_LIMITS))
-        self._to_waves = kernels.change_of_basis(bases)
-        self._to_knots = kernels.change_of_basis([basis.T for basis in bases])
+        self._to_waves = kernels.separable([to_tensor(basis, device) for basis in bases])
+        self._to_knots = kernels.separable([to_tensor(basis.T, device) for basis in bases])
         self._cost = to_tensor(np.asarray(stiffness * (_STRETCHING * slopes + _BENDING * slopes**2)), device)
         self._ramps = []  # for each axis: its line of waves, an even stretch on it, and what that would cost
         for axis, basis in enumerate(bases if scales_freely else ()):
