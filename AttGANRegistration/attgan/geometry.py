@@ -22,6 +22,7 @@ Shape = tuple[int, int, int]
 PointMap = Callable[[np.ndarray], np.ndarray]
 """Any transform, as a function of RAS points shaped [..., 3]."""
 _REVERSE_AXES = [2, 1, 0, 3]
+_STRAIGHT = 1e-9  # voxels aside, for each voxel along an axis
 _WORTH_A_THREAD = 30  # pieces of a field
 
 
@@ -39,6 +40,13 @@ def transform_voxels(matrix: np.ndarray, shape: Shape, first_row: int = 0) -> np
     along = [matrix[:3, axis, None] * np.arange(size, dtype=float) for axis, size in enumerate(shape)]
     rows = along[0] + (matrix[:3, 0] * first_row + matrix[:3, 3])[:, None]
     return rows[:, :, None, None] + (along[1][:, :, None] + along[2][:, None])[:, None]
+
+
+def scales_along_axes(matrix: np.ndarray) -> np.ndarray | None:
+    """Of a matrix between indices. None if it mixes the axes."""
+    scales = matrix.diagonal()[:3]
+    is_straight = np.abs(matrix[:3, :3] - np.diag(scales)).max() < _STRAIGHT
+    return scales if is_straight and np.isfinite(matrix).all() else None
 
 
 def within(shape: tuple[int, ...], indices: np.ndarray) -> np.ndarray:

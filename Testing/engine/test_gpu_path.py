@@ -137,6 +137,18 @@ def test_folds_are_opened_on_the_gpu_in_few_launches(monkeypatch):
     assert 0 < counts["launches"] < 4000
 
 
+def test_the_host_opens_the_folds_that_outlast_the_gpus_sweeps(monkeypatch):
+    monkeypatch.setattr("attgan.kernels._SWEEPS_ON_A_GPU", 1)
+    monkeypatch.setattr("attgan.methods.finish._smoothed_open", None)
+    steps = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
+    with pretend_gpu(monkeypatch) as gpu:
+        field, moved = without_folds(to_tensor(steps, CUDA), kernels_for(CUDA), lambda: None)
+        assert gpu.counts["bytes"] > 3 * steps.nbytes
+        repaired = to_array(field)
+    assert least_determinant(repaired).min() > LEAST_JACOBIAN
+    assert moved == np.count_nonzero((repaired != steps).any(0))
+
+
 @pytest.mark.parametrize("preset", ["cardiac", "published"])
 def test_a_cine_stays_on_the_gpu(monkeypatch, preset):
     monkeypatch.setattr(published, "STEPS", 20)

@@ -8,7 +8,17 @@ import numpy as np
 from scipy import ndimage
 
 from attgan.errors import InputError
-from attgan.geometry import Field, Grid, Mapping, PointMap, Volume, transform_points, transform_voxels, within
+from attgan.geometry import (
+    Field,
+    Grid,
+    Mapping,
+    PointMap,
+    Volume,
+    scales_along_axes,
+    transform_points,
+    transform_voxels,
+    within,
+)
 from attgan.images.hounsfield import AIR_RANGE, in_hounsfield_units
 from attgan.images.intensity import AIR_HU
 from attgan.job import Tick, no_tick
@@ -18,7 +28,6 @@ from attgan.system.threads import for_each
 INTERPOLATIONS = {"nearest": 0, "linear": 1, "cubic": 3}
 NOT_NUMBERS = "the transform holds values that are not numbers"
 _SLAB_VOXELS = 100_000
-_STRAIGHT = 1e-9  # voxels aside, for each voxel along an axis
 _NO_SCANNER = ("", "OT", "SC")  # unknown, other, secondary capture
 
 
@@ -67,8 +76,7 @@ def _steps_on(field: Field, grid: Grid, rows: slice) -> np.ndarray:
 
 def _along_axes(matrix: np.ndarray, grid: Grid, rows: slice) -> list[np.ndarray] | None:
     """Where the matrix takes the indices along each axis of some rows of `grid`. None if it mixes the axes."""
-    scales = matrix.diagonal()[:3]
-    if not np.abs(matrix[:3, :3] - np.diag(scales)).max() < _STRAIGHT or not np.isfinite(matrix).all():
+    if (scales := scales_along_axes(matrix)) is None:
         return None
     indices = np.arange(rows.start, rows.stop), *map(np.arange, grid.shape[1:])
     return [(it * scale + shift).round(9) for it, scale, shift in zip(indices, scales, matrix[:3, 3], strict=True)]

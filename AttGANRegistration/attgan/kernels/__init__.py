@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import torch
+from torch import Tensor
 
 from attgan.errors import NumbaFailure
+from attgan.kernels import nudging
 from attgan.kernels.gpu import GpuKernels
 from attgan.kernels.reference import Kernels
 
 __all__ = ["Kernels", "kernels_for", "torch_kernels_for"]
+_SWEEPS_ON_A_GPU = 20
 
 
 def kernels_for(device: torch.device) -> Kernels:
@@ -36,3 +40,14 @@ class _GpuBesideNumba(GpuKernels):
     def assist_numpy(self) -> None:
         with suppress(NumbaFailure):
             self.on_host().assist_numpy()
+
+    def nudge_open(
+        self, field: Tensor, least: Tensor, floor: float, moved: Tensor, on_round: Callable[[], None]
+    ) -> None:
+        """The last few folds can take hundreds of sweeps. Each is hundreds of launches, and quick for Numba."""
+        if nudging.nudge_open(field, least, floor, moved, on_round, _SWEEPS_ON_A_GPU):
+            return
+        on_host, has_moved = field.cpu(), moved.cpu()
+        self.on_host().nudge_open(on_host, self.least_determinant(field).cpu(), floor, has_moved, on_round)
+        field.copy_(on_host.to(field.device))
+        moved.copy_(has_moved.to(field.device))

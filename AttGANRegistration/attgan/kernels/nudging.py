@@ -35,15 +35,17 @@ _IN_TURN = [0, 1, 2, 0, 1]  # so that the two axes which follow each one are sli
 _PARALLELEPIPED = (1 + _SIGNS.T @ _SIGNS) / 8  # from the corners to those of the nearest one
 
 
-def nudge_open(field: Tensor, least: Tensor, floor: float, moved: Tensor, on_round: Callable[[], None]) -> None:
-    """As `Kernels.nudge_open`."""
+def nudge_open(
+    field: Tensor, least: Tensor, floor: float, moved: Tensor, on_round: Callable[[], None], sweeps: int = _SWEEPS
+) -> bool:
+    """As `Kernels.nudge_open`. Returns whether it was done before the sweeps ran out."""
     piece = _PIECE_ON_CPU if field.device.type == "cpu" else _PIECE_ON_GPU
     cells = _Cells(field, floor)
     suspects = cells.below_floor(least)
-    for _ in range(_SWEEPS):
+    for _ in range(sweeps):
         lowest = torch.cat([cells.least(some) for some in suspects.split(piece)])
         if not (lowest < floor).any():
-            return
+            return True
         on_round()
         chosen = (lowest < floor + _NEARLY).nonzero()[:, 0]
         tight = suspects.index_select(0, chosen)
@@ -52,6 +54,7 @@ def nudge_open(field: Tensor, least: Tensor, floor: float, moved: Tensor, on_rou
         voxels = torch.cat([cells.open(some, is_stuck) for some, is_stuck in pieces])
         moved.view(-1).index_fill_(0, voxels, True)
         suspects = cells.around(voxels)
+    return False
 
 
 class _Cells:

@@ -119,12 +119,15 @@ def _fit(state: _State, tick: Tick) -> list[Decision]:
 
 def _finish_frames(state: _State, tick: Tick) -> list[Decision]:
     series, settings, kernels = state.series, state.settings, state.kernels
+    if series.by_slice:  # each frame is too little work for the launches that a GPU would need
+        kernels = kernels.on_host()
     part = state.cine.grid.part_under(series.grid)
     reference = _as_scored(state, series.reference, part, [])
     for done, frame in enumerate(series.others):
         step = partial(_tell, tick, done / len(series.others))
         step(0)
-        state.finished[frame] = _finish(state.field_of(frame), series, frame, part, settings, kernels, step)
+        steps = state.field_of(frame).to(kernels.device)
+        state.finished[frame] = _finish(steps, series, frame, part, settings, kernels, step)
         blank = [number for lacking, number in series.blank if lacking in (frame, series.reference)]
         fixed = _as_scored(state, frame, part, blank)
         state.figures.append(frame_quality(fixed, reference, state.finished[frame], series.by_slice, kernels))

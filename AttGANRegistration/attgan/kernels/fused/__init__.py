@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from attgan.geometry import scales_along_axes
 from attgan.kernels import compiling_ahead, reference
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.fused import (
@@ -43,7 +45,6 @@ from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 _NONE = np.empty((0, 1, 1, 1), np.float32)
 _ANY_WINDOW = box(5)  # the loop has been compiled for it
-_STRAIGHT = 1e-9  # voxels aside, for each voxel along an axis
 _FROM_HALVES = np.array([[0.5, 0, 0, -0.25], [0, 0.5, 0, -0.25], [0, 0, 0.5, -0.25], [0, 0, 0, 1]])
 
 
@@ -106,7 +107,8 @@ def _jacobian(field: Tensor, floor: float = 0.0, channels: int = 1) -> np.ndarra
     return out
 
 
-def _corners(reach: Sequence[int]) -> np.ndarray:
+@cache
+def _corners(*reach: int) -> np.ndarray:
     """Every shift within the reach, counted from the lowest."""
     return np.ascontiguousarray(np.argwhere(np.ones(2 * np.array(reach) + 1)))
 
@@ -148,8 +150,7 @@ class FusedKernels(Kernels):
         return to_tensor(voxels).movedim(-1, 0)[: len(stack)]
 
     def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
-        scales = matrix.diagonal()[:3]
-        if np.abs(matrix[:3, :3] - np.diag(scales)).max() > _STRAIGHT:
+        if (scales := scales_along_axes(matrix)) is None:
             return super().resample(stack, shape, matrix)
         out, source = empty(len(stack), *shape), to_array(stack)
         given = (source, _floats(scales), _floats(matrix[:3, 3]), out)
@@ -295,7 +296,7 @@ class FusedKernels(Kernels):
         return to_tensor(out)
 
     def shift_distances(self, first: Tensor, second: Tensor, reach: Sequence[int]) -> Tensor:
-        corners = _corners(reach)
+        corners = _corners(*reach)
         out = empty(len(corners), *first.shape[1:])
         given = (to_array(first), to_array(framed(second, reach)), corners, out)
         over_planes(distances.at_shifts, (first.shape[1], out[:, 0].size), *given)
@@ -306,7 +307,7 @@ class FusedKernels(Kernels):
         least, out = np.full((1, *planes), np.inf, np.float32), np.zeros((3, *planes), np.float32)
         given = (
             to_array(costs).reshape(-1, *planes),
-            _floats(_corners(reach) - reach),
+            _floats(_corners(*reach) - reach),
             to_array(wanted).reshape(out.shape),
         )
         over_planes(distances.cheapest, (planes[0], costs[:, 0].numel()), *given, float(coupling), least, out)
