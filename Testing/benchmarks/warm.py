@@ -1,4 +1,4 @@
-"""Times `attgan register`, from files in to files out, in a process that has run it once. `speed.py` runs it."""
+"""Times `attgan register`, from files to files, in a process that has run it once. `speed.py` and `wide.py` run it."""
 
 import json
 import sys

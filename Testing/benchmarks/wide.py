@@ -2,6 +2,7 @@
 
     python Testing/benchmarks/wide.py scores.jsonl --peers-python peers/bin/python [--runs NAME ...] [--first N]
 
+The run "warm" is the default's second in one process.
 Each score is added to the file as it comes, and a second call goes on from there. Times need an idle machine.
 It needs the peers of speed.py, and the scans and the scorer in ../shared.
 """
@@ -20,7 +21,7 @@ import SimpleITK as sitk
 from brains import place_inputs, run_peer, saved_by_us
 from processes import SHARED, show, timed
 
-RUNS = ("default", "affine", "greedy", "ants", "ants-cc", "elastix")
+RUNS = ("default", "warm", "affine", "greedy", "ants", "ants-cc", "elastix")
 OURS = ("register", "fixed.nii.gz", "moving.nii.gz", "-o", ".", "--overwrite")
 TWO_CONTRASTS = ("abdomen_ctmr", "head_contrasts", "brain_flair")
 FIGURES = ("dice", "tre_mm", "folded_cells", "inverse_error_mm", "seconds")
@@ -51,6 +52,9 @@ def run(name, case, folder, judge, peers_python):
     if name == "affine":
         cost = timed([sys.executable, "-m", "attgan", *OURS, "--method", "affine"], folder)
         return cost, [judge["read_transform"]([folder / "affine.tfm"])]
+    if name == "warm":
+        cost = timed([sys.executable, Path(__file__).with_name("warm.py").resolve(), "general"], folder)
+        return cost | json.loads((folder / "cost.json").read_text()), saved_by_us(folder, judge)
     if name == "default":
         return timed([sys.executable, "-m", "attgan", *OURS], folder), saved_by_us(folder, judge)
     for image in ("fixed.nii.gz", "moving.nii.gz") if name == "greedy" else ():
@@ -81,7 +85,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, arguments.scores.open("a") as file:
         for name in arguments.runs:
             for case in (it for it in cases if (it["name"], name) not in done):
-                if name not in ("default", "affine") and kind_of(case["name"]) == "histology":
+                if name not in ("default", "warm", "affine") and kind_of(case["name"]) == "histology":
                     continue  # the peers are set up for volumes
                 place_inputs(case, Path(scratch), strip=False)
                 cost, transforms = run(name, case, Path(scratch), judge, arguments.peers_python)

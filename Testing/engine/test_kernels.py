@@ -102,13 +102,18 @@ def test_separable_matrices_are_a_product_along_each_axis(shape, factor):
         np.testing.assert_allclose(to_array(found), wanted, atol=1e-4)
 
 
-def test_the_threads_of_other_systems_give_the_same_values_as_openmps(monkeypatch):
-    given = [arguments((37, 35, 64))[kernel] for kernel in ("force", "joint_counts")]
+def test_any_team_of_threads_gives_the_same_values(monkeypatch):
+    given, usual = arguments((37, 35, 64)), torch.get_num_threads()
     found = []
-    for fork, threads in ((slabs._FORK, 1), (slabs._FORK, 3), (0, 3)):
-        monkeypatch.setattr(slabs, "_FORK", fork)
-        monkeypatch.setattr(torch, "get_num_threads", lambda count=threads: count)
-        found.append((NUMBA.force(*given[0]), NUMBA.joint_counts(*given[1])))
+    try:
+        for fork, threads in ((slabs._FORK, 1), (slabs._FORK, 6), (0, 3)):  # without a fork, as beyond Linux
+            monkeypatch.setattr(slabs, "_FORK", fork)
+            torch.set_num_threads(threads)
+            opened = without_folds(given["sample"][0] / 6, NUMBA, lambda: None)
+            found.append((NUMBA.force(*given["force"]), NUMBA.joint_counts(*given["joint_counts"]), *opened))
+    finally:
+        torch.set_num_threads(usual)
+    assert found[0][-1] > 0
     torch.testing.assert_close(found[1:], found[:1] * 2, atol=0, rtol=0)
 
 

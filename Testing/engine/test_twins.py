@@ -59,12 +59,20 @@ def test_the_least_determinants_are_equal(shape):
     assert_allclose(*both(least_determinant, steps), atol=1e-5)
 
 
-def test_numpy_does_what_a_twin_leaves_or_fails_at():
+def test_numpy_does_what_a_twin_leaves_or_fails_at(monkeypatch):
     def fail(*_):
         raise NumbaFailure
 
     steps = np.zeros((3, 2, 2, 2), np.float32)
     use_twins(TWINS)
-    assert least_determinant(steps, True).item() == -1
-    use_twins({least_determinant: fail})
+    assert least_determinant(steps, mirrored=True).item() == -1
+    monkeypatch.setattr("attgan.kernels.fused.determinants.least_determinant", fail)
     assert least_determinant(steps).item() == 1
+
+
+def test_flat_cells_are_counted_alike():
+    places = np.indices((9, 10, 11), np.float32)
+    steps = np.einsum("a,b,bijk->aijk", *np.random.default_rng(0).random((2, 3), np.float32), places) - places
+    plain = least_determinant(steps)
+    use_twins(TWINS)
+    np.testing.assert_array_equal(least_determinant(steps), plain)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -38,8 +37,7 @@ class _GpuBesideNumba(GpuKernels):
         return kernels_for(torch.device("cpu"))
 
     def assist_numpy(self) -> None:
-        with suppress(NumbaFailure):
-            self.on_host().assist_numpy()
+        self.on_host().assist_numpy()
 
     def nudge_open(
         self, field: Tensor, least: Tensor, floor: float, moved: Tensor, on_round: Callable[[], None]

@@ -23,7 +23,7 @@ def tune_process() -> None:
     """Call this before numpy and torch are imported."""
     global _is_tuned
     _is_tuned = True
-    # Torch's threads would spin after each operation, on the cores that the Numba kernels need next.
+    # Torch's threads would spin after each operation, on the cores that numpy or another program needs next.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "passive"
         os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # on Linux, just long enough to be awake for the next one

@@ -9,8 +9,6 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
-from attgan.errors import NumbaFailure
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _TWINS: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -20,13 +18,10 @@ def has_a_twin(function: Function) -> Function:
     """The twin takes the same arguments. It returns `NotImplemented` for those that it leaves to the function."""
 
     @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        try:
-            if (twin := _TWINS.get(call)) and (result := twin(*arguments)) is not NotImplemented:
-                return result
-        except NumbaFailure:
-            use_twins({})
-        return function(*arguments)
+    def call(*arguments: Any, **named: Any) -> Any:
+        if (twin := _TWINS.get(call)) and (result := twin(*arguments, **named)) is not NotImplemented:
+            return result
+        return function(*arguments, **named)
 
     return cast(Function, call)
 

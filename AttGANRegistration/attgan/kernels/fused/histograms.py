@@ -31,8 +31,10 @@ def count(
             for j in range(0, fixed.shape[2], stride):
                 for k in range(0, fixed.shape[3], WIDTH):
                     put(row, 0, 0, 0, k, _places(fixed, warped, bins, i, j, k))
+                copy = 0
                 for k in range(0, fixed.shape[3], stride):
-                    out[part, k & 1, row[0, 0, 0, k]] += weight[0, i, j, k]
+                    out[part, copy, row[0, 0, 0, k]] += weight[0, i, j, k]
+                    copy = 1 - copy
 
 
 @compiled

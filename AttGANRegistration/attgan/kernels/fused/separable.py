@@ -44,7 +44,7 @@ def _in_lanes(matrix: ndarray) -> tuple[ndarray, ndarray]:
     new, old = matrix.shape
     weights = aligned(1, 1, old, whole_lanes(new))
     weights[0, 0] = np.pad(matrix.T, [(0, 0), (0, -new % WIDTH)])
-    is_used = weights.reshape(old, -1, WIDTH).any(2)
+    is_used = np.count_nonzero(weights.reshape(old, -1, WIDTH), 2) > 0
     return weights, np.column_stack([is_used.argmax(0), old - is_used[::-1].argmax(0)])
 
 

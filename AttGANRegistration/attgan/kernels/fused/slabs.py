@@ -98,31 +98,29 @@ def own_slab(_typing: Any, team: Any) -> Any:
         fork, *slab = cgutils.unpack_tuple(builder, values[0])
         leads = builder.icmp_unsigned("!=", fork, _INDEX(0))
         with builder.if_then(leads):
-            threads, planes, count = slab
             # Numba passes a tuple as its members. The two zeros count the threads and the slabs that are taken.
-            shared = [_INDEX(0), _INDEX(0), planes, count, *builder.function.args[: -len(team)]]
+            shared = [_INDEX(0), _INDEX(0), *slab, *builder.function.args[: -len(team)]]
             packed = cgutils.make_anonymous_struct(builder, shared)
             frame = builder.bitcast(cgutils.alloca_once_value(builder, packed), _ADDRESS)
             work = _thread_of(builder.function, packed.type)
-            builder.call(
-                builder.inttoptr(fork, _FORKING.as_pointer()), [work, frame, builder.trunc(threads, _INT), _INT(0)]
-            )
+            # All of torch's threads come, since OpenMP would end those that a smaller team leaves out.
+            builder.call(builder.inttoptr(fork, _FORKING.as_pointer()), [work, frame, _INT(0), _INT(0)])
         return context.make_tuple(builder, signature.return_type, [builder.select(leads, _INDEX(0), it) for it in slab])
 
     return types.UniTuple(types.int64, 3)(team), generate
 
 
 def _thread_of(loop: Any, frame_type: Any) -> Any:
-    """The function that each thread runs: it calls the loop for the next slab, until none is left."""
+    """What each thread runs: it calls the loop for the next slab, until none is left. A spare one leaves."""
     work = ir.Function(loop.module, _WORK, f"{loop.name}.thread")
     work.linkage = "internal"
     entry, taking, working, done = (work.append_basic_block() for _ in range(4))
     builder = ir.IRBuilder(entry)
     frame = builder.bitcast(work.args[0], frame_type.as_pointer())
-    threads, slabs, *rest = (cgutils.gep_inbounds(builder, frame, 0, it) for it in range(len(frame_type)))
-    planes, count, *arguments = map(builder.load, rest)
-    thread = builder.atomic_rmw("add", threads, _INDEX(1), "monotonic")
-    builder.branch(taking)
+    arrived, slabs, *rest = (cgutils.gep_inbounds(builder, frame, 0, it) for it in range(len(frame_type)))
+    threads, planes, count, *arguments = map(builder.load, rest)
+    thread = builder.atomic_rmw("add", arrived, _INDEX(1), "monotonic")
+    builder.cbranch(builder.icmp_signed("<", thread, threads), taking, done)
 
     builder.position_at_end(taking)
     slab = builder.atomic_rmw("add", slabs, _INDEX(1), "monotonic")

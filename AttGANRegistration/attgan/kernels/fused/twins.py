@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
+from attgan.errors import NumbaFailure
 from attgan.images import blocks
 from attgan.kernels.fused import determinants
 from attgan.kernels.fused.access import keep, kept
@@ -18,7 +20,10 @@ from attgan.kernels.fused.slabs import alone
 from attgan.system import interpolation
 from attgan.system.interpolation import Layout
 from attgan.system.threads import in_parts
+from attgan.system.twins import use_twins
 from attgan.transforms import jacobian
+
+_FLAT = 1e-5
 
 
 def values_in_cells(voxels: ndarray, layout: Layout, places: ndarray, images: int) -> ndarray:
@@ -128,14 +133,23 @@ def _sum_products(
 def least_determinant(steps: ndarray, mirrored: bool = False) -> ndarray:
     if mirrored or steps.ndim != 4 or steps.dtype != np.float32:
         return NotImplemented
-    slab = np.require(jacobian.as_slab(steps), requirements="CW")
+    slab = np.require(jacobian.as_slab(steps), requirements=["C", "W"])
     out = np.empty((1, *(size - 1 for size in slab.shape[1:])), np.float32)
     determinants.least_determinant(slab, out, alone(out.shape[1]))
-    return out[0]
+    # Rounding must not decide whether a flat cell counts as folded, or the count would depend on who makes it.
+    return NotImplemented if (np.abs(out) < _FLAT).any() else out[0]
+
+
+def _unless_it_fails(twin: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    try:
+        return twin(*arguments, **named)
+    except NumbaFailure:
+        use_twins({})
+        return NotImplemented
 
 
 TWINS: dict[Callable[..., Any], Callable[..., Any]] = {
-    interpolation.values_in_cells: values_in_cells,
-    blocks.shifted_products: shifted_products,
-    jacobian.least_determinant: least_determinant,
+    interpolation.values_in_cells: partial(_unless_it_fails, values_in_cells),
+    blocks.shifted_products: partial(_unless_it_fails, shifted_products),
+    jacobian.least_determinant: partial(_unless_it_fails, least_determinant),
 }

@@ -27,7 +27,6 @@ PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 _STRETCHING, _BENDING = 2.0, 0.5
 # Knots times rounds of the conjugate gradients. A fine level starts near its answer, and has several steps.
 _WORK, _ROUND_LIMITS = 3_000_000, (10, 25)
-_CONVERGED = 1e-3  # of the first squared residual
 _DAMPING = 1e-4  # any more, and what has no edges of its own would lag behind its surroundings
 
 _FIRMNESS = 20_000  # outweighs the images within the spring's reach
@@ -103,7 +102,6 @@ class Elastic:
         change = torch.zeros_like(left)
         direction = left * easing
         size = _dot(left, direction)
-        small = _CONVERGED * size
         for _ in range(_ROUND_LIMITS[1] if rigidity else self._rounds):  # beside bone, they converge slowly
             moves = self._to_knots(direction)
             met = pull.resistance(moves).add_(rigidity.resistance(moves)) if rigidity else pull.resistance(moves)
@@ -112,8 +110,6 @@ class Elastic:
             change.addcmul_(direction, length)
             eased = left.addcmul_(met, length, value=-1) * easing
             size, before = _dot(left, eased), size
-            if size.device.type == "cpu" and size < small:  # a GPU would take longer to answer than to go on
-                break
             direction = eased.addcmul_(direction, size / before)
         return self._to_knots(change)
 
