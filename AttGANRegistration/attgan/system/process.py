@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from attgan.system.memory import memory_at_hand
+from attgan.system.threads import usable_cores
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # for mallopt
 _GLIBC = libc if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim") else None
@@ -23,11 +24,12 @@ def tune_process() -> None:
     """Call this before numpy and torch are imported."""
     global _is_tuned
     _is_tuned = True
-    # Torch's threads would spin after each operation, on the cores that numpy or another program needs next.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ["OMP_WAIT_POLICY"] = "passive"
-        os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # on Linux, just long enough to be awake for the next one
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # and so would numpy's, for far longer
+        # On Linux, torch's threads spin so often before they sleep. Awake, they are a tenth quicker on the whole. But
+        # a thread that shares its core spins its turns away, and then holds up the others.
+        os.environ.setdefault("GOMP_SPINCOUNT", "30000" if _cores_are_free() else "2000")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")  # numpy's would spin far longer
     # torch.optim ends the run if it cannot make its compiler's cache folder. That is never used, so any folder will do.
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = sys.prefix
     # Importing torch makes many objects and no garbage. Python would walk them again and again, and once more at exit.
@@ -37,6 +39,14 @@ def tune_process() -> None:
         # Keep freed arrays for the next ones: the system takes longer to clear a page than a kernel takes to fill it.
         for option, value in ((_TRIM_THRESHOLD, 2**31 - 1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
             _GLIBC.mallopt(option, value)
+
+
+def _cores_are_free() -> bool:
+    """Whether Linux has one for each of our threads just now."""
+    with suppress(OSError):
+        others = int(Path("/proc/loadavg").read_text().split()[3].split("/")[0]) - 1
+        return others + usable_cores() <= (os.cpu_count() or 1)
+    return False
 
 
 def owns_the_process() -> bool:
