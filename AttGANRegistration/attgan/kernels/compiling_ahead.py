@@ -6,6 +6,7 @@ The two meet only in the cache, so the run compiles whatever it does not find th
 from __future__ import annotations
 
 import atexit
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -37,6 +38,8 @@ def start() -> None:
 
 def compile_late_loops() -> None:
     """From the end of a registration backwards, so that the two processes meet once."""
+    if sys.platform != "win32":
+        os.nice(19)  # the run's threads wait for each other, so none of them may have to wait for this process
     kernels = kernels_for(torch.device("cpu"))
     shape, matrix = (4, 4, 4), np.eye(4)
     field, image, window = kernels.zero_field(shape), torch.zeros(shape), taps.box(5)
