@@ -36,8 +36,10 @@ _FORKING = ir.FunctionType(ir.VoidType(), [_WORK.as_pointer(), _ADDRESS, _INT, _
 
 def _openmp_fork() -> int:
     """Its address among the libraries that torch has loaded, or 0."""
-    fork = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None) if sys.platform == "linux" else None
-    return ctypes.cast(fork, ctypes.c_void_p).value or 0 if fork else 0
+    if sys.platform != "linux":
+        return 0
+    fork = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", 0)
+    return ctypes.cast(fork, ctypes.c_void_p).value or 0
 
 
 _FORK = _openmp_fork()
