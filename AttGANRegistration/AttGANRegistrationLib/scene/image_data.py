@@ -9,7 +9,8 @@ import vtk
 from vtk.util.numpy_support import get_vtk_array_type, numpy_to_vtk, vtk_to_numpy
 
 from attgan.geometry import Grid, transform_points
-from AttGANRegistrationLib.scene.pacing import paced_slabs
+from attgan.system.threads import for_each
+from AttGANRegistrationLib.scene.pacing import take_turn
 
 _COPIED_AT_A_TIME = 2_000_000  # numbers; a field of 1 mm has ten times as many
 
@@ -36,6 +37,8 @@ def image_from(array: np.ndarray, *, share: bool = False) -> vtk.vtkImageData:
         return image
     image.AllocateScalars(get_vtk_array_type(array.dtype), math.prod(array.shape[3:]))
     copy = array_of(image).reshape(array.shape)
-    for slab in paced_slabs(array.shape, _COPIED_AT_A_TIME):
-        copy[slab] = array[slab]
+    planes = _COPIED_AT_A_TIME // math.prod(array.shape[1:]) + 1
+    slabs = [slice(start, start + planes) for start in range(0, len(array), planes)]
+    # Most of the time goes into the system's new pages, which several cores can fetch at once.
+    for_each(lambda slab: np.copyto(copy[slab], array[slab]), slabs, lambda _share: take_turn())
     return image

@@ -6,11 +6,13 @@ from functools import partial
 
 import torch
 
+from attgan.geometry import Grid, Mapping, Volume
 from attgan.job import Inputs, Progress, Result, no_progress
 from attgan.kernels import Kernels
+from attgan.methods.resampling import resample_image
 from attgan.pipeline.automatic import run_automatically
 from attgan.pipeline.decisions.decision import Decision
-from attgan.pipeline.fallback import on_a_working_device
+from attgan.pipeline.fallback import on_a_working_device, on_working_kernels
 from attgan.pipeline.plan import IN_A_REGION, settle, stages_for
 from attgan.pipeline.stage import Trace, run_stages
 from attgan.pipeline.state import LARGE_PARTS, State
@@ -38,6 +40,15 @@ def register(inputs: Inputs, settings: Settings | None = None, progress: Progres
     settings.check_recipe()
     settings, decisions = settle(inputs, settings)
     return on_a_working_device(settings.device, progress, partial(_run, inputs, settings, decisions))
+
+
+def warp(image: Volume, grid: Grid, mapping: Mapping) -> Volume:
+    """As a registration warps its moving image."""
+
+    def work(_progress: Progress, kernels: Kernels, _notices: list[str]) -> Volume:
+        return resample_image(image, grid, kernels, mapping)
+
+    return on_working_kernels(torch.device("cpu"), no_progress, work)
 
 
 @torch.no_grad()

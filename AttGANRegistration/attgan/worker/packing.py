@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ LARGE_VOXELS = 1_000_000  # anything smaller keeps every bit
 _STEPS_TO_A_VOXEL = (128, 1024)
 _SPARE_BITS = 13  # of a float32's 23, which leaves a map within 0.05%
 WORK_SHARE = 0.97  # of the progress bar
+
+Warp = Callable[[Volume, Grid, Mapping], Volume]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +53,11 @@ class PackedResult:
 
 
 def register(inputs: Inputs, settings: Settings, context: dict[str, Any], progress: Progress) -> PackedResult:
+    from attgan import pipeline
+
     result, reviewed = tasks.register(inputs, settings, context, part_of(progress, 0, WORK_SHARE))
-    return pack_result(Subject.of(inputs, result.transform), result.report, reviewed, result.attention, progress)
+    subject = Subject.of(inputs, result.transform)
+    return pack_result(subject, result.report, reviewed, result.attention, progress, pipeline.warp)
 
 
 def review(subject: Subject, masks: dict[str, Volume], progress: Progress) -> PackedReview:
@@ -65,10 +72,16 @@ def repair(
 
 
 def pack_result(
-    subject: Subject, report: PairReport, reviewed: Review, attention: dict[str, Volume], progress: Progress
+    subject: Subject,
+    report: PairReport,
+    reviewed: Review,
+    attention: dict[str, Volume],
+    progress: Progress,
+    warp: Warp | None = None,
 ) -> PackedResult:
+    """`warp` is for a caller that has a quicker one than numpy's."""
     assert subject.inverse  # a registration has one
-    forward, packed_review = _pack_forward(subject, reviewed, _packing(progress))
+    forward, packed_review = _pack_forward(subject, reviewed, _packing(progress), warp)
     inverse, _rounded = pack_mapping(subject.inverse, _packing(progress))
     maps = {scale: rounded_map(volume) for scale, volume in attention.items()}
     return PackedResult(forward, inverse, report, packed_review, maps)
@@ -102,12 +115,15 @@ def _rounded_to(step: np.float32, vectors: np.ndarray) -> np.ndarray:
     return vectors
 
 
-def _pack_forward(subject: Subject, reviewed: Review, tick: Tick) -> tuple[PackedMapping, PackedReview]:
+def _pack_forward(
+    subject: Subject, reviewed: Review, tick: Tick, warp: Warp | None = None
+) -> tuple[PackedMapping, PackedReview]:
     """The warped image stays what Slicer would make with the transform."""
     packed, rounded = pack_mapping(subject.forward, tick)
     moving = subject.unmasked[1] if subject.unmasked else subject.moving
     if rounded and moving and reviewed.warped:
-        reviewed = replace(reviewed, warped=warp_volume(moving, reviewed.warped.grid, rounded, tick=tick))
+        warp = warp or partial(warp_volume, tick=tick)
+        reviewed = replace(reviewed, warped=warp(moving, reviewed.warped.grid, rounded))
     return packed, _pack_review(subject, reviewed)
 
 

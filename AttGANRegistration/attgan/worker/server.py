@@ -3,7 +3,7 @@
 Each line on standard input is `{"folder": PATH}`, a job stored by `protocol.write_request`. Each line on standard
 output is an object whose "event" is one of:
 
-    progress   with "stage" (words for the user) and "share" (0 to 1)
+    progress   with "stage" (words for the user) and "share" (0 to 1); within a stage, a few in a second
     done       `protocol.read_result` can read the folder
     cancelled  after `protocol.request_cancel`
     error      with "message", and "out_of_memory" or "traceback" unless the input was at fault
@@ -17,6 +17,7 @@ import gc
 import json
 import os
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -28,15 +29,22 @@ from attgan.worker import protocol
 
 Event = dict[str, Any]
 _KEPT_WARM = 1.5e9  # bytes
+_QUIET = 0.25  # seconds; Slicer redraws for each event, on a core that the job's threads then wait for
 
 
 def run_job(folder: Path, send: Callable[[Event], None]) -> Event:
     """Run one job, sending its progress, and return the event that ends it."""
+    last_stage = ""
+    last_sent = 0.0
 
     def progress(stage: str, share: float) -> None:
+        nonlocal last_stage, last_sent
         if protocol.cancel_requested(folder):
             raise Cancelled
-        send({"event": "progress", "stage": stage, "share": share})
+        if stage != last_stage or share >= 1 or time.monotonic() - last_sent > _QUIET:
+            last_stage = stage
+            last_sent = time.monotonic()
+            send({"event": "progress", "stage": stage, "share": share})
 
     try:
         progress("Starting", 0.0)
