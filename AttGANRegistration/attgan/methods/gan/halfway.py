@@ -14,7 +14,7 @@ from attgan.geometry import Grid
 from attgan.kernels import Kernels, taps
 from attgan.methods.pyramid import WINDOW
 
-_BROAD_UPDATE, _BROAD_FIELD = [taps.gaussian(1.5)] * 3, [taps.gaussian(0.6)] * 3
+_BROAD_UPDATE, _BROAD_FIELD = [taps.gaussian(1.9)] * 3, [taps.gaussian(0.72)] * 3
 
 
 class Placed(NamedTuple):
@@ -72,7 +72,7 @@ class Halfway:
 
 def broadened(update: Tensor, kernels: Kernels) -> Tensor:
     """It moves whole regions. A close match that came too soon would put a gyrus on its neighbour."""
-    return kernels.smooth(update, _BROAD_UPDATE) * 2
+    return kernels.smooth(update, _BROAD_UPDATE) * 2.2
 
 
 def correlation_pull(fixed: Tensor, moving: Tensor, weight: Tensor, kernels: Kernels) -> tuple[Tensor, Tensor]:

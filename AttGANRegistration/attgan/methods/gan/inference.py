@@ -47,8 +47,10 @@ class Proposal:
 
 # So many broad passes and then so many close ones, on a level of under so many voxels. Coarse levels are cheap, and
 # are where large differences get settled.
-_HALFWAY = {30_000: (16, 4), 200_000: (16, 3), 1_200_000: (4, 4), math.inf: (0, 4)}
+_HALFWAY = {30_000: (8, 2), 200_000: (10, 2), 1_200_000: (2, 2), math.inf: (0, 4)}
 _ONE_WAY = {30_000: (0, 8), 200_000: (0, 4), math.inf: (0, 2)}  # as such a generator was trained
+# A pass falls short of its goal. With these, half as many reach it.
+_BROAD_MOMENTUM, _CLOSE_STRIDE = 0.5, 1.25
 
 
 def _whether_broad(level: Level, generator: Generator) -> list[bool]:
@@ -73,6 +75,7 @@ def propose(
         fields = fields.on(level.grid)
         overlap = _overlap(level, linear, fields)
         sides = _sides(level, linear, brains)
+        heading = None
         for broad in schedule[level]:
             tick(done / total)
             shown = describe(fields.seen(*sides), fields, overlap, halfway=generator.halfway)
@@ -81,9 +84,10 @@ def propose(
             del shown
             update *= overlap
             if broad:
-                fields = fields.moved(broadened(update, kernels), broad=True)
+                heading = update if heading is None else update.add_(heading, alpha=_BROAD_MOMENTUM)
+                fields = fields.moved(broadened(heading, kernels), broad=True)
             elif generator.halfway:
-                fields = fields.moved(update)
+                fields = fields.moved(update.mul_(_CLOSE_STRIDE))
             else:
                 fields = replace(fields, moving=kernels.compose(fields.moving, update))
             done += level.fixed.numel()
