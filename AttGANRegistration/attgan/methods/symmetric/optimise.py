@@ -26,7 +26,8 @@ from attgan.methods.symmetric.regulariser import Elastic, Pull, Rigidity, Spring
 from attgan.methods.symmetric.similarity import LocalNcc, even_shading
 from attgan.settings import Settings
 
-_STEPS = (6, 8, 16)  # on the finest level, the next, and each coarser one
+# On the finest level, the next, and each coarser one. The stiffer field settles sooner.
+_STEPS, _STEPS_ACROSS_CONTRASTS = (6, 8, 16), (4, 6, 12)
 _SETTLING = 2  # steps on the finest level, in which the sharpness is matched and an outline is not yet judged
 _MOMENTUM = 0.3  # noise inflates the curvature, so the steps fall short
 _STIFFER_WHEN_COARSE, _STIFFER_ACROSS_CONTRASTS = 2, 8
@@ -77,7 +78,8 @@ class Halfway:
         pyramid = [finest]
         for spacing in spacings[-2::-1]:
             pyramid.append([scan.reduced(spacing, first.grid) for scan, first in zip(pyramid[-1], finest, strict=True)])
-        counts = [math.ceil(settings.effort * _STEPS[min(depth, 2)]) for depth in reversed(range(len(grids)))]
+        steps = _STEPS if alike else _STEPS_ACROSS_CONTRASTS
+        counts = [math.ceil(settings.effort * steps[min(depth, 2)]) for depth in reversed(range(len(grids)))]
         works = np.repeat([math.prod(grid.shape) for grid in grids], counts)
         shares = iter((works.cumsum() - works) / works.sum())
         stiffness = 10**-settings.closeness * (1 if alike else _STIFFER_ACROSS_CONTRASTS)
