@@ -62,9 +62,10 @@ def _beyond_cylinder(array: np.ndarray, padding: float, spacing: np.ndarray) -> 
     rows, columns = (np.arange(size) * step for size, step in zip(content.shape[1:], spacing, strict=True))
     for row in used:
         centre = circles[1].centre + drift * (row - sampled[1])
-        distance = np.hypot(rows[:, None] - centre[0], columns - centre[1])
-        reaches[row] = distance[content[row]].max()
-        beyond[row] &= distance > reaches[row] - voxel
+        squares = np.square(rows - centre[0])[:, None] + np.square(columns - centre[1])
+        reaches[row] = np.sqrt(squares[content[row]].max())
+        if reaches[row] >= voxel:
+            beyond[row] &= squares > (reaches[row] - voxel) ** 2
     # A ball has round slices too, but few of one size.
     if np.mean(np.abs(reaches[used] - radius) < max(0.01 * radius, 0.75 * voxel)) < 0.55:
         return None

@@ -16,3 +16,6 @@ def gaussian(sigma: float) -> Taps:
 
 def box(width: int) -> Taps:
     return (1 / width,) * width
+
+
+WINDOW = box(5)  # of local correlation

@@ -7,21 +7,23 @@ from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
 from attgan.geometry import Grid, Volume
-from attgan.kernels import Kernels, taps
-from attgan.kernels.bridge import to_tensor
+from attgan.kernels import Kernels
+from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.reference import VARIANCE_FLOOR
+from attgan.kernels.taps import WINDOW
 from attgan.methods.estimate import Estimate
 from attgan.methods.grids import MOST_VOXELS, cubic_grid, sampling_grid, voxel_size
 from attgan.methods.resampling import reduce_image
 
-_MOST_SEARCHED = 8_000_000  # voxels; a larger image is matched more coarsely too
+_MOST_SEARCHED = 1_000_000  # voxels; in a larger image, only every second or third is
+_BARELY_KNOWN = 0.25
 
-WINDOW = taps.box(5)
 # Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
 INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
 _COARSEST_SIZE = 16
@@ -53,7 +55,9 @@ def fill_missing(array: np.ndarray, missing: np.ndarray) -> np.ndarray:
     filled = array[some][tuple(nearest)]
     if filled.shape == array.shape:
         return filled
-    return np.where(missing, filled[np.ix_(*(np.arange(size) // stride for size in array.shape))], array)
+    for axis in (2, 1, 0):
+        filled = filled.take(np.arange(array.shape[axis]) // stride, axis)
+    return np.where(missing, filled, array)
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,6 +188,11 @@ def values_and_known(volume: Volume, grid: Grid, kernels: Kernels) -> tuple[Tens
     def on_grid(array: np.ndarray) -> Tensor:
         return reduce_image(to_tensor(array, kernels.device), volume.grid, grid, kernels)
 
-    if (missing := np.isnan(volume.array)).any():
-        return on_grid(fill_missing(volume.array, missing)), on_grid(~missing)
-    return on_grid(volume.array), None
+    missing = np.isnan(volume.array)
+    if not missing.any():
+        return on_grid(volume.array), None
+    # It is filled on the grid, which may have far fewer voxels. There, each is the mean of what is known of it.
+    known = on_grid(~missing)
+    means = on_grid(np.where(missing, np.float32(0), volume.array)).div_(known + 1e-9)
+    filled = fill_missing(to_array(means), to_array(known < _BARELY_KNOWN * known.max(), torch.bool))
+    return to_tensor(filled, kernels.device), known
