@@ -15,8 +15,9 @@ import numpy as np
 import torch
 
 from attgan.images.blocks import shifted_products
-from attgan.kernels import caching, kernels_for, taps
+from attgan.kernels import caching, kernels_for
 from attgan.kernels.bridge import to_array
+from attgan.kernels.taps import WINDOW
 from attgan.system.interpolation import interpolate
 from attgan.system.process import owns_the_process
 from attgan.system.threads import usable_cores
@@ -42,7 +43,7 @@ def compile_late_loops() -> None:
         os.nice(19)  # the run's threads wait for each other, so none of them may have to wait for this process
     kernels = kernels_for(torch.device("cpu"))
     shape, matrix = (4, 4, 4), np.eye(4)
-    field, image, window = kernels.zero_field(shape), torch.zeros(shape), taps.box(5)
+    field, image = kernels.zero_field(shape), torch.zeros(shape)
     kernels.assist_numpy()
     interpolate(to_array(field), to_array(field))
     shifted_products(to_array(field), to_array(field), np.zeros((1, 3), int), np.ones(3, int))
@@ -54,7 +55,7 @@ def compile_late_loops() -> None:
     kernels.shift_distances(field, field, (1, 1, 1))
     kernels.patches([field[None]], torch.zeros(1, 16, 3, 2, 2, 2), torch.zeros(1, 16))
     kernels.direction(kernels.difference_pull(field, field, image), 1)
-    kernels.correlation(image, image, window)
+    kernels.correlation(image, image, WINDOW)
     kernels.sample(kernels.for_sampling(field), field)
     kernels.rotate(field, matrix)
-    kernels.advance(field, field, window, torch.zeros(4, *shape), 1, 1)
+    kernels.advance(field, field, WINDOW, torch.zeros(4, *shape), 1, 1)

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from attgan.kernels import Kernels, taps
-from attgan.methods.pyramid import WINDOW
+from attgan.kernels.taps import WINDOW
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 _BLUR = [taps.gaussian(1.0)] * 3

@@ -33,18 +33,17 @@ from attgan.kernels.fused import (
     steps,
     twins,
 )
+from attgan.kernels.fused.access import NO_CHANNELS
 from attgan.kernels.fused.lanes import WIDTH, whole_lanes
 from attgan.kernels.fused.recycling import aligned, empty, reusing_memory
 from attgan.kernels.fused.slabs import Shape, over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms, Kernels
 from attgan.kernels.stencils import framed
-from attgan.kernels.taps import Taps, box
+from attgan.kernels.taps import WINDOW, Taps
 from attgan.system.twins import use_twins
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
-_NONE = np.empty((0, 1, 1, 1), np.float32)
-_ANY_WINDOW = box(5)  # the loop has been compiled for it
 _FROM_HALVES = np.array([[0.5, 0, 0, -0.25], [0, 0.5, 0, -0.25], [0, 0, 0.5, -0.25], [0, 0, 0, 1]])
 
 
@@ -242,10 +241,12 @@ class FusedKernels(Kernels):
     def force(
         self, fixed: Tensor, warped: Tensor, field: Tensor, weight: Tensor, terms: ForceTerms, more: Tensor | None
     ) -> Tensor:
-        images, out, window = (to_array(fixed), to_array(warped)), empty(*field.shape), terms.window or _ANY_WINDOW
-        windows = _window_terms(*images, window, terms.floor, terms.floor) if terms.window else (_NONE, _NONE)
+        images, out, window = (to_array(fixed), to_array(warped)), empty(*field.shape), terms.window or WINDOW
+        windows = (
+            _window_terms(*images, window, terms.floor, terms.floor) if terms.window else (NO_CHANNELS, NO_CHANNELS)
+        )
         pressures = _jacobian(field, LEAST_JACOBIAN, 2 if terms.barrier else 1)
-        given = (*images, *windows, _NONE if more is None else _stack(more), pressures, _stack(weight))
+        given = (*images, *windows, NO_CHANNELS if more is None else _stack(more), pressures, _stack(weight))
         constants = (float(terms.stiffness), float(terms.barrier), reference.SMALL_MISMATCH)
         scratch = _scratch(correlation.TERMS, out, window)
         over_planes(steps.force, weight.shape, given, _unrolled(window), constants, out, scratch=scratch)

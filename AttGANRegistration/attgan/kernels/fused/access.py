@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -12,6 +13,7 @@ from numba.extending import intrinsic
 
 from attgan.kernels.fused.lanes import F32, I32, WIDTH, call, spread
 
+NO_CHANNELS = np.empty((0, 1, 1, 1), np.float32)  # in place of a stack that a loop can do without
 _INDEX, _INT = ir.IntType(64), ir.IntType(32)
 _ALIGNMENT = 4
 _AHEAD = 512  # voxels; with a dozen rows in use at once, the processor's own look-ahead falls behind

@@ -30,15 +30,14 @@ def nudge_open(field: ndarray, least: ndarray, floor: float, moved: ndarray, on_
     suspect = np.zeros(tries[..., ::WIDTH].shape, bool)
     i, j, k = np.unravel_index(np.flatnonzero(least < floor), least.shape)
     suspect[i, j, k // WIDTH] = True
-    for _ in range(_ROUNDS):
+    for turn in range(2 * _ROUNDS):
         on_round()
-        for turn in range(2):
-            layers = np.flatnonzero(np.add.reduceat(suspect.any((1, 2)), range(0, len(suspect), _LAYER)))
-            firsts = _LAYER * layers[layers % 2 == turn]
-            given = (field, moved, (floor, OVERSHOOT, MARGIN, LONGEST_MOVE), suspect, tries, firsts)
-            over_planes(_sweep, (len(firsts), _LAYER * suspect[0].size), *given, scratch=_SCRATCH, uneven=True)
-        if not suspect.any():
+        layers = np.flatnonzero(np.add.reduceat(suspect.any((1, 2)), range(0, len(suspect), _LAYER)))
+        if not len(layers):
             break
+        firsts = _LAYER * layers[layers % 2 == turn % 2]
+        given = (field, moved, (floor, OVERSHOOT, MARGIN, LONGEST_MOVE), suspect, tries, firsts)
+        over_planes(_sweep, (len(firsts), _LAYER * suspect[0].size), *given, scratch=_SCRATCH, uneven=True)
 
 
 @inlined

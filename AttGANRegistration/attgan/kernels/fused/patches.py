@@ -5,22 +5,20 @@ It reads the stacks where they lie. Joining and reordering them for torch takes 
 
 from __future__ import annotations
 
-import numpy as np
 from numpy import ndarray
 
-from attgan.kernels.fused.access import at, keep, kept, put
+from attgan.kernels.fused.access import NO_CHANNELS, at, keep, kept, put
 from attgan.kernels.fused.compiler import compiled
 from attgan.kernels.fused.lanes import WIDTH, ramp, where, whole_lanes
 from attgan.kernels.fused.slabs import Shape, Team, own_slab
 
 MOST_PARTS = 12
 _AT_ONCE = WIDTH // 2  # output voxels, whose sums do not wait for each other
-_NOTHING = np.empty((0, 1, 1, 1), np.float32)
 
 
 def as_tuple(stacks: list[ndarray]) -> tuple[ndarray, ...]:
     """Always of one length, so that the loop is compiled once."""
-    return (*stacks, *[_NOTHING] * (MOST_PARTS - len(stacks)))
+    return (*stacks, *[NO_CHANNELS] * (MOST_PARTS - len(stacks)))
 
 
 def scratch_for(channels: int, outputs_in_a_row: int) -> tuple[Shape]:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from attgan.geometry import Grid
 from attgan.kernels import Kernels, taps
-from attgan.methods.pyramid import WINDOW
+from attgan.kernels.taps import WINDOW
 
 _BROAD_UPDATE, _BROAD_FIELD = [taps.gaussian(1.9)] * 3, [taps.gaussian(0.72)] * 3
 

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from attgan.kernels import Kernels, taps
+from attgan.kernels.taps import WINDOW
 from attgan.methods.gan.halfway import Halfway, correlation_pull
 from attgan.methods.perceptual.features import CLASS_CHANNELS
-from attgan.methods.pyramid import WINDOW
 
 CHANNELS = 25
 FORCES = 3  # of correlation, of the classes and of the tissue maps

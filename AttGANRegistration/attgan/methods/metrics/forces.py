@@ -10,9 +10,10 @@ from torch import Tensor
 
 from attgan.kernels import taps
 from attgan.kernels.reference import VARIANCE_FLOOR, ForceTerms
+from attgan.kernels.taps import WINDOW
 from attgan.methods.metrics import mind
 from attgan.methods.metrics.mutual_information import JointHistogram
-from attgan.methods.pyramid import INTERPOLATION_BLUR, WINDOW, Level
+from attgan.methods.pyramid import INTERPOLATION_BLUR, Level
 
 Force = Callable[[Tensor], Tensor]
 """From the field."""

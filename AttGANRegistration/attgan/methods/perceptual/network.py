@@ -61,18 +61,21 @@ class Perception(nn.Module):
         yield "logits", cropped(self.head(batch), images.shape)
 
     def forward(self, images: Tensor, layer: str = "logits") -> Tensor:
-        return next(output for name, output in self.layers(images) if name == layer).float()
+        return self._output(images, layer).float()
 
     @torch.no_grad()
     def shares(self, image: Tensor) -> Tensor:
         """Each class's share of each voxel."""
         with mixed_precision(image.device):
-            logits = next(output for name, output in self.layers(image[None]) if name == "logits")[0]
+            logits = self._output(image[None], "logits")[0]
         shares = torch.empty(logits.shape, device=image.device)
         planes = _PLANES_IN_THE_CACHE if image.device.type == "cpu" else len(image)
         for part, out in zip(logits.split(planes, 1), shares.split(planes, 1), strict=True):
             out.copy_(part.contiguous().float().softmax(0))
         return shares
+
+    def _output(self, images: Tensor, layer: str) -> Tensor:
+        return next(output for name, output in self.layers(images) if name == layer)
 
     def _block(self, inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
         layer = convolution(self.dimensions, inputs, outputs, stride=stride, bias=False)

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from attgan.job import Tick
 from attgan.kernels import taps
+from attgan.kernels.taps import WINDOW
 from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
 from attgan.methods.metrics.forces import Force, correlation_force, summed_force
 from attgan.methods.perceptual.features import PerceivedBrains
-from attgan.methods.pyramid import WINDOW, Level
+from attgan.methods.pyramid import Level
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels

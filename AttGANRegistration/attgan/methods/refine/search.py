@@ -72,8 +72,8 @@ def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -
         shifted(moving[-1:], reach.tolist()).clone(memory_format=torch.contiguous_format).view_as(costs).mul_(fixed[-1])
     )
     # A shift that leaves the moving image is neither good nor bad: it costs what this cell's others do on average.
-    usual = (costs * known).sum(0) / known.sum(0).clamp_(min=1e-3)
-    costs = costs.sub_(usual).mul_(known).div_(usual.sum() / fixed[-1].sum().clamp(min=1) + 1e-9)
+    usual = costs.mul_(known).sum(0) / known.sum(0).clamp_(min=1e-3)
+    costs = costs.addcmul_(known, usual, value=-1).div_(usual.sum() / fixed[-1].sum().clamp(min=1) + 1e-9)
     return kernels.smooth(costs, [_NEIGHBOURHOOD] * 3)
 
 
