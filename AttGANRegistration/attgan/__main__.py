@@ -1,6 +1,6 @@
 """`python -m attgan`, for where the console script is not on the path."""
 
-from attgan.cli.main import main
+from attgan.cli.main import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

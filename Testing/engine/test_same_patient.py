@@ -9,10 +9,10 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from attgan.errors import InputError
-from attgan.geometry import Field, Mapping, Volume
+from attgan.geometry import Field, Grid, Mapping, Volume
 from attgan.job import Inputs, Points
 from attgan.kernels.reference import Kernels
-from attgan.methods.pyramid import fill_missing
+from attgan.methods.pyramid import fill_missing, values_and_known
 from attgan.pipeline import register
 from attgan.settings import Settings
 from engine.bent_pair import FIXED, GRID, MOVING, error
@@ -184,3 +184,16 @@ def test_a_large_image_is_filled_from_nearby_voxels_too(monkeypatch):
     filled = fill_missing(np.where(missing, np.nan, ramp), missing)
     assert np.array_equal(filled[~missing], ramp[~missing])
     assert np.abs(filled - ramp).max() <= 1
+
+
+@pytest.mark.parametrize("spacing", [0.7, 1, 2.5])
+def test_a_cut_makes_no_edge_on_a_grid_of_any_voxel_size(spacing):
+    own = Grid((24, 24, 24), np.eye(4))
+    grid = Grid((int(23 / spacing) + 1,) * 3, np.diag([spacing] * 3 + [1]))
+    ramp = np.indices(own.shape)[0].astype(np.float32) / 24
+    cut = np.where(np.indices(own.shape)[1] > 10, np.nan, ramp)
+    kernels = Kernels(torch.device("cpu"))
+    whole, _ = values_and_known(Volume(ramp, own), grid, kernels)
+    filled, known = values_and_known(Volume(cut, own), grid, kernels)
+    assert (filled - whole).abs().max() < 1e-5
+    assert (float(known[:, 0].min()), float(known[:, -1].max())) == pytest.approx((1, 0))

@@ -82,3 +82,30 @@ def test_omp_num_threads_also_limits_the_threads_of_numpy_and_scipy(monkeypatch)
         monkeypatch.setenv("OMP_NUM_THREADS", limit)
         threads.in_parts((parts := []).append, 1000, 10)
         assert (len(parts), sum(part.stop - part.start for part in parts)) == (expected, 1000)
+
+
+LEAVING = """
+import atexit, threading, time
+from attgan.system.process import exit_after
+
+class TakenApart:
+    def __del__(self):
+        print("taken apart")
+
+def work():
+    atexit.register(print, "handler")
+    threading.Thread(target=lambda: time.sleep(0.1) or print("thread")).start()
+    return {}
+
+kept = TakenApart()
+exit_after(work)
+"""
+
+
+@pytest.mark.parametrize(
+    ("returned", "status", "printed"),
+    [("2", 2, ["thread", "handler"]), ("1 / 0", 1, ["thread", "handler", "taken apart"])],
+)
+def test_the_quick_exit_keeps_the_status_the_output_the_threads_and_the_handlers(returned, status, printed):
+    done = subprocess.run([sys.executable, "-c", LEAVING.format(returned)], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()) == (status, printed)

@@ -176,6 +176,6 @@ if __name__ == "__main__":
     pictures._SIDE //= 4  # the report's pictures have tests of their own, and would take most of each job
     for module, name in ((packing, "register"), (packing, "review"), (packing, "repair"), (tasks, "sequence")):
         setattr(module, name, remembering(getattr(module, name)))
-    attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register)
+    attgan.pipeline = sys.modules["attgan.pipeline"] = SimpleNamespace(register=register, warp=warp_volume)
     sys.modules["attgan.pipeline.cine"] = SimpleNamespace(register_cine=register_cine)
     runpy.run_module("AttGANRegistrationLib.jobs.worker_entry", run_name="__main__")

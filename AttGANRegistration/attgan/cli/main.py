@@ -7,11 +7,12 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from attgan import __version__
 from attgan.cli.options import short_usage
 from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
-from attgan.system.process import tune_process
+from attgan.system.process import exit_after, tune_process
 
 COMMANDS = (
     "demo",
@@ -28,6 +29,10 @@ COMMANDS = (
     "train",
     "evaluate",
 )
+
+
+def run() -> NoReturn:
+    exit_after(main)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,8 +8,10 @@ import gc
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from attgan.system.memory import memory_at_hand
 from attgan.system.threads import usable_cores
@@ -47,6 +49,24 @@ def _cores_are_free() -> bool:
         others = int(Path("/proc/loadavg").read_text().split()[3].split("/")[0]) - 1
         return others + usable_cores() <= (os.cpu_count() or 1)
     return False
+
+
+def exit_after(work: Callable[[], int]) -> NoReturn:
+    """With the status that it returns. Threads end and exit handlers run, but the modules are not taken apart.
+
+    For torch and Numba, that would take a sixth of a second.
+    """
+    status = None
+
+    @atexit.register  # before the work's own handlers, so that it runs after them
+    def leave() -> None:
+        if status is not None:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status)
+
+    status = work()
+    sys.exit(status)
 
 
 def owns_the_process() -> bool:

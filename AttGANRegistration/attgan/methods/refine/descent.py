@@ -19,7 +19,7 @@ from attgan.methods.pyramid import Level
 from attgan.settings import Settings
 
 _STEP = 0.5  # voxels
-_SETTLING, _SETTLING_IN_A_POLISH = 0.4, 0.28  # the share of the last steps, which shrink
+_SETTLING_SHARE = 0.4
 _WORK = 13_000_000  # voxels times steps, on each level
 _STEP_LIMITS = (11, 60)
 _EFFORT_ON_BRAINS = 0.65  # with the perceptual network's forces, more steps add no accuracy
@@ -108,7 +108,6 @@ class Refinement:
         pressure = self.held.pressure_on(level, start) if self.held else None
         pin = self.region.pinning_on(level.grid, kernels) if self.region else None
         moments = field.new_zeros(4, *level.grid.shape)
-        settling = _SETTLING_IN_A_POLISH if self.polish else _SETTLING
 
         @kernels.replayed
         def step(field: Tensor, count: int, size: float) -> Tensor:
@@ -128,7 +127,7 @@ class Refinement:
             for count in range(1, steps + 1):
                 self.tick(self._done / self._total)
                 # Adam never comes to rest by itself, and its jitter would stay in the result.
-                size = _STEP * min((1 - (count - 1) / steps) / settling, 1) if settle else _STEP
+                size = _STEP * min((1 - (count - 1) / steps) / _SETTLING_SHARE, 1) if settle else _STEP
                 field = step(field, count, size)
                 self._done += level.fixed.numel()
         return Estimate(linear, field, level.grid)
