@@ -20,6 +20,7 @@ from attgan.errors import InputError
 from attgan.geometry import Field, Grid, Mapping, Transform, Volume, transform_points
 from attgan.heart.phantom import contracting_heart
 from attgan.images.cine import Motion
+from attgan.images.resample import warp_volume
 from attgan.job import Result
 from attgan.report import pictures
 from attgan.worker import packing
