@@ -14,7 +14,7 @@ from attgan.system.twins import has_a_twin
 
 LEAST_JACOBIAN = 0.05
 JACOBIAN_MEANING = "Above 1, the structure is larger in the moving image; below 1, it is larger in the fixed image."
-_PIECE = 24_000  # cells, whose edges stay in the cache
+_PIECE = 64_000  # cells. Their edges stay in the cache; with fewer, threads would mostly wait for Python's lock.
 
 
 def as_slab(steps: np.ndarray) -> np.ndarray:
