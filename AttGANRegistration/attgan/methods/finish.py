@@ -30,6 +30,7 @@ AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
 SPLIT_AIM = 0.7 * INVERSE_ERROR_LIMIT  # a split costs no accuracy, and organs err more than the anatomy as a whole
 _SAMPLE = 30_000
 _MOST_PARTS = 8
+_ERROR_POWER = 1.75  # of the voxels' size. A smooth inverse would err by its square, but this one has kinks.
 _ATTEMPTS = 12
 
 _MOVES = 0.25  # of the longest displacement
@@ -160,8 +161,7 @@ def _finer_parts(moving: Grid, parts: np.ndarray, error: float, most_voxels: flo
     """Into how many parts to split each voxel along each axis, given the `error` that these parts leave."""
     edges = moving.spacing * (np.array(moving.shape) > 1)
     finer = parts
-    # Interpolation errs by the square of the voxels' size.
-    while error * (np.linalg.norm(edges / finer) / np.linalg.norm(edges / parts)) ** 2 > SPLIT_AIM:
+    while error * (np.linalg.norm(edges / finer) / np.linalg.norm(edges / parts)) ** _ERROR_POWER > SPLIT_AIM:
         more = finer + (np.arange(3) == np.argmax(edges / finer))
         if math.prod(moving.shape) * more.prod() > most_voxels or more.max() > _MOST_PARTS:
             break
