@@ -35,6 +35,9 @@ INVERSE_TOLERANCE = 0.005  # voxels
 _SLAB_ON_A_CPU, _SLAB_ON_A_GPU = 600_000, 10_000_000  # values
 FREE_CHANGE = 2.5  # the factor in volume at which the barrier begins
 
+Sampled = tuple[Tensor, Tensor, np.ndarray]
+"""The arguments of `Kernels.sample`."""
+
 
 class ForceTerms(NamedTuple):
     window: Taps | None  # of the correlation, if there is any
@@ -93,6 +96,10 @@ class Kernels:
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         """The stack's trilinear values at `positions(field, matrix)`. The torch version is differentiable."""
         return interpolate(stack, self.positions(field, matrix))
+
+    def sample_together(self, parts: Sequence[Sampled]) -> Tensor:
+        """One stack with the `sample` of each. Their fields lie on one grid."""
+        return torch.cat([self.sample(*part) for part in parts])
 
     def for_sampling(self, stack: Tensor) -> Tensor:
         """The same values, in whatever layout is quickest to `sample` many times."""

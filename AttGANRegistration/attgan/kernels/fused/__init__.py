@@ -38,7 +38,7 @@ from attgan.kernels.fused.lanes import WIDTH, whole_lanes
 from attgan.kernels.fused.recycling import aligned, empty, reusing_memory
 from attgan.kernels.fused.slabs import Shape, over_planes
 from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
-from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms, Kernels
+from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms, Kernels, Sampled
 from attgan.kernels.stencils import framed
 from attgan.kernels.taps import WINDOW, Taps
 from attgan.system.twins import use_twins
@@ -133,12 +133,19 @@ class FusedKernels(Kernels):
         return reusing_memory()
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
-        out = empty(len(stack), *field.shape[1:])
-        given = (_displacements(field), _floats(matrix), out)
-        if (voxels := _voxels_of(stack)) is None:
-            over_planes(sampling.sample, out.shape[1:], _with_pairs(stack), *given)
-        else:
-            over_planes(interleaved.sample, out.shape[1:], voxels, interleaved.places(voxels), *given)
+        return self.sample_together([(stack, field, matrix)])
+
+    def sample_together(self, parts: Sequence[Sampled]) -> Tensor:
+        stacks, fields, _ = zip(*parts, strict=True)
+        out = empty(sum(map(len, stacks)), *fields[0].shape[1:])
+        first = 0
+        for stack, field, matrix in parts:
+            given = (_displacements(field), _floats(matrix), out[first : first + len(stack)])
+            if (voxels := _voxels_of(stack)) is None:
+                over_planes(sampling.sample, out.shape[1:], _with_pairs(stack), *given)
+            else:
+                over_planes(interleaved.sample, out.shape[1:], voxels, interleaved.places(voxels), *given)
+            first += len(stack)
         return to_tensor(out)
 
     def for_sampling(self, stack: Tensor) -> Tensor:

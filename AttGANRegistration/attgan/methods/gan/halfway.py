@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from attgan.geometry import Grid
@@ -58,8 +57,8 @@ class Halfway:
     def seen(self, fixed: Side, moving: Side) -> Tensor:
         """Both sides in this frame, as [side, channel, *shape]."""
         sides = (fixed, self.fixed), (moving, self.moving)
-        parts = [self.kernels.sample(stack, field, matrix) for side, field in sides for stack, matrix in side]
-        return torch.cat(parts).unflatten(0, (2, -1))
+        parts = [(stack, field, matrix) for side, field in sides for stack, matrix in side]
+        return self.kernels.sample_together(parts).unflatten(0, (2, -1))
 
     def from_fixed(self) -> Tensor:
         """The field from the fixed image to this frame."""

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from attgan.kernels import taps
-from attgan.kernels.reference import VARIANCE_FLOOR, ForceTerms
+from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms
 from attgan.kernels.taps import WINDOW
 from attgan.methods.metrics import mind
 from attgan.methods.metrics.mutual_information import JointHistogram
@@ -59,24 +59,21 @@ def summed_force(level: Level, linear: np.ndarray, weight: Tensor, stiffness: fl
     elif parts == ["mi", "mind"]:
         information = _COARSE_INFORMATION
 
-    def described(image: Tensor) -> Tensor:
-        """The first channel is the place of the image that pulls by correlation."""
-        return torch.cat([image[None], mind.describe(image)]) if "mind" in parts else image[None].clone()
-
-    fixed = kernels.smooth(level.fixed[None], [INTERPOLATION_BLUR] * 3)[0]
-    fixed_shapes = kernels.smooth(described(fixed), [INTERPOLATION_BLUR] * 3)
-    fixed_shapes[0] = fixed
-    # A descriptor has directions, so the moving image's is taken along the fixed one's axes.
-    moving_shapes = kernels.for_sampling(described(level.warp(linear, kernels.no_field(level.grid.shape))))
+    fixed = kernels.smooth(level.fixed[None], [INTERPOLATION_BLUR] * 3)
+    moving = [(level.moving[None], matrix)]
+    if "mind" in parts:
+        fixed = torch.cat([fixed, kernels.smooth(mind.describe(fixed[0]), [INTERPOLATION_BLUR] * 3)])
+        # A descriptor has directions, so the moving image's is taken along the fixed one's axes.
+        descriptors = mind.describe(level.warp(linear, kernels.no_field(level.grid.shape)))
+        moving.append((kernels.for_sampling(descriptors), IDENTITY))
     weight = weight * (weight > _WELL_INSIDE)
     terms = ForceTerms(window if "ncc" in parts else None, stiffness, _CLEAR_EDGES, _AGAINST_CRUSHING)
 
     def force(field: Tensor) -> Tensor:
-        shapes = kernels.sample(moving_shapes, field)
-        shapes[0] = kernels.warp(level.moving, field, matrix)
+        warped = kernels.sample_together([(stack, field, placing) for stack, placing in moving])
         informed = None
         if "mi" in parts:
-            informed = JointHistogram(fixed, shapes[0], weight, kernels).better_intensities(information)
-        return kernels.force(fixed_shapes, shapes, field, weight, terms, informed)
+            informed = JointHistogram(fixed[0], warped[0], weight, kernels).better_intensities(information)
+        return kernels.force(fixed, warped, field, weight, terms, informed)
 
     return force

@@ -21,6 +21,8 @@ def describe(image: Tensor) -> Tensor:
         return padded[tuple(slice(start, start + size) for start, size in zip(starts, image.shape, strict=True))]
 
     pairs = [(neighbour(axis, step), neighbour((axis + 1) % 3, 1)) for axis in range(3) for step in (1, -1)]
-    distances = torch.stack([first - second for first, second in pairs]).square_()
+    distances = image.new_empty(len(pairs), *image.shape)
+    for distance, (first, second) in zip(distances, pairs, strict=True):
+        torch.sub(first, second, out=distance).square_()
     distances -= distances.amin(0)
     return distances.div_(distances.mean(0).add_(_NOISE).neg_()).exp_()
