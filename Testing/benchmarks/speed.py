@@ -13,6 +13,7 @@ import runpy
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from brains import list_pairs, place_inputs, run_ours, run_peer, saved_by_us
@@ -24,7 +25,7 @@ HERE = Path(__file__).resolve().parent
 PRESETS = {"default": "brain", "fast": "fast"}
 # Without one of these, a run is a whole process.
 WAYS = {"warm": [HERE / "warm.py"], "apply": [HERE.parent / "run_in_slicer.py", HERE / "apply.py"]}
-RUNS = [*(f"{name}{way}" for name in PRESETS for way in ("", "-warm", "-apply")), *PEERS]
+RUNS = [*(f"{name}{way}" for name in PRESETS for way in ("", "-warm", "-apply")), "default-first", *PEERS]
 
 
 def run(name, folder, judge, peers_python):
@@ -33,7 +34,10 @@ def run(name, folder, judge, peers_python):
         cost, transforms = run_peer(name, folder, judge, peers_python)
         return cost, {}, transforms
     preset, _, way = name.partition("-")
-    if way:
+    if way == "first":
+        with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=empty):
+            cost = run_ours(["--preset", PRESETS[preset]], folder, judge)[0]
+    elif way:
         cost = timed([sys.executable, *WAYS[way], PRESETS[preset]], folder)
         cost |= json.loads((folder / "cost.json").read_text())
     else:

@@ -156,6 +156,7 @@ def started(folder, monkeypatch):
     monkeypatch.setattr(compiling_ahead, "owns_the_process", lambda: True)
     monkeypatch.setattr(compiling_ahead, "usable_cores", lambda: 2)
     monkeypatch.setattr(subprocess, "Popen", lambda command, **_: commands.append(command) or Mock())
+    monkeypatch.setattr(os, "setpriority", Mock(), raising=False)
     return commands
 
 
@@ -180,3 +181,9 @@ def test_nothing_is_compiled_ahead_for_a_cache_that_cannot_be_written(started, f
 
 def test_the_process_that_compiles_ahead_gets_through_its_list():
     subprocess.run([sys.executable, "-c", compiling_ahead._START, *sys.path], check=True)
+
+
+def test_its_list_reaches_the_fold_repair_which_takes_longest_to_compile(monkeypatch):
+    monkeypatch.setattr("attgan.kernels.fused.fold_repair._sweep", sweep := Mock())
+    compiling_ahead.compile_late_loops()
+    assert sweep.called

@@ -35,12 +35,12 @@ def start() -> None:
             )
             atexit.register(helper.wait)
             atexit.register(helper.kill)
+            if sys.platform != "win32":  # The run's threads wait for each other, so none may have to wait for this.
+                os.setpriority(os.PRIO_PROCESS, helper.pid, 19)
 
 
 def compile_late_loops() -> None:
     """From the end of a registration backwards, so that the two processes meet once."""
-    if sys.platform != "win32":
-        os.nice(19)  # the run's threads wait for each other, so none of them may have to wait for this process
     kernels = kernels_for(torch.device("cpu"))
     shape, matrix = (4, 4, 4), np.eye(4)
     field, image = kernels.zero_field(shape), torch.zeros(shape)
@@ -49,7 +49,8 @@ def compile_late_loops() -> None:
     shifted_products(to_array(field), to_array(field), np.zeros((1, 3), int), np.ones(3, int))
     kernels.nearest(shape, field, matrix)
     kernels.invert(field, shape, matrix)
-    kernels.nudge_open(field, kernels.least_determinant(field), 0.5, image > 0, lambda: None)
+    kernels.nudge_open(field, image[1:, 1:, 1:], 0.5, image > 0, lambda: None)  # as if every cell were flat
+    kernels.least_determinant(field)
     kernels.mismatch_slope(field[None], field[None], image[None], field[None])
     kernels.compose(field, field)
     kernels.shift_distances(field, field, (1, 1, 1))
