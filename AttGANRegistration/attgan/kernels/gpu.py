@@ -16,9 +16,9 @@ from torch.nn import functional
 from attgan.kernels import graphs
 from attgan.kernels.bridge import constant, to_tensor
 from attgan.kernels.reference import IDENTITY, Kernels
-from attgan.kernels.taps import Taps
+from attgan.kernels.stencils import determinant
+from attgan.kernels.taps import CENTRAL, Taps
 
-_CENTRAL = (-0.5, 0.0, 0.5)
 _MOST_VOXELS = 8_000_000  # of a grid whose indices are kept
 _LONGEST = 1024  # voxels along an axis; beyond it the zeros of a banded matrix cost more than launches do
 
@@ -32,30 +32,16 @@ class GpuKernels(Kernels):
     def replayed(self, step: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return graphs.Replayed(step) if graphs.switched_on() else step
 
-    def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
-        if max(stack.shape[1:]) > _LONGEST:
-            return super().smooth(stack, taps)
-        for axis, weights in enumerate(taps):
-            stack = self._filter(stack, axis, tuple(weights))
-        return stack
-
-    def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
-        return torch.cat([self._filter(image[None], axis, _CENTRAL) for axis in range(3)]) * weight
-
-    def advect(self, field: Tensor, update: Tensor) -> Tensor:
-        moved = field + update
-        for axis, along in enumerate(update):
-            moved.addcmul_(along, self._filter(field, axis, _CENTRAL))
-        return moved
-
-    def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
-        return torch.stack([(self._filter(field, axis, _CENTRAL) * slope).sum(0) for axis in range(3)]) + slope
+    def filter_along(self, stack: Tensor, axis: int, weights: Taps) -> Tensor:
+        if stack.shape[axis + 1] > _LONGEST:
+            return super().filter_along(stack, axis, weights)
+        return self._filter(stack, axis, weights)
 
     def jacobian(self, field: Tensor) -> Tensor:
         a, b, c = (self._filter(field, axis, None) for axis in range(3))
         for axis, column in enumerate((a, b, c)):
             column[axis].add_(1)
-        return (a * torch.linalg.cross(b, c, dim=0)).sum(0)
+        return determinant(a, b, c)
 
     def positions(self, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         if field[0].numel() > _MOST_VOXELS:
@@ -91,7 +77,7 @@ class GpuKernels(Kernels):
         """Without weights, the derivative that is one-sided at the ends."""
         rows = np.arange(size)
         matrix = np.zeros((size, size), np.float32)
-        for offset, weight in enumerate(weights or _CENTRAL, -(len(weights or _CENTRAL) // 2)):
+        for offset, weight in enumerate(weights or CENTRAL, -(len(weights or CENTRAL) // 2)):
             matrix[rows, (rows + offset).clip(0, size - 1)] += weight
         if weights is None:
             matrix[[0, -1]] *= 2

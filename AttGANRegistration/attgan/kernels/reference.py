@@ -21,8 +21,8 @@ from torch.nn import functional
 from attgan.kernels import newton, nudging
 from attgan.kernels.bridge import constant, to_array
 from attgan.kernels.penalties import Stiffness, penalty
-from attgan.kernels.stencils import along_axes, central_difference, determinant, extended, interpolate, shifted
-from attgan.kernels.taps import Taps
+from attgan.kernels.stencils import along_axes, determinant, interpolate, shifted
+from attgan.kernels.taps import CENTRAL, Taps
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 IDENTITY = np.eye(4)
@@ -140,25 +140,38 @@ class Kernels:
 
     def advect(self, field: Tensor, update: Tensor) -> Tensor:
         """`compose` to first order, for an update under a voxel. It needs no interpolation, so it is far faster."""
-        return field + update + sum(update[axis] * central_difference(field, axis + 1) for axis in range(3))
+        moved = field + update
+        for axis, along in enumerate(update):
+            moved.addcmul_(along, self.filter_along(field, axis, CENTRAL))
+        return moved
 
     def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
         """From a derivative by the field to that by an update which is composed with it."""
-        return sum((self.gradient(part, weight) for part, weight in zip(field, slope, strict=True)), slope)
+        return torch.stack([self.filter_along(field, axis, CENTRAL).mul_(slope).sum(0) for axis in range(3)]).add_(
+            slope
+        )
 
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
         """Filter along each array axis with that axis's taps."""
-        for axis, weights in enumerate(taps, 1):
-            size = stack.shape[axis]
-            padded = extended(stack, axis, len(weights) // 2)
-            stack = padded.narrow(axis, 0, size) * weights[0]
-            for offset, weight in enumerate(weights[1:], 1):
-                stack.add_(padded.narrow(axis, offset, size), alpha=weight)
+        for axis, weights in enumerate(taps):
+            stack = self.filter_along(stack, axis, tuple(weights))
         return stack
+
+    def filter_along(self, stack: Tensor, axis: int, weights: Taps) -> Tensor:
+        radius = len(weights) // 2
+        filtered = stack * weights[radius]
+        rows, sums = (it.movedim(axis + 1, 0) for it in (stack, filtered))
+        for reach in range(1, radius + 1):
+            before, after = weights[radius - reach], weights[radius + reach]
+            sums[reach:].add_(rows[:-reach], alpha=before)
+            sums[:reach].add_(rows[:1], alpha=before)
+            sums[:-reach].add_(rows[reach:], alpha=after)
+            sums[-reach:].add_(rows[-1:], alpha=after)
+        return filtered
 
     def gradient(self, image: Tensor, weight: Tensor) -> Tensor:
         """The image's central differences along each axis, times a weight at each voxel."""
-        return torch.stack([central_difference(image, axis) * weight for axis in range(3)])
+        return torch.cat([self.filter_along(image[None], axis, CENTRAL) for axis in range(3)]).mul_(weight)
 
     def halved(self, first: Tensor, second: Tensor) -> Tensor:
         """The product of two images at every second voxel, each with its share of the voxels around it."""
@@ -212,9 +225,9 @@ class Kernels:
         """
         moments = torch.stack([fixed, warped, fixed * fixed, warped * warped, fixed * warped])
         fixed_mean, warped_mean, fixed_square, warped_square, product = self.smooth(moments, [window] * 3)
-        covariance = product - fixed_mean * warped_mean + offset
-        fixed_variance = fixed_square - fixed_mean**2 + floor
-        warped_variance = warped_square - warped_mean**2 + floor
+        covariance = product.addcmul(fixed_mean, warped_mean, value=-1).add_(offset)
+        fixed_variance = fixed_square.addcmul(fixed_mean, fixed_mean, value=-1).add_(floor)
+        warped_variance = warped_square.addcmul(warped_mean, warped_mean, value=-1).add_(floor)
         pull = covariance / (fixed_variance * warped_variance)
         match = covariance * pull
         hold = match / warped_variance
@@ -344,7 +357,7 @@ class Kernels:
         least = field.new_full(cells, torch.inf)
         for corner in itertools.product((0, 1), repeat=3):
             i, j, k = (slice(start, start + count) for start, count in zip(corner, cells, strict=True))
-            least = least.minimum(determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
+            least.clamp_max_(determinant(edges[0][:, :, j, k], edges[1][:, i, :, k], edges[2][:, i, j, :]))
         return least
 
     def nudge_open(

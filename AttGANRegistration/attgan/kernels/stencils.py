@@ -49,24 +49,17 @@ def along_axes(values: Tensor, matrices: Sequence[Tensor]) -> Tensor:
     return values
 
 
-def extended(tensor: Tensor, axis: int, width: int) -> Tensor:
-    first = tensor.narrow(axis, 0, 1)
-    last = tensor.narrow(axis, -1, 1)
-    return torch.cat([first] * width + [tensor] + [last] * width, axis)
-
-
-def central_difference(image: Tensor, axis: int) -> Tensor:
-    padded = extended(image, axis, 1)
-    size = image.shape[axis]
-    return (padded.narrow(axis, 2, size) - padded.narrow(axis, 0, size)) / 2
-
-
 def cross(a: Tensor, b: Tensor) -> Tensor:
     """Along the first axis. A CPU takes several times as long over torch's own, which a GPU does in one launch."""
-    if a.device.type != "cpu":
-        return torch.linalg.cross(a, b, dim=0)
-    return torch.stack([(a[i - 2] * b[i - 1]).addcmul_(a[i - 1], b[i - 2], value=-1) for i in range(3)])
+    return torch.stack(_crossed(a, b)) if a.device.type == "cpu" else torch.linalg.cross(a, b, dim=0)
+
+
+def _crossed(a: Tensor, b: Tensor) -> list[Tensor]:
+    return [(a[i - 2] * b[i - 1]).addcmul_(a[i - 1], b[i - 2], value=-1) for i in range(3)]
 
 
 def determinant(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
-    return (a * cross(b, c)).sum(0)
+    if a.device.type != "cpu":
+        return (a * cross(b, c)).sum(0)
+    x, y, z = _crossed(b, c)
+    return (a[0] * x).addcmul_(a[1], y).addcmul_(a[2], z)

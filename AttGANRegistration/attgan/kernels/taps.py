@@ -18,4 +18,5 @@ def box(width: int) -> Taps:
     return (1 / width,) * width
 
 
+CENTRAL = (-0.5, 0.0, 0.5)  # the derivative
 WINDOW = box(5)  # of local correlation
