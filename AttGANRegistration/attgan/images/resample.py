@@ -54,8 +54,9 @@ def landing_indices(mapping: PointMap, grid: Grid, rows: slice, to_index: np.nda
         matrix = to_index @ mapping.linear
         landed = transform_voxels(matrix @ grid.index_to_world, shape, rows.start)
         if field := mapping.field:
-            steps = _steps_on(field, grid, rows).reshape(3, -1).astype(float, copy=False)
-            landed += (matrix[:3, :3] @ field.grid.axes @ steps).reshape(landed.shape)
+            steps = _steps_on(field, grid, rows).astype(float, copy=False)
+            # With `@`, BLAS would wake threads of its own, which compete with ours.
+            landed += np.einsum("ab,b...->a...", matrix[:3, :3] @ field.grid.axes, steps)
     else:
         points = np.moveaxis(transform_voxels(grid.index_to_world, shape, rows.start), 0, -1)
         landed = np.moveaxis(transform_points(to_index, mapping(points)), -1, 0)

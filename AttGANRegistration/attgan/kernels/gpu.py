@@ -37,6 +37,9 @@ class GpuKernels(Kernels):
             return super().filter_along(stack, axis, weights)
         return self._filter(stack, axis, weights)
 
+    def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
+        return torch.stack([(self._filter(field, axis, CENTRAL) * slope).sum(0) for axis in range(3)]) + slope
+
     def jacobian(self, field: Tensor) -> Tensor:
         a, b, c = (self._filter(field, axis, None) for axis in range(3))
         for axis, column in enumerate((a, b, c)):

@@ -147,9 +147,7 @@ class Kernels:
 
     def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
         """From a derivative by the field to that by an update which is composed with it."""
-        return torch.stack([self.filter_along(field, axis, CENTRAL).mul_(slope).sum(0) for axis in range(3)]).add_(
-            slope
-        )
+        return sum((self.gradient(part, weight) for part, weight in zip(field, slope, strict=True)), slope)
 
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
         """Filter along each array axis with that axis's taps."""

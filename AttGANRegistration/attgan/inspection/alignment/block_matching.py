@@ -121,7 +121,7 @@ class Level:
                 merits -= merits[cells, best][:, None]
                 merits *= _SHARPNESS
                 odds = np.exp(merits, out=merits)
-                found = odds @ candidates / odds.sum(1, keepdims=True)
+                found = np.einsum("cs,as->ca", odds, by_axis) / odds.sum(1, keepdims=True)
             # A patch that is flat, or matches nowhere, follows its neighbours.
             weights = (detail + 1e-3) * (np.maximum(scores[cells, best], 0).reshape(detail.shape) ** 2 + 1e-3)
             total = smoothed((start + found.T.reshape(start.shape)) * weights, self.patch_axes)

@@ -19,7 +19,6 @@ from attgan.kernels.fused.recycling import aligned
 from attgan.kernels.fused.slabs import alone
 from attgan.system import interpolation
 from attgan.system.interpolation import Layout
-from attgan.system.threads import in_parts
 from attgan.system.twins import use_twins
 from attgan.transforms import jacobian
 
@@ -79,11 +78,7 @@ def shifted_products(first: ndarray, second: ndarray, offsets: ndarray, sizes: n
     fixed, moving = _framed(first, 0 * reach, columns), _framed(second, reach, columns)
     out = np.empty((len(offsets), *counts), np.float32)
     given = (fixed, moving, (len(first), *first.shape[1:3]), offsets + reach, tuple(sizes.tolist()), out)
-
-    def fill(span: slice) -> None:
-        _sum_products(*given, aligned(1, 1, 1, columns), span.start, span.stop)
-
-    in_parts(fill, counts[0], 1 + 100_000 // (sizes[0] * first[0, 0].size))
+    _sum_products(*given, aligned(1, 1, 1, columns))
     return out
 
 
@@ -104,12 +99,10 @@ def _sum_products(
     sizes: tuple[int, ...],
     out: ndarray,
     row: ndarray,
-    start: int,
-    stop: int,
 ) -> None:
     (channels, planes, rows), (depth, height, width) = shape, sizes
     framed_planes = len(moving) // channels
-    for layer in range(start, stop):
+    for layer in range(out.shape[1]):
         for strip in range(out.shape[2]):
             for shift in range(len(corners)):
                 a, b, c = corners[shift, 0], corners[shift, 1], corners[shift, 2]
