@@ -164,6 +164,7 @@ def test_only_the_first_run_on_a_cache_compiles_ahead(started):
     compiling_ahead.start()
     compiling_ahead.start()
     assert len(started) == 1
+    assert os.setpriority.called == (sys.platform != "win32")
 
 
 @pytest.mark.parametrize(("name", "answer"), [("owns_the_process", False), ("usable_cores", 1)])

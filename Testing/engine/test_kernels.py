@@ -38,6 +38,7 @@ def arguments(shape):
         "match": (fixed, warped, taps.box(5), 0.01),
         "force": (*stacks, 2 * field, fixed, ForceTerms(taps.box(5), 0.3), None),
         "sample": (wild, wild.flip(0), MATRIX),
+        "sample_together": ([(fixed[None], wild, MATRIX), (wild, field, np.eye(4))],),
         "warp": (fixed, wild, MATRIX),
         "resample": (wild, (7, 9, 8), MATRIX),
         "regrid": (wild, (7, 9, 8), MATRIX),

@@ -197,3 +197,18 @@ def test_a_cut_makes_no_edge_on_a_grid_of_any_voxel_size(spacing):
     filled, known = values_and_known(Volume(cut, own), grid, kernels)
     assert (filled - whole).abs().max() < 1e-5
     assert (float(known[:, 0].min()), float(known[:, -1].max())) == pytest.approx((1, 0))
+
+
+def test_thick_slices_are_filled_each_from_itself(monkeypatch):
+    monkeypatch.setattr("attgan.methods.pyramid._MOST_SEARCHED", 3000)
+    slices, _, columns = np.indices((6, 40, 40))
+    assert np.array_equal(fill_missing(np.where(columns > 30, np.nan, slices), columns > 30), slices)
+
+
+def test_a_thin_part_that_is_known_keeps_its_own_values_on_a_coarser_grid():
+    own, grid = Grid((30, 6, 6), np.eye(4)), Grid((10, 2, 2), np.diag([3, 3, 3, 1]))
+    planes = np.indices(own.shape)[0]
+    image = np.where(planes < 9, 0, np.where(planes == 22, 1, np.nan)).astype(np.float32)
+    filled, known = values_and_known(Volume(image, own), grid, Kernels(torch.device("cpu")))
+    assert 0.1 < float(known[7].max()) < 0.25
+    assert float(filled[7].min()) == pytest.approx(1)

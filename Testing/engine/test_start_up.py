@@ -106,6 +106,9 @@ exit_after(work)
     ("returned", "status", "printed"),
     [("2", 2, ["thread", "handler"]), ("1 / 0", 1, ["thread", "handler", "taken apart"])],
 )
-def test_the_quick_exit_keeps_the_status_the_output_the_threads_and_the_handlers(returned, status, printed):
+def test_the_quick_exit_keeps_the_status_the_output_the_threads_and_the_handlers(
+    monkeypatch, returned, status, printed
+):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     done = subprocess.run([sys.executable, "-c", LEAVING.format(returned)], capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()) == (status, printed)

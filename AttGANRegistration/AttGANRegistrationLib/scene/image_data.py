@@ -10,7 +10,7 @@ from vtk.util.numpy_support import get_vtk_array_type, numpy_to_vtk, vtk_to_nump
 
 from attgan.geometry import Grid, transform_points
 from attgan.system.threads import for_each
-from AttGANRegistrationLib.scene.pacing import take_turn
+from AttGANRegistrationLib.scene.pacing import slabs_of, take_turn
 
 _COPIED_AT_A_TIME = 2_000_000  # numbers; a field of 1 mm has ten times as many
 
@@ -37,8 +37,9 @@ def image_from(array: np.ndarray, *, share: bool = False) -> vtk.vtkImageData:
         return image
     image.AllocateScalars(get_vtk_array_type(array.dtype), math.prod(array.shape[3:]))
     copy = array_of(image).reshape(array.shape)
-    planes = _COPIED_AT_A_TIME // math.prod(array.shape[1:]) + 1
-    slabs = [slice(start, start + planes) for start in range(0, len(array), planes)]
+    slabs = slabs_of(array.shape, _COPIED_AT_A_TIME)
     # Most of the time goes into the system's new pages, which several cores can fetch at once.
-    for_each(lambda slab: np.copyto(copy[slab], array[slab]), slabs, lambda _share: take_turn())
+    for_each(
+        lambda slab: np.copyto(copy[slab], array[slab]), slabs, lambda share: take_turn() if 0 < share < 1 else None
+    )
     return image

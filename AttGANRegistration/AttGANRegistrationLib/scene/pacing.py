@@ -35,13 +35,18 @@ def take_turn() -> None:
         _turns[0] = time.monotonic()
 
 
-def paced_slabs(shape: Sequence[int], most: int) -> Iterator[slice]:
-    """Parts of an array's first axis, with about `most` numbers in each and a turn between two."""
+def slabs_of(shape: Sequence[int], most: int) -> list[slice]:
+    """Parts of an array's first axis, with about `most` numbers in each."""
     step = max(most // max(math.prod(shape[1:]), 1), 1)
-    for start in range(0, shape[0], step):
-        if start:
+    return [slice(start, min(start + step, shape[0])) for start in range(0, shape[0], step)]
+
+
+def paced_slabs(shape: Sequence[int], most: int) -> Iterator[slice]:
+    """With a turn between two."""
+    for slab in slabs_of(shape, most):
+        if slab.start:
             take_turn()
-        yield slice(start, min(start + step, shape[0]))
+        yield slab
 
 
 def holds_clicks() -> bool:

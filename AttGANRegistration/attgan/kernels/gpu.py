@@ -38,7 +38,7 @@ class GpuKernels(Kernels):
         return self._filter(stack, axis, weights)
 
     def by_update(self, field: Tensor, slope: Tensor) -> Tensor:
-        return torch.stack([(self._filter(field, axis, CENTRAL) * slope).sum(0) for axis in range(3)]) + slope
+        return torch.stack([(self.filter_along(field, axis, CENTRAL) * slope).sum(0) for axis in range(3)]) + slope
 
     def jacobian(self, field: Tensor) -> Tensor:
         a, b, c = (self._filter(field, axis, None) for axis in range(3))

@@ -157,7 +157,7 @@ class Kernels:
 
     def filter_along(self, stack: Tensor, axis: int, weights: Taps) -> Tensor:
         radius = len(weights) // 2
-        filtered = stack * weights[radius]
+        filtered = (stack * weights[radius]).contiguous()
         rows, sums = (it.movedim(axis + 1, 0) for it in (stack, filtered))
         for reach in range(1, radius + 1):
             before, after = weights[radius - reach], weights[radius + reach]

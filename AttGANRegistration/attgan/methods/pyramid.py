@@ -21,8 +21,8 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.grids import MOST_VOXELS, cubic_grid, sampling_grid, voxel_size
 from attgan.methods.resampling import reduce_image
 
-_MOST_SEARCHED = 1_000_000  # voxels; in a larger image, only every second or third is
-_BARELY_KNOWN = 0.25
+_MOST_SEARCHED = 1_000_000  # voxels, for the nearest known one
+_BARELY_KNOWN = 0.01
 
 # Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.
 INTERPOLATION_BLUR = (1 / 16, 14 / 16, 1 / 16)
@@ -49,14 +49,18 @@ class Coverage:
 
 def fill_missing(array: np.ndarray, missing: np.ndarray) -> np.ndarray:
     """Each missing voxel takes the nearest known value, so that the cut makes no edge to be matched."""
-    stride = math.ceil((array.size / _MOST_SEARCHED) ** (1 / 3))
-    some = (slice(None, None, stride if not missing[::stride, ::stride, ::stride].all() else 1),) * 3
-    nearest = ndimage.distance_transform_edt(missing[some], return_distances=False, return_indices=True)
+    strides = np.ones(3, int)
+    while np.prod(array.shape / strides) > _MOST_SEARCHED:  # The longest axis is thinned, which spares thick slices.
+        strides[np.argmax(array.shape / strides)] += 1
+    some = tuple(slice(None, None, stride) for stride in strides)
+    if missing[some].all():
+        strides[:], some = 1, (slice(None),) * 3
+    nearest = ndimage.distance_transform_edt(missing[some], strides, return_distances=False, return_indices=True)
     filled = array[some][tuple(nearest)]
     if filled.shape == array.shape:
         return filled
     for axis in (2, 1, 0):
-        filled = filled.take(np.arange(array.shape[axis]) // stride, axis)
+        filled = filled.take(np.arange(array.shape[axis]) // strides[axis], axis)
     return np.where(missing, filled, array)
 
 
