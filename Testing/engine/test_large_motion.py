@@ -61,3 +61,9 @@ def test_the_cheapest_shift_is_the_one_that_trying_all_would_find(shifts):
 def test_faint_noise_does_not_decide_between_the_search_and_its_rival(searched, wins):
     search = Decision("search_for_large_motion", True, {}, "")
     assert keep_searched(search, searched, 0.2838).evidence["found_a_better_match"] is wins
+
+
+@pytest.mark.parametrize(("searched", "wins"), [(0.442, False), (0.444, False), (0.45, True)])
+def test_the_generators_field_wins_a_tie_with_the_search(searched, wins):
+    search = keep_searched(Decision("search", True, {}, ""), searched, 0.443, generated=True)
+    assert search.evidence["found_a_better_match"] is wins

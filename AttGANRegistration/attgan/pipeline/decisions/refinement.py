@@ -41,14 +41,14 @@ def search_for_large_motion(*, asked: bool, perceived: bool, freedom: str) -> De
     return Decision("search_for_large_motion", asked and not perceived and freedom == "supple", evidence, rule)
 
 
-def keep_searched(search: Decision, searched: float, so_far: float) -> Decision:
+def keep_searched(search: Decision, searched: float, so_far: float, *, generated: bool = False) -> Decision:
     """From the edges' agreement under the search's field, and under its rival, after a few steps from each.
 
     The search wins a tie. Its rival has had far more steps, and so makes as much of an organ in the wrong place.
+    But a `generated` rival has passed its own check, and is truer than a blocky field whose edges agree as well.
     """
-    return search.with_evidence(
-        edge_agreement=searched, without_it=so_far, found_a_better_match=searched > so_far - _TIE
-    )
+    is_better = searched > so_far + (_TIE if generated else -_TIE)
+    return search.with_evidence(edge_agreement=searched, without_it=so_far, found_a_better_match=is_better)
 
 
 def use_translation(as_they_are: float, translated: float, *, harms: bool) -> Decision:

@@ -105,10 +105,11 @@ def _search(state: State, search: Decision) -> Decision:
     usual = state.estimate if state.estimate.field is not None else state.trial.estimates["firm"]
     brief = Refinement(Settings(effort=_BRIEF), no_tick, state.metric, slice_thickness=thickest_slices(state))
     searched, usual = (brief.coarse_to_fine([level], it) for it in (search_shifts(state.pyramid, usual.linear), usual))
-    search = keep_searched(search, state.judge.within_overlap(searched), state.judge.within_overlap(usual))
+    generated = state.polished_from < math.inf
+    search = keep_searched(search, *map(state.judge.within_overlap, (searched, usual)), generated=generated)
     better, other = (searched, usual) if search.evidence["found_a_better_match"] else (usual, searched)
     joined = better_of(better, other, state.judge, level.grid) or better
-    if joined is not usual or state.polished_from == math.inf:
+    if joined is not usual or not generated:
         state.estimate = joined
         state.polished_from = level.spacing
     return search
