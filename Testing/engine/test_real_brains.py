@@ -49,4 +49,4 @@ def test_fcnet_on_the_first_brain_pair(shared_data):
         io.read_volume(shared_data / case[role]) for role in ("fixed", "moving", "moving_labels", "fixed_labels")
     )
     quality = register(Inputs(*volumes), Settings.from_preset("brain", method="fcnet")).report["quality"]
-    assert (quality["dice"] >= 0.56, quality["folded_cells"], quality["inverse_error_mm"] <= 0.1) == (True, 0, True)
+    assert (quality["dice"] >= 0.585, quality["folded_cells"], quality["inverse_error_mm"] <= 0.1) == (True, 0, True)

@@ -53,7 +53,7 @@ VOLUMES = Recipe(
     detail=0.4,
     detail_sigma=1.5,
     flat=1e-3,
-    outlier=0.2,
+    outlier=0.4,  # a lower one takes two people's unmatched gyri for outliers
     frames_per_step=2,
 )
 # For sequences other than a heartbeat.
@@ -62,7 +62,6 @@ ANY_VOLUMES = replace(
     stiffness=Stiffness(stretching=2e-3, bending=0.2, swirling=0, squeezing=2e-3),
     detail=0.6,
     flat=1e-2,
-    outlier=0.4,
     rest=5e-3,
     contrast_may_change=True,
 )
