@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -23,15 +24,24 @@ def _is_stack(kind: Any) -> bool:
     return isinstance(kind, types.Array) and (kind.ndim, kind.layout, kind.dtype.bitwidth) == (4, "C", 32)
 
 
-def _row(context: Any, builder: Any, kind: Any, stack: Any, place: Sequence[Any]) -> tuple[Any, Any]:
-    """Where the row (channel, i, j) begins, or the nearest that exists; and its length."""
+def _row(
+    context: Any, builder: Any, kind: Any, stack: Any, place: Sequence[Any], *, exists: bool = False
+) -> tuple[Any, Any]:
+    """Where the row (channel, i, j) begins, and its length. Unless it is known that it `exists`, the nearest one."""
     array = context.make_array(kind)(context, builder, stack)
-    *sizes, columns = cgutils.unpack_tuple(builder, array.shape)
-    number = place[0]
-    for index, size in zip(place[1:], sizes[1:], strict=True):
-        index = call(builder, "llvm.smin.i64", _INDEX, [index, builder.sub(size, _INDEX(1))])
-        number = builder.add(builder.mul(number, size), call(builder, "llvm.smax.i64", _INDEX, [index, _INDEX(0)]))
-    return builder.gep(array.data, [builder.mul(number, columns)]), columns
+    _, planes, rows, columns = cgutils.unpack_tuple(builder, array.shape)
+    channel, i, j = place
+    if not exists:
+        i, j = _nearest(builder, i, planes), _nearest(builder, j, rows)
+    # A sum of three terms, so that the compiler can take out of a loop those that it does not change.
+    plane = builder.mul(rows, columns)
+    terms = builder.mul(j, columns), builder.mul(channel, builder.mul(planes, plane)), builder.mul(i, plane)
+    return builder.gep(array.data, [reduce(builder.add, terms)]), columns
+
+
+def _nearest(builder: Any, index: Any, size: Any) -> Any:
+    index = call(builder, "llvm.smin.i64", _INDEX, [index, builder.sub(size, _INDEX(1))])
+    return call(builder, "llvm.smax.i64", _INDEX, [index, _INDEX(0)])
 
 
 def bring_near(builder: Any, row: Any, offset: Any) -> None:
@@ -89,14 +99,24 @@ def again(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any) -> Any
     return (F32(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
 
 
+@intrinsic
+def within(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any) -> Any:
+    """`again` for a row that exists."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
+        return _read(builder, *_row(context, builder, stack, values[0], values[1:4], exists=True), values[4])
+
+    return (F32(stack, *[types.int64] * 4), generate) if _is_stack(stack) else None
+
+
 def _in_scratch(context: Any, builder: Any, kind: Any, values: Sequence[Any]) -> Any:
-    row = _row(context, builder, kind, values[0], [values[1], _INDEX(0), values[2]])[0]
+    row = _row(context, builder, kind, values[0], [values[1], _INDEX(0), values[2]], exists=True)[0]
     return builder.bitcast(builder.gep(row, [values[3]]), F32.vector.as_pointer())
 
 
 @intrinsic
 def kept(_typing: Any, scratch: Any, channel: Any, j: Any, k: Any) -> Any:
-    """`at` for a scratch plane. Its rows are padded, so nothing checks k."""
+    """`at` for a scratch plane. Nothing checks j, nor k, for which its rows are padded."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
         return builder.load(_in_scratch(context, builder, scratch, values), align=_ALIGNMENT)
@@ -119,7 +139,7 @@ def put(_typing: Any, stack: Any, channel: Any, i: Any, j: Any, k: Any, lanes: A
     """Write the voxels from k on, as far as the row goes."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> None:
-        (row, columns), k = _row(context, builder, stack, values[0], values[1:4]), values[4]
+        (row, columns), k = _row(context, builder, stack, values[0], values[1:4], exists=True), values[4]
         start = builder.bitcast(builder.gep(row, [k]), F32.vector.as_pointer())
         bring_near(builder, row, builder.add(k, _INDEX(_AHEAD)))
         bits = builder.bitcast(values[5], F32.vector)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from numpy import ndarray
 
-from attgan.kernels.fused.access import again, at, keep, kept, put
+from attgan.kernels.fused.access import again, at, keep, kept, put, within
 from attgan.kernels.fused.compiler import compiled, inlined
 from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes, whole_lanes
 from attgan.kernels.fused.slabs import Shape, Team, own_slab
@@ -34,9 +34,12 @@ def filter_across(stack: ndarray, channel: int, i: int, taps: Weights, plane: nd
     radius = len(taps) // 2
     for j in range(stack.shape[2]):
         for k in range(0, stack.shape[3], WIDTH):
-            value = at(stack, channel, i + radius, j, k) * taps[0]
-            for tap in range(len(taps) - 1):
-                value += again(stack, channel, i + tap - radius, j, k) * taps[tap]
+            value = (at(stack, channel, i + radius, j, k) + again(stack, channel, i - radius, j, k)) * taps[0]
+            value = value + within(stack, channel, i, j, k) * taps[radius] if radius else value * 0.5
+            for reach in range(1, radius):
+                before, after = max(i - reach, 0), min(i + reach, stack.shape[1] - 1)
+                both = within(stack, channel, before, j, k) + within(stack, channel, after, j, k)
+                value += both * taps[radius + reach]
             keep(plane, to, j, k, value)
 
 
@@ -48,7 +51,7 @@ def filter_down(plane: ndarray, j: int, taps: Weights, row: ndarray) -> None:
         for k in range(0, columns, WIDTH):
             value = kept(plane, channel, j, k) * taps[radius]
             for reach in range(1, radius + 1):
-                both = kept(plane, channel, j - reach, k) + kept(plane, channel, j + reach, k)
+                both = kept(plane, channel, max(j - reach, 0), k) + kept(plane, channel, min(j + reach, plane.shape[2] - 1), k)
                 value += both * taps[radius + reach]
             keep(row, channel, 0, margin + k, value)
         for k in range(0, margin, WIDTH):
