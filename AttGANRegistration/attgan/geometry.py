@@ -42,6 +42,12 @@ def transform_voxels(matrix: np.ndarray, shape: Shape, first_row: int = 0) -> np
     return rows[:, :, None, None] + (along[1][:, :, None] + along[2][:, None])[:, None]
 
 
+def at_right_angles(axes: np.ndarray) -> np.ndarray:
+    """The nearest orthogonal matrix, which mirrors if this one does."""
+    left, _, right = np.linalg.svd(axes)
+    return np.asarray(left @ right)
+
+
 def scales_along_axes(matrix: np.ndarray) -> np.ndarray | None:
     """Of a matrix between indices. None if it mixes the axes."""
     scales = matrix.diagonal()[:3]

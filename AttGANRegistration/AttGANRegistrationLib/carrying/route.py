@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import slicer
-from scipy.linalg import polar
 
-from attgan.geometry import Grid, Volume, transform_points
+from attgan.geometry import Grid, Volume, at_right_angles, transform_points
 from AttGANRegistrationLib.scene.pacing import take_turn
 from AttGANRegistrationLib.scene.resampling import covering, probes, resample
 from AttGANRegistrationLib.scene.routes import Frame, Route, lineage, refuse_misses, route_to
@@ -76,7 +75,7 @@ class NodeRoute:
         """Voxels of the same size, turned with the linear part. If that is all there is, the very same voxels."""
         matrix = self.direct.matrix
         if not self.direct.is_linear:
-            matrix[:3, :3] = polar(matrix[:3, :3])[0]
+            matrix[:3, :3] = at_right_angles(matrix[:3, :3])
         return Grid(grid.shape, matrix @ grid.index_to_world)
 
     def cover(self, grid: Grid, lattice: Grid) -> Grid:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Volume
+from attgan.geometry import Grid, Volume, at_right_angles
 from attgan.settings import Settings
 
 MOST_VOXELS = Settings().most_voxels
@@ -20,8 +20,7 @@ _BACKGROUND = 0.02
 
 def cubic_grid(grid: Grid, spacing: float) -> Grid:
     """A grid of cubic voxels that covers `grid`, along its axes, reordered to run superior, anterior and right."""
-    left, _, right = np.linalg.svd(grid.axes / grid.spacing)
-    square = left @ right  # the nearest right angles, for a sheared grid
+    square = at_right_angles(grid.axes / grid.spacing)  # for a sheared grid
     order = max(itertools.permutations(range(3)), key=lambda axes: np.abs(square[(2, 1, 0), axes]).sum())
     directions = square[:, order] * np.where(square[(2, 1, 0), order] < 0, -1, 1)
     extent = np.abs(directions.T @ grid.axes) @ (np.array(grid.shape) - 1)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import polar
 from scipy.optimize import linear_sum_assignment
 
 from attgan.errors import InputError
-from attgan.geometry import Grid, Mapping, PointMap, Volume, transform_points
+from attgan.geometry import Grid, Mapping, PointMap, Volume, at_right_angles, transform_points
 from attgan.transforms.apply import share_left_out
 from attgan.transforms.chain import EVERYWHERE, Chain, Link, Warp, with_linear_part
 from attgan.transforms.invert import invert_points
@@ -80,8 +79,8 @@ def _continued(link: Link) -> Link:
 def _directions(carried: np.ndarray, target: Grid | None) -> np.ndarray:
     """At right angles, as DICOM needs. Each axis of the dose takes the target's that is nearest to it."""
     if target is None:
-        return np.asarray(polar(carried)[0])
-    offered = polar(target.axes / target.spacing)[0]
+        return at_right_angles(carried)
+    offered = at_right_angles(target.axes / target.spacing)
     cosines = carried.T @ offered
     rows, chosen = linear_sum_assignment(np.abs(cosines), maximize=True)
     return np.asarray(offered[:, chosen] * np.where(cosines[rows, chosen] < 0, -1, 1))

@@ -15,10 +15,9 @@ from nibabel.analyze import AnalyzeHeader
 from nibabel.nifti1 import Nifti1Header
 from nibabel.nifti2 import Nifti2Header
 from nibabel.quaternions import quat2mat
-from scipy.linalg import polar
 
 from attgan.errors import InputError
-from attgan.geometry import Grid
+from attgan.geometry import Grid, at_right_angles
 from attgan.io import lps
 from attgan.io.images import limits, raw_voxels
 from attgan.io.images.shear import HARMLESS_VOXELS, is_sheared, shear_cosine
@@ -106,7 +105,7 @@ def _keeps_shear(header: Nifti1Header, size: Sequence[int]) -> bool:
         leeway = np.arcsin(shear_cosine(axes)) * np.linalg.norm(lengths * (*size, 1)[:3])
         return bool(_most_apart(sform, qform, size) <= leeway)
     derived = sform.copy()  # the qform that nibabel and niftilib make of this sform
-    derived[:3, :3] = polar(axes / lengths)[0] * lengths
+    derived[:3, :3] = at_right_angles(axes / lengths) * lengths
     return bool(np.allclose(derived, qform, rtol=0, atol=_ROUNDING_SHARE * lengths.min()))
 
 

@@ -11,7 +11,7 @@ import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
 
-from attgan.geometry import Grid, transform_points
+from attgan.geometry import Grid, at_right_angles, transform_points
 from attgan.kernels.bridge import to_array
 from attgan.methods.metrics.edges import edge_normals, long_axes, orientations
 from attgan.methods.pyramid import Level
@@ -84,8 +84,7 @@ def taking(source: np.ndarray, target: np.ndarray, turn: np.ndarray) -> np.ndarr
 
 def without_stretch(linear: np.ndarray, pivot: np.ndarray) -> np.ndarray:
     """The nearest rigid matrix, which takes the pivot to the same place."""
-    left, _, right = np.linalg.svd(linear[:3, :3])
-    return taking(pivot, transform_points(linear, pivot), left @ right)
+    return taking(pivot, transform_points(linear, pivot), at_right_angles(linear[:3, :3]))
 
 
 def _into_one_plane(fixed: Grid, moving: Grid) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from attgan.geometry import Grid, Volume, transform_points
+from attgan.geometry import Grid, Volume, at_right_angles, transform_points
 from attgan.images.holes import without_holes
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_tensor
@@ -74,8 +74,7 @@ def _between(first: Grid, second: Grid) -> np.ndarray:
     order = max(itertools.permutations(range(3)), key=lambda axes: np.abs((one * other[:, axes]).sum(0)).sum())
     other = other[:, order] * np.where((one * other[:, order]).sum(0) < 0, -1, 1)
     thin = [((np.array(grid.shape) - 0.999) * grid.spacing).min() ** -4 for grid in (first, second)]
-    left, _, right = np.linalg.svd(one * thin[0] + other * thin[1])
-    return left @ right
+    return at_right_angles(one * thin[0] + other * thin[1])
 
 
 @dataclass(frozen=True, eq=False)
