@@ -21,6 +21,7 @@ from attgan.methods.symmetric.regulariser import PAIRS, Pull
 
 _WINDOW = 2.0  # sigma, in knots
 _LEAST_MISMATCH = 0.02  # so that no place is trusted without bound
+_ENOUGH_VOXELS = 1_500_000  # to compare the sharpness on
 
 _SIGMAS = (2, 1, 1)  # each blur works on what the last one left
 # A blur's sigma in knots, and a polynomial's degree. Before the scans are aligned, a supple gain would absorb motion.
@@ -77,13 +78,15 @@ class LocalNcc:
 
         Blur draws a curved edge inwards, so a sharper scan would pass for a change of volume.
         """
+        some = slice(None, None, self._images[0].numel() // _ENOUGH_VOXELS + 1)  # planes
+        by_fixed, by_moving, fixed_gain, moving_gain = (it[some] for it in (*self._slopes, *self._gains))
         slopes = []
         curvatures = []
         for axis in range(3):
             taps = [(1.0, -2.0, 1.0) if other == axis else (0.0, 1.0, 0.0) for other in range(3)]
-            fixed, moving = (self._knots.kernels.smooth(image[None], taps)[0] for image in self._images)
-            slopes.append((moving * self._slopes[1]).sum() - (fixed * self._slopes[0]).sum())
-            curvatures.append(fixed.mul_(self._gains[0]).addcmul_(moving, self._gains[1]).flatten())
+            fixed, moving = (self._knots.kernels.smooth(image[None], taps)[0, some] for image in self._images)
+            slopes.append((moving * by_moving).addcmul_(fixed, by_fixed, value=-1).sum())
+            curvatures.append((fixed * fixed_gain).addcmul_(moving, moving_gain).flatten())
         bends = torch.stack(curvatures)
         return np.linalg.lstsq(to_array(bends @ bends.T), to_array(torch.stack(slopes)), rcond=1e-4)[0]
 
