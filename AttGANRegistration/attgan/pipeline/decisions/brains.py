@@ -23,7 +23,8 @@ _BRAIN = {
 }
 _RULE = (
     "The perceptual network's classes help to match if it finds a brain's amount of each in both images, "
-    "and the images bear out a deformation. If just one is a T1 scan, their contrasts differ."
+    "and the images bear out a deformation. If just one is a T1 scan, their contrasts differ. "
+    "It is not shown a CT, whose range from air to bone leaves a brain no contrast."
 )
 
 
@@ -34,17 +35,17 @@ def shows_brain(shares: Tensor) -> bool:
 
 
 def find_brains(
-    pyramid: Pyramid, linear: np.ndarray, one_contrast: bool, freedom: str, slices: int
+    pyramid: Pyramid, linear: np.ndarray, one_contrast: bool, freedom: str, slices: int, *, with_a_ct: bool = False
 ) -> tuple[PerceivedBrains | None, Decision]:
     finest = pyramid.levels[-1]
     kernels = pyramid.kernels
     head_sized = slices >= FEWEST_SLICES and can_perceive(finest.grid)
-    evidence: dict[str, bool | float | str] = {"deformation": freedom, "size_of_a_head": head_sized}
+    evidence: dict[str, bool | float | str] = {"deformation": freedom, "size_of_a_head": head_sized, "ct": with_a_ct}
 
     def decided(value: bool) -> Decision:
         return Decision("brains", value, evidence, _RULE)
 
-    if freedom not in SMOOTHER or not head_sized:
+    if freedom not in SMOOTHER or not head_sized or with_a_ct:
         return None, decided(False)
     network = load_perception(3, kernels.device)
     level = pyramid.level_at(SPACING)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import islice
 
-from attgan.job import Tick
+from attgan.job import SIDES, Tick
 from attgan.methods.fcnet.register import fit_pair
 from attgan.methods.gan.generator import Generator
 from attgan.methods.gan.inference import Proposal, propose, propose_published
 from attgan.methods.gan.loading import model_for
 from attgan.pipeline.decisions.brains import find_brains
+from attgan.pipeline.decisions.ct import is_ct
 from attgan.pipeline.decisions.decision import Decision
 from attgan.pipeline.decisions.generator import (
     PUBLISHED_IS_KEPT,
@@ -40,8 +41,14 @@ def _fewest_slices(state: State) -> int:
 
 
 def _perceive(state: State, tick: Tick) -> list[Decision]:
+    with_a_ct = any(is_ct(side, getattr(state.inputs, side)).value for side in SIDES)
     state.brains, decision = find_brains(
-        state.pyramid, state.estimate.linear, not state.contrasts_differ, state.freedom, _fewest_slices(state)
+        state.pyramid,
+        state.estimate.linear,
+        not state.contrasts_differ,
+        state.freedom,
+        _fewest_slices(state),
+        with_a_ct=with_a_ct,
     )
     if state.brains and state.brains.only_one_t1 and state.settings.metric != "ncc":
         state.contrasts_differ = True
