@@ -75,9 +75,8 @@ class _Distances(torch.autograd.Function):
     def forward(context: torch.autograd.function.FunctionCtx, features: Tensor, kernels: Kernels) -> Tensor:
         context.save_for_backward(features)
         first, second = features
-        return (
-            kernels.shift_distances(second, first, _REACH).flip(0).add_(kernels.shift_distances(first, second, _REACH))
-        )
+        there, back = kernels.shift_distances(first, second, _REACH), kernels.shift_distances(second, first, _REACH)
+        return there.index_add_(0, torch.arange(len(back) - 1, -1, -1, device=back.device), back)  # a flip would copy
 
     @staticmethod
     def backward(context: torch.autograd.function.BackwardCFunction, *slopes: Tensor) -> tuple[Tensor, None]:

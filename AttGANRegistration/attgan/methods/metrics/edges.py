@@ -26,10 +26,10 @@ def edge_normals(image: Tensor, known: Tensor, kernels: Kernels) -> Tensor:
     """The gradient, with a length near 1 on any clear edge, and 0 in flat regions and beside what is not known."""
     inside = kernels.smooth(known[None].contiguous(), [taps.box(3)] * 3)[0].mul_(3).sub_(2).clamp_(0, 1)
     gradient = kernels.gradient(image, torch.ones_like(image))
-    squares = (gradient[0] * gradient[0]).addcmul_(gradient[1], gradient[1]).addcmul_(gradient[2], gradient[2])
-    lengths = squares.sqrt()
-    weights = lengths.sqrt().mul_(inside)  # so that it does not matter how much flat background there is
-    faint = _FAINT * (lengths * weights).sum() / (weights.sum() + 1e-9)
+    squares = _dot(gradient, gradient)
+    lengths = squares.sqrt().flatten()
+    weights = lengths.sqrt().mul_(inside.flatten())  # so that it does not matter how much flat background there is
+    faint = _FAINT * (lengths @ weights) / (weights.sum() + 1e-9)
     return gradient.mul_(inside.div_(squares.add_(faint**2 + 1e-9)).sqrt_())
 
 
@@ -52,37 +52,49 @@ def long_axes(shape: tuple[int, ...]) -> list[int]:
 
 @dataclass(frozen=True, eq=False)
 class EdgeAgreement:
-    """Judges estimates on one level. No fit climbs this measure, so it favours none of them."""
+    """Judges estimates on one level. No fit climbs this measure, so it favours none of them.
+
+    It compares `orientations` without making them: their product follows from the normals' own three.
+    """
 
     level: Level
 
     @cached_property
-    def fixed(self) -> Tensor:
-        return self._orientations(self.level.fixed, self.level.fixed_known)
+    def _fixed(self) -> tuple[Tensor, Tensor]:
+        """The normals, and their squared lengths."""
+        normals = edge_normals(self.level.fixed, self.level.fixed_known, self.level.kernels)
+        return normals, _dot(normals, normals)
 
     def __call__(self, linear: np.ndarray) -> float:
         """From 0 for chance to 1 for equal images. It falls with the root of the fixed edges' share that overlaps."""
-        return _cosine(self.fixed, self._moving(Estimate(linear))[0])
+        agreement, moving, _ = self._compared(Estimate(linear))
+        return _cosine(agreement, self._fixed[1], moving)
 
     def within_overlap(self, estimate: Estimate) -> float:
-        moving, overlap = self._moving(estimate)
-        return _cosine(self.fixed * overlap, moving)
+        agreement, moving, overlap = self._compared(estimate)
+        return _cosine(agreement.mul_(overlap), overlap.mul_(self._fixed[1]), moving)
 
     def by_voxel(self, estimate: Estimate) -> Tensor:
         """1 where two clear edges run the same way."""
-        axes = len(long_axes(self.level.grid.shape))
-        return self._moving(estimate)[0].mul_(self.fixed).sum(0).mul_(axes / (axes - 1))
+        return self._compared(estimate)[0]
 
-    def _moving(self, estimate: Estimate) -> tuple[Tensor, Tensor]:
-        level = self.level
-        field = estimate.field_on(level.grid, level.kernels)
+    def _compared(self, estimate: Estimate) -> tuple[Tensor, Tensor, Tensor]:
+        """The agreement, the moving normals' squared lengths, and the overlap."""
+        level, (fixed, fixed_squares) = self.level, self._fixed
+        grid, kernels = level.grid, level.kernels
+        field = estimate.field_on(grid, kernels)
         overlap = level.overlap(estimate.linear, field)
-        return self._orientations(level.warp(estimate.linear, field), overlap), overlap
+        moving = edge_normals(level.warp(estimate.linear, field), overlap, kernels)
+        squares, chance = _dot(moving, moving), 1 / len(long_axes(grid.shape))
+        agreement = _dot(fixed, moving).square_().addcmul_(fixed_squares, squares, value=-chance).div_(1 - chance)
+        return agreement, squares, overlap
 
-    def _orientations(self, image: Tensor, known: Tensor) -> Tensor:
-        return orientations(edge_normals(image, known, self.level.kernels), long_axes(self.level.grid.shape))
+
+def _dot(first: Tensor, second: Tensor) -> Tensor:
+    return (first[0] * second[0]).addcmul_(first[1], second[1]).addcmul_(first[2], second[2])
 
 
-def _cosine(first: Tensor, second: Tensor) -> float:
+def _cosine(products: Tensor, first: Tensor, second: Tensor) -> float:
+    """From each voxel's product of two images' orientations, and from their sizes."""
     first, second = first.flatten(), second.flatten()
-    return min(float(first @ second / ((first @ first) * (second @ second) + 1e-12).sqrt()), 1.0)
+    return min(float(products.sum() / ((first @ first) * (second @ second) + 1e-12).sqrt()), 1.0)

@@ -129,5 +129,7 @@ class PerceivedBrains:
         if level not in self.images:
             return None
         fixed, moving = self.images.pop(level)
+        if any(moving is other for _, other in self.images.values()):  # a coarse moving image serves several levels
+            moving = moving.clone()
         heights = fixed.new_tensor(_MAPS_HEIGHTS)[:, None, None, None]
-        return fixed * heights, moving * heights
+        return fixed.mul_(heights), moving.mul_(heights)
