@@ -15,7 +15,7 @@ import numba
 import numpy as np
 import pytest
 
-from attgan.kernels import caching, compiling_ahead
+from attgan.kernels import caching, compiling_ahead, late_loops
 from attgan.kernels.fused.compiler import announcing_compilation, compiled
 from attgan.training.cache import cached
 
@@ -156,7 +156,8 @@ def started(folder, monkeypatch):
     monkeypatch.setattr(compiling_ahead, "owns_the_process", lambda: True)
     monkeypatch.setattr(compiling_ahead, "usable_cores", lambda: 2)
     monkeypatch.setattr(subprocess, "Popen", lambda command, **_: commands.append(command) or Mock())
-    monkeypatch.setattr(os, "setpriority", Mock(), raising=False)
+    for name in ("setpriority", "sched_setscheduler"):
+        monkeypatch.setattr(os, name, Mock(), raising=False)
     return commands
 
 
@@ -164,7 +165,7 @@ def test_only_the_first_run_on_a_cache_compiles_ahead(started):
     compiling_ahead.start()
     compiling_ahead.start()
     assert len(started) == 1
-    assert os.setpriority.called == (sys.platform != "win32")
+    assert (os.sched_setscheduler.called or os.setpriority.called) == (sys.platform != "win32")
 
 
 @pytest.mark.parametrize(("name", "answer"), [("owns_the_process", False), ("usable_cores", 1)])
@@ -186,5 +187,5 @@ def test_the_process_that_compiles_ahead_gets_through_its_list():
 
 def test_its_list_reaches_the_fold_repair_which_takes_longest_to_compile(monkeypatch):
     monkeypatch.setattr("attgan.kernels.fused.fold_repair._sweep", sweep := Mock())
-    compiling_ahead.compile_late_loops()
+    late_loops.compile_them()
     assert sweep.called

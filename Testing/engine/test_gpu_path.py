@@ -138,7 +138,7 @@ def test_folds_are_opened_on_the_gpu_in_few_launches(monkeypatch):
 
 
 def test_the_host_opens_the_folds_that_outlast_the_gpus_sweeps(monkeypatch):
-    monkeypatch.setattr("attgan.kernels._SWEEPS_ON_A_GPU", 1)
+    monkeypatch.setattr("attgan.kernels.choice._SWEEPS_ON_A_GPU", 1)
     monkeypatch.setattr("attgan.methods.finish._smoothed_open", None)
     steps = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
     with pretend_gpu(monkeypatch) as gpu:

@@ -154,7 +154,7 @@ def test_resampling_along_the_axes_is_equal_also_beyond_the_edges(shape, scales)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-@pytest.mark.parametrize("channels", [2, 3, 4, 7, 9])
+@pytest.mark.parametrize("channels", [3, 5, 7, 8, 9])
 def test_a_stack_laid_out_for_sampling_has_the_same_values_and_so_has_any_part_of_it(shape, channels):
     stack = to_tensor(np.random.default_rng(0).random((channels, *shape)))
     laid_out, where = NUMBA.for_sampling(stack), arguments(shape)["sample"][1:]

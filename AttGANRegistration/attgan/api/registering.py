@@ -34,6 +34,7 @@ from attgan.io.inputs import read_inputs
 from attgan.io.results.folder import check_output_folder
 from attgan.io.results.pair import SEGMENTS
 from attgan.job import Inputs, Points, Progress, part_of
+from attgan.kernels import compiling_ahead
 from attgan.settings import LINEAR_METHODS, Settings
 from attgan.system.process import fetch_memory_meanwhile
 from attgan.workflows import (
@@ -47,7 +48,7 @@ from attgan.workflows import (
     require_drawn,
 )
 
-_BYTES_PER_VOXEL = 85  # about the least that a deformable registration takes
+_BYTES_PER_VOXEL = 110  # about the least that a deformable registration takes
 
 
 def register(
@@ -156,6 +157,7 @@ def register(
     inputs.check()
     if settings.method not in LINEAR_METHODS and not settings.memory:
         fetch_memory_meanwhile(_BYTES_PER_VOXEL * inputs.fixed.array.size)
+    compiling_ahead.start()
     from attgan import pipeline  # after reading, so that a bad input is refused without waiting for torch
 
     # Roughly how long each part takes. Most of a report's time goes to its structures.

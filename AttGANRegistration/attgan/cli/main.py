@@ -12,7 +12,7 @@ from typing import NoReturn
 from attgan import __version__
 from attgan.cli.options import short_usage
 from attgan.errors import NO_MEMORY, InputError, is_out_of_memory
-from attgan.system.process import exit_after, tune_process
+from attgan.system.process import exit_after, import_without, tune_process
 
 COMMANDS = (
     "demo",
@@ -56,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot spell must not fail a finished run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    import_without("nibabel", "pydicom")  # It is slow to load, and nibabel would use it only for NIfTI's extensions.
     try:
         return arguments.run(arguments) or 0
     except Exception as error:

@@ -18,6 +18,7 @@ from typing import Any
 
 import llvmlite
 import numba
+from llvmlite import binding, ir
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -50,11 +51,20 @@ class LoopCache(NullCache):
         with suppress(Exception):
             if not result.library.has_dynamic_globals:  # addresses that hold in this process only
                 path = _writable_folder() / self._file_name(signature, result.codegen)
-                write_entry(path, serialize.dumps(result._reduce()))
+                (name, kind, (machine_code, _)), *rest = result._reduce()
+                library = name, kind, (machine_code, _only_naming(result.fndesc.llvm_cpython_wrapper_name))
+                write_entry(path, serialize.dumps((library, *rest)))
 
     def _file_name(self, signature: Any, generator: Any) -> str:
         key = repr((_TOOLS, generator.magic_tuple(), [str(kind) for kind in signature]))
         return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.nbc"
+
+
+def _only_naming(entry_point: str) -> bytes:
+    """In place of a loop's bitcode, which takes most of the time to load. Only a loop that called it would need it."""
+    module = ir.Module()
+    ir.IRBuilder(ir.Function(module, ir.FunctionType(ir.VoidType(), []), entry_point).append_basic_block()).ret_void()
+    return bytes(binding.parse_assembly(str(module)).as_bitcode())
 
 
 def claim(name: str) -> bool:

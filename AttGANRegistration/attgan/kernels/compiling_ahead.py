@@ -11,23 +11,15 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import numpy as np
-import torch
-
-from attgan.images.blocks import shifted_products
-from attgan.kernels import caching, kernels_for
-from attgan.kernels.bridge import to_array
-from attgan.kernels.taps import WINDOW
-from attgan.system.interpolation import interpolate
 from attgan.system.process import owns_the_process
 from attgan.system.threads import usable_cores
 
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import compile_late_loops; compile_late_loops()"
+_START = "import sys; sys.path[:] = sys.argv[1:]; from attgan.kernels import late_loops; late_loops.compile_them()"
 
 
 def start() -> None:
-    """Once for each cache. A script's own process starts no other."""
-    if owns_the_process() and usable_cores() > 1 and caching.claim("compiled-ahead"):
+    """Once for each cache, and best before torch is imported. A script's own process starts no other."""
+    if owns_the_process() and usable_cores() > 1 and _is_the_first():
         with suppress(OSError):
             quiet = subprocess.DEVNULL
             helper = subprocess.Popen(
@@ -35,28 +27,20 @@ def start() -> None:
             )
             atexit.register(helper.wait)
             atexit.register(helper.kill)
-            if sys.platform != "win32":  # The run's threads wait for each other, so none may have to wait for this.
-                os.setpriority(os.PRIO_PROCESS, helper.pid, 19)
+            _give_way(helper.pid)
 
 
-def compile_late_loops() -> None:
-    """From the end of a registration backwards, so that the two processes meet once."""
-    kernels = kernels_for(torch.device("cpu"))
-    shape, matrix = (4, 4, 4), np.eye(4)
-    field, image = kernels.zero_field(shape), torch.zeros(shape)
-    kernels.assist_numpy()
-    interpolate(to_array(field), to_array(field))
-    shifted_products(to_array(field), to_array(field), np.zeros((1, 3), int), np.ones(3, int))
-    kernels.nearest(shape, field, matrix)
-    kernels.invert(field, shape, matrix)
-    kernels.nudge_open(field, image[1:, 1:, 1:], 0.5, image > 0, lambda: None)  # as if every cell were flat
-    kernels.least_determinant(field)
-    kernels.mismatch_slope(field[None], field[None], image[None], field[None])
-    kernels.compose(field, field)
-    kernels.shift_distances(field, field, (1, 1, 1))
-    kernels.patches([field[None]], torch.zeros(1, 16, 3, 2, 2, 2), torch.zeros(1, 16))
-    kernels.direction(kernels.difference_pull(field, field, image), 1)
-    kernels.correlation(image, image, WINDOW)
-    kernels.sample(kernels.for_sampling(field), field)
-    kernels.rotate(field, matrix)
-    kernels.advance(field, field, WINDOW, torch.zeros(4, *shape), 1, 1)
+def _give_way(process: int) -> None:
+    """The run's threads wait for each other, so none may have to wait for this."""
+    if sys.platform == "linux":  # With only a low priority, two of them would still be put on one core.
+        os.sched_setscheduler(process, os.SCHED_IDLE, os.sched_param(0))
+    elif sys.platform != "win32":
+        os.setpriority(os.PRIO_PROCESS, process, 19)
+
+
+def _is_the_first() -> bool:
+    try:
+        from attgan.kernels.caching import claim
+    except Exception:  # Numba is absent or broken, which the run will tell
+        return False
+    return claim("compiled-ahead")

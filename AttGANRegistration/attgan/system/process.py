@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
@@ -18,7 +19,7 @@ from attgan.system.threads import usable_cores
 
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # for mallopt
 _GLIBC = libc if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim") else None
-_MOST_FETCHED = 600_000_000  # bytes; more would outlast the import
+_MOST_FETCHED = 700_000_000  # bytes; more would outlast the import
 _is_tuned = False
 
 
@@ -51,6 +52,16 @@ def _cores_are_free() -> bool:
     return False
 
 
+def import_without(module: str, optional: str) -> None:
+    """As if an `optional` package of the module's were not installed. That can still be imported afterwards."""
+    if optional not in sys.modules:
+        sys.modules[optional] = None  # type: ignore[assignment]
+        try:
+            import_module(module)
+        finally:
+            del sys.modules[optional]
+
+
 def exit_after(work: Callable[[], int]) -> NoReturn:
     """With the status that it returns. Threads end and exit handlers run, but the modules are not taken apart.
 
@@ -73,9 +84,13 @@ def owns_the_process() -> bool:
     return _is_tuned
 
 
+def keeps_freed_memory() -> bool:
+    return bool(_is_tuned and _GLIBC)
+
+
 def fetch_memory_meanwhile(size: int) -> None:
     """Have the system hand over so many bytes now, on a core that would sit idle while torch is imported."""
-    if _is_tuned and _GLIBC and "torch" not in sys.modules:
+    if keeps_freed_memory() and "torch" not in sys.modules:
         threading.Thread(target=_fetch, args=(int(min(size, _MOST_FETCHED, memory_at_hand() / 4)),)).start()
 
 

@@ -41,6 +41,7 @@ from attgan.kernels.penalties import SHARP_BEND, SQUEEZED, STEEP, Stiffness
 from attgan.kernels.reference import IDENTITY, VARIANCE_FLOOR, ForceTerms, Kernels, Sampled
 from attgan.kernels.stencils import framed
 from attgan.kernels.taps import WINDOW, Taps
+from attgan.system.process import keeps_freed_memory
 from attgan.system.twins import use_twins
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
@@ -71,7 +72,7 @@ def _with_pairs(stack: Tensor) -> np.ndarray:
 def _voxels_of(stack: Tensor) -> np.ndarray | None:
     """[i, j, k, channel], if the stack lies in memory as `for_sampling` leaves it."""
     _, planes, rows, columns = stack.shape
-    width = interleaved.width_for(len(stack))
+    width = interleaved.PLACES
     strides = (1, rows * columns * width, columns * width, width)
     if stack.stride() != strides or stack.storage_offset() or len(stack) > width or columns < 2:
         return None
@@ -130,7 +131,8 @@ class FusedKernels(Kernels):
         use_twins(twins.TWINS)
 
     def reusing_memory(self) -> AbstractContextManager[None]:
-        return reusing_memory()
+        # An allocator that keeps memory can give it to arrays of any size, and so needs less of it.
+        return super().reusing_memory() if keeps_freed_memory() else reusing_memory()
 
     def sample(self, stack: Tensor, field: Tensor, matrix: np.ndarray = IDENTITY) -> Tensor:
         return self.sample_together([(stack, field, matrix)])
@@ -144,15 +146,15 @@ class FusedKernels(Kernels):
             if (voxels := _voxels_of(stack)) is None:
                 over_planes(sampling.sample, out.shape[1:], _with_pairs(stack), *given)
             else:
-                over_planes(interleaved.sample, out.shape[1:], voxels, interleaved.places(voxels), *given)
+                over_planes(interleaved.sample, out.shape[1:], voxels, *given)
             first += len(stack)
         return to_tensor(out)
 
     def for_sampling(self, stack: Tensor) -> Tensor:
-        if len(stack) < 3 or len(stack) > interleaved.WIDEST or stack.shape[3] < 2:
+        if not interleaved.PLACES // 2 < len(stack) <= interleaved.PLACES or stack.shape[3] < 2:
             return stack
-        voxels = aligned(*stack.shape[1:], interleaved.width_for(len(stack)))
-        over_planes(interleaved.pack, stack.shape[1:], to_array(stack), interleaved.places(voxels), voxels)
+        voxels = aligned(*stack.shape[1:], interleaved.PLACES)
+        over_planes(interleaved.pack, stack.shape[1:], to_array(stack), voxels)
         return to_tensor(voxels).movedim(-1, 0)[: len(stack)]
 
     def resample(self, stack: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
@@ -182,8 +184,7 @@ class FusedKernels(Kernels):
         return to_tensor(out)
 
     def smooth(self, stack: Tensor, taps: Sequence[Taps]) -> Tensor:
-        out, common = empty(*stack.shape), {len(weights) for weights in taps} in ({3}, {5})
-        given = tuple(_unrolled(weights) if common else _floats(weights) for weights in taps)
+        out, given = empty(*stack.shape), tuple(map(_floats, taps))
         over_planes(filters.smooth, out.shape[1:], to_array(stack), given, out, scratch=_scratch(1, out, taps[2]))
         return to_tensor(out)
 

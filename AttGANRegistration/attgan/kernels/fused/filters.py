@@ -15,7 +15,7 @@ from attgan.kernels.fused.lanes import WIDTH, Lanes, lanes, whole_lanes
 from attgan.kernels.fused.slabs import Shape, Team, own_slab
 
 Weights = Sequence[float]
-"""A tuple runs twice as fast as an array, but is compiled anew for each length."""
+"""A tuple runs a little faster than an array, but is compiled anew for each length."""
 
 
 def scratch_for(channels: int, shape: Sequence[int], taps: int) -> tuple[Shape, Shape]:
@@ -35,7 +35,8 @@ def filter_across(stack: ndarray, channel: int, i: int, taps: Weights, plane: nd
     for j in range(stack.shape[2]):
         for k in range(0, stack.shape[3], WIDTH):
             value = (at(stack, channel, i + radius, j, k) + again(stack, channel, i - radius, j, k)) * taps[0]
-            value = value + within(stack, channel, i, j, k) * taps[radius] if radius else value * 0.5
+            # A single tap has just been counted twice.
+            value += within(stack, channel, i, j, k) * (taps[radius] if radius else -taps[0])
             for reach in range(1, radius):
                 before, after = max(i - reach, 0), min(i + reach, stack.shape[1] - 1)
                 both = within(stack, channel, before, j, k) + within(stack, channel, after, j, k)
@@ -51,8 +52,8 @@ def filter_down(plane: ndarray, j: int, taps: Weights, row: ndarray) -> None:
         for k in range(0, columns, WIDTH):
             value = kept(plane, channel, j, k) * taps[radius]
             for reach in range(1, radius + 1):
-                both = kept(plane, channel, max(j - reach, 0), k) + kept(plane, channel, min(j + reach, plane.shape[2] - 1), k)
-                value += both * taps[radius + reach]
+                before, after = max(j - reach, 0), min(j + reach, plane.shape[2] - 1)
+                value += (kept(plane, channel, before, k) + kept(plane, channel, after, k)) * taps[radius + reach]
             keep(row, channel, 0, margin + k, value)
         for k in range(0, margin, WIDTH):
             keep(row, channel, 0, k, lanes(row[channel, 0, 0, margin]))

@@ -1,7 +1,4 @@
-"""Sampling a stack that is stored as [i, j, k, channel], where one read brings all channels of two voxels.
-
-A voxel has 4 or 8 places for channels. The loops are told so by the length of a tuple, which the compiler knows.
-"""
+"""Sampling a stack that is stored as [i, j, k, channel], where one read brings all channels of two voxels."""
 
 from __future__ import annotations
 
@@ -19,31 +16,22 @@ from attgan.kernels.fused.lanes import F32, I32, WIDTH
 from attgan.kernels.fused.sampling import landing, locate_in
 from attgan.kernels.fused.slabs import Team, own_slab
 
-WIDEST = WIDTH // 2
-Places = tuple[int, ...]
+PLACES = WIDTH // 2  # for channels, in each voxel
 _INDEX, _INT = ir.IntType(64), ir.IntType(32)
 
 
-def width_for(channels: int) -> int:
-    return WIDEST if channels > WIDEST // 2 else WIDEST // 2
-
-
-def places(voxels: ndarray) -> Places:
-    return (0,) * voxels.shape[3]
-
-
 @compiled
-def pack(stack: ndarray, slots: Places, voxels: ndarray, team: Team) -> None:
+def pack(stack: ndarray, voxels: ndarray, team: Team) -> None:
     _, start, stop = own_slab(team)
     for i in range(start, stop):
         for j in range(stack.shape[2]):
             for k in range(stack.shape[3]):
-                for channel in range(len(slots)):
+                for channel in range(PLACES):
                     voxels[i, j, k, channel] = stack[min(channel, len(stack) - 1), i, j, k]
 
 
 @compiled
-def sample(voxels: ndarray, slots: Places, field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
+def sample(voxels: ndarray, field: ndarray, matrix: ndarray, out: ndarray, team: Team) -> None:
     _, start, stop = own_slab(team)
     planes, rows, columns, _ = voxels.shape
     across, down = rows * columns if planes > 1 else 0, columns if rows > 1 else 0
@@ -51,47 +39,40 @@ def sample(voxels: ndarray, slots: Places, field: ndarray, matrix: ndarray, out:
         for j in range(out.shape[2]):
             for k in range(0, out.shape[3], WIDTH):
                 cell, (s, t, u) = locate_in(planes, rows, columns, landing(field, matrix, i, j, k))
-                both = _blended(voxels, slots, cell, across, down, s, t)
-                for channel in range(len(slots)):
+                both = _blended(voxels, cell, across, down, s, t)
+                for channel in range(PLACES):
                     if channel < len(out):
                         left = both[channel]
-                        put(out, channel, i, j, k, left + u * (both[len(slots) + channel] - left))
+                        put(out, channel, i, j, k, left + u * (both[PLACES + channel] - left))
 
 
 @intrinsic
-def _blended(_typing: Any, voxels: Any, slots: Any, _cell: Any, _across: Any, _down: Any, _s: Any, _t: Any) -> Any:
+def _blended(_typing: Any, voxels: Any, _cell: Any, _across: Any, _down: Any, _s: Any, _t: Any) -> Any:
     """Each channel's lanes, blended along the first two axes: at the cell's first column, and then at its second."""
-    count = 2 * len(slots)
-    together = WIDTH // count  # voxels in one vector
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        cells, across, down, s, t = values[2:]
+        cells, across, down, s, t = values[1:]
         data = context.make_array(voxels)(context, builder, values[0]).data
-        width = _INDEX(len(slots))
+        width = _INDEX(PLACES)
         steps = (_INDEX(0), down, across, builder.add(across, down))
         rows = [builder.gep(data, [builder.mul(step, width)]) for step in steps]
         two_rows_on = builder.mul(builder.mul(down, _INDEX(2)), width)
         vectors = []
-        for first in range(0, WIDTH, together):
-            lanes = range(first, first + together)
-            offsets = [
-                builder.mul(builder.zext(builder.extract_element(cells, _INT(it)), _INDEX), width) for it in lanes
-            ]
+        for lane in range(WIDTH):
+            offset = builder.mul(builder.zext(builder.extract_element(cells, _INT(lane)), _INDEX), width)
             for row in rows[::2]:
-                bring_near(builder, row, builder.add(offsets[0], two_rows_on))
-            a, b, c, d = (_read(builder, row, offsets, count) for row in rows)
-            picks = I32.vector([it for it in lanes for _ in range(count)])
+                bring_near(builder, row, builder.add(offset, two_rows_on))
+            a, b, c, d = (_read(builder, row, offset) for row in rows)
+            picks = I32.vector([lane] * WIDTH)
             own_s, own_t = (builder.shuffle_vector(share, share, picks) for share in (s, t))
             vectors.append(_between(builder, _between(builder, a, b, own_t), _between(builder, c, d, own_t), own_s))
         return context.make_tuple(builder, signature.return_type, _transposed(builder, vectors))
 
-    return types.UniTuple(F32, count)(voxels, slots, I32, types.int64, types.int64, F32, F32), generate
+    return types.UniTuple(F32, WIDTH)(voxels, I32, types.int64, types.int64, F32, F32), generate
 
 
-def _read(builder: Any, row: Any, offsets: Sequence[Any], count: int) -> Any:
-    pointer = ir.VectorType(ir.FloatType(), count).as_pointer()
-    parts = [builder.load(builder.bitcast(builder.gep(row, [offset]), pointer), align=4) for offset in offsets]
-    return builder.shuffle_vector(*parts, I32.vector(list(range(WIDTH)))) if len(parts) > 1 else parts[0]
+def _read(builder: Any, row: Any, offset: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(row, [offset]), F32.vector.as_pointer()), align=4)
 
 
 def _between(builder: Any, first: Any, second: Any, share: Any) -> Any:
