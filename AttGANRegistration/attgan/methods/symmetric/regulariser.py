@@ -7,7 +7,6 @@ gradients run there.
 from __future__ import annotations
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,7 +82,7 @@ class Elastic:
         bases = [basis / np.linalg.norm(basis, axis=1, keepdims=True) for basis in bases]
         slopes = sum(np.meshgrid(*(2 - 2 * np.cos(rate) for rate in rates), indexing="ij", sparse=True))
         # The stiffer the field, the nearer its own cost is to the whole, and the sooner they converge.
-        self._rounds = math.ceil(np.clip(_WORK / np.prod(shape), *_ROUND_LIMITS) / max(stiffness, 1) ** 0.25)
+        self._rounds = int(np.clip(min(_WORK / np.prod(shape), _ROUND_LIMITS[1] / stiffness**0.25), *_ROUND_LIMITS))
         self._to_waves = kernels.separable([to_tensor(basis, device) for basis in bases])
         self._to_knots = kernels.separable([to_tensor(basis.T, device) for basis in bases])
         self._cost = to_tensor(np.asarray(stiffness * (_STRETCHING * slopes + _BENDING * slopes**2)), device)
