@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from attgan.inspection.sample import Sample, take_sample
 from attgan.inspection.structures import structures_at
 from attgan.inspection.subject import Known, Subject
 from attgan.job import Progress, no_progress
+from attgan.system.threads import meanwhile
 from attgan.transforms.sampling import overall_affine
 
 
@@ -45,8 +47,8 @@ def score(subject: Subject, known: Known, progress: Progress = no_progress) -> S
     sample = take_sample(subject, grid)
     overall = overall_affine(forward)
     shape = _shape_figures(subject, overall, grid, sample)
-    match = match_figures(subject, sample)
-    aligned = known.aligned or measure_alignment(subject, sample, overall, tick)
+    with meanwhile(partial(match_figures, subject, sample)) as match:
+        aligned = known.aligned or measure_alignment(subject, sample, overall, tick)
     alignment = _with_structures(aligned.figures, subject)
 
     tick = stage(progress, "Measuring volume change", 0.2, 0.4)
@@ -66,7 +68,7 @@ def score(subject: Subject, known: Known, progress: Progress = no_progress) -> S
         **shape,
         **folds,
         **jacobian_figures(jacobian.array, sample),
-        **match,
+        **match(),
         **alignment,
         **patient_figures(subject, sample, alignment),
         **inverse,

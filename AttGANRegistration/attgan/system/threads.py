@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -56,6 +57,16 @@ def meanwhile(work: Callable[[], Done]) -> Iterator[Callable[[], Done]]:
         return
     with _helpers(1) as pool:
         yield pool.submit(work).result
+
+
+def one_ahead(work: Callable[[Task], Done], tasks: Sequence[Task]) -> Iterator[Done]:
+    """Like `map`, but each result is made `meanwhile`, as the caller uses the one before."""
+    done = work(tasks[0])
+    for task in tasks[1:]:
+        with meanwhile(partial(work, task)) as following:
+            yield done
+        done = following()
+    yield done
 
 
 def _helpers(count: int) -> ThreadPoolExecutor:

@@ -16,6 +16,7 @@ from attgan.io import lps
 from attgan.io.images.shear import grid_for_file, loses_shear
 from attgan.io.images.text_headers import header, space_axes
 from attgan.io.itk import captured_messages, itk_output_path
+from attgan.system.threads import one_ahead
 
 IMAGE_SUFFIXES = (".nrrd", ".nii", ".nii.gz", ".mha")
 FIELD_SUFFIXES = (*IMAGE_SUFFIXES, ".h5")
@@ -50,8 +51,9 @@ def write_field(mapping: Mapping, grid: Grid, path: Path, made_for: Grid | None 
     if path.suffix == ".nrrd":  # ITK would need the whole field twice more
         with path.open("wb") as file:
             file.write(field_header(grid, notes))
-            for rows, part in slabs(grid, least_rows=8):
-                file.write(_lps_vectors(_on_rows(mapping, grid, rows, part), part).data)
+            parts = [(_on_rows(mapping, grid, rows, part), part) for rows, part in slabs(grid, least_rows=8)]
+            for vectors in one_ahead(lambda part: _lps_vectors(*part), parts):
+                file.write(vectors.data)
     elif path.suffix == ".h5":
         vectors = _lps_vectors(mapping, grid)
         transform = sitk.DisplacementFieldTransform(_image(vectors.astype(np.float64), grid, path))

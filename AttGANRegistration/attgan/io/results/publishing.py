@@ -14,6 +14,7 @@ import numpy as np
 
 from attgan.io.results.stored_reports import CHECKSUMS, is_as_written, read_report
 from attgan.system.atomic import UnmovableError, free_name, swap_in, wait_for_turn
+from attgan.system.threads import for_each
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +30,8 @@ def publish(staging: Path, name: str, in_the_way: Callable[[list[str]], list[str
     wait_for_turn(staging)
     old = in_the_way(new)
     earlier = read_report(folder, name)
-    changed = [file for file in old if not is_as_written(folder, file, earlier, name)]
+    intact = for_each(lambda file: is_as_written(folder, file, earlier, name), old)
+    changed = [file for file, is_intact in zip(old, intact, strict=True) if not is_intact]
     kept = {file: free_name(folder, file, "kept") for file in changed if not _is_same(folder / file, staging / file)}
     held: dict[str, str] = {}
     while table := _swap_unless_a_table_is_held(staging, new, old, kept):

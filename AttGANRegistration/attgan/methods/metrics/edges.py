@@ -35,14 +35,13 @@ def edge_normals(image: Tensor, known: Tensor, kernels: Kernels) -> Tensor:
 
 def orientations(normals: Tensor, axes: list[int]) -> Tensor:
     """Channels whose products, summed, give two images' agreement at a voxel. `axes` are those that have a length."""
-    pairs = [*zip(axes, axes, strict=True), *itertools.combinations(axes, 2)]
-    products = normals.new_empty(len(pairs), *normals.shape[1:])
-    for product, (a, b) in zip(products, pairs, strict=True):
-        torch.mul(normals[a], normals[b], out=product)
-    squares, crossed = products[: len(axes)], products[len(axes) :]
-    squares.sub_(sum(squares[1:], squares[0]), alpha=1 / len(axes))
-    crossed.mul_(math.sqrt(2))
-    return products
+    squares = [normals[axis].square() for axis in axes]
+    # The normal's outer product without its trace, in an orthonormal basis.
+    channels = [(squares[0] - squares[1]).div_(math.sqrt(2))]
+    if len(axes) == 3:
+        channels.append((squares[0] + squares[1]).sub_(squares[2], alpha=2).div_(math.sqrt(6)))
+    crossed = [(normals[a] * normals[b]).mul_(math.sqrt(2)) for a, b in itertools.combinations(axes, 2)]
+    return torch.stack(channels + crossed)
 
 
 def long_axes(shape: tuple[int, ...]) -> list[int]:

@@ -74,6 +74,7 @@ def _costs(fixed: Tensor, moving: Tensor, reach: np.ndarray, kernels: Kernels) -
     # A shift that leaves the moving image is neither good nor bad: it costs what this cell's others do on average.
     usual = costs.mul_(known).sum(0) / known.sum(0).clamp_(min=1e-3)
     costs = costs.addcmul_(known, usual, value=-1).div_(usual.sum() / fixed[-1].sum().clamp(min=1) + 1e-9)
+    del known
     return kernels.smooth(costs, [_NEIGHBOURHOOD] * 3)
 
 
