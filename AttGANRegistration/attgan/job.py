@@ -181,3 +181,4 @@ class Result:
     report: PairReport
     attention: dict[str, Volume] = field(default_factory=dict)  # from 0 to 1, by scale: "4 mm"
     likely_error: Volume | None = None  # in mm, on a grid of its own; -1 where the images hold too little to tell
+    short_of_memory: bool = False  # for fields on the images' own grids

@@ -77,7 +77,9 @@ def review_result(
     subject = replace(Subject.of(inputs, result.transform, report["settings"]["method"]), **context)
     quality = report["quality"]
     searched = {key: value for key, value in quality.items() if key in SearchFigures.__annotations__}
+    layers = subject.moving_structures
     known = Known(
+        labels=result.labels if len(layers) == 1 and layers[0].labels is inputs.moving_labels else None,
         warped=result.warped if subject.moving is inputs.moving else None,
         jacobian=result.jacobian,
         fold_free=not quality["folded_cells"] and not quality["inverse_folded_cells"],

@@ -14,7 +14,7 @@ from attgan.inspection.reporting import Reporting
 from attgan.inspection.subject import LabelLayer
 from attgan.inspection.tolerances import Tolerances
 from attgan.io.dicom.patients import read_patient
-from attgan.io.images.segments import segment_names
+from attgan.io.images.segments import Segmentation, segment_names
 from attgan.io.images.volumes import read_structures
 from attgan.io.inputs import read_fixed_labels, read_inputs, with_dicom_structures
 from attgan.io.results.pair import PAGE
@@ -51,7 +51,12 @@ def read_with_layers(files: Mapping[str, Any]) -> tuple[Inputs, Layers]:
     """The layers keep the segments' names and their overlap, which the label maps of `Inputs` cannot."""
     files = with_dicom_structures(files)
     inputs = read_inputs({role: path for role, path in files.items() if role != "fixed_labels"})
-    layers = {role: read_structures(path) for role, path in files.items() if role.endswith("_labels")}
+    layers: Layers = {}
+    for role, path in files.items():
+        if role == "moving_labels" and inputs.moving_labels and not isinstance(inputs.moving_labels, Segmentation):
+            layers[role] = (LabelLayer(inputs.moving_labels),)
+        elif role.endswith("_labels"):
+            layers[role] = read_structures(path)
     if len(fixed := layers.get("fixed_labels", ())) == 1 and not fixed[0].paired_by_name:
         inputs = replace(inputs, fixed_labels=fixed[0].labels)
     elif fixed:

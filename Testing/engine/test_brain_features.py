@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 import torch
 
+import attgan
 from attgan import io
 from attgan.geometry import Volume
 from attgan.images.intensity import scale_intensities
 from attgan.kernels.bridge import to_tensor
 from attgan.methods.grids import working_grid
+from attgan.methods.perceptual.features import PerceivedBrains
 from attgan.methods.perceptual.network import load_perception
 from attgan.methods.perceptual.tissue_maps import Brightness
 from attgan.methods.pyramid import Pyramid
+from attgan.methods.refine.trial import SMOOTHER
 from attgan.methods.resampling import reduce_image
 from attgan.phantom import make_pair
 from attgan.pipeline.decisions.brains import find_brains
@@ -62,3 +65,21 @@ def test_a_bias_field_hardly_changes_the_tissue_maps(shared_data):
     reference = plain.with_tissue_maps(image, grid)[1:]
     own, borrowed = (torch.dist(it.with_tissue_maps(shaded, grid)[1:], reference, 1) for it in (measured, plain))
     assert own < 0.5 * borrowed
+
+
+def test_a_ct_is_not_shown_to_the_network(monkeypatch):
+    monkeypatch.setattr("attgan.pipeline.decisions.brains.load_perception", None)
+    pair = make_pair(64).inputs
+    fixed, moving = (Volume(2000 * scale_intensities(it).array - 1000, it.grid) for it in (pair.fixed, pair.moving))
+    decisions = attgan.register(fixed, moving, method="attgan", effort=0.1).report["decisions"]
+    (evidence,) = (it["evidence"] for it in decisions if it["name"] == "brains")
+    assert (evidence["size_of_a_head"], evidence["ct"]) == (True, True)
+    assert evidence["deformation"] in SMOOTHER
+
+
+def test_maps_that_serve_two_levels_are_weighted_once():
+    shared, levels = torch.ones(3, 2, 2, 2), (object(), object())
+    brains = PerceivedBrains({level: (torch.ones(3, 2, 2, 2), shared) for level in levels}, {}, True, False)
+    first, second = (brains.take_images(level) for level in levels)
+    assert all(torch.equal(first[0], stack) for stack in (first[1], *second))
+    assert first[0].max() > 1

@@ -13,7 +13,7 @@ from attgan.job import Inputs, Points
 from attgan.kernels import graphs, kernels_for
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.fcnet import published
-from attgan.methods.finish import without_folds
+from attgan.methods.unfolding import without_folds
 from attgan.pipeline import register
 from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings
@@ -139,7 +139,7 @@ def test_folds_are_opened_on_the_gpu_in_few_launches(monkeypatch):
 
 def test_the_host_opens_the_folds_that_outlast_the_gpus_sweeps(monkeypatch):
     monkeypatch.setattr("attgan.kernels.choice._SWEEPS_ON_A_GPU", 1)
-    monkeypatch.setattr("attgan.methods.finish._smoothed_open", None)
+    monkeypatch.setattr("attgan.methods.unfolding._smoothed_open", None)
     steps = smooth_field((20, 24, 37), 5, 1.1, sigma=2)
     with pretend_gpu(monkeypatch) as gpu:
         field, moved = without_folds(to_tensor(steps, CUDA), kernels_for(CUDA), lambda: None)

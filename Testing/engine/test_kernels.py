@@ -15,7 +15,7 @@ from attgan.kernels.fused import slabs
 from attgan.kernels.gpu import GpuKernels
 from attgan.kernels.penalties import Stiffness
 from attgan.kernels.reference import ForceTerms
-from attgan.methods.finish import without_folds
+from attgan.methods.unfolding import without_folds
 from attgan.transforms import jacobian
 from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
 from engine.scenes import smooth_field

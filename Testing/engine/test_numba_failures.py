@@ -18,7 +18,7 @@ from attgan.kernels.bridge import to_tensor
 from attgan.kernels.fused import correlation, determinants, inversion, sampling
 from attgan.kernels.fused.compiler import compiled
 from attgan.methods import weights
-from attgan.methods.finish import without_folds
+from attgan.methods.unfolding import without_folds
 from attgan.pipeline import fallback, register
 from attgan.pipeline.cine import register_cine
 from attgan.settings import Settings

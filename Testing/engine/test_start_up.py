@@ -10,6 +10,7 @@ import pytest
 
 import attgan
 from attgan.system import threads
+from files.dicom_samples import FRAMES, save_volume
 
 PACKAGE = Path(attgan.__file__).parent
 ONE_KERNEL = """
@@ -112,3 +113,26 @@ def test_the_quick_exit_keeps_the_status_the_output_the_threads_and_the_handlers
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     done = subprocess.run([sys.executable, "-c", LEAVING.format(returned)], capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()) == (status, printed)
+
+
+def test_a_command_loads_pydicom_only_for_dicom_and_compiling_ahead_waits_for_no_torch(tmp_path):
+    save_volume(tmp_path / "series")
+    code = """
+import sys
+from attgan.cli.main import main
+from attgan.kernels import caching, compiling_ahead
+main(["apply", "absent.tfm", "absent.nii", "-o", "out.nii"])
+from attgan import io
+print(sorted({"nibabel", "pydicom", "torch"} & set(sys.modules)))
+print(io.read_volume("series").array.shape)
+"""
+    assert python(code, tmp_path, PYTHONPATH=str(PACKAGE.parent)) == ["['nibabel']", str(FRAMES[0].shape)]
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_work_done_one_ahead_comes_in_order_and_raises_in_its_turn(monkeypatch, cores):
+    monkeypatch.setattr(threads, "thread_count", lambda: cores)
+    results = threads.one_ahead(lambda number: 6 // number, [1, 2, 3, 0])
+    assert [next(results) for _ in range(3)] == [6, 3, 2]
+    with pytest.raises(ZeroDivisionError):
+        next(results)

@@ -140,7 +140,7 @@ def _gaps(start: np.ndarray, target: np.ndarray, shells: dict[float, np.ndarray]
     from scipy.spatial import KDTree  # slow to load, and seldom needed
 
     def places(voxels: np.ndarray) -> np.ndarray:
-        return np.column_stack(np.unravel_index(voxels, target.shape)) @ axes.T
+        return np.einsum("ab,bn->na", axes, np.array(np.unravel_index(voxels, target.shape), float), order="C")
 
     tree = KDTree(places(np.flatnonzero(target)), leafsize=64, balanced_tree=False, compact_nodes=False)
     return np.concatenate([*gaps, tree.query(places(left))[0]])

@@ -34,9 +34,8 @@ def inspect(
         warped = warp_volume(subject.moving, scored.jacobian.grid, subject.forward, tick=tick)
     errors = np.array([row["error_mm"] for row in scored.figures.get("landmarks", [])])
     survey = Survey(subject, scored.jacobian, scored.folds, scored.overall, errors)
-    structures = structure_figures(
-        survey, stage(progress, "Measuring", 0.7, 1), scored.figures.get("one_patient", False)
-    )
+    tick = stage(progress, "Measuring", 0.7, 1)
+    structures = structure_figures(survey, tick, scored.figures.get("one_patient", False), known.labels)
     rows = structures.get("structures", [])
     shared = [row["dice"] for row in rows if row["dice"] is not None and row["moving_volume_ml"]]
     findings = [*findings_of(scored.figures), *dice_findings(shared), *known.findings]

@@ -54,8 +54,11 @@ class Structure:
         return structure_name(self.label, self.name)
 
 
-def placed(subject: Subject, side: str, layers: tuple[LabelLayer, ...], grid: Grid, tick: Tick) -> list[Structure]:
-    return [structure for layer in layers for structure in _structures(subject, side, layer, grid, tick)]
+def placed(
+    subject: Subject, side: str, layers: tuple[LabelLayer, ...], grid: Grid, tick: Tick, carried: Volume | None = None
+) -> list[Structure]:
+    """`carried` is the only moving layer, if it has been warped already."""
+    return [structure for layer in layers for structure in _structures(subject, side, layer, grid, tick, carried)]
 
 
 def without_overlap(layers: tuple[LabelLayer, ...], tick: Tick) -> tuple[LabelLayer, ...]:
@@ -70,14 +73,20 @@ def without_overlap(layers: tuple[LabelLayer, ...], tick: Tick) -> tuple[LabelLa
     return tuple(kept)
 
 
-def _structures(subject: Subject, side: str, layer: LabelLayer, grid: Grid, tick: Tick) -> Iterator[Structure]:
+def _structures(
+    subject: Subject, side: str, layer: LabelLayer, grid: Grid, tick: Tick, carried: Volume | None
+) -> Iterator[Structure]:
     codes, labels, counts = _numbered(layer)
-    mappings = [_STAY] if side == "fixed" else [subject.forward]
-    if side == "moving" and subject.fixed_structures:
-        mappings.append(Mapping(subject.before))
-    warped = [codes]
-    if side == "moving" or not same_grid(codes.grid, grid):
-        warped = [warp_volume(codes, grid, mapping, "nearest", 0, tick) for mapping in mappings]
+
+    def through(mapping: Mapping) -> Volume:
+        return warp_volume(codes, grid, mapping, "nearest", 0, tick)
+
+    if side == "fixed":
+        warped = [codes if same_grid(codes.grid, grid) else through(_STAY)]
+    else:
+        warped = [_numbered_as(labels, carried) if carried else through(subject.forward)]
+        if subject.fixed_structures:
+            warped.append(through(Mapping(subject.before)))
     boxes = [ndimage.find_objects(part.array, len(labels)) for part in warped]
     flags = _flags(subject, side, codes, warped[0])
     points = getattr(subject, f"{side}_points")
@@ -104,6 +113,15 @@ def _numbered(layer: LabelLayer) -> tuple[Volume, list[int], list[int]]:
     codes[labelled] = places + 1
     counts = np.bincount(places, runs.lengths[labelled]).astype(int).tolist() + [0] * len(undrawn)
     return Volume(codes.repeat(runs.lengths).reshape(array.shape), layer.labels.grid), labels + undrawn, counts
+
+
+def _numbered_as(labels: list[int], carried: Volume) -> Volume:
+    """Each of its values is 0 or among the `labels`."""
+    runs = Runs.of(carried.array)
+    found, places = np.unique(runs.values, return_inverse=True)
+    numbers = {label: code for code, label in enumerate(labels, 1)}
+    codes = np.array([numbers.get(value, 0) for value in found.tolist()], np.min_scalar_type(len(labels)))
+    return Volume(codes[places].repeat(runs.lengths).reshape(carried.array.shape), carried.grid)
 
 
 def _flags(subject: Subject, side: str, codes: Volume, warped: Volume) -> dict[int, Flags]:

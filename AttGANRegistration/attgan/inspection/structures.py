@@ -44,13 +44,14 @@ def volume_change(structures: list[Structure], jacobian: Volume) -> VolumeChange
     return {"volume_change_percent": change, "volume_change_ml": in_moving - in_fixed, "volume_change": words}
 
 
-def structure_figures(survey: Survey, tick: Tick, one_patient: bool) -> StructureFigures:
+def structure_figures(survey: Survey, tick: Tick, one_patient: bool, carried: Volume | None) -> StructureFigures:
+    """`carried` is as in `placed`."""
     subject, grid = survey.subject, survey.jacobian.grid
     if not (layers := (*subject.fixed_structures, *subject.moving_structures)):
         return {}
     by_name = any(layer.paired_by_name for layer in layers)
     fixed = _keyed(placed(subject, "fixed", subject.fixed_structures, grid, lambda _: tick(0)), by_name)
-    moving = _keyed(placed(subject, "moving", subject.moving_structures, grid, lambda _: tick(0.2)), by_name)
+    moving = _keyed(placed(subject, "moving", subject.moving_structures, grid, lambda _: tick(0.2), carried), by_name)
     keys = list(fixed | moving) if by_name else sorted(fixed | moving)
     rows = for_each(
         lambda key: _row(fixed.get(key), moving.get(key), survey, len(keys)), keys, lambda done: tick(0.4 + 0.6 * done)
@@ -119,8 +120,9 @@ def _row(fixed: Structure | None, moving: Structure | None, survey: Survey, coun
         "flags": [f"{structure.flags.words} ({structure.side} labels)" for structure in given if structure.flags],
     }
     if fixed and moving and moving.volume_ml and fixed.regions[0].box:
-        after, before = (_masks(fixed.regions[0], region) for region in moving.regions)
-        row |= {"dice_before": _dice(*before), "dice": _dice(*after)}
+        row["dice_before"] = _dice(*_masks(fixed.regions[0], moving.regions[1]))
+        after = _masks(fixed.regions[0], moving.regions[0])
+        row["dice"] = _dice(*after)
         if gaps := surface_distances(after[0], after[1], grid.axes):
             row["hd95_mm"], row["mean_surface_distance_mm"], row["max_surface_distance_mm"] = gaps
     return row

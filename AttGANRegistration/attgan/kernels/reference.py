@@ -132,6 +132,8 @@ class Kernels:
 
     def regrid(self, field: Tensor, shape: Sequence[int], matrix: np.ndarray) -> Tensor:
         """`resample` for a field, whose vectors change to the new grid's voxels."""
+        if math.prod(shape) < field[0].numel():
+            return self.rotate(self.resample(field, shape, matrix), np.linalg.inv(matrix))
         return self.resample(self.rotate(field, np.linalg.inv(matrix)), shape, matrix)
 
     def compose(self, field: Tensor, update: Tensor) -> Tensor:

@@ -1,14 +1,12 @@
 """The last stage: the field goes onto the fixed grid, is freed of folds, and gets its inverse over the moving image.
 
 Resampling can fold a field, so the check comes after it, on exactly the values that will be saved.
-
-Fields are repaired on their device. Only folds that resist nudging, or lie within slices, are smoothed on the host.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +21,7 @@ from attgan.kernels.bridge import to_array, to_tensor
 from attgan.kernels.stencils import interpolate
 from attgan.methods.estimate import Estimate
 from attgan.methods.pyramid import Level
-from attgan.transforms.fold_repair import SAFE_JACOBIAN, repair_folds
+from attgan.methods.unfolding import without_folds
 
 INVERSE_ERROR_LIMIT = 0.1  # mm
 AIM = 0.9 * INVERSE_ERROR_LIMIT  # the error is estimated from a sample
@@ -38,50 +36,6 @@ _MOVES = 0.25  # of the longest displacement
 
 def invert_field(field: Tensor, shape: Shape, matrix: np.ndarray, kernels: Kernels) -> Tensor:
     return kernels.even_out(kernels.invert(field, shape, matrix), field, matrix)
-
-
-def without_folds(
-    field: Tensor, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool = False
-) -> tuple[Tensor, int]:
-    """With the number of voxels that had to move. The field that is given may be overwritten: it can be very large."""
-    least = kernels.least_determinant(field)
-    if least.min() >= SAFE_JACOBIAN:
-        return field, 0
-    field = field.contiguous()
-    moved = torch.zeros_like(field[0], dtype=torch.bool)
-    # Nudging is quick and moves little, but can get stuck. Smoothing cannot fail, and has the last word.
-    can_nudge = not within_slices and min(field.shape[1:]) > 1
-    if can_nudge:
-        kernels.nudge_open(field, least, SAFE_JACOBIAN, moved, on_round)
-    del least
-    if not (can_nudge and kernels.least_determinant(field).min() >= SAFE_JACOBIAN):
-        smoothed = _smoothed_open(field, kernels, on_round, within_slices=within_slices, can_nudge=can_nudge)
-        for before, after in zip(field, smoothed, strict=True):
-            moved |= before != after
-        field = smoothed
-    return field, int(moved.count_nonzero())
-
-
-def _smoothed_open(
-    field: Tensor, kernels: Kernels, on_round: Callable[[], None], *, within_slices: bool, can_nudge: bool
-) -> Tensor:
-    host = kernels.on_host()
-
-    def check(steps: np.ndarray) -> np.ndarray:
-        return to_array(host.least_determinant(to_tensor(steps)))
-
-    def blur(stack: np.ndarray, sigma: float) -> np.ndarray:
-        sigmas = (0 if within_slices else sigma, sigma, sigma)
-        return to_array(host.smooth(to_tensor(stack), [taps.gaussian(it) for it in sigmas]))
-
-    def nudge(steps: np.ndarray) -> None:
-        unused = torch.zeros(steps.shape[1:], dtype=torch.bool)
-        host.nudge_open(to_tensor(steps), to_tensor(check(steps)), SAFE_JACOBIAN, unused, on_round)
-
-    steps = repair_folds(
-        to_array(field), check, blur, on_round, nudge=nudge if can_nudge else None, within_slices=within_slices
-    )
-    return to_tensor(steps, kernels.device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,12 +55,16 @@ def finish(
     moving: Grid,
     tick: Tick,
     *,
+    field_grid: Grid | None = None,
+    inverse_grids: Sequence[Grid] = (),
     most_voxels: float = 0,
     raw: bool = False,
     given_inverse: Tensor | None = None,
     keep_forward: bool = False,
 ) -> Finished:
-    """Where the moving grid is too coarse to hold the inverse, its voxels are split, into `most_voxels` at most.
+    """The fields lie on the images' grids, unless coarser ones are given. The inverse takes the first that can hold it.
+
+    Where the moving grid is too coarse for that, its voxels are split, into `most_voxels` at most.
 
     A `raw` field is left as it is, with the best inverse that can be found or one given on the estimate's grid.
     With `keep_forward`, only the inverse is repaired.
@@ -118,14 +76,15 @@ def finish(
     if estimate.field is None:
         transform = Transform(Mapping(linear), Mapping(back))
         return Finished(transform, float(moving.contains(transform.forward(anatomy)).mean()))
-    if most_voxels:  # the field lies on the image's voxels, where the reported error is taken
+    if most_voxels:  # as for the reported error
         anatomy = transform_points(fixed.index_to_world, np.rint(fixed.index_of(anatomy)))
-    steps = estimate.field_on(fixed, kernels)
+    field_grid = field_grid or fixed
+    steps = estimate.field_on(field_grid, kernels)
     repaired = 0
     if not (raw or keep_forward):
-        steps, repaired = without_folds(steps, kernels, lambda: tick(0.2))
+        steps, repaired = without_folds(steps, kernels, lambda: tick(0.2), strides=_strides(fixed, field_grid))
     tick(0.5)
-    forward = Mapping(linear, Field(to_array(steps), fixed))
+    forward = Mapping(linear, Field(to_array(steps), field_grid))
     inside = moving.contains(landed := forward(anatomy))
 
     def error_of(backward: Tensor, grid: Grid) -> float:
@@ -135,26 +94,40 @@ def finish(
         places += to_array(interpolate(backward, to_tensor(places.T, kernels.device)[:, None, None]))[:, 0, 0].T
         return float(distances(transform_points(back @ grid.index_to_world, places), anatomy[inside]).mean())
 
+    def finer_than(grid: Grid, error: float) -> Grid | None:
+        if raw or error <= SPLIT_AIM:
+            return None
+        if untried:
+            return untried.pop(0)
+        if max(_strides(moving, grid)) > 1:
+            return None
+        parts = np.array(grid.shape) // moving.shape
+        finer = _finer_parts(moving, parts, error, most_voxels)
+        return None if np.array_equal(finer, parts) else moving.split(finer)
+
     errors = []
-    parts = np.ones(3, int)
+    grid, *untried = inverse_grids or [moving]
     while True:
-        grid = moving.split(parts)
         if given_inverse is None or estimate.grid is None:
-            backward = invert_field(steps, grid.shape, grid.index_to_index(fixed, back), kernels)
+            backward = invert_field(steps, grid.shape, grid.index_to_index(field_grid, back), kernels)
         else:
             backward = kernels.regrid(given_inverse, grid.shape, grid.index_to_index(estimate.grid, back))
         errors.append(error_of(backward, grid))
-        finer = parts if raw else _finer_parts(moving, parts, errors[-1], most_voxels)
-        if not raw and np.array_equal(finer, parts):  # a grid that is too coarse would fold, and be slow to repair
-            backward, moved = without_folds(backward, kernels, lambda: tick(0.8))
+        finer = finer_than(grid, errors[-1])
+        if not raw and finer is None:  # a grid that is too coarse would fold, and be slow to repair
+            backward, moved = without_folds(backward, kernels, lambda: tick(0.8), strides=_strides(moving, grid))
             if moved:
                 errors.append(error_of(backward, grid))
-                finer = _finer_parts(moving, parts, errors[-1], most_voxels)
-        if np.array_equal(finer, parts):
+                finer = finer_than(grid, errors[-1])
+        if finer is None:
             transform = Transform(forward, Mapping(back, Field(to_array(backward), grid)))
             return Finished(transform, float(inside.mean()), errors[-1], repaired, errors[0])
-        parts = finer
+        grid = finer
         del backward
+
+
+def _strides(image: Grid, field: Grid) -> list[int]:
+    return [int(stride) for stride in image.strides_of(field)]
 
 
 def _finer_parts(moving: Grid, parts: np.ndarray, error: float, most_voxels: float) -> np.ndarray:

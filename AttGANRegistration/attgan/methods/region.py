@@ -15,7 +15,7 @@ from attgan.geometry import Grid, Mapping, Volume
 from attgan.kernels import Kernels, taps
 from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
-from attgan.methods.finish import without_folds
+from attgan.methods.unfolding import without_folds
 from attgan.transforms.jacobian import LEAST_JACOBIAN
 
 _MARGIN = 8  # working voxels around the region, for the metrics' windows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +15,7 @@ from attgan.kernels.bridge import to_array, to_tensor
 from attgan.methods.estimate import Estimate
 
 _ANTIALIAS = 0.4
-_SLAB_VOXELS = 8_000_000
+_AT_ONCE, _SLAB_VOXELS = 8_000_000, 2_000_000  # voxels; a larger grid goes in slabs
 _IDENTITY = Mapping(np.eye(4))
 
 
@@ -71,10 +72,31 @@ def resample_labels(labels: Volume, grid: Grid, kernels: Kernels, mapping: Mappi
     return Volume(out, grid, labels.name)
 
 
+def jacobian_on(grid: Grid, mapping: Mapping, kernels: Kernels) -> Volume:
+    """Of the whole mapping, as its field would give it on this grid."""
+    out = np.empty(grid.shape, np.float32)
+    size, estimate = float(np.linalg.det(mapping.linear)), Estimate.from_mapping(mapping, kernels)
+    if estimate.field is None:
+        out[:] = size
+    elif estimate.grid is grid:
+        out = to_array(kernels.jacobian(estimate.field).mul_(size))
+    else:
+        for rows, _ in slabs(grid, least_rows=_planes_in_a_slab(grid)):
+            first, stop = max(rows.start - 1, 0), min(rows.stop + 1, grid.shape[0])  # differences need one more plane
+            part = grid.part(np.array([first, 0, 0]), np.array([stop, *grid.shape[1:]]))
+            sizes = kernels.jacobian(estimate.field_on(part, kernels)).mul_(size)
+            out[rows] = to_array(sizes[rows.start - first : rows.stop - first])
+    return Volume(out, grid, "Jacobian")
+
+
+def _planes_in_a_slab(grid: Grid) -> int:
+    return (_AT_ONCE if math.prod(grid.shape) <= _AT_ONCE else _SLAB_VOXELS) // (grid.shape[1] * grid.shape[2]) + 1
+
+
 def _slabs(mapping: Mapping, grid: Grid, source: Grid, kernels: Kernels) -> Iterator[tuple[slice, Tensor, np.ndarray]]:
     """Some planes of the grid at a time, with the field on them and the matrix from there to the source."""
     estimate = Estimate.from_mapping(mapping, kernels)
-    for rows, part in slabs(grid, least_rows=_SLAB_VOXELS // (grid.shape[1] * grid.shape[2]) + 1):
+    for rows, part in slabs(grid, least_rows=_planes_in_a_slab(grid)):
         own = estimate.field is not None and estimate.grid is grid
         field = estimate.field_on(grid, kernels)[:, rows] if own else estimate.field_on(part, kernels)
         yield rows, field, part.index_to_index(source, mapping.linear)

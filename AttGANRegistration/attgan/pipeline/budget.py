@@ -23,6 +23,8 @@ _WORKING, _WORKING_IN_GENERATOR, _FIELD = 135, 450, 56
 _ACROSS_CONTRASTS = 290  # in place of the first, for the descriptors
 _TORCH_KERNELS = 2.5  # they keep more intermediates
 _MOST_IN_A_FINER_INVERSE = 40_000_000  # its file then has half a gigabyte
+_SMALL_IMAGE = 20_000_000  # voxels
+_SLACK = 1.1  # a field that is so much coarser than the working grid loses nothing to speak of
 _FEWEST_VOXELS = 500_000  # below this, swapping is the lesser harm
 
 
@@ -33,6 +35,7 @@ class Budget:
     field_voxels: float
     voxels_across_contrasts: float = math.inf
     voxels_before_a_polish: float = math.inf  # of the generator, beside the finer levels that wait for the polish
+    small_image_voxels: float = math.inf  # up to which fields keep their image's grid, if the memory holds them
 
     @classmethod
     def of(cls, inputs: Inputs, settings: Settings, kernels: Kernels) -> Budget:
@@ -49,12 +52,27 @@ class Budget:
         field_voxels = max(room / _FIELD, _FEWEST_VOXELS) if has_field else math.inf
         across = max(room / _ACROSS_CONTRASTS, _FEWEST_VOXELS)
         generated = max(0.5 * room / _WORKING_IN_GENERATOR, 0.5 * _FEWEST_VOXELS)
-        return cls(at_hand / 1e9, min(max(int(working), _FEWEST_VOXELS), wanted), field_voxels, across, generated)
+        working_voxels = min(max(int(working), _FEWEST_VOXELS), wanted)
+        # A start that bends may hold finer detail than the working grid.
+        keeps_grids = settings.memory or settings.recipe == "published" or (inputs.initial and inputs.initial.field)
+        small = math.inf if keeps_grids else _SMALL_IMAGE
+        return cls(at_hand / 1e9, working_voxels, field_voxels, across, generated, small)
 
     @property
     def inverse_voxels(self) -> float:
         """The most that an inverse may have on a finer grid than the moving image's."""
         return min(self.field_voxels, _MOST_IN_A_FINER_INVERSE)
+
+    def holds_fields_on(self, *images: Grid) -> bool:
+        return all(math.prod(image.shape) <= self.field_voxels for image in images)
+
+    def field_grids(self, image: Grid, working_spacing: float) -> list[Grid]:
+        """Those to try: for a large image, one about as coarse as the working grid; and then `field_grid`."""
+        finest = self.field_grid(image)
+        strides = np.where(np.array(image.shape) > 2, _SLACK * working_spacing / image.spacing, 1).astype(int)
+        if math.prod(image.shape) <= self.small_image_voxels or (strides <= image.strides_of(finest)).all():
+            return [finest]
+        return [image.every(np.maximum(strides, image.strides_of(finest))), finest]
 
     def field_grid(self, image: Grid) -> Grid:
         """The image's own grid; or every nth voxel of it, on to the first one at or beyond its end."""

@@ -71,4 +71,5 @@ def _run(
     report = pair_report(state, settled + trace.decisions, notices, trace.seconds)
     transform = state.finished.transform
     carried = state.warped, state.jacobian, state.labels, state.points
-    return Result(transform, *carried, report, state.attention, state.aligned.likely_error)
+    short_of_memory = not state.budget.holds_fields_on(inputs.fixed.grid, inputs.moving.grid)
+    return Result(transform, *carried, report, state.attention, state.aligned.likely_error, short_of_memory)

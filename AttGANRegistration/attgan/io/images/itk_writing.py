@@ -51,18 +51,17 @@ def write_field(mapping: Mapping, grid: Grid, path: Path, made_for: Grid | None 
     if path.suffix == ".nrrd":  # ITK would need the whole field twice more
         with path.open("wb") as file:
             file.write(field_header(grid, notes))
-            parts = [(_on_rows(mapping, grid, rows, part), part) for rows, part in slabs(grid, least_rows=8)]
-            for vectors in one_ahead(lambda part: _lps_vectors(*part), parts):
+            for _, vectors in _slabs_of_vectors(mapping, grid):
                 file.write(vectors.data)
     elif path.suffix == ".h5":
-        vectors = _lps_vectors(mapping, grid)
+        vectors = _all_vectors(mapping, grid)
         transform = sitk.DisplacementFieldTransform(_image(vectors.astype(np.float64), grid, path))
         with _writing(path) as name:
             # After a failed write HDF5 crashes the process as it exits, so make sure of the room first.
             _require_room_after(Path(name), 2 * vectors.nbytes + _HDF5_OVERHEAD_BYTES)
             sitk.WriteTransform(transform, name)
     else:
-        _write_noted(_image(_lps_vectors(mapping, grid), grid, path), notes, path)
+        _write_noted(_image(_all_vectors(mapping, grid), grid, path), notes, path)
 
 
 def image_note(field: Grid, image: Grid) -> str:
@@ -72,6 +71,21 @@ def image_note(field: Grid, image: Grid) -> str:
 def field_header(grid: Grid, notes: dict[str, str]) -> bytes:
     """Of a NRRD file."""
     return header(VECTOR, grid, [(3, "none", "vector"), *space_axes(grid)], {"encoding": "raw"}, notes)
+
+
+def _all_vectors(mapping: Mapping, grid: Grid) -> np.ndarray:
+    whole = np.empty((*grid.shape, 3), VECTOR)
+    for rows, vectors in _slabs_of_vectors(mapping, grid):
+        whole[rows] = vectors
+    return whole
+
+
+def _slabs_of_vectors(mapping: Mapping, grid: Grid) -> Iterator[tuple[slice, np.ndarray]]:
+    def convert(slab: tuple[slice, Grid]) -> tuple[slice, np.ndarray]:
+        rows, part = slab
+        return rows, _lps_vectors(_on_rows(mapping, grid, rows, part), part)
+
+    return one_ahead(convert, list(slabs(grid, least_rows=8)))
 
 
 def _on_rows(mapping: Mapping, grid: Grid, rows: slice, part: Grid) -> Mapping:

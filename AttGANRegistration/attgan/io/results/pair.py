@@ -64,9 +64,10 @@ def write_results(
     for chosen, known in ((image_format, IMAGE_FORMATS), (transform_format, TRANSFORM_FORMATS)):
         if chosen not in known:
             raise InputError(f"the output format {chosen!r} is not one of {', '.join(known)}")
+    may_be_coarse = transform_format == "nrrd" or result.short_of_memory  # no other header can name the image's grid
     writers: Writers = {
-        f"transform.{transform_format}": _field_writer(result.transform.forward, inputs.fixed.grid),
-        f"inverse.{transform_format}": _field_writer(result.transform.inverse, inputs.moving.grid),
+        f"transform.{transform_format}": _field_writer(result.transform.forward, inputs.fixed.grid, may_be_coarse),
+        f"inverse.{transform_format}": _field_writer(result.transform.inverse, inputs.moving.grid, may_be_coarse),
         AFFINE: partial(write_affine, result.transform.forward.linear),
         f"warped.{image_format}": partial(_write_placed, result.warped),
         f"jacobian.{image_format}": partial(_write_placed, result.jacobian, fill=1),
@@ -96,8 +97,10 @@ def frames_of(inputs: Inputs) -> Frames:
     return Frames(frame_key(inputs.fixed.frame_of_reference), frame_key(inputs.moving.frame_of_reference))
 
 
-def _field_writer(mapping: geometry.Mapping, image: Grid) -> Callable[[Path], None]:
+def _field_writer(mapping: geometry.Mapping, image: Grid, may_be_coarse: bool) -> Callable[[Path], None]:
     grid = stored_grid(mapping, image)
+    if not may_be_coarse and image.strides_of(grid).max() > 1:
+        grid = image
     return partial(write_field, mapping, grid, made_for=None if grid is image else image)
 
 

@@ -19,11 +19,11 @@ from attgan.job import Tick
 from attgan.kernels import Kernels, taps
 from attgan.methods.constraints import Constraints
 from attgan.methods.estimate import Estimate
-from attgan.methods.finish import without_folds
 from attgan.methods.symmetric.halfway import OUT_OF_STEP, Knots, Scan, midway_grids
 from attgan.methods.symmetric.outlines import agreement_inside, confirmed_rim, doubting, rim_of
 from attgan.methods.symmetric.regulariser import Elastic, Pull, Rigidity, Springs
 from attgan.methods.symmetric.similarity import LocalNcc, even_shading
+from attgan.methods.unfolding import without_folds
 from attgan.settings import Settings
 
 # On the finest level, the next, and each coarser one. The stiffer field settles sooner.

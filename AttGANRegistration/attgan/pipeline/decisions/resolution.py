@@ -22,7 +22,7 @@ def working_resolution(budget: Budget, settings: Settings, inputs: Inputs, scale
         usual = working_grid(scaled, finest, most_voxels=settings.most_voxels).spacing[0]
         if spacing > usual:
             changes.append(f"the working voxels were {spacing:.3g} mm instead of {usual:.3g} mm")
-    coarse_fields = any(budget.field_grid(image.grid) is not image.grid for image in (inputs.fixed, inputs.moving))
+    coarse_fields = not budget.holds_fields_on(inputs.fixed.grid, inputs.moving.grid)
     if coarse_fields:
         changes.append("the transform has a coarser grid than the images")
     return Decision(
@@ -52,6 +52,11 @@ def resolution_across_contrasts(budget: Budget, working: Grid) -> Decision:
 def halfway_resolution(budget: Budget, halfway: Grid) -> Decision:
     rule = "The half-way grid is a little coarser than the scans, so that its voxels fall out of step with theirs."
     return Decision("halfway_spacing_mm", float(halfway.spacing[0]), {"most_voxels": budget.working_voxels}, rule)
+
+
+def field_resolution(budget: Budget, field: Grid) -> Decision:
+    rule = "A large image's field is kept only about as fine as it was found. Naming the memory keeps the image's grid."
+    return Decision("field_spacing_mm", float(voxel_size(field).max()), {"memory_gb": budget.gigabytes}, rule)
 
 
 def inverse_resolution(finished: Finished, moving: Grid) -> Decision:

@@ -77,6 +77,7 @@ def _generate(state: State, tick: Tick) -> list[Decision]:
 
 def _coarse_to_fine(state: State, generator: Generator, tick: Tick) -> tuple[Proposal, Decision]:
     pyramid, linear = state.pyramid, state.estimate.linear
+    del state.scaled  # only the published U-Net reads them
     if not state.settings.refines:
         *_, proposal = propose(pyramid.levels, linear, tick, generator=generator, brains=state.brains)
         return proposal, check_against_linear(proposal.estimate, pyramid.levels[-1])

@@ -176,14 +176,14 @@ def _finish(state: State, tick: Tick) -> list[Decision]:
         change.zero_()
         repaired = 0
     fixed, moving = state.inputs.fixed.grid, state.inputs.moving.grid
-    inverse_grid = state.budget.field_grid(moving)
     finished = finish(
         region.changed(change),
         state.finest,
         fixed,
-        inverse_grid,
+        moving,
         tick,
-        most_voxels=state.budget.inverse_voxels if inverse_grid is moving else 0,
+        inverse_grids=[state.budget.field_grid(moving)],
+        most_voxels=state.budget.inverse_voxels,
         keep_forward=True,
     )
     state.finished = replace(finished, repaired_voxels=repaired)
