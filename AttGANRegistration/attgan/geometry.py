@@ -172,6 +172,10 @@ class Grid:
         """For a part of `every(strides)`, those strides."""
         return np.rint(other.spacing / self.spacing).astype(int).clip(1)
 
+    def is_finer_than(self, other: Grid) -> bool:
+        """Whether `other` lies on every nth of its voxels, with an n above 1."""
+        return bool(self.strides_of(other).max() > 1)
+
     def part_under(self, other: Grid) -> Grid:
         """The part whose voxels are those of `other`, which may have its axes in another order."""
         corners = np.outer((0, 1), np.array(other.shape) - 1)

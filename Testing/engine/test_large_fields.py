@@ -6,9 +6,10 @@ import torch
 
 import attgan
 from attgan import io
-from attgan.geometry import Volume
+from attgan.geometry import Grid, Volume
 from attgan.images.resample import same_grid
 from attgan.inspection.metrics import jacobian_map
+from attgan.io.images.itk_writing import write_affine
 from attgan.job import no_tick
 from attgan.kernels import kernels_for, torch_kernels_for
 from attgan.kernels.bridge import to_array, to_tensor
@@ -98,3 +99,18 @@ def test_a_region_of_such_a_result_is_mended_without_folds_and_the_rest_is_kept(
     outside = probes()[np.linalg.norm(probes(), axis=1) > 13]
     assert mended.report["quality"]["folded_cells"] == 0
     np.testing.assert_allclose(mended.transform.forward(outside), first.transform.forward(outside), atol=1e-3)
+
+
+def test_chains_inspections_and_repaired_copies_keep_the_images_grid(register, tmp_path):
+    result = register(output=tmp_path / "out")
+    shift = np.eye(4)
+    shift[:3, 3] = 1.4
+    write_affine(shift, matrix := tmp_path / "shift.tfm")
+    moved = Grid(FINE.shape, np.linalg.inv(shift) @ FINE.index_to_world)
+    assert same_grid(attgan.apply([matrix, tmp_path / "out"], MOVING).grid, moved)
+    assert attgan.apply([tmp_path / "out", matrix], FIXED, invert=True).grid.shape == FINE.shape
+
+    figures = attgan.inspect(tmp_path / "out", output=tmp_path / "inspected", repair=tmp_path / "copy.nrrd")
+    assert same_grid(io.read_grid(tmp_path / "inspected/jacobian.nrrd"), FINE)
+    assert figures["jacobian_min"] == pytest.approx(result.report["quality"]["jacobian_min"], abs=1e-4)
+    assert same_grid(attgan.apply(tmp_path / "copy.nrrd", MOVING).grid, FINE)

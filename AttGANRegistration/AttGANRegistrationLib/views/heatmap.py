@@ -15,6 +15,7 @@ from slicer.i18n import tr as _
 
 from attgan.geometry import Grid, Volume
 from attgan.report.drawing import JACOBIAN_LIMIT, JACOBIAN_RAMP
+from attgan.system.threads import for_each
 from AttGANRegistrationLib.results import InspectionResult
 from AttGANRegistrationLib.scene.nodes import add_volume_without_window
 from AttGANRegistrationLib.scene.pacing import take_turn
@@ -36,7 +37,7 @@ def within_anatomy(images: list[slicer.vtkMRMLVolumeNode], grid: Grid) -> np.nda
     """Where any of the images has anatomy. It is found on a coarser grid if this one is large."""
     steps = np.ceil(np.array(grid.shape) / _MOST_VOXELS_ACROSS).astype(int)
     coarse = Grid(tuple(np.ceil(grid.shape / steps).astype(int).tolist()), grid.index_to_world @ np.diag([*steps, 1]))
-    found = np.any([_enclosed(values_on(image, coarse)) for image in images], 0)
+    found = np.any(for_each(_enclosed, [values_on(image, coarse) for image in images]), 0)
     for axis, (size, step) in enumerate(zip(grid.shape, steps, strict=True)):
         found = found.take((np.arange(size) + step // 2) // step, axis, mode="clip")
     return found

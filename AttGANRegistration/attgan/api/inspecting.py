@@ -22,6 +22,8 @@ from attgan.api.chains import GivenChain, Transforms
 from attgan.api.log import log, logging_stages
 from attgan.api.subject import read_subject
 from attgan.errors import InputError
+from attgan.geometry import Grid
+from attgan.images.resample import same_grid
 from attgan.inspection import measure
 from attgan.inspection.figures import Figures
 from attgan.inspection.mending import mend
@@ -142,11 +144,19 @@ def inspect(
             inspection.figures["repair"] = mended.figures
             # It appears only if the folder does.
             staged = pending.enter_context(staged_file(copy, overwrite))
-            itk_writing.write_field(mended.forward, subject.forward.field.grid, staged)
+            itk_writing.write_field(mended.forward, subject.forward.field.grid, staged, _image_of_the_field(subject))
         if folder:
             pair.write_inspection(folder, inspection, _documents(subject, inspection), overwrite, files)
     log.info("Verdict: %s", inspection.figures["verdict"]["headline"])
     return inspection.figures
+
+
+def _image_of_the_field(subject: Subject) -> Grid | None:
+    """The subject's grid, if the field lies on every nth voxel of it."""
+    image, field = subject.grid, subject.forward.field
+    if image and field and image.is_finer_than(field.grid):
+        return image if same_grid(image.every(image.strides_of(field.grid)), field.grid) else None
+    return None
 
 
 def _check_outputs(folder: Path | None, copy: Path | None, overwrite: bool, inputs: list[Path]) -> None:

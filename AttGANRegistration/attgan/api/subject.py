@@ -19,6 +19,7 @@ from attgan.inspection.subject import Subject
 from attgan.io.dicom.patients import read_patient
 from attgan.io.inputs import with_dicom_structures
 from attgan.job import SIDES, Tick
+from attgan.transforms.apply import image_of_a_coarse_field
 from attgan.transforms.chain import Chain
 from attgan.workflows import paired, require_drawn, with_label_names
 
@@ -63,6 +64,7 @@ def read_subject(
         if needs_grid or "moving_labels" in layers:
             raise InputError(f"{chain.name} is linear and has no grid of its own; give the fixed image as --reference")
         grid = _ANY_GRID
+    grid = grid or image_of_a_coarse_field(chain)
     points = {role: io.read_points(source) for role, source in sources.items() if role.endswith("_points")}
     masks = {role: io.read_mask(source) for role, source in sources.items() if role.endswith(("_mask", "_ignore"))}
     subject = Subject(

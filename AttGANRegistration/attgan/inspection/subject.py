@@ -106,7 +106,7 @@ class Aligned(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Known:
-    """What a registration has just computed on the subject's grid. It changes no figure, but adds to the verdict."""
+    """What a registration has just computed on the subject's grid. It spares work, and adds to the verdict."""
 
     warped: Volume | None = None
     labels: Volume | None = None  # the only layer of moving structures, warped

@@ -99,7 +99,7 @@ def finish(
             return None
         if untried:
             return untried.pop(0)
-        if max(_strides(moving, grid)) > 1:
+        if moving.is_finer_than(grid):
             return None
         parts = np.array(grid.shape) // moving.shape
         finer = _finer_parts(moving, parts, error, most_voxels)

@@ -21,7 +21,7 @@ from attgan.methods.estimate import Estimate
 from attgan.methods.grids import MOST_VOXELS, cubic_grid, sampling_grid, voxel_size
 from attgan.methods.resampling import reduce_image
 
-_MOST_SEARCHED = 1_000_000  # voxels, for the nearest known one
+_MOST_SEARCHED = 200_000  # voxels, for the nearest known one
 _BARELY_KNOWN = 0.01
 
 # Warping blurs the moving image about this much. Unless the fixed one is blurred too, edges are squeezed to match.

@@ -24,9 +24,16 @@ def field_grid(chain: Chain) -> Grid | None:
 
 
 def output_grid(chain: Chain) -> Grid | None:
-    """`field_grid`, or the image's that a field at the chain's start was made for."""
-    grid = field_grid(chain)
-    return (chain.warps[0].image_grid or grid) if grid and chain.links[0] is chain.warps[0] else grid
+    """`field_grid`, or that of the image which its field was made for."""
+    if (grid := field_grid(chain)) and (image := chain.warps[0].image_grid):
+        return chain.on_the_fixed_side(image)
+    return grid
+
+
+def image_of_a_coarse_field(chain: Chain) -> Grid | None:
+    """`output_grid`, if that is finer than the field's own."""
+    image, own = output_grid(chain), field_grid(chain)
+    return image if image and own and image.is_finer_than(own) else None
 
 
 def input_grid(chain: Chain) -> Grid | None:

@@ -175,7 +175,13 @@ class Chain:
     @property
     def domain(self) -> Grid | None:
         """The grid of the first warp, where it lies on the fixed side."""
-        return _fixed_side(*self._around_first_warp()[:2]) if self.warps else None
+        return self.on_the_fixed_side(self.warps[0].domain) if self.warps else None
+
+    def on_the_fixed_side(self, grid: Grid) -> Grid:
+        """From where the first warp is stored."""
+        warp, before, _ = self._around_first_warp()
+        to_fixed = np.linalg.inv(before) @ (warp.linear if warp.backwards else np.eye(4))
+        return Grid(grid.shape, to_fixed @ grid.index_to_world)
 
     def as_mapping(self, grid: Grid | None = None, tick: Tick = no_tick) -> Mapping:
         """Exact for matrices and at most one field, on that field's grid. Else sampled on `grid` or on the domain."""
@@ -189,7 +195,7 @@ class Chain:
         # B-splines fade out, so the matrices beside them are what holds far away. Else the affine may be baked in.
         is_stated = len(self.links) > len(self.warps) and all(each.is_b_spline for each in self.warps)
         linear = _product(self.links) if is_stated else None
-        return sample_mapping(Chain(tuple(links)), grid or _fixed_side(warp, before), linear, tick)
+        return sample_mapping(Chain(tuple(links)), grid or self.on_the_fixed_side(warp.domain), linear, tick)
 
     def _around_first_warp(self) -> tuple[Warp, np.ndarray, np.ndarray]:
         """With the product of the matrices before it, and of those after it."""
@@ -200,11 +206,6 @@ class Chain:
 def _without_jumps(warp: Warp) -> Warp:
     """Those at its gaps, and where an inverse or a B-spline ends, would be counted as folds."""
     return replace(warp, gaps=None, reach=EVERYWHERE if warp.backwards or warp.is_b_spline else warp.reach)
-
-
-def _fixed_side(warp: Warp, before: np.ndarray) -> Grid:
-    to_fixed = np.linalg.inv(before) @ (warp.linear if warp.backwards else np.eye(4))
-    return Grid(warp.domain.shape, to_fixed @ warp.domain.index_to_world)
 
 
 def _product(links: Iterable[Link]) -> np.ndarray:

@@ -99,7 +99,7 @@ def frames_of(inputs: Inputs) -> Frames:
 
 def _field_writer(mapping: geometry.Mapping, image: Grid, may_be_coarse: bool) -> Callable[[Path], None]:
     grid = stored_grid(mapping, image)
-    if not may_be_coarse and image.strides_of(grid).max() > 1:
+    if not may_be_coarse and image.is_finer_than(grid):
         grid = image
     return partial(write_field, mapping, grid, made_for=None if grid is image else image)
 

@@ -187,7 +187,7 @@ def _require_lps_frame(path: Path) -> None:
 
 
 def stored_grid(mapping: Mapping, image: Grid) -> Grid:
-    """A field that is coarser or finer than the image stays so: its check for folds holds only there."""
+    """A field that is coarser or finer than the image stays so. A finer one could fold on the image's grid."""
     if mapping.field and (np.abs(np.log(mapping.field.grid.spacing / image.spacing)) > np.log(1.5)).any():
         return mapping.field.grid
     return image

@@ -55,8 +55,9 @@ def halfway_resolution(budget: Budget, halfway: Grid) -> Decision:
 
 
 def field_resolution(budget: Budget, field: Grid) -> Decision:
-    rule = "A large image's field is kept only about as fine as it was found. Naming the memory keeps the image's grid."
-    return Decision("field_spacing_mm", float(voxel_size(field).max()), {"memory_gb": budget.gigabytes}, rule)
+    """Of a field that is coarser than its image."""
+    rule = "A large image's field is kept only about as fine as it was found, or as the memory allows."
+    return Decision("field_spacing_mm", float(voxel_size(field).min()), {"memory_gb": budget.gigabytes}, rule)
 
 
 def inverse_resolution(finished: Finished, moving: Grid) -> Decision:

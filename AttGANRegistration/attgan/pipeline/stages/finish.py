@@ -40,7 +40,8 @@ def _finish(state: State, tick: Tick) -> list[Decision]:
         return []
     if state.within_slices:
         return [smoothing_within_slices([state.finished])]
-    return [field_resolution(state.budget, field_grid), inverse_resolution(state.finished, moving)]
+    coarser = [] if field_grid is fixed else [field_resolution(state.budget, field_grid)]
+    return [*coarser, inverse_resolution(state.finished, moving)]
 
 
 def _outputs(state: State, tick: Tick) -> list[Decision]:
