@@ -12,6 +12,7 @@ import attgan
 from attgan.errors import Cancelled, InputError
 from attgan.geometry import Mapping, Volume
 from attgan.images import resample
+from attgan.images.resample import warp_volume
 from attgan.inspection import sample
 from attgan.inspection.measure import inspect
 from attgan.inspection.reporting import Reporting
@@ -84,7 +85,9 @@ def test_figures_do_not_depend_on_the_split_into_linear_part_and_field(turn):
 def test_what_is_known_changes_no_figure():
     subject = full_subject()
     first = inspect(subject)
-    second = inspect(subject, known=Known(first.warped, first.jacobian, fold_free=True))
+    (layer,) = subject.moving_structures
+    labels = warp_volume(layer.labels, subject.grid, subject.forward, "nearest", 0)
+    second = inspect(subject, known=Known(first.warped, first.jacobian, fold_free=True, labels=labels))
     assert second.figures == first.figures
     assert second.warped is first.warped
 

@@ -109,11 +109,11 @@ class Known:
     """What a registration has just computed on the subject's grid. It spares work, and adds to the verdict."""
 
     warped: Volume | None = None
-    labels: Volume | None = None  # the only layer of moving structures, warped
     jacobian: Volume | None = None  # of the whole mapping
     fold_free: bool = False  # both fields were checked already
     aligned: Aligned | None = None
     findings: Sequence[Finding] = ()  # of the run itself
+    labels: Volume | None = None  # the only layer of moving structures, warped
 
 
 @dataclass(frozen=True, eq=False)
