@@ -92,6 +92,14 @@ def test_a_field_that_is_moved_from_its_folder_still_gives_the_images_grid(regis
     np.testing.assert_allclose(io.read_transform(alone)(probes()), result.transform.forward(probes()), atol=1e-3)
 
 
+def test_applying_a_coarse_field_gives_the_runs_image_without_a_field_of_full_size(register, monkeypatch):
+    result = register()
+    monkeypatch.setattr("attgan.transforms.apply.sample_mapping", None)
+    np.testing.assert_allclose(
+        attgan.apply(result, MOVING).array, result.warped.array, atol=1e-3 * np.ptp(MOVING.array)
+    )
+
+
 def test_a_region_of_such_a_result_is_mended_without_folds_and_the_rest_is_kept(register):
     first = register()
     ball = Volume((np.linalg.norm(FINE.points(), axis=-1) < 10).astype(np.uint8), FINE)

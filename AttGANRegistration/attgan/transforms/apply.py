@@ -50,8 +50,8 @@ def pull_frames(
     frames: np.ndarray, source: Volume, grid: Grid, chain: Chain, interpolation: str, fill: float, tick: Tick = no_tick
 ) -> np.ndarray:
     """Frames shaped [count, ...] that each lie as `source` does. The chain is evaluated once for them all."""
-    own = field_grid(chain)
-    if not chain.warps or (len(chain.warps) == 1 and own and same_grid(own, grid) and chain.warps[0].gaps is None):
+    is_covered = any(same_grid(own, grid) for own in (field_grid(chain), image_of_a_coarse_field(chain)) if own)
+    if not chain.warps or (len(chain.warps) == 1 and is_covered and chain.warps[0].gaps is None):
         mapping = chain.as_mapping()
     else:
         mapping = sample_mapping(chain, grid, np.eye(4), lambda share: tick(share / 2))
